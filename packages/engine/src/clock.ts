@@ -1,0 +1,12 @@
+export interface Timer {
+  cancel(): void;
+}
+
+/** Time in milliseconds, which may be fractional. */
+export interface Clock {
+  now(): number;
+  /** Calls back on a later tick, never before `time`. Equal times fire in the order they were set. */
+  at(time: number, callback: () => void): Timer;
+  /** As `at`, for a time limit: it may be some milliseconds late, and costs no CPU while it waits. */
+  deadline(time: number, callback: () => void): Timer;
+}

@@ -1,0 +1,235 @@
+// The boundary between the engine and a network. One contract suite holds every transport to it.
+//
+// - Listeners are never called from inside a method of the same connection, and never after `closed`.
+// - Nobody changes bytes once they are handed over, in either direction, so both sides may keep views.
+// - A code that is negative or above `maxErrorCode` throws a RangeError. `write` after `finish` or `reset`, and
+//   opening a stream after `close`, throw. What only races with the peer (a write to a stream that it has
+//   stopped, or on a connection that it has closed) is ignored, as is a repeated ending.
+
+/** Raw QUIC, or WebTransport over any HTTP version. */
+export type ConnectionKind = "quic" | "webtransport";
+
+export interface SendListener {
+  /** `writable` has become true. */
+  drain(): void;
+  /** STOP_SENDING arrived, even on an idle stream. The transport has reset the stream with the same code. */
+  stopped(code: bigint): void;
+  /** After `finish()`: the peer has everything, as far as the transport can tell. `stopped` cannot follow. */
+  finished(): void;
+}
+
+export interface SendStream {
+  /** False while the stream waits for stream credit, or while earlier writes wait for flow control. */
+  readonly writable: boolean;
+  /** Call it in the tick in which the stream was opened or announced. */
+  listen(listener: SendListener): void;
+  /** Always takes all of `bytes`. A caller that respects `writable` keeps memory bounded. */
+  write(bytes: Uint8Array): void;
+  /** FIN after everything written. */
+  finish(): void;
+  /** RESET_STREAM now. Bytes not yet sent are discarded. */
+  reset(code: bigint): void;
+  /** Higher goes first. The default is 0. */
+  setPriority(priority: number): void;
+  /** Resolves once what was written so far, and any ending, has left the socket or never can. Never rejects. */
+  flushed(): Promise<void>;
+}
+
+export interface ReceiveListener {
+  /** Never empty. */
+  data(bytes: Uint8Array): void;
+  /** FIN, after all data. Not delivered while paused. */
+  end(): void;
+  /** RESET_STREAM. Delivered even while paused, and unread data is then lost. */
+  reset(code: bigint): void;
+}
+
+/** Starts paused. While it is paused the peer's writer stalls at the stream's window. */
+export interface ReceiveStream {
+  /** The transport's stream ID, unique on its connection. */
+  readonly id: bigint;
+  /** Call it in the tick in which the stream was opened or announced. */
+  listen(listener: ReceiveListener): void;
+  /** Takes effect at once, also from inside `data`. */
+  pause(): void;
+  resume(): void;
+  /** STOP_SENDING. The listener hears nothing more. */
+  stop(code: bigint): void;
+}
+
+export interface BidiStream {
+  readonly send: SendStream;
+  readonly receive: ReceiveStream;
+}
+
+export interface CloseInfo {
+  /** "peer": its application closed. "local": `close` was called. "transport": a timeout or an error below MoQT. */
+  readonly by: "peer" | "local" | "transport";
+  /** The application's code. Zero for "transport". */
+  readonly code: bigint;
+  /** The application's reason, or the transport's cause as UTF-8. */
+  readonly reason: Uint8Array;
+}
+
+export interface ConnectionListener {
+  /** Streams are announced in the order in which the peer opened them, as far as the transport can tell. */
+  uniStream(stream: ReceiveStream): void;
+  bidiStream(stream: BidiStream): void;
+  datagram(bytes: Uint8Array): void;
+  /** A stream that was opened here has begun to wait for the peer's stream credit. */
+  streamsBlocked(direction: "uni" | "bidi"): void;
+  /** The last event. Streams that were cut get no `end` and no `reset`. */
+  closed(info: CloseInfo): void;
+}
+
+export interface ConnectionStats {
+  readonly rttMs: number;
+  /** Undefined where the transport cannot tell. */
+  readonly sentPackets: number | undefined;
+  readonly lostPackets: number | undefined;
+}
+
+export type DatagramResult = "sent" | "too-large" | "unsupported" | "queue-full" | "closed";
+
+export interface Connection {
+  readonly kind: ConnectionKind;
+  /** The ALPN on raw QUIC; the subprotocol, if one was agreed, on WebTransport. */
+  readonly protocol: string | undefined;
+  /** The largest reset, stop or close code that can be carried. */
+  readonly maxErrorCode: bigint;
+  /** The largest datagram that can be sent now. Zero if the peer takes none. */
+  readonly maxDatagramSize: number;
+  /** Whatever arrived earlier is held until this is called. */
+  listen(listener: ConnectionListener): void;
+  /** Streams open in the order asked for. Without stream credit they wait, unwritable. */
+  openUni(): SendStream;
+  openBidi(): BidiStream;
+  sendDatagram(bytes: Uint8Array): DatagramResult;
+  /** Resolves once the datagrams sent so far have left the socket or never can. Never rejects. */
+  flushed(): Promise<void>;
+  /** While true, the peer gets no new stream credit. Returns false if the transport cannot do this. */
+  withholdStreamCredit(withhold: boolean): boolean;
+  stats(): ConnectionStats;
+  /** Lets written data reach the peer, for `drainMs` at most (default 100), then closes. A long reason is cut to fit. */
+  close(code: bigint, reason: Uint8Array, drainMs?: number): void;
+}
+
+/** What this end allows its peer. A transport rejects an option that it cannot honour. */
+export interface LegOptions {
+  /** Streams open at once, not counting HTTP/3's own. Default 4,096 each. */
+  readonly maxUniStreams?: number;
+  readonly maxBidiStreams?: number;
+  /** Default 1 MiB. */
+  readonly streamWindow?: number;
+  /** Default 64 MiB. */
+  readonly connectionWindow?: number;
+  /** Default 30 s. */
+  readonly idleTimeoutMs?: number;
+  /** Default a third of the idle timeout. Zero sends no keep-alives. */
+  readonly keepAliveMs?: number;
+  /** Called once per connection. Every UDP packet of that connection then goes through the result. */
+  readonly packets?: () => PacketPath;
+}
+
+/** Each method calls `deliver` for the packet now, later, twice or never. */
+export interface PacketPath {
+  inbound(packet: Uint8Array, deliver: (packet: Uint8Array) => void): void;
+  outbound(packet: Uint8Array, deliver: (packet: Uint8Array) => void): void;
+  /** The connection is gone. */
+  close?(): void;
+}
+
+/** A client that has asked for a session and has no answer yet. On raw QUIC its handshake is waiting. */
+export interface SessionRequest {
+  readonly kind: ConnectionKind;
+  /** The ALPN or subprotocol offer, in the client's order. */
+  readonly protocols: readonly string[];
+  /** WebTransport: path and query, exactly as sent. Empty on raw QUIC, where SETUP carries them. */
+  readonly path: string;
+  /** WebTransport: the request's other headers, such as `origin`, with lower-case names. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly remoteAddress: string;
+  /** `protocol` is one of `protocols`, or on WebTransport undefined for no answer. Rejects if the client has gone. */
+  accept(protocol: string | undefined): Promise<Connection>;
+  /** WebTransport answers with `status`. Raw QUIC closes with `reason`. */
+  refuse(status: number, reason: string): void;
+}
+
+export interface ListenOptions extends LegOptions {
+  readonly host: string;
+  /** Zero picks a free port. */
+  readonly port: number;
+  /** PEM: the chain, leaf first, and its key. */
+  readonly cert: string;
+  readonly key: string;
+  /**
+   * Set by a caller that wants plain HTTP on the same port number. A transport that occupies the TCP port itself
+   * hands over each TCP connection that is not TLS (a `net.Socket`), and sets `Server.ownsTcpPort`.
+   */
+  readonly onPlainTcp?: (socket: unknown) => void;
+  /** A client that failed before it became a request, with the cause: a refused certificate, a WebSocket upgrade. */
+  readonly onClientFailed?: (remoteAddress: string, cause: string) => void;
+}
+
+export interface Server {
+  readonly port: number;
+  readonly ownsTcpPort: boolean;
+  /** Stops accepting, lets closing connections finish, cuts the rest and frees the port. */
+  close(): Promise<void>;
+}
+
+/** How a server's certificate is judged. Without one, the system's roots and the host name decide. */
+export type Trust =
+  | { readonly kind: "ca"; readonly pem: string }
+  /** SHA-256 of the leaf certificate, in lower-case hex. */
+  | { readonly kind: "hash"; readonly sha256: string }
+  | { readonly kind: "insecure" };
+
+export interface DialOptions extends LegOptions {
+  readonly kind: ConnectionKind;
+  /** A name, or an IPv4 or IPv6 address without brackets. */
+  readonly host: string;
+  readonly port: number;
+  /** WebTransport: path and query, sent exactly. */
+  readonly path?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Offered exactly, in this order. On WebTransport, none means no header. */
+  readonly protocols: readonly string[];
+  readonly trust?: Trust;
+  /** Default 5 s. */
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface Transport {
+  readonly name: string;
+  readonly kinds: readonly ConnectionKind[];
+  /** Rejects with a TransportError. */
+  listen(options: ListenOptions, onRequest: (request: SessionRequest) => void): Promise<Server>;
+  /** Rejects with a TransportError. */
+  dial(options: DialOptions): Promise<Connection>;
+}
+
+export type TransportFailure =
+  | "address-in-use"
+  | "bad-address"
+  | "unreachable"
+  | "certificate"
+  | "protocol-mismatch"
+  | "refused"
+  | "unsupported"
+  | "aborted";
+
+/** Its message names the cause. It never contains the path or query, which may hold a token. */
+export class TransportError extends Error {
+  override readonly name = "TransportError";
+
+  constructor(
+    readonly failure: TransportFailure,
+    message: string,
+    /** The HTTP status, where a WebTransport server refused. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}

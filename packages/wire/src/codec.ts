@@ -1,0 +1,142 @@
+// What every draft package provides. Code outside a draft package works through this interface and
+// reads `traits`; it never compares draft numbers.
+
+import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
+import type { GroupOrder, MessageFacts, MessageIntent } from "./roles.js";
+
+/** Why bytes did not decode. `offset` counts from the first byte of the input or stream. */
+export interface DecodeError {
+  /** "incomplete": the input ended early. "limit": a configured size limit was passed. */
+  readonly kind: "incomplete" | "invalid" | "limit";
+  readonly field: string;
+  readonly offset: number;
+  /** A sentence that names the field and the offset. */
+  readonly message: string;
+}
+
+export type Decoded<T> = { readonly ok: true; readonly value: T } | { readonly ok: false; readonly error: DecodeError };
+
+/** A control message of any draft. `type` is the draft's own name for it, such as "SUBSCRIBE_OK". */
+export interface ControlMessage {
+  readonly type: string;
+  readonly [field: string]: unknown;
+}
+
+export interface Varint {
+  /** The value at `offset` and its size, or undefined if more bytes are needed or the form is illegal. */
+  peek(bytes: Uint8Array, offset?: number): { value: bigint; size: number } | undefined;
+  encode(value: bigint | number): Uint8Array;
+}
+
+export interface Traits {
+  /** The ALPN and WebTransport protocol token. "moq-00" is shared, and is never offered over WebTransport. */
+  readonly protocol: string;
+  /** The number that SETUP lists and selects, where the token does not settle the draft. */
+  readonly setupVersion: bigint | undefined;
+  readonly varint: Varint;
+  /** Control is the client's first bidirectional stream, or one unidirectional stream each way. */
+  readonly controlStreams: "bidirectional" | "unidirectional";
+  /** Which requests open a bidirectional stream of their own. */
+  readonly requestStreams: "none" | "namespace-subscriptions" | "all";
+  /** Which side names a subscription's track alias. */
+  readonly aliasChosenBy: "subscriber" | "publisher";
+  /** A subgroup header can say that the subgroup ID is the first object's ID. */
+  readonly implicitSubgroupId: boolean;
+  /** A subgroup header with ID mode 3 is framed, with a violation, as if it had no subgroup ID. */
+  readonly reservedSubgroupIdMode: boolean;
+  /** A fetch stream can be read only with the group order of its request. */
+  readonly fetchNeedsGroupOrder: boolean;
+  /** Whether ReplacePayload may splice a datagram. The capability table says no for draft 14 alone. */
+  readonly datagramPayloadDelimited: boolean;
+}
+
+/** Code names by value. A draft that defines no stream reset codes has an empty `reset`. */
+export interface Codes {
+  readonly status: ReadonlyMap<bigint, string>;
+  readonly reset: ReadonlyMap<bigint, string>;
+  readonly termination: ReadonlyMap<bigint, string>;
+  /** Error and status codes, by the type of the message that carries them. */
+  readonly byMessage: ReadonlyMap<string, ReadonlyMap<bigint, string>>;
+}
+
+export type ControlFrame<Message = ControlMessage> =
+  | { readonly kind: "message"; readonly message: Message; readonly bytes: Uint8Array }
+  /** The frame's length was readable and its body was not. Framing goes on. */
+  | { readonly kind: "undecodable"; readonly error: DecodeError; readonly bytes: Uint8Array }
+  | FramingLost;
+
+/** Nothing more can be framed. The offending bytes are still in `takeUnframed()`. */
+export interface FramingLost {
+  readonly kind: "lost";
+  readonly error: DecodeError;
+}
+
+/** Cuts a byte stream into frames. Never throws on input, and never changes a pushed chunk. */
+export interface Framer<Frame> {
+  push(chunk: Uint8Array): void;
+  /** The next frame, or undefined for "need more". The frames' `bytes`, joined, are the input. */
+  next(): Frame | undefined;
+  /** Removes and returns what was pushed and has not been handed on in a frame. */
+  takeUnframed(): Uint8Array;
+  /** Once `next()` needs more: why the stream may not end here, or undefined at a boundary. */
+  unfinished(): DecodeError | undefined;
+}
+
+export type UniStreamKind = "control" | "subgroup" | "fetch" | "padding" | "unknown";
+
+export interface StreamFramerOptions {
+  /** The largest stream or object header, extensions included. Default 64 KiB. */
+  readonly maxHeaderBytes?: number;
+  /** Whether a fetch stream's end-of-range marker carries a payload length. The drafts are unclear. Default false. */
+  readonly markerHasPayloadLength?: boolean;
+}
+
+export interface SetupLocation {
+  /** Path and query. */
+  readonly path: Uint8Array | undefined;
+  readonly authority: Uint8Array | undefined;
+}
+
+export interface Codec<Message extends { readonly type: string } = ControlMessage> {
+  readonly draft: number;
+  readonly traits: Traits;
+  readonly codes: Codes;
+  /** Each message type with its roles and field names, for checks made before any traffic. */
+  readonly messages: ReadonlyMap<string, { readonly roles: readonly string[]; readonly fields: readonly string[] }>;
+
+  /** Decodes exactly one whole frame: type, length and body. */
+  decodeMessage(bytes: Uint8Array): Decoded<Message>;
+  /** Throws an error that names the field if a value is missing or out of range. */
+  encodeMessage(message: Message): Uint8Array;
+  /**
+   * Builds a message from loosely typed fields: numbers or numeric strings for integers, code names for codes,
+   * text or `{ hex }` for bytes. A field left out is zero or empty. Throws an error that names a bad field.
+   */
+  buildMessage(type: string, fields?: Readonly<Record<string, unknown>>): Message;
+  /** Frames a control or request stream from its first byte. `maxMessageBytes` defaults to 1 MiB. */
+  createControlFramer(options?: { readonly maxMessageBytes?: number }): Framer<ControlFrame<Message>>;
+
+  /** What a message means, in terms that hold on every draft. */
+  describe(message: Message): MessageFacts;
+  /** The message that states an intent, or undefined where the draft does it by ending a stream or not at all. */
+  compose(intent: MessageIntent): Message | undefined;
+  /** A copy for display, without authorization tokens or the query of any path or URI. */
+  redact(message: Message): Message;
+  /** A copy of a setup message with PATH and AUTHORITY set or, where undefined, removed. */
+  withSetupLocation(setup: Message, location: SetupLocation): Message;
+  /** A copy of a GOAWAY with another URI. */
+  withGoawayUri(goaway: Message, uri: Uint8Array): Message;
+
+  /** What a unidirectional stream is, from its first bytes. Undefined if more are needed. */
+  uniStreamKind(firstBytes: Uint8Array): UniStreamKind | undefined;
+  /** Frames a subgroup or fetch stream from its first byte. */
+  createStreamFramer(options?: StreamFramerOptions): StreamFramer;
+  /** Picks the stream type that fits `header`. Throws if the draft cannot express it. */
+  createStreamWriter(
+    header: StreamHeaderFields,
+    options?: Pick<StreamFramerOptions, "markerHasPayloadLength"> & { readonly groupOrder?: GroupOrder },
+  ): ObjectWriter;
+  decodeDatagram(bytes: Uint8Array): Decoded<DecodedDatagram>;
+  /** Keeps `type` where given, else picks the one that fits. Throws if the draft cannot express the fields. */
+  encodeDatagram(datagram: DatagramFields): Uint8Array;
+}

@@ -1,0 +1,3 @@
+export type * from "./codec.js";
+export type * from "./data-plane.js";
+export * from "./roles.js";

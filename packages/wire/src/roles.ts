@@ -1,0 +1,120 @@
+// The control plane in terms that mean the same on every draft.
+
+export type GroupOrder = "ascending" | "descending";
+
+export const MESSAGE_ROLES = [
+  "setup",
+  "goaway",
+  "max-request-id",
+  "requests-blocked",
+  "subscribe",
+  "subscribe-ok",
+  "request-update",
+  "unsubscribe",
+  "publish",
+  "publish-done",
+  "publish-skipped",
+  "publish-state",
+  "fetch",
+  "fetch-ok",
+  "fetch-cancel",
+  "track-status",
+  "publish-namespace",
+  "publish-namespace-done",
+  "publish-namespace-cancel",
+  "subscribe-namespace",
+  "subscribe-tracks",
+  "unsubscribe-namespace",
+  "namespace",
+  "namespace-done",
+  /** Any acceptance that has no role of its own. */
+  "request-ok",
+  /** Any refusal of a request. */
+  "request-error",
+] as const;
+
+export type MessageRole = (typeof MESSAGE_ROLES)[number];
+
+export interface Location {
+  readonly group: bigint;
+  readonly object: bigint;
+}
+
+/** A fact is absent where the message does not state it. */
+export interface MessageFacts {
+  readonly role: MessageRole;
+  /** The request that this message starts or is about. Absent where only the stream says which. */
+  readonly requestId?: bigint;
+  /** Whose request `requestId` is. Early drafts number each side's requests from zero. */
+  readonly requester?: "sender" | "receiver";
+  /** The earlier request that a joining fetch or an update refers to. */
+  readonly relatedRequestId?: bigint;
+  readonly namespace?: readonly Uint8Array[];
+  readonly trackName?: Uint8Array;
+  readonly trackAlias?: bigint;
+  /** The order asked for. For a fetch, the draft's default where it has one and the message is silent. */
+  readonly groupOrder?: GroupOrder;
+  /** The order asked for a subscription's fill. */
+  readonly fillGroupOrder?: GroupOrder;
+  /** The publisher's own order for the track, with the draft's default applied. */
+  readonly trackGroupOrder?: GroupOrder;
+  /** The priority of objects that carry none. */
+  readonly defaultPriority?: number;
+  /** A fetch's range, both ends included. An `end` with no object is the whole group. */
+  readonly range?: { readonly start: Location; readonly end: { readonly group: bigint; readonly object?: bigint } };
+  readonly code?: bigint;
+  readonly reason?: Uint8Array;
+  readonly streamCount?: bigint;
+  /** SETUP: the versions offered, or the one selected. */
+  readonly versions?: readonly bigint[];
+  readonly path?: Uint8Array;
+  readonly authority?: Uint8Array;
+  /** GOAWAY: where to reconnect. */
+  readonly uri?: Uint8Array;
+}
+
+interface TrackIntent {
+  readonly requestId: bigint;
+  readonly namespace: readonly Uint8Array[];
+  readonly trackName: Uint8Array;
+}
+
+/** Enough to run a session on any draft. A draft ignores the values that its message does not carry. */
+export type MessageIntent =
+  | {
+      readonly role: "setup";
+      readonly from: "client" | "server";
+      readonly path?: Uint8Array;
+      readonly authority?: Uint8Array;
+      readonly maxRequestId?: bigint;
+    }
+  | { readonly role: "goaway"; readonly uri?: Uint8Array }
+  | ({ readonly role: "subscribe"; readonly trackAlias: bigint } & TrackIntent)
+  | { readonly role: "subscribe-ok"; readonly requestId: bigint; readonly trackAlias: bigint }
+  | { readonly role: "unsubscribe"; readonly requestId: bigint }
+  /** The track ended. */
+  | { readonly role: "publish-done"; readonly requestId: bigint; readonly streamCount: bigint }
+  | ({
+      readonly role: "fetch";
+      readonly groupOrder: GroupOrder;
+      readonly range: NonNullable<MessageFacts["range"]>;
+    } & TrackIntent)
+  | { readonly role: "fetch-ok"; readonly requestId: bigint; readonly groupOrder: GroupOrder; readonly end: Location }
+  | {
+      readonly role: "publish-namespace" | "subscribe-namespace";
+      readonly requestId: bigint;
+      readonly namespace: readonly Uint8Array[];
+    }
+  | {
+      readonly role: "request-ok";
+      readonly answers: "publish-namespace" | "subscribe-namespace";
+      readonly requestId: bigint;
+      readonly namespace: readonly Uint8Array[];
+    }
+  /** The track does not exist. */
+  | {
+      readonly role: "request-error";
+      readonly answers: "subscribe" | "fetch";
+      readonly requestId: bigint;
+      readonly reason: Uint8Array;
+    };
