@@ -1,0 +1,233 @@
+import type { Timer } from "../clock.js";
+import type {
+  BidiStream,
+  CloseInfo,
+  Connection,
+  ConnectionKind,
+  ConnectionListener,
+  ConnectionStats,
+  DatagramResult,
+  SendStream,
+} from "../transport.js";
+import type { Endpoint } from "./endpoint.js";
+import { type HalfEvents, MemorySend } from "./streams.js";
+
+type Direction = "uni" | "bidi";
+type ConnectionEvent = (listener: ConnectionListener) => void;
+
+const MAX_REASON_BYTES = 1024;
+const UNWATCHED: HalfEvents = { heard(): void {}, retired(): void {} };
+
+export interface ConnectionSettings {
+  readonly kind: ConnectionKind;
+  readonly protocol: string | undefined;
+  readonly role: "client" | "server";
+  readonly latencyMs: number;
+  readonly maxDatagramSize: number;
+  /** The window of each stream that this end receives. */
+  readonly streamWindow: number;
+  /** How many streams the peer lets this end open. */
+  readonly streamCredit: Readonly<Record<Direction, number>>;
+}
+
+/** The streams of one direction that one end has opened. */
+class OpenedStreams {
+  count = 0;
+  /** How many the peer knows of. */
+  announced = 0;
+  /** Credit that the peer is withholding. */
+  withheld = 0;
+  readonly unannounced: ConnectionEvent[] = [];
+  readonly waiting: ((waited: boolean) => void)[] = [];
+
+  constructor(public credit: number) {}
+}
+
+export class MemoryConnection implements Connection {
+  readonly kind: ConnectionKind;
+  readonly protocol: string | undefined;
+  readonly maxErrorCode: bigint;
+  readonly maxDatagramSize: number;
+  peer: MemoryConnection = this;
+  /** Called once this end neither sends nor hears. */
+  onShutDown: (() => void) | undefined;
+
+  readonly #opened: Record<Direction, OpenedStreams>;
+  #listener: ConnectionListener | undefined;
+  /** Events that wait for the listener. Undefined once they have been handed over. */
+  #held: ConnectionEvent[] | undefined = [];
+  #withholding = false;
+  #closeCalled = false;
+  #drainTimer: Timer | undefined;
+  #closeInfo: CloseInfo | undefined;
+
+  constructor(
+    readonly end: Endpoint,
+    private readonly settings: ConnectionSettings,
+  ) {
+    this.kind = settings.kind;
+    this.protocol = settings.protocol;
+    this.maxErrorCode = end.maxErrorCode;
+    this.maxDatagramSize = settings.maxDatagramSize;
+    const { uni, bidi } = settings.streamCredit;
+    this.#opened = { uni: new OpenedStreams(uni), bidi: new OpenedStreams(bidi) };
+  }
+
+  listen(listener: ConnectionListener): void {
+    this.#listener = listener;
+    if (this.#held?.length === 0 && this.#closeInfo === undefined) {
+      this.#held = undefined;
+      return;
+    }
+    this.end.later.push(() => {
+      const held = this.#held ?? [];
+      this.#held = undefined;
+      for (const event of held) event(listener);
+      this.#reportClose();
+    });
+  }
+
+  openUni(): SendStream {
+    const { id, remoteEvents } = this.#nextStream("uni");
+    const send = new MemorySend(this.end, id, this.peer.settings.streamWindow, UNWATCHED, remoteEvents);
+    this.#opened.uni.unannounced.push((listener) => listener.uniStream(send.remote));
+    this.#openWithCredit("uni", remoteEvents, (waited) => {
+      send.remote.open();
+      send.open(waited);
+    });
+    return send;
+  }
+
+  openBidi(): BidiStream {
+    const { id, remoteEvents } = this.#nextStream("bidi");
+    const send = new MemorySend(this.end, id, this.peer.settings.streamWindow, UNWATCHED, remoteEvents);
+    const back = new MemorySend(this.peer.end, id, this.settings.streamWindow, remoteEvents, UNWATCHED);
+    this.#opened.bidi.unannounced.push((listener) => listener.bidiStream({ send: back, receive: send.remote }));
+    this.#openWithCredit("bidi", remoteEvents, (waited) => {
+      send.remote.open();
+      back.open(false);
+      send.open(waited);
+      back.remote.open();
+    });
+    return { send, receive: back.remote };
+  }
+
+  sendDatagram(bytes: Uint8Array): DatagramResult {
+    if (!this.end.accepting) return "closed";
+    if (this.maxDatagramSize === 0) return "unsupported";
+    if (bytes.length > this.maxDatagramSize) return "too-large";
+    this.end.transmit(() => this.peer.#emit((listener) => listener.datagram(bytes)));
+    return "sent";
+  }
+
+  flushed(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  withholdStreamCredit(withhold: boolean): boolean {
+    this.#withholding = withhold;
+    this.#returnStreamCredit("uni");
+    this.#returnStreamCredit("bidi");
+    return true;
+  }
+
+  stats(): ConnectionStats {
+    return { rttMs: 2 * this.settings.latencyMs, sentPackets: undefined, lostPackets: undefined };
+  }
+
+  close(code: bigint, reason: Uint8Array, drainMs = 100): void {
+    const { end } = this;
+    end.checkCode(code);
+    this.#closeCalled = true;
+    if (!end.accepting) return;
+    end.accepting = false;
+    const closeNow = (): void => {
+      end.transmit(() => this.peer.shutDown({ by: "peer", code, reason: reason.subarray(0, MAX_REASON_BYTES) }));
+      this.shutDown({ by: "local", code, reason });
+    };
+    if (end.busy.size === 0 || drainMs <= 0) {
+      closeNow();
+    } else {
+      end.onDrained = closeNow;
+      this.#drainTimer = end.clock.deadline(end.clock.now() + drainMs, closeNow);
+    }
+  }
+
+  /** Ends this side without telling the peer. */
+  shutDown(info: CloseInfo): void {
+    if (!this.end.alive) return;
+    this.end.shutDown();
+    this.#drainTimer?.cancel();
+    this.#closeInfo = info;
+    this.onShutDown?.();
+    if (this.#held === undefined) this.#reportClose();
+  }
+
+  /** Waits for a tick of its own with nothing else queued, so that streams being read get what has arrived. */
+  #reportClose(): void {
+    const info = this.#closeInfo;
+    if (info === undefined) return;
+    const { clock, later } = this.end;
+    clock.at(clock.now(), () => {
+      if (!later.idle) return this.#reportClose();
+      later.close();
+      this.#listener?.closed(info);
+    });
+  }
+
+  #emit(event: ConnectionEvent): void {
+    if (this.#held !== undefined) this.#held.push(event);
+    else if (this.#listener !== undefined) event(this.#listener);
+  }
+
+  #nextStream(direction: Direction): { id: bigint; remoteEvents: HalfEvents } {
+    if (this.#closeCalled) throw new Error("Cannot open a stream after close");
+    const opened = this.#opened[direction];
+    const index = opened.count++;
+    const typeBits = (direction === "uni" ? 2 : 0) + (this.settings.role === "server" ? 1 : 0);
+    let liveHalves = direction === "uni" ? 1 : 2;
+    const remoteEvents: HalfEvents = {
+      // As in QUIC, a frame of one stream also opens all earlier ones.
+      heard: (): void => {
+        while (opened.announced <= index) {
+          opened.announced++;
+          this.peer.#emit(opened.unannounced.shift() as ConnectionEvent);
+        }
+      },
+      retired: (): void => {
+        if (--liveHalves > 0) return;
+        opened.withheld++;
+        this.peer.#returnStreamCredit(direction);
+      },
+    };
+    return { id: BigInt(index * 4 + typeBits), remoteEvents };
+  }
+
+  #openWithCredit(direction: Direction, remoteEvents: HalfEvents, openHalves: (waited: boolean) => void): void {
+    if (!this.end.alive) return;
+    const opened = this.#opened[direction];
+    const open = (waited: boolean): void => {
+      opened.credit--;
+      // WebTransport's stream prefix shows a stream at once; raw QUIC has none.
+      if (this.kind === "webtransport") this.end.transmit(remoteEvents.heard);
+      openHalves(waited);
+    };
+    if (opened.credit > 0) {
+      open(false);
+    } else {
+      opened.waiting.push(open);
+      this.end.later.push(() => this.#emit((listener) => listener.streamsBlocked(direction)));
+    }
+  }
+
+  #returnStreamCredit(direction: Direction): void {
+    const opened = this.peer.#opened[direction];
+    const count = opened.withheld;
+    if (this.#withholding || count === 0) return;
+    opened.withheld = 0;
+    this.end.transmit(() => {
+      opened.credit += count;
+      for (const open of opened.waiting.splice(0, opened.credit)) open(true);
+    });
+  }
+}
