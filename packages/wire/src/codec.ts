@@ -38,6 +38,8 @@ export interface Traits {
   readonly controlStreams: "bidirectional" | "unidirectional";
   /** Which requests open a bidirectional stream of their own. */
   readonly requestStreams: "none" | "namespace-subscriptions" | "all";
+  /** Each side counts its requests from zero, or the client's IDs are even and the server's odd. */
+  readonly requestIds: "per-side" | "by-parity";
   /** Which side names a subscription's track alias. */
   readonly aliasChosenBy: "subscriber" | "publisher";
   /** A subgroup header can say that the subgroup ID is the first object's ID. */

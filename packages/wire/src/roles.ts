@@ -88,7 +88,12 @@ export type MessageIntent =
       readonly authority?: Uint8Array;
       readonly maxRequestId?: bigint;
     }
-  | { readonly role: "goaway"; readonly uri?: Uint8Array }
+  | {
+      readonly role: "goaway";
+      /** Default "server". */
+      readonly from?: "client" | "server";
+      readonly uri?: Uint8Array;
+    }
   | ({ readonly role: "subscribe"; readonly trackAlias: bigint } & TrackIntent)
   | { readonly role: "subscribe-ok"; readonly requestId: bigint; readonly trackAlias: bigint }
   | { readonly role: "unsubscribe"; readonly requestId: bigint }

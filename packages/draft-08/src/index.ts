@@ -1,0 +1,35 @@
+import { registerDraft } from "@moqtap/capability";
+import { type DraftCodec, defineDraft, type MessageOf, quicVarint } from "@moqtap/wire/tables";
+import { status, termination } from "./codes.js";
+import { messages } from "./messages.js";
+
+/** A control message of draft 08. `Message<"SUBSCRIBE">` is one kind of them. */
+export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
+
+/** The codec of draft-ietf-moq-transport-08. */
+export const codec: DraftCodec<Message> = defineDraft({
+  draft: 8,
+  traits: {
+    protocol: "moq-00",
+    setupVersion: 0xff000008n,
+    controlStreams: "bidirectional",
+    requestStreams: "none",
+    requestIds: "per-side",
+    aliasChosenBy: "subscriber",
+    datagramPayloadDelimited: true,
+  },
+  varint: quicVarint,
+  messageLength: "varint",
+  messages,
+  status,
+  termination,
+  extensions: { prefix: "count", types: "absolute", barredOn: [] },
+  subgroup: { type: 0x04, alwaysExtensions: true, objectIds: "absolute" },
+  fetch: { type: 0x05, flags: "none", ids: "absolute", status: true },
+  datagrams: [
+    { type: 0x01, alwaysExtensions: true, body: "sized" },
+    { type: 0x02, body: "status" },
+  ],
+});
+
+registerDraft(codec);

@@ -1,0 +1,188 @@
+// The control messages of draft 11, field by field as its figures give them.
+
+import {
+  bytes,
+  checked,
+  code,
+  list,
+  means,
+  message,
+  nameFits,
+  oneOf,
+  pairs,
+  sized,
+  struct,
+  uint8,
+  varint,
+  when,
+} from "@moqtap/wire/tables";
+import * as codes from "./codes.js";
+
+const requestId = means("requestId", varint());
+const trackAlias = means("trackAlias", varint());
+const trackNamespace = means("namespace", list(bytes(), { min: 1, max: 32 }));
+const trackName = means("trackName", checked(bytes(), nameFits(4096, "trackNamespace")));
+const errorReason = means("reason", bytes({ max: 1024 }));
+const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
+const location = struct({ group: varint(), object: varint() });
+const flag = uint8({ max: 1 });
+const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
+const groupOrder = means("groupOrder", uint8(oneOf({ PUBLISHERS_ORDER: 0x0, ...orders })));
+const publisherOrder = means("trackGroupOrder", uint8(oneOf(orders)));
+const subscriberPriority = uint8({ usual: 128 });
+const forward = uint8({ max: 1, usual: 1 });
+
+const filterTypes = { NEXT_GROUP_START: 0x1, LATEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
+const filter = {
+  filterType: varint(oneOf(filterTypes, 0x2)),
+  startLocation: when("filterType", [0x3, 0x4], location),
+  endGroup: when("filterType", [0x4], varint()),
+};
+
+const token = sized(
+  struct({
+    aliasType: varint(oneOf({ DELETE: 0x0, REGISTER: 0x1, USE_ALIAS: 0x2, USE_VALUE: 0x3 })),
+    tokenAlias: when("aliasType", [0x0, 0x1, 0x2], varint()),
+    tokenType: when("aliasType", [0x1, 0x3], varint()),
+    tokenValue: when("aliasType", [0x1, 0x3], bytes({ extent: "rest", secret: "all" })),
+  }),
+);
+
+const setupParameters = pairs({
+  PATH: [0x01, means("path", bytes({ secret: "query" }))],
+  MAX_REQUEST_ID: [0x02, means("maxRequestId", varint())],
+  MAX_AUTH_TOKEN_CACHE_SIZE: [0x04, varint()],
+});
+
+const parameters = pairs({
+  AUTHORIZATION_TOKEN: [0x01, token],
+  DELIVERY_TIMEOUT: [0x02, varint()],
+  MAX_CACHE_DURATION: [0x04, varint()],
+});
+
+const standalone = struct({
+  trackNamespace,
+  trackName,
+  startGroup: means("startGroup", varint()),
+  startObject: means("startObject", varint()),
+  endGroup: means("endGroup", varint()),
+  endObject: means("endObjectPlusOne", varint()),
+});
+const joining = struct({ joiningSubscribeId: means("relatedRequestId", varint()), joiningStart: varint() });
+const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObject", varint()) });
+
+/** Every control message, by name. */
+export const messages = {
+  CLIENT_SETUP: message(
+    0x20,
+    "setup",
+    { supportedVersions: means("versions", list(varint())), parameters: setupParameters },
+    { from: "client" },
+  ),
+  SERVER_SETUP: message(
+    0x21,
+    "setup",
+    { selectedVersion: means("selectedVersion", varint()), parameters: setupParameters },
+    { from: "server" },
+  ),
+  GOAWAY: message(0x10, "goaway", { newSessionUri }),
+  MAX_REQUEST_ID: message(0x15, "max-request-id", { requestId: varint() }),
+  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: varint() }),
+  SUBSCRIBE: message(0x03, "subscribe", {
+    requestId,
+    trackAlias,
+    trackNamespace,
+    trackName,
+    subscriberPriority,
+    groupOrder,
+    forward,
+    ...filter,
+    parameters,
+  }),
+  SUBSCRIBE_OK: message(0x04, "subscribe-ok", {
+    requestId,
+    expires: varint(),
+    groupOrder: publisherOrder,
+    contentExists: flag,
+    largestLocation: when("contentExists", [1], location),
+    parameters,
+  }),
+  SUBSCRIBE_ERROR: message(
+    0x05,
+    "request-error",
+    { requestId, errorCode: code(codes.subscribeError), errorReason, trackAlias: varint() },
+    { answers: "subscribe" },
+  ),
+  SUBSCRIBE_UPDATE: message(0x02, "request-update", {
+    requestId,
+    startLocation: location,
+    endGroup: varint(),
+    subscriberPriority,
+    forward,
+    parameters,
+  }),
+  UNSUBSCRIBE: message(0x0a, "unsubscribe", { requestId }),
+  SUBSCRIBE_DONE: message(0x0b, "publish-done", {
+    requestId,
+    statusCode: code(codes.subscribeDone),
+    streamCount: means("streamCount", varint()),
+    errorReason,
+  }),
+  FETCH: message(0x16, "fetch", {
+    requestId,
+    subscriberPriority,
+    groupOrder,
+    fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+    standalone: when("fetchType", [0x1], standalone),
+    joining: when("fetchType", [0x2, 0x3], joining),
+    parameters,
+  }),
+  FETCH_OK: message(0x18, "fetch-ok", {
+    requestId,
+    groupOrder: means("deliveryOrder", uint8(oneOf(orders))),
+    endOfTrack: flag,
+    endLocation: fetchEnd,
+    parameters,
+  }),
+  FETCH_ERROR: message(
+    0x19,
+    "request-error",
+    { requestId, errorCode: code(codes.fetchError), errorReason },
+    { answers: "fetch" },
+  ),
+  FETCH_CANCEL: message(0x17, "fetch-cancel", { requestId }),
+  TRACK_STATUS_REQUEST: message(0x0d, "track-status", { requestId, trackNamespace, trackName, parameters }),
+  TRACK_STATUS: message(
+    0x0e,
+    "request-ok",
+    { requestId, statusCode: code(codes.trackStatus), largestLocation: location, parameters },
+    { answers: "track-status" },
+  ),
+  ANNOUNCE: message(0x06, "publish-namespace", { requestId, trackNamespace, parameters }),
+  ANNOUNCE_OK: message(0x07, "request-ok", { requestId }, { answers: "publish-namespace" }),
+  ANNOUNCE_ERROR: message(
+    0x08,
+    "request-error",
+    { requestId, errorCode: code(codes.announceError), errorReason },
+    { answers: "publish-namespace" },
+  ),
+  UNANNOUNCE: message(0x09, "publish-namespace-done", { trackNamespace }),
+  ANNOUNCE_CANCEL: message(0x0c, "publish-namespace-cancel", {
+    trackNamespace,
+    errorCode: code(codes.announceError),
+    errorReason,
+  }),
+  SUBSCRIBE_ANNOUNCES: message(0x11, "subscribe-namespace", {
+    requestId,
+    trackNamespacePrefix: trackNamespace,
+    parameters,
+  }),
+  SUBSCRIBE_ANNOUNCES_OK: message(0x12, "request-ok", { requestId }, { answers: "subscribe-namespace" }),
+  SUBSCRIBE_ANNOUNCES_ERROR: message(
+    0x13,
+    "request-error",
+    { requestId, errorCode: code(codes.subscribeAnnouncesError), errorReason },
+    { answers: "subscribe-namespace" },
+  ),
+  UNSUBSCRIBE_ANNOUNCES: message(0x14, "unsubscribe-namespace", { trackNamespacePrefix: trackNamespace }),
+};

@@ -1,0 +1,36 @@
+import { registerDraft } from "@moqtap/capability";
+import { type DraftCodec, defineDraft, type MessageOf, quicVarint } from "@moqtap/wire/tables";
+import { reset, status, termination } from "./codes.js";
+import { messages } from "./messages.js";
+
+/** A control message of draft 12. `Message<"SUBSCRIBE">` is one kind of them. */
+export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
+
+/** The codec of draft-ietf-moq-transport-12. */
+export const codec: DraftCodec<Message> = defineDraft({
+  draft: 12,
+  traits: {
+    protocol: "moq-00",
+    setupVersion: 0xff00000cn,
+    controlStreams: "bidirectional",
+    requestStreams: "none",
+    requestIds: "by-parity",
+    aliasChosenBy: "publisher",
+    datagramPayloadDelimited: true,
+  },
+  varint: quicVarint,
+  messageLength: "uint16",
+  messages,
+  status,
+  reset,
+  termination,
+  extensions: { prefix: "length", types: "absolute", barredOn: [status.OBJECT_DOES_NOT_EXIST] },
+  subgroup: { type: 0x10, bits: { extensions: 0x01, idMode: 0x06, endOfGroup: 0x08 }, objectIds: "absolute" },
+  fetch: { type: 0x05, flags: "none", ids: "absolute", status: true },
+  datagrams: [
+    { type: 0x00, bits: { extensions: 0x01, endOfGroup: 0x02 }, body: "payload" },
+    { type: 0x04, bits: { extensions: 0x01 }, body: "status" },
+  ],
+});
+
+registerDraft(codec);

@@ -1,0 +1,151 @@
+// The control messages of draft 15, field by field as its figures give them.
+
+import {
+  bytes,
+  checked,
+  code,
+  list,
+  means,
+  message,
+  nameFits,
+  oneOf,
+  pairs,
+  sized,
+  struct,
+  uint8,
+  varint,
+  when,
+} from "@moqtap/wire/tables";
+import * as codes from "./codes.js";
+
+const requestId = means("requestId", varint());
+const trackAlias = means("trackAlias", varint());
+const trackNamespace = means("namespace", list(bytes(), { min: 1, max: 32 }));
+const trackName = means("trackName", checked(bytes(), nameFits(4096, "trackNamespace")));
+const errorReason = means("reason", bytes({ max: 1024 }));
+const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
+const location = struct({ group: varint(), object: varint() });
+const flag = uint8({ max: 1 });
+const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
+
+const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
+const filter = struct({
+  filterType: varint(oneOf(filterTypes)),
+  startLocation: when("filterType", [0x3, 0x4], location),
+  endGroup: when("filterType", [0x4], varint()),
+});
+
+const token = sized(
+  struct({
+    aliasType: varint(oneOf({ DELETE: 0x0, REGISTER: 0x1, USE_ALIAS: 0x2, USE_VALUE: 0x3 })),
+    tokenAlias: when("aliasType", [0x0, 0x1, 0x2], varint()),
+    tokenType: when("aliasType", [0x1, 0x3], varint()),
+    tokenValue: when("aliasType", [0x1, 0x3], bytes({ extent: "rest", secret: "all" })),
+  }),
+);
+
+const setupParameters = pairs({
+  PATH: [0x01, means("path", bytes({ secret: "query" }))],
+  MAX_REQUEST_ID: [0x02, means("maxRequestId", varint())],
+  AUTHORIZATION_TOKEN: [0x03, token],
+  MAX_AUTH_TOKEN_CACHE_SIZE: [0x04, varint()],
+  AUTHORITY: [0x05, means("authority", bytes())],
+  MOQT_IMPLEMENTATION: [0x07, bytes()],
+});
+
+const parameterTable = {
+  DELIVERY_TIMEOUT: [0x02, varint()],
+  AUTHORIZATION_TOKEN: [0x03, token],
+  MAX_CACHE_DURATION: [0x04, varint()],
+  EXPIRES: [0x08, varint()],
+  LARGEST_OBJECT: [0x09, sized(location)],
+  PUBLISHER_PRIORITY: [0x0e, means("defaultPriority", varint({ max: 255 }))],
+  FORWARD: [0x10, varint({ max: 1 })],
+  SUBSCRIBER_PRIORITY: [0x20, varint({ max: 255 })],
+  SUBSCRIPTION_FILTER: [0x21, sized(filter)],
+  GROUP_ORDER: [0x22, means("groupOrder", varint(oneOf(orders)))],
+  DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
+  NEW_GROUP_REQUEST: [0x32, varint()],
+} as const;
+const parameters = pairs(parameterTable);
+// From a publisher, GROUP_ORDER is the track's own order.
+const publisherParameters = pairs({
+  ...parameterTable,
+  GROUP_ORDER: [0x22, means("trackGroupOrder", varint(oneOf(orders)))],
+});
+
+const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
+
+const standalone = struct({
+  trackNamespace,
+  trackName,
+  startLocation: struct({ group: means("startGroup", varint()), object: means("startObject", varint()) }),
+  endLocation: struct({ group: means("endGroup", varint()), object: means("endObjectPlusOne", varint()) }),
+});
+const joining = struct({ joiningRequestId: means("relatedRequestId", varint()), joiningStart: varint() });
+const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObjectPlusOne", varint()) });
+
+/** Every control message, by name. */
+export const messages = {
+  CLIENT_SETUP: message(0x20, "setup", { parameters: setupParameters }, { from: "client" }),
+  SERVER_SETUP: message(0x21, "setup", { parameters: setupParameters }, { from: "server" }),
+  GOAWAY: message(0x10, "goaway", { newSessionUri }),
+  MAX_REQUEST_ID: message(0x15, "max-request-id", { maxRequestId: varint() }),
+  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: varint() }),
+  REQUEST_OK: message(0x07, "request-ok", { requestId, parameters: publisherParameters }),
+  REQUEST_ERROR: message(0x05, "request-error", { requestId, errorCode: code(codes.requestError), errorReason }),
+  SUBSCRIBE: message(0x03, "subscribe", { requestId, trackNamespace, trackName, parameters }),
+  SUBSCRIBE_OK: message(
+    0x04,
+    "subscribe-ok",
+    { requestId, trackAlias, parameters: publisherParameters },
+    { defaults: trackDefaults },
+  ),
+  SUBSCRIBE_UPDATE: message(0x02, "request-update", {
+    requestId,
+    subscriptionRequestId: means("relatedRequestId", varint()),
+    parameters,
+  }),
+  UNSUBSCRIBE: message(0x0a, "unsubscribe", { requestId }),
+  PUBLISH: message(
+    0x1d,
+    "publish",
+    { requestId, trackNamespace, trackName, trackAlias, parameters: publisherParameters },
+    { defaults: trackDefaults },
+  ),
+  PUBLISH_OK: message(0x1e, "request-ok", { requestId, parameters }, { answers: "publish" }),
+  PUBLISH_DONE: message(0x0b, "publish-done", {
+    requestId,
+    statusCode: code(codes.publishDone),
+    streamCount: means("streamCount", varint()),
+    errorReason,
+  }),
+  FETCH: message(
+    0x16,
+    "fetch",
+    {
+      requestId,
+      fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+      standalone: when("fetchType", [0x1], standalone),
+      joining: when("fetchType", [0x2, 0x3], joining),
+      parameters,
+    },
+    { defaults: { groupOrder: orders.ASCENDING } },
+  ),
+  FETCH_OK: message(0x18, "fetch-ok", { requestId, endOfTrack: flag, endLocation: fetchEnd, parameters }),
+  FETCH_CANCEL: message(0x17, "fetch-cancel", { requestId }),
+  TRACK_STATUS: message(0x0d, "track-status", { requestId, trackNamespace, trackName, parameters }),
+  PUBLISH_NAMESPACE: message(0x06, "publish-namespace", { requestId, trackNamespace, parameters }),
+  PUBLISH_NAMESPACE_DONE: message(0x09, "publish-namespace-done", { trackNamespace }),
+  PUBLISH_NAMESPACE_CANCEL: message(0x0c, "publish-namespace-cancel", {
+    trackNamespace,
+    errorCode: code(codes.requestError),
+    errorReason,
+  }),
+  SUBSCRIBE_NAMESPACE: message(0x11, "subscribe-namespace", {
+    requestId,
+    trackNamespacePrefix: trackNamespace,
+    parameters,
+  }),
+  UNSUBSCRIBE_NAMESPACE: message(0x14, "unsubscribe-namespace", { requestId }),
+};

@@ -1,0 +1,117 @@
+// Walks over a message by what its fields mean: collect the meanings, fill them in, change them, hide secrets.
+
+import { Reader } from "../reader.js";
+import type { VarintFormat } from "../varint.js";
+import type { Field, Fields, Pair, PairsShape, Values } from "./fields.js";
+import type { Meanings } from "./meanings.js";
+import { readField } from "./read.js";
+import { inWireOrder, isCalledFor, lowestLegal, pairField } from "./rules.js";
+
+type Change = (field: Field, value: unknown) => unknown;
+
+/** A copy of `value` with `change` applied to each of its parts, and then to the whole. */
+export function mapValue(field: Field, value: unknown, change: Change): unknown {
+  return change(field, mapParts(field, value, change));
+}
+
+function mapParts(field: Field, value: unknown, change: Change): unknown {
+  switch (field.kind) {
+    case "sized":
+      return mapValue(field.of, value, change);
+    case "list":
+      return (value as unknown[]).map((item) => mapValue(field.of, item, change));
+    case "pairs":
+      return (value as Pair[]).map((pair) => ({
+        type: pair.type,
+        value: mapValue(pairField(field, pair.type), pair.value, change),
+      }));
+    case "struct": {
+      const copy: Record<string, unknown> = { ...(value as Values) };
+      for (const [name, part] of Object.entries(field.fields)) {
+        if (copy[name] !== undefined) copy[name] = mapValue(part, copy[name], change);
+      }
+      return copy;
+    }
+    default:
+      return value;
+  }
+}
+
+/** Of two fields with one meaning, the first counts. */
+export function collectMeanings(body: Field, message: unknown, format: VarintFormat): Meanings {
+  const meanings: Meanings = {};
+  const collect: Change = (field, value) => {
+    if (field.meaning) meanings[field.meaning] ??= value;
+    if (field.kind === "bytes" && field.holds) {
+      mapValue(field.holds, readField(new Reader(format, value as Uint8Array), field.holds, ""), collect);
+    }
+    return value;
+  };
+  mapValue(body, message, collect);
+  return meanings;
+}
+
+function isStated(field: Field, meanings: Meanings): boolean {
+  if (field.meaning) return meanings[field.meaning] !== undefined;
+  if (field.kind === "sized") return isStated(field.of, meanings);
+  return field.kind === "struct" && Object.values(field.fields).some((part) => isStated(part, meanings));
+}
+
+/** Input for `buildStruct`: what `meanings` states, and the usual value for the rest. */
+export function fillStruct(fields: Fields, meanings: Meanings): Values {
+  const values: Record<string, unknown> = {};
+  for (const [name, field] of Object.entries(fields)) {
+    if (isCalledFor(field.presence, values) ?? isStated(field, meanings)) values[name] = fillField(field, meanings);
+  }
+  return values;
+}
+
+function fillField(field: Field, meanings: Meanings): unknown {
+  const stated = field.meaning && meanings[field.meaning];
+  switch (field.kind) {
+    case "integer":
+      if (Array.isArray(stated)) return stated.map((name) => field.names?.[name]).find((value) => value !== undefined);
+      return stated ?? field.usual ?? lowestLegal(field);
+    case "sized":
+      return stated ?? fillField(field.of, meanings);
+    case "struct":
+      return fillStruct(field.fields, meanings);
+    case "pairs":
+      return Object.entries(field.table)
+        .filter(([type, [, value]]) => field.required?.includes(type) || isStated(value, meanings))
+        .map(([type, [, value]]) => ({ type, value: fillField(value, meanings) }));
+    default:
+      return stated;
+  }
+}
+
+/** A parameter keeps its place when it is replaced. */
+function replacePairs(shape: PairsShape, pairs: readonly Pair[], meanings: Meanings): readonly Pair[] {
+  let result = pairs;
+  for (const [type, [, { meaning }]] of Object.entries(shape.table)) {
+    if (!meaning || !(meaning in meanings)) continue;
+    const value = meanings[meaning];
+    if (value === undefined) result = result.filter((pair) => pair.type !== type);
+    else if (!result.some((pair) => pair.type === type)) result = [...result, { type, value }];
+  }
+  return inWireOrder(shape, result);
+}
+
+/** Sets the fields that have these meanings. A parameter is added if it is missing, and removed for undefined. */
+export function replacing(meanings: Meanings): Change {
+  return (field, value) => {
+    if (field.kind === "pairs") return replacePairs(field, value as Pair[], meanings);
+    return (field.meaning && meanings[field.meaning]) ?? value;
+  };
+}
+
+const REDACTED = new TextEncoder().encode("redacted");
+const QUESTION_MARK = 0x3f;
+
+export function hideSecret(field: Field, value: unknown): unknown {
+  if (field.kind !== "bytes" || !field.secret) return value;
+  if (field.secret === "all") return REDACTED.slice();
+  const uri = value as Uint8Array;
+  const query = uri.indexOf(QUESTION_MARK);
+  return query < 0 ? uri : Uint8Array.from([...uri.subarray(0, query + 1), ...REDACTED]);
+}

@@ -1,0 +1,152 @@
+// A draft's control messages: their declarations, and everything that follows from those.
+
+import { ChunkFramer } from "../chunk-framer.js";
+import type { ControlFrame, ControlMessage, Decoded } from "../codec.js";
+import { hex, Reader } from "../reader.js";
+import type { MessageFacts, MessageIntent, MessageRole } from "../roles.js";
+import type { VarintFormat } from "../varint.js";
+import { refuse, Writer } from "../writer.js";
+import { buildStruct } from "./build.js";
+import { type Field, type Fields, type Flat, type StructOf, struct } from "./fields.js";
+import { collectMeanings, fillStruct, hideSecret, mapValue, replacing } from "./interpret.js";
+import { factsFrom, type Meanings, meaningsFrom } from "./meanings.js";
+import { readStruct } from "./read.js";
+import { writeStruct } from "./write.js";
+
+export interface MessageNotes {
+  /** Who sends it, where each side has a type of its own. */
+  readonly from?: "client" | "server";
+  /** The request that it answers, where each request has a type of answer of its own. */
+  readonly answers?: MessageRole;
+  /** The draft's defaults for what the message leaves unsaid. */
+  readonly defaults?: Meanings;
+}
+
+export interface MessageDeclaration<F extends Fields = Fields> extends MessageNotes {
+  readonly id: number;
+  readonly role: MessageRole;
+  readonly fields: F;
+}
+
+export type MessageTable = Readonly<Record<string, MessageDeclaration>>;
+
+/** The union of a table's messages, told apart by `type`. */
+export type MessageOf<Table extends MessageTable, Type extends keyof Table = keyof Table> = {
+  [Name in keyof Table & string]: Flat<{ readonly type: Name } & StructOf<Table[Name]["fields"]>>;
+}[Type & string];
+
+/** Declares a message: its type number, its role, and the fields after its length. */
+export function message<F extends Fields>(
+  id: number,
+  role: MessageRole,
+  fields: F,
+  notes: MessageNotes = {},
+): MessageDeclaration<F> {
+  return { id, role, fields, ...notes };
+}
+
+export interface ControlLayout {
+  readonly varint: VarintFormat;
+  readonly messageLength: "varint" | "uint16";
+  readonly messages: MessageTable;
+}
+
+export class ControlPlane {
+  readonly #nameById: ReadonlyMap<bigint, string>;
+
+  constructor(readonly layout: ControlLayout) {
+    this.#nameById = new Map(Object.entries(layout.messages).map(([name, { id }]) => [BigInt(id), name]));
+  }
+
+  readLength(reader: Reader): number {
+    return this.layout.messageLength === "uint16" ? reader.uint16("length") : reader.number("length");
+  }
+
+  /** `origin` is the frame's offset in its stream. */
+  decode(frame: Uint8Array, origin = 0): Decoded<ControlMessage> {
+    const reader = new Reader(this.layout.varint, frame);
+    reader.origin = origin;
+    const id = reader.varint("type");
+    const type = this.#nameById.get(id);
+    if (type === undefined) reader.fail("type", 0, `is ${hex(id)}, which is not a message of this draft`);
+    const length = this.readLength(reader);
+    if (type === undefined || !reader.has(length, "body")) return { ok: false, error: reader.error() };
+    reader.end = reader.position + length;
+    const fields = readStruct(reader, this.#declaration(type).fields, "");
+    reader.expectEnd("body");
+    reader.end = frame.length;
+    reader.expectEnd("input");
+    return reader.result({ type, ...fields });
+  }
+
+  encode(message: ControlMessage): Uint8Array {
+    const { id, fields } = this.#declaration(message.type);
+    const body = new Writer(this.layout.varint);
+    writeStruct(body, fields, message, "");
+    const frame = new Writer(this.layout.varint).varint(id, "type");
+    if (this.layout.messageLength === "uint16") frame.uint16(body.length, "length");
+    else frame.varint(body.length, "length");
+    return frame.finish(body.view());
+  }
+
+  build(type: string, input: unknown): ControlMessage {
+    const message = { type, ...buildStruct(this.#declaration(type).fields, input, "") };
+    // Encoding finds the values that are out of range.
+    this.encode(message);
+    return message;
+  }
+
+  describe(message: ControlMessage): MessageFacts {
+    const { role, defaults } = this.#declaration(message.type);
+    return factsFrom(role, { ...defaults, ...collectMeanings(this.#body(message), message, this.layout.varint) });
+  }
+
+  compose(intent: MessageIntent, version: bigint | undefined): ControlMessage | undefined {
+    const wanted: MessageNotes = intent as MessageNotes;
+    const found = Object.entries(this.layout.messages).find(
+      ([, { role, from = wanted.from, answers = wanted.answers }]) =>
+        role === intent.role && from === wanted.from && answers === wanted.answers,
+    );
+    return found && this.build(found[0], fillStruct(found[1].fields, meaningsFrom(intent, version)));
+  }
+
+  redact(message: ControlMessage): ControlMessage {
+    return mapValue(this.#body(message), message, hideSecret) as ControlMessage;
+  }
+
+  replace(message: ControlMessage, role: MessageRole, meanings: Meanings): ControlMessage {
+    if (this.#declaration(message.type).role !== role) refuse(message.type, `is not a ${role} message`);
+    return mapValue(this.#body(message), message, replacing(meanings)) as ControlMessage;
+  }
+
+  #body(message: ControlMessage): Field {
+    return struct(this.#declaration(message.type).fields);
+  }
+
+  #declaration(type: string): MessageDeclaration {
+    const { messages } = this.layout;
+    if (Object.hasOwn(messages, type)) return messages[type] as MessageDeclaration;
+    return refuse("type", `is ${JSON.stringify(type)}, not one of ${Object.keys(messages).join(", ")}`);
+  }
+}
+
+export class ControlFramer extends ChunkFramer<ControlFrame> {
+  readonly #control: ControlPlane;
+
+  constructor(control: ControlPlane, maxMessageBytes = 1024 * 1024) {
+    super(control.layout.varint, maxMessageBytes);
+    this.#control = control;
+  }
+
+  protected override parse(reader: Reader): ControlFrame | undefined {
+    const start = reader.position;
+    reader.number("type");
+    reader.skip(this.#control.readLength(reader), "body");
+    if (reader.failed) return undefined;
+    const origin = this.offset;
+    const bytes = this.take(reader.position - start, 0);
+    const decoded = this.#control.decode(bytes, origin);
+    if (!decoded.ok) return { kind: "undecodable", error: decoded.error, bytes };
+    return { kind: "message", message: decoded.value, bytes };
+  }
+}

@@ -1,0 +1,75 @@
+// Bytes to values. Every loop stops at the reader's first failure, and every item takes at least one byte,
+// so no count from the wire sizes an allocation.
+
+import { hex, type Reader } from "../reader.js";
+import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
+import { isCalledFor, MAX_UINT64, pairField, pairName, pathTo, problemWith } from "./rules.js";
+
+/** The result means nothing once the reader has failed. */
+export function readField(reader: Reader, field: Field, path: string, siblings: Values = {}): unknown {
+  const start = reader.position;
+  const value = readShape(reader, field, path);
+  const problem = reader.failed ? undefined : problemWith(field, value, siblings);
+  if (problem) reader.fail(path, start, problem);
+  return value;
+}
+
+function readShape(reader: Reader, field: Field, path: string): unknown {
+  switch (field.kind) {
+    case "integer":
+      return field.width === "byte" ? reader.byte(path) : reader.varint(path);
+    case "bytes":
+      return readBytes(reader, field, path);
+    case "list":
+      return readItems(reader, field, path, (index) => readField(reader, field.of, `${path}[${index}]`));
+    case "pairs":
+      return readPairs(reader, field, path);
+    case "struct":
+      return readStruct(reader, field.fields, path);
+    case "sized":
+      return reader.within(reader.number(path), path, () => readField(reader, field.of, path));
+  }
+}
+
+function readBytes(reader: Reader, { extent, holds }: BytesShape, path: string): Uint8Array {
+  const length = extent === "rest" ? reader.remaining : reader.number(path);
+  const start = reader.position;
+  if (holds) reader.within(length, path, () => readField(reader, holds, path));
+  else reader.skip(length, path);
+  // A copy, so that a name kept for a whole session does not pin the chunk that it came in.
+  return new Uint8Array(reader.bytes.subarray(start, reader.position));
+}
+
+function readItems<T>(reader: Reader, shape: ListShape | PairsShape, path: string, read: (index: number) => T): T[] {
+  const count = shape.extent === "prefixed" ? reader.number(path) : undefined;
+  const items: T[] = [];
+  while (!reader.failed && (count === undefined ? reader.remaining > 0 : items.length < count)) {
+    items.push(read(items.length));
+  }
+  return items;
+}
+
+function readPairs(reader: Reader, shape: PairsShape, path: string): Pair[] {
+  let previous = 0n;
+  return readItems(reader, shape, path, () => {
+    const start = reader.position;
+    const number = previous + reader.varint(path);
+    if (shape.types === "delta") previous = number;
+    if (number > MAX_UINT64) reader.fail(path, start, "has a type above 2^64 - 1");
+    const type = pairName(shape, number);
+    if (typeof type === "bigint" && shape.unknown === "rejected") {
+      reader.fail(path, start, `has type ${hex(type)}, which this draft does not define here`);
+    }
+    return { type, value: readField(reader, pairField(shape, type), pathTo(path, type)) };
+  });
+}
+
+export function readStruct(reader: Reader, fields: Fields, path: string): Values {
+  const values: Record<string, unknown> = {};
+  for (const [name, field] of Object.entries(fields)) {
+    if (isCalledFor(field.presence, values) ?? reader.remaining > 0) {
+      values[name] = readField(reader, field, pathTo(path, name), values);
+    }
+  }
+  return values;
+}

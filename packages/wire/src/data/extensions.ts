@@ -1,0 +1,62 @@
+// An object's extension headers, which later drafts call properties.
+
+import { type PairsShape, pairs, sized } from "../control/fields.js";
+import { MAX_UINT64 } from "../control/rules.js";
+import { writeField } from "../control/write.js";
+import type { Extension } from "../data-plane.js";
+import type { Reader } from "../reader.js";
+import type { Writer } from "../writer.js";
+import type { ExtensionLayout } from "./layout.js";
+
+const FIELD = "extensions";
+/** A type and a value, or a type and a length. */
+const SMALLEST_PAIR = 2;
+
+/** Returns the pair's type. */
+function readPair(reader: Reader, previous: bigint, into: Extension[] | undefined): bigint {
+  const start = reader.position;
+  const type = previous + reader.varint(FIELD);
+  if (type > MAX_UINT64) reader.fail(FIELD, start, "has a type above 2^64 - 1");
+  const isInteger = (type & 1n) === 0n;
+  if (into === undefined) {
+    const valueOrLength = reader.number(FIELD);
+    if (!isInteger) reader.skip(valueOrLength, FIELD);
+  } else {
+    const value = isInteger ? reader.varint(FIELD) : reader.view(reader.number(FIELD), FIELD);
+    if (!reader.failed) into.push({ type, value });
+  }
+  return type;
+}
+
+/** Reads the whole field, and returns whether it holds anything. Without `into` it only checks. */
+export function readExtensions(reader: Reader, layout: ExtensionLayout, into?: Extension[]): boolean {
+  const prefix = reader.number(FIELD);
+  if (prefix === 0) return false;
+  if (layout.prefix === "count") {
+    // Asking for all that the count implies keeps a framer from trying again after every pair.
+    for (let left = prefix; left > 0 && reader.has(left * SMALLEST_PAIR, FIELD); left--) readPair(reader, 0n, into);
+    return true;
+  }
+  reader.within(prefix, "the extensions field", () => {
+    let previous = 0n;
+    while (reader.remaining > 0 && !reader.failed) {
+      const type = readPair(reader, previous, into);
+      if (layout.types === "delta") previous = type;
+    }
+  });
+  return true;
+}
+
+/** Finds the field's end, and returns whether it holds anything. A length does that even for malformed pairs. */
+export function skipExtensions(reader: Reader, layout: ExtensionLayout): boolean {
+  if (layout.prefix === "count") return readExtensions(reader, layout);
+  const length = reader.number(FIELD);
+  reader.skip(length, FIELD);
+  return length > 0;
+}
+
+export function writeExtensions(writer: Writer, layout: ExtensionLayout, extensions: readonly Extension[]): void {
+  const extent: PairsShape["extent"] = layout.prefix === "count" ? "prefixed" : "rest";
+  const field = pairs({}, { types: layout.types, extent });
+  writeField(writer, layout.prefix === "count" ? field : sized(field), extensions, FIELD);
+}

@@ -1,0 +1,66 @@
+// An object on a stream is a lead (its IDs, perhaps relative to the object before) and then the fields of
+// object.ts. Subgroup and fetch streams differ only in the lead.
+
+import type { ObjectFields } from "../data-plane.js";
+import type { Reader } from "../reader.js";
+import type { GroupOrder } from "../roles.js";
+import type { Writer } from "../writer.js";
+import type { DecodedObject } from "./object.js";
+
+export type Lead = Pick<ObjectFields, "groupId" | "subgroupId" | "objectId" | "priority" | "marker">;
+
+/** What a lead may refer to: the state that the earlier objects leave in a receiver. */
+export class Prior {
+  groupId: bigint | undefined = undefined;
+  objectId: bigint | undefined = undefined;
+  subgroupId: bigint | undefined = undefined;
+  priority: number | undefined = undefined;
+  /** The last object had no subgroup. The drafts do not say what the prior subgroup then is. */
+  subgroupInDoubt = false;
+
+  advance(lead: Lead): void {
+    this.groupId = lead.groupId;
+    this.objectId = lead.objectId;
+    if (lead.marker !== undefined) return;
+    this.subgroupId = lead.subgroupId ?? this.subgroupId;
+    this.subgroupInDoubt = lead.subgroupId === undefined;
+    this.priority = lead.priority;
+  }
+
+  equals(other: Prior): boolean {
+    return (
+      this.objectId === other.objectId &&
+      this.groupId === other.groupId &&
+      this.subgroupId === other.subgroupId &&
+      this.priority === other.priority &&
+      this.subgroupInDoubt === other.subgroupInDoubt
+    );
+  }
+}
+
+/** What a fetch stream does not say about itself. */
+export interface StreamSettings {
+  readonly groupOrder?: GroupOrder;
+  readonly markerHasPayloadLength?: boolean;
+}
+
+export interface LeadFormat {
+  readonly streamKind: "subgroup" | "fetch";
+  /** Whether a lead can depend on the objects before it. */
+  readonly relative: boolean;
+  /** Whether a payload length of zero is followed by a status. */
+  readonly statusIfEmpty: boolean;
+  /**
+   * Fills in the IDs, and returns whether an extensions field follows. Given the whole lead, it leaves the reader
+   * at the lead's end even if `prior` makes it illegal.
+   */
+  read(reader: Reader, prior: Prior, object: DecodedObject): boolean;
+  /** Returns whether an extensions field must follow. */
+  write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean): boolean;
+  /** Whether this lead takes its subgroup ID from the object before. */
+  inheritsSubgroup(reader: Reader): boolean;
+}
+
+export function hasPayloadLength(lead: Lead, settings: StreamSettings): boolean {
+  return lead.marker === undefined || settings.markerHasPayloadLength === true;
+}

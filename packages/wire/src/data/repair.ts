@@ -1,0 +1,75 @@
+// Follows two receivers: one that gets every object, and the real one, which gets only the survivors.
+// While their states differ, each survivor's header is tried on the real one and written anew if it is misread.
+
+import type { ObjectFrame, StreamRepair } from "../data-plane.js";
+import { Reader } from "../reader.js";
+import { Writer } from "../writer.js";
+import type { DataLayout } from "./layout.js";
+import { DecodedObject, writePayloadLength } from "./object.js";
+import { hasPayloadLength, type Lead, type LeadFormat, Prior, type StreamSettings } from "./record.js";
+
+function sameLead(a: Lead, b: Lead, streamKind: LeadFormat["streamKind"]): boolean {
+  // On a subgroup stream the rest comes from the stream's header, which is not ours to change.
+  if (streamKind === "subgroup") return a.objectId === b.objectId;
+  return (
+    a.objectId === b.objectId && a.groupId === b.groupId && a.subgroupId === b.subgroupId && a.priority === b.priority
+  );
+}
+
+export class Repair implements StreamRepair {
+  readonly #layout: DataLayout;
+  readonly #lead: LeadFormat;
+  readonly #settings: StreamSettings;
+  readonly #original = new Prior();
+  readonly #forwarded = new Prior();
+
+  constructor(layout: DataLayout, lead: LeadFormat, settings: StreamSettings) {
+    this.#layout = layout;
+    this.#lead = lead;
+    this.#settings = settings;
+  }
+
+  get owed(): boolean {
+    return this.#lead.relative && !this.#original.equals(this.#forwarded);
+  }
+
+  drop(frame: ObjectFrame): void {
+    this.#original.advance(frame.object);
+  }
+
+  keep(frame: ObjectFrame, payloadLength = frame.object.payloadLength): Uint8Array | undefined {
+    const resized = payloadLength !== frame.object.payloadLength;
+    const header = resized || this.owed ? this.#rewrite(frame, resized ? payloadLength : undefined) : undefined;
+    this.#original.advance(frame.object);
+    this.#forwarded.advance(frame.object);
+    return header;
+  }
+
+  #rewrite({ object, bytes, headerLength }: ObjectFrame, payloadLength: number | undefined): Uint8Array | undefined {
+    const lead = this.#lead;
+    const reader = new Reader(this.#layout.varint, bytes);
+    const received = new DecodedObject(lead.streamKind, this.#layout);
+    const hasExtensions = lead.read(reader, this.#forwarded, received);
+    const misread = reader.failed || !sameLead(received, object, lead.streamKind) || this.#leansOnDoubt(bytes);
+    if (!misread && payloadLength === undefined) return undefined;
+
+    const leadEnd = reader.position;
+    const writer = new Writer(this.#layout.varint);
+    if (misread) lead.write(writer, this.#forwarded, object, hasExtensions);
+    else writer.bytes(bytes.subarray(0, leadEnd));
+    if (payloadLength === undefined) return writer.finish(bytes.subarray(leadEnd, headerLength));
+
+    if (!hasPayloadLength(object, this.#settings)) throw new RangeError("an end-of-range marker has no payload");
+    reader.reset(bytes, leadEnd, headerLength, 0);
+    if (hasExtensions) received.takeExtensions(reader);
+    writer.bytes(bytes.subarray(leadEnd, reader.position));
+    writePayloadLength(writer, payloadLength, lead.statusIfEmpty);
+    return writer.finish();
+  }
+
+  /** Whether the drops would make this record inherit a subgroup from an object that has none. */
+  #leansOnDoubt(bytes: Uint8Array): boolean {
+    if (!this.#forwarded.subgroupInDoubt || this.#original.subgroupInDoubt) return false;
+    return this.#lead.inheritsSubgroup(new Reader(this.#layout.varint, bytes));
+  }
+}

@@ -1,0 +1,82 @@
+// Cuts a subgroup or fetch stream into its header, its objects and the rest of their payloads.
+
+import { ChunkFramer } from "../chunk-framer.js";
+import type { DecodeError, StreamFramerOptions } from "../codec.js";
+import type { StreamFrame, StreamFramer, StreamRepair } from "../data-plane.js";
+import { decodeError, hex, type Reader } from "../reader.js";
+import type { GroupOrder } from "../roles.js";
+import type { DataLayout } from "./layout.js";
+import { DecodedObject, readPayloadLength } from "./object.js";
+import { hasPayloadLength, type LeadFormat, Prior } from "./record.js";
+import { Repair } from "./repair.js";
+import { leadFormatFor, readStreamHeader } from "./stream-header.js";
+import { ID_RESERVED } from "./subgroup.js";
+
+export class DataStreamFramer extends ChunkFramer<StreamFrame> implements StreamFramer {
+  groupOrder: GroupOrder = "ascending";
+  readonly markerHasPayloadLength: boolean;
+  readonly #layout: DataLayout;
+  readonly #prior = new Prior();
+  /** Undefined until the stream's header has been read. */
+  #lead: LeadFormat | undefined;
+  #objectCount = 0;
+  #payloadLeft = 0;
+  #payloadOffset = 0;
+
+  constructor(layout: DataLayout, options: StreamFramerOptions = {}) {
+    super(layout.varint, options.maxHeaderBytes ?? 64 * 1024);
+    this.#layout = layout;
+    this.markerHasPayloadLength = options.markerHasPayloadLength ?? false;
+  }
+
+  override next(): StreamFrame | undefined {
+    if (this.#payloadLeft === 0) return super.next();
+    if (this.available() === 0) return undefined;
+    const bytes = this.take(0, this.#payloadLeft);
+    this.#payloadLeft -= bytes.length;
+    return { kind: "payload", bytes, remaining: this.#payloadLeft };
+  }
+
+  override unfinished(): DecodeError | undefined {
+    if (this.#payloadLeft === 0) return super.unfinished();
+    return decodeError("incomplete", "payload", this.#payloadOffset, `is cut short by ${this.#payloadLeft} byte(s)`);
+  }
+
+  createRepair(): StreamRepair {
+    if (this.#lead === undefined) throw new Error("createRepair() was called before the stream's header frame");
+    return new Repair(this.#layout, this.#lead, this);
+  }
+
+  protected override parse(reader: Reader): StreamFrame | undefined {
+    return this.#lead === undefined ? this.#parseHeader(reader) : this.#parseObject(reader, this.#lead);
+  }
+
+  #parseHeader(reader: Reader): StreamFrame | undefined {
+    const start = reader.position;
+    const header = readStreamHeader(reader, this.#layout);
+    if (reader.failed) return undefined;
+    this.#lead = leadFormatFor(this.#layout, header, this);
+    const violation =
+      header.streamKind === "subgroup" && header.subgroupIdMode === ID_RESERVED
+        ? decodeError("invalid", "type", 0, `is ${hex(header.type)}, which has the reserved subgroup ID mode`)
+        : undefined;
+    return { kind: "header", header, bytes: this.take(reader.position - start, 0), violation };
+  }
+
+  #parseObject(reader: Reader, lead: LeadFormat): StreamFrame | undefined {
+    const start = reader.position;
+    const object = new DecodedObject(lead.streamKind, this.#layout);
+    if (lead.read(reader, this.#prior, object)) object.takeExtensions(reader);
+    const statusOffset = hasPayloadLength(object, this) ? readPayloadLength(reader, object, lead.statusIfEmpty) : 0;
+    if (reader.failed) return undefined;
+
+    object.indexInStream = this.#objectCount++;
+    this.#prior.advance(object);
+    const headerLength = reader.position - start;
+    this.#payloadOffset = this.offset + headerLength;
+    const bytes = this.take(headerLength, object.payloadLength);
+    const remaining = object.payloadLength - (bytes.length - headerLength);
+    this.#payloadLeft = remaining;
+    return { kind: "object", object, bytes, headerLength, remaining, violation: object.violation(statusOffset) };
+  }
+}

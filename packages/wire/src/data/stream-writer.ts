@@ -1,0 +1,44 @@
+// Writes a subgroup or fetch stream.
+
+import type { ObjectWriter, StreamHeaderFields } from "../data-plane.js";
+import { Reader } from "../reader.js";
+import { checkedInteger, refuse, Writer } from "../writer.js";
+import type { DataLayout } from "./layout.js";
+import { writeObjectExtensions, writePayloadLength } from "./object.js";
+import { hasPayloadLength, type Lead, Prior, type StreamSettings } from "./record.js";
+import { leadFormatFor, readStreamHeader, writeStreamHeader } from "./stream-header.js";
+
+export function createStreamWriter(
+  layout: DataLayout,
+  fields: StreamHeaderFields,
+  settings: StreamSettings = {},
+): ObjectWriter {
+  const writer = new Writer(layout.varint);
+  writeStreamHeader(writer, layout, fields);
+  const header = writer.finish();
+  const format = leadFormatFor(layout, readStreamHeader(new Reader(layout.varint, header), layout), settings);
+  const prior = new Prior();
+  const id = (value: bigint | undefined, field: string): bigint => checkedInteger(value, layout.varint.max, field);
+
+  return {
+    header,
+    encode(object) {
+      const lead: Lead = {
+        groupId: object.groupId === undefined ? undefined : id(object.groupId, "groupId"),
+        subgroupId: object.subgroupId === undefined ? undefined : id(object.subgroupId, "subgroupId"),
+        objectId: id(object.objectId, "objectId"),
+        priority: object.priority,
+        marker: object.marker,
+      };
+      const length = object.payload?.length ?? 0;
+      if (lead.marker !== undefined && (length > 0 || object.status)) refuse("marker", "has no payload or status");
+      // An object that was refused may have left its first fields behind.
+      writer.length = 0;
+      const hasExtensions = format.write(writer, prior, lead, Boolean(object.extensions?.length));
+      writeObjectExtensions(writer, layout, object, hasExtensions);
+      if (hasPayloadLength(lead, settings)) writePayloadLength(writer, length, format.statusIfEmpty, object.status);
+      prior.advance(lead);
+      return writer.finish(object.payload);
+    },
+  };
+}

@@ -1,0 +1,112 @@
+// Turns a draft's tables into its codec.
+
+import type { Codec, Codes, Traits, UniStreamKind } from "./codec.js";
+import type { CodeTable } from "./control/fields.js";
+import {
+  ControlFramer,
+  type ControlLayout,
+  ControlPlane,
+  type MessageOf,
+  type MessageTable,
+} from "./control/messages.js";
+import { decodeDatagram, encodeDatagram } from "./data/datagram.js";
+import type { DataLayout } from "./data/layout.js";
+import { DataStreamFramer } from "./data/stream-framer.js";
+import { createStreamWriter } from "./data/stream-writer.js";
+import { isSubgroupType } from "./data/subgroup.js";
+import { Reader } from "./reader.js";
+
+type StatedTraits = Pick<
+  Traits,
+  "protocol" | "controlStreams" | "requestStreams" | "requestIds" | "aliasChosenBy" | "datagramPayloadDelimited"
+>;
+
+/** Everything that a draft states. The remaining traits follow from the layouts. */
+export interface DraftDefinition<Table extends MessageTable = MessageTable> extends ControlLayout, DataLayout {
+  readonly draft: number;
+  readonly traits: StatedTraits & Partial<Pick<Traits, "setupVersion">>;
+  readonly messages: Table;
+  readonly reset?: CodeTable;
+  readonly termination: CodeTable;
+}
+
+/** A codec with the tables that it was made from, for tools that generate or explain messages. */
+export interface DraftCodec<Message extends { readonly type: string }> extends Codec<Message> {
+  readonly definition: DraftDefinition;
+}
+
+function namesByValue(table: CodeTable = {}): ReadonlyMap<bigint, string> {
+  return new Map(Object.entries(table).map(([name, value]) => [BigInt(value), name]));
+}
+
+function codesOf({ status, reset, termination, messages }: DraftDefinition): Codes {
+  const byMessage = new Map<string, ReadonlyMap<bigint, string>>();
+  for (const [type, { fields }] of Object.entries(messages)) {
+    const field = Object.values(fields).find(({ meaning }) => meaning === "code");
+    if (field?.kind === "integer") byMessage.set(type, namesByValue(field.names));
+  }
+  return {
+    status: namesByValue(status),
+    reset: namesByValue(reset),
+    termination: namesByValue(termination),
+    byMessage,
+  };
+}
+
+function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits {
+  return {
+    setupVersion: undefined,
+    ...traits,
+    varint,
+    implicitSubgroupId: subgroup.bits?.idMode !== undefined,
+    reservedSubgroupIdMode: subgroup.reservedIdMode === true,
+    fetchNeedsGroupOrder: fetch.ids === "delta",
+  };
+}
+
+function uniStreamKind(definition: DraftDefinition, firstBytes: Uint8Array): UniStreamKind | undefined {
+  const reader = new Reader(definition.varint, firstBytes);
+  const type = reader.number("type");
+  if (reader.failed) return reader.needed > 0 ? undefined : "unknown";
+  if (isSubgroupType(definition.subgroup, type)) return "subgroup";
+  if (type === definition.fetch.type) return "fetch";
+  if (type === definition.padding?.stream) return "padding";
+  // A unidirectional control stream has no type of its own: it starts with SETUP.
+  const isSetup = Object.values(definition.messages).some(({ id, role }) => id === type && role === "setup");
+  return isSetup && definition.traits.controlStreams === "unidirectional" ? "control" : "unknown";
+}
+
+/** Makes a draft's codec. */
+export function defineDraft<Table extends MessageTable>(
+  definition: DraftDefinition<Table>,
+): DraftCodec<MessageOf<Table>> {
+  const control = new ControlPlane(definition);
+  const codec: Codec & { readonly definition: DraftDefinition } = {
+    definition,
+    draft: definition.draft,
+    traits: traitsOf(definition),
+    codes: codesOf(definition),
+    messages: new Map(
+      Object.entries(definition.messages).map(([type, { role, fields }]) => [
+        type,
+        { roles: [role], fields: Object.keys(fields) },
+      ]),
+    ),
+    decodeMessage: (bytes) => control.decode(bytes),
+    encodeMessage: (message) => control.encode(message),
+    buildMessage: (type, fields) => control.build(type, fields ?? {}),
+    createControlFramer: (options) => new ControlFramer(control, options?.maxMessageBytes),
+    describe: (message) => control.describe(message),
+    compose: (intent) => control.compose(intent, definition.traits.setupVersion),
+    redact: (message) => control.redact(message),
+    withSetupLocation: (setup, { path, authority }) => control.replace(setup, "setup", { path, authority }),
+    withGoawayUri: (goaway, uri) => control.replace(goaway, "goaway", { uri }),
+    uniStreamKind: (firstBytes) => uniStreamKind(definition, firstBytes),
+    createStreamFramer: (options) => new DataStreamFramer(definition, options),
+    createStreamWriter: (header, options) => createStreamWriter(definition, header, options),
+    decodeDatagram: (bytes) => decodeDatagram(definition, bytes),
+    encodeDatagram: (datagram) => encodeDatagram(definition, datagram),
+  };
+  // The walkers give and take exactly the values that the table's type describes.
+  return codec as unknown as DraftCodec<MessageOf<Table>>;
+}

@@ -1,0 +1,24 @@
+// What a draft package is written with. Users of a codec need only the package's main entry.
+
+export type { Field, Fields, InScope, OptionalField, PairOf, StructOf, ValueOf } from "./control/fields.js";
+export {
+  bytes,
+  checked,
+  code,
+  following,
+  list,
+  means,
+  oneOf,
+  pairs,
+  scopedPairs,
+  sized,
+  struct,
+  trailing,
+  uint8,
+  varint,
+  when,
+} from "./control/fields.js";
+export { type MessageDeclaration, type MessageOf, message } from "./control/messages.js";
+export { groupDeltaFits, nameFits, requiredRequestExists } from "./control/rules.js";
+export { type DraftCodec, type DraftDefinition, defineDraft } from "./draft.js";
+export { quicVarint, vi64 } from "./varint.js";
