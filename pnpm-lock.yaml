@@ -213,8 +213,8 @@ importers:
         specifier: workspace:^
         version: link:../engine
       structured-headers:
-        specifier: 2.0.2
-        version: 2.0.2
+        specifier: 2.1.0
+        version: 2.1.0
 
   packages/wire: {}
 
@@ -271,6 +271,9 @@ importers:
 
   test-transports:
     devDependencies:
+      '@fails-components/webtransport':
+        specifier: 1.6.8
+        version: 1.6.8
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../packages/engine
@@ -1374,10 +1377,6 @@ packages:
   strip-bom@3.0.0:
     resolution: {integrity: sha512-vavAMRXOgBVNF6nyEEmL3DBK19iRpDcoIwW+swQ+CbGiu7lju6t+JklA1MHweoWtadgt4ISVUsXLyDq34ddcwA==}
     engines: {node: '>=4'}
-
-  structured-headers@2.0.2:
-    resolution: {integrity: sha512-IUul56vVHuMg2UxWhwDj9zVJE6ztYEQQkynr1FQ/NydPhivtk5+Qb2N1RS36owEFk2fNUriTguJ2R7htRObcdA==}
-    engines: {node: '>=18', npm: '>=6'}
 
   structured-headers@2.1.0:
     resolution: {integrity: sha512-ClzykN+XQVaSW5UfpOdEWfDplZ1Th7mISdaFvaC2+GjLTeBhGMJw83D/Rw9jPkHOml4oYd3EXaZhbz3gnE5nBQ==}
@@ -2507,8 +2506,6 @@ snapshots:
       ansi-regex: 5.0.1
 
   strip-bom@3.0.0: {}
-
-  structured-headers@2.0.2: {}
 
   structured-headers@2.1.0: {}
 

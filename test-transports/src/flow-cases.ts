@@ -60,11 +60,21 @@ export const flowCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect({ server: { connectionWindow: WINDOW } });
       server.readNothing();
-      const writers = times(4, () => client.openUni().pour(noise(2 * WINDOW)));
-      const written = (): number => writers.reduce((sum, writer) => sum + writer.written, 0);
-      await rig.until(() => written() >= WINDOW - 4 * KIB);
+      let left = 0;
+      const writers = times(4, () => client.openUni());
+      const send = async (writer: Writer): Promise<void> => {
+        while (writer.written < 2 * WINDOW) {
+          writer.write(noise(4 * KIB));
+          rig.changed();
+          await writer.stream.flushed();
+          left += 4 * KIB;
+          rig.changed();
+        }
+      };
+      for (const writer of writers) void send(writer);
+      await rig.until(() => left >= WINDOW - 5 * 4 * KIB && writers.every(({ stream }) => !stream.writable));
       await quiet();
-      expect(written()).toBeLessThanOrEqual(WINDOW + 4 * 8 * KIB);
+      expect(left).toBeLessThanOrEqual(WINDOW);
       server.onStream = (reader): void => void reader.resume();
       for (const reader of server.readers) reader.resume();
       await rig.until(() => total(server.readers) === 8 * WINDOW);

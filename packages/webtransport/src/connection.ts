@@ -1,0 +1,200 @@
+import type {
+  BidiStream,
+  CloseInfo,
+  Connection,
+  ConnectionListener,
+  ConnectionStats,
+  DatagramResult,
+  SendStream,
+} from "@moqtap/engine";
+import type { NativeSession, NativeStream, SessionEvents } from "./native.js";
+import { attachHalves, checkedCode, type Halves, MAX_CODE, Receiver, Sender, type StreamHost } from "./streams.js";
+import { Tasks } from "./tasks.js";
+
+type Direction = "uni" | "bidi";
+type ConnectionEvent = (listener: ConnectionListener) => void;
+
+const MAX_REASON_BYTES = 1024;
+/** Datagrams have no flow control, so nothing else bounds what waits for `listen`. */
+const MAX_HELD_FOR_DATAGRAMS = 4096;
+const DATAGRAM_RESULTS = {
+  success: "sent",
+  blocked: "queue-full",
+  tooBig: "too-large",
+  internalError: "closed",
+} as const;
+
+/** A `Connection` on one of the library's native sessions. */
+export class SessionConnection implements Connection, SessionEvents, StreamHost {
+  readonly kind = "webtransport";
+  readonly maxErrorCode = MAX_CODE;
+  readonly maxDatagramSize: number;
+  readonly tasks = new Tasks();
+  phase: StreamHost["phase"] = "open";
+  unsent = 0;
+
+  #listener: ConnectionListener | undefined;
+  readonly #held: ConnectionEvent[] = [];
+  readonly #busy = new Set<Sender>();
+  /** Streams that were asked for and that the library has not opened yet. */
+  readonly #ordered: Record<Direction, { halves: Halves; waited: boolean }[]> = { uni: [], bidi: [] };
+  #nextBidiId: bigint;
+  #nextUnnumberedId = 2n;
+  #closeCalled = false;
+  #closeNow: (() => void) | undefined;
+  #drainTimer: NodeJS.Timeout | undefined;
+  #closeInfo: CloseInfo | undefined;
+
+  constructor(
+    private readonly native: NativeSession,
+    readonly protocol: string | undefined,
+    role: "client" | "server",
+    private readonly onOver: (info: CloseInfo) => void,
+  ) {
+    native.jsobj = this;
+    this.maxDatagramSize = native.getMaxDatagramSize();
+    // The library gives the client the odd IDs.
+    this.#nextBidiId = role === "client" ? 1n : 0n;
+  }
+
+  get state(): SessionEvents["state"] {
+    return this.phase === "closed" ? "closed" : "connected";
+  }
+
+  listen(listener: ConnectionListener): void {
+    this.tasks.later(() => {
+      this.#listener = listener;
+      for (const event of this.#held.splice(0)) event(listener);
+      this.#reportClose();
+    });
+  }
+
+  openUni(): SendStream {
+    const send = new Sender(this);
+    this.#order("uni", { send });
+    return send;
+  }
+
+  openBidi(): BidiStream {
+    const halves = { send: new Sender(this), receive: new Receiver(this, this.#nextBidiId) };
+    this.#nextBidiId += 4n;
+    this.#order("bidi", halves);
+    return halves;
+  }
+
+  sendDatagram(bytes: Uint8Array): DatagramResult {
+    return this.phase === "open" ? DATAGRAM_RESULTS[this.native.writeDatagram(bytes).code] : "closed";
+  }
+
+  async flushed(): Promise<void> {
+    await this.native.flushed?.();
+  }
+
+  withholdStreamCredit(withhold: boolean): boolean {
+    this.native.withholdStreamCredit?.(withhold);
+    return this.native.withholdStreamCredit !== undefined;
+  }
+
+  stats(): ConnectionStats {
+    return { rttMs: this.native.rttMs ?? 0, sentPackets: undefined, lostPackets: undefined };
+  }
+
+  close(code: bigint, reason: Uint8Array, drainMs = 100): void {
+    const closeCode = checkedCode(code);
+    this.#closeCalled = true;
+    if (this.phase !== "open") return;
+    this.phase = "draining";
+    this.#closeNow = (): void => {
+      // Decoding as a stream leaves out a character that the cut has split.
+      const text = new TextDecoder().decode(reason.subarray(0, MAX_REASON_BYTES), { stream: true });
+      this.native.close({ code: closeCode, reason: text });
+      this.#end({ by: "local", code, reason });
+    };
+    if (this.#busy.size === 0 || drainMs <= 0) this.#closeNow();
+    else this.#drainTimer = setTimeout(this.#closeNow, drainMs);
+  }
+
+  /** Ends the connection for a cause below MoQT. */
+  fail(cause: string): void {
+    this.#end({ by: "transport", code: 0n, reason: Buffer.from(cause) });
+  }
+
+  setBusy(stream: Sender, busy: boolean): void {
+    if (busy) this.#busy.add(stream);
+    else if (this.#busy.delete(stream) && this.#busy.size === 0) this.#closeNow?.();
+  }
+
+  onReady(): void {}
+
+  onGoAwayReceived(): void {}
+
+  onStream({ stream, bidirectional, incoming }: Parameters<SessionEvents["onStream"]>[0]): void {
+    if (incoming) {
+      this.#announce(stream, bidirectional);
+      return;
+    }
+    const ordered = this.#ordered[bidirectional ? "bidi" : "uni"].shift();
+    attachHalves(stream, ordered?.halves ?? {}, ordered?.waited ?? false);
+  }
+
+  onDatagramReceived({ datagram }: { datagram: Uint8Array }): void {
+    if (this.#held.length >= MAX_HELD_FOR_DATAGRAMS) return;
+    const bytes = new Uint8Array(datagram);
+    this.tasks.now(() => this.#emit((listener) => listener.datagram(bytes)));
+  }
+
+  onClose({ errorcode, error }: { errorcode: number; error: string }): void {
+    this.#end({ by: "peer", code: BigInt(errorcode >>> 0), reason: Buffer.from(error) });
+  }
+
+  #announce(stream: NativeStream, bidirectional: boolean): void {
+    const receive = new Receiver(this, stream.streamid ?? this.#nextUnnumberedId);
+    this.#nextUnnumberedId += 4n;
+    const send = bidirectional ? new Sender(this) : undefined;
+    attachHalves(stream, { send, receive }, false);
+    this.tasks.now(() =>
+      this.#emit((listener) => (send ? listener.bidiStream({ send, receive }) : listener.uniStream(receive))),
+    );
+  }
+
+  #order(direction: Direction, halves: Halves): void {
+    if (this.#closeCalled) throw new Error("Cannot open a stream after close");
+    if (this.phase === "closed") return;
+    const order = (waitUntilAvailable: boolean): boolean =>
+      this.native[direction === "uni" ? "orderUnidiStream" : "orderBidiStream"]({
+        sendGroup: null,
+        sendOrder: 0,
+        waitUntilAvailable,
+      });
+    const ordered = { halves, waited: false };
+    this.#ordered[direction].push(ordered);
+    if (!order(false)) {
+      order(true);
+      this.tasks.later(() => this.#emit((listener) => listener.streamsBlocked(direction)));
+    }
+    // Matters only if the stream was not opened within those calls.
+    ordered.waited = true;
+  }
+
+  #emit(event: ConnectionEvent): void {
+    if (this.#listener === undefined) this.#held.push(event);
+    else event(this.#listener);
+  }
+
+  #end(info: CloseInfo): void {
+    if (this.phase === "closed") return;
+    this.phase = "closed";
+    this.#closeInfo = info;
+    this.#closeNow = undefined;
+    clearTimeout(this.#drainTimer);
+    for (const sender of this.#busy) sender.abandon();
+    this.onOver(info);
+    this.#reportClose();
+  }
+
+  #reportClose(): void {
+    const [listener, info] = [this.#listener, this.#closeInfo];
+    // A turn of the event loop lets readers that work through promises take what has arrived.
+    if (listener && info) setImmediate(() => this.tasks.last(() => listener.closed(info)));
+  }
+}

@@ -1,0 +1,45 @@
+import type { Http2Session, SessionOptions, Settings } from "node:http2";
+import type { LegOptions } from "@moqtap/engine";
+
+/** What one end allows the other. */
+export type Limits = Readonly<Record<keyof typeof SETTING_IDS, number>>;
+
+const SETTING_IDS = {
+  sessionWindow: 0x2b61,
+  uniWindow: 0x2b62,
+  bidiWindow: 0x2b63,
+  uniStreams: 0x2b64,
+  bidiStreams: 0x2b65,
+} as const;
+const LIMIT_NAMES = Object.keys(SETTING_IDS) as (keyof Limits)[];
+
+/** HTTP/2's own windows. They are wide because capsules are read at once, and WebTransport's windows do the limiting. */
+export const HTTP2_WINDOW = 16 * 2 ** 20;
+
+export function ownLimits(leg: LegOptions): Limits {
+  const { streamWindow = 2 ** 20, connectionWindow = 64 * 2 ** 20, maxUniStreams = 4096, maxBidiStreams = 4096 } = leg;
+  return {
+    sessionWindow: connectionWindow,
+    uniWindow: streamWindow,
+    bidiWindow: streamWindow,
+    uniStreams: maxUniStreams,
+    bidiStreams: maxBidiStreams,
+  };
+}
+
+/** A limit that the peer's SETTINGS leave out is zero. */
+export function peerLimits(session: Http2Session): Limits {
+  const { customSettings } = session.remoteSettings as { customSettings?: Record<number, number> };
+  return Object.fromEntries(LIMIT_NAMES.map((name) => [name, customSettings?.[SETTING_IDS[name]] ?? 0])) as Limits;
+}
+
+export function sessionOptions(leg: LegOptions): SessionOptions {
+  const limits = ownLimits(leg);
+  const customSettings = Object.fromEntries(LIMIT_NAMES.map((name) => [SETTING_IDS[name], limits[name]]));
+  return {
+    settings: { enableConnectProtocol: true, initialWindowSize: HTTP2_WINDOW, customSettings } as Settings,
+    remoteCustomSettings: Object.values(SETTING_IDS),
+    // In megabytes. Node resets streams past it, so it must exceed the window above.
+    maxSessionMemory: 64,
+  };
+}

@@ -1,0 +1,189 @@
+// What the contract suite cannot see: this transport against the unmodified library, and against hand-made capsules.
+
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:http2";
+import { request as httpsRequest } from "node:https";
+import { promisify } from "node:util";
+import { webTransport } from "@moqtap/webtransport";
+import { afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { bytes, certificate, failureOf, HOST, KIB, noise, Rig } from "../src/rig.js";
+
+let rig: Rig;
+
+beforeEach(() => {
+  rig = new Rig({ name: "HTTP/2", transport: webTransport, kind: "webtransport" });
+});
+
+afterEach(async () => {
+  await rig.tearDown();
+  expect(rig.breaches).toEqual([]);
+});
+
+async function acceptFirst() {
+  const request = await rig.until(() => rig.requests[0]);
+  return rig.watch(await rig.accept(request, request.protocols[0])).listen();
+}
+
+describe("with the unmodified library", () => {
+  let library: typeof import("@fails-components/webtransport");
+
+  beforeAll(async () => {
+    // It complains of its missing addon.
+    const muted = ["log", "error"].map((level) => vi.spyOn(console, level).mockImplementation(() => {}));
+    library = await import("@fails-components/webtransport");
+    await library.quicheLoaded;
+    await new Promise((resolve) => setTimeout(resolve));
+    for (const spy of muted) spy.mockRestore();
+  });
+
+  async function exchange(theirs, ours) {
+    const sent = noise(100 * KIB);
+    const writer = (await theirs.createUnidirectionalStream()).getWriter();
+    await writer.write(sent);
+    void writer.close();
+    await rig.until(() => ours.readers[0]?.ending === "fin");
+    expect(ours.readers[0].bytes.equals(sent)).toBe(true);
+
+    ours.openUni().write(sent).stream.finish();
+    const { value: readable } = await theirs.incomingUnidirectionalStreams.getReader().read();
+    const chunks = [];
+    for await (const chunk of readable) chunks.push(chunk);
+    expect(Buffer.concat(chunks).equals(sent)).toBe(true);
+
+    const bidi = await theirs.createBidirectionalStream();
+    await bidi.readable.cancel({ code: 7 });
+    await bidi.writable.abort({ code: 8 });
+    expect(await rig.until(() => ours.replies[0]?.outcome)).toBe(7n);
+    expect(await rig.until(() => ours.readers[1]?.ending)).toBe(8n);
+
+    ours.connection.sendDatagram(bytes("hi"));
+    expect((await theirs.datagrams.readable.getReader().read()).value).toEqual(bytes("hi"));
+    ours.connection.close(300n, bytes("bye"));
+    expect(await theirs.closed).toEqual({ closeCode: 300, reason: "bye" });
+  }
+
+  test("as the client", async () => {
+    const { port } = await rig.listen();
+    const theirs = new library.WebTransport(`https://${HOST}:${port}/live`, {
+      forceReliable: true,
+      protocols: ["moqt-16"],
+      serverCertificateHashes: [{ algorithm: "sha-256", value: Buffer.from(certificate.hash, "hex") }],
+    });
+    const [ours] = await Promise.all([acceptFirst(), theirs.ready]);
+    expect(rig.requests).toMatchObject([{ path: "/live", protocols: ["moqt-16"] }]);
+    await exchange(theirs, ours);
+  });
+
+  test("as the server, which answers with a bare subprotocol", async ({ onTestFinished }) => {
+    const { cert, key: privKey } = certificate;
+    const server = new library.Http2Server({ host: HOST, port: 0, secret: "test", cert, privKey });
+    const sessions = server.sessionStream("/").getReader();
+    server.setRequestCallback(async () => ({ status: 200, path: "/", selectedProtocol: "moqt-16" }));
+    server.startServer();
+    onTestFinished(() => server.stopServer());
+    await server.ready;
+    const ours = rig.watch(await rig.dial(server.address().port)).listen();
+    expect(ours.connection.protocol).toBe("moqt-16");
+    await exchange((await sessions.read()).value, ours);
+    expect((await failureOf(rig.dial(server.address().port, { protocols: ["x"] }))).failure).toBe("protocol-mismatch");
+  });
+});
+
+describe("with hand-made requests", () => {
+  const CONNECT = { ":method": "CONNECT", ":protocol": "webtransport", ":scheme": "https", ":path": "/" };
+
+  async function rawRequest(port, headers = {}) {
+    const http2 = connect(`https://${HOST}:${port}`, { ca: certificate.cert }).on("error", () => {});
+    await once(http2, "remoteSettings");
+    return http2
+      .request({ ...CONNECT, ...headers })
+      .on("error", () => {})
+      .resume();
+  }
+
+  async function rawSession() {
+    const stream = await rawRequest((await rig.listen()).port);
+    return { stream, ours: await acceptFirst() };
+  }
+
+  test("an offer is read quoted or bare, and the answer is quoted", async () => {
+    const stream = await rawRequest((await rig.listen()).port, { "wt-available-protocols": 'moqt-18, "moqt-16";q=1' });
+    const [[headers]] = await Promise.all([once(stream, "response"), acceptFirst()]);
+    expect([rig.requests[0].protocols, headers["wt-protocol"]]).toEqual([["moqt-18", "moqt-16"], '"moqt-18"']);
+  });
+
+  test("a capsule that arrives in pieces keeps its data and its FIN", async () => {
+    const { stream, ours } = await rawSession();
+    for (const byte of Buffer.concat([Buffer.from("990b4d3c406503", "hex"), noise(100)])) {
+      await new Promise((resolve) => stream.write(Buffer.of(byte), resolve));
+    }
+    await rig.until(() => ours.readers[0]?.ending === "fin");
+    expect(ours.readers[0].bytes).toEqual(noise(100));
+  });
+
+  test.each([
+    ["a reset with no code", "990b4d390103", /too short/],
+    ["a huge capsule", "00bfffffff", /too long/],
+    ["a stream past the limit", "990b4d3b0480100003", /limit/],
+  ])("%s ends the session with the cause", async (_, hex, cause) => {
+    const { stream, ours } = await rawSession();
+    stream.write(Buffer.from(hex, "hex"));
+    const { by, reason } = await rig.closeOf(ours);
+    expect([by, Buffer.from(reason).toString()]).toEqual(["transport", expect.stringMatching(cause)]);
+  });
+
+  test.each([
+    ["a FIN with no capsule", "peer", (stream) => stream.end()],
+    ["a lost connection", "transport", (stream) => stream.session.destroy()],
+  ])("%s is a close by the %s", async (_, by, leave) => {
+    const { stream, ours } = await rawSession();
+    leave(stream);
+    expect(await rig.closeOf(ours)).toMatchObject({ by, code: 0n });
+  });
+
+  test("a WebSocket upgrade is refused and reported, on HTTP/1.1 and HTTP/2", async () => {
+    const causes = [];
+    const { port } = await rig.listen({ onClientFailed: (_, cause) => causes.push(cause) });
+    const headers = { connection: "Upgrade", upgrade: "websocket" };
+    const [response] = await once(httpsRequest({ host: HOST, port, ca: certificate.cert, headers }).end(), "response");
+    const [answer] = await once(await rawRequest(port, { ":protocol": "websocket" }), "response");
+    expect([response.resume().statusCode, answer[":status"], rig.requests]).toEqual([400, 400, []]);
+    expect(causes).toEqual([expect.stringContaining("WebSocket"), expect.stringContaining("WebSocket")]);
+  });
+});
+
+test("a client that refuses the certificate is reported", async () => {
+  const reported = new Promise((resolve) => {
+    void rig.listen({ onClientFailed: (_, cause) => resolve(cause) }).then(({ port }) => {
+      return failureOf(rig.dial(port, { trust: undefined }));
+    });
+  });
+  expect(await reported).toContain("certificate");
+});
+
+test("a flood of datagrams is refused past a bound, and what was taken arrives", async () => {
+  const { client, server } = await rig.connect();
+  const results = Array.from({ length: 2000 }, () => client.connection.sendDatagram(noise(1000)));
+  expect(new Set(results)).toEqual(new Set(["sent", "queue-full"]));
+  await rig.until(() => server.datagrams.length === results.indexOf("queue-full"));
+});
+
+test("raw QUIC is refused as unsupported", async () => {
+  expect((await failureOf(rig.dial(1, { kind: "quic" }))).failure).toBe("unsupported");
+});
+
+test("a session prints nothing, and leaves nothing that keeps the process alive", async () => {
+  const script = `
+    import { webTransport } from "@moqtap/webtransport";
+    const { cert, key } = JSON.parse(process.argv[1]);
+    const at = { host: "${HOST}", kind: "webtransport", protocols: [], trust: { kind: "insecure" } };
+    const server = await webTransport.listen({ ...at, port: 0, cert, key }, (request) => request.accept());
+    (await webTransport.dial({ ...at, port: server.port })).close(0n, new Uint8Array());
+    await server.close();`;
+  const args = ["--input-type=module", "-e", script, JSON.stringify(certificate)];
+  const output = await promisify(execFile)(process.execPath, args, { cwd: import.meta.dirname, timeout: 25_000 });
+  expect(output).toEqual({ stdout: "", stderr: "" });
+});
+
+test.skip("WebTransport over HTTP/3 (skipped: the library's addon is a download that this project does not install)", () => {});
