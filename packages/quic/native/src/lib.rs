@@ -1,0 +1,18 @@
+//! Glue between Node and quinn-proto. It starts no thread and calls JavaScript only to say that a socket is
+//! readable; all scheduling is in TypeScript. `src/native.ts` describes this interface from the other side.
+
+mod config;
+mod congestion;
+pub mod connection;
+pub mod endpoint;
+mod socket;
+mod trust;
+mod watch;
+
+/// Turns any error into a JavaScript exception with the same text.
+fn js_error(cause: impl ToString) -> napi::Error {
+    napi::Error::from_reason(cause.to_string())
+}
+
+/// A typed array to fill. napi's macro would take a bare `&mut [T]` for a reference to a class.
+type Out<'a, T> = &'a mut [T];

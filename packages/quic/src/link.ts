@@ -1,0 +1,185 @@
+import { EventKind, type Loss, type NativeConnection, Unsent } from "./native.js";
+import { schedule, type Task } from "./scheduler.js";
+import { type IncomingStream, StreamTable } from "./stream-table.js";
+
+/** What a link needs of its socket. */
+export interface LinkHome {
+  /** The link has sent what it could. */
+  transmitted(): void;
+  /** The link will send and receive no more. */
+  drained(): void;
+}
+
+/** The layer above a link. */
+export interface LinkUser {
+  opened(stream: IncomingStream): void;
+  /** The streams have had their turn. */
+  afterStreams(): void;
+}
+
+const EVENT_FIELDS = 4;
+const MOST_EVENTS = 1024;
+const events = new Float64Array(MOST_EVENTS * EVENT_FIELDS);
+const transmitResult = new Float64Array(2);
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
+export class Link implements Task {
+  readonly streams: StreamTable;
+  /** Resolves when the handshake is done, or with why it failed. */
+  readonly handshake: Promise<Loss | undefined>;
+  /** Resolves once the connection has ended and any CONNECTION_CLOSE is sent. */
+  readonly ended: Promise<void>;
+  user: LinkUser | undefined;
+  /** Set when the peer or an error ends the connection. */
+  loss: Loss | undefined;
+  hasDatagrams = false;
+  private settleHandshake!: (loss: Loss | undefined) => void;
+  private settleEnded!: () => void;
+  private hasEvents = true;
+  private scheduled = false;
+  private drained = false;
+  private released = false;
+  private timer: NodeJS.Timeout | undefined;
+  private timerDue = Number.POSITIVE_INFINITY;
+  private datagramFlushes: (() => void)[] = [];
+
+  constructor(
+    readonly native: NativeConnection,
+    isServer: boolean,
+    private readonly home: LinkHome,
+  ) {
+    this.streams = new StreamTable(native, isServer, () => this.wake());
+    this.handshake = new Promise((resolve) => {
+      this.settleHandshake = resolve;
+    });
+    this.ended = new Promise((resolve) => {
+      this.settleEnded = resolve;
+    });
+    this.wake();
+  }
+
+  get closed(): boolean {
+    return this.streams.closed;
+  }
+
+  /** Asks for a turn at the end of this tick. */
+  wake(): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    schedule(this);
+  }
+
+  /** A packet came, or the timer ran out. */
+  stir(): void {
+    this.hasEvents = true;
+    this.wake();
+  }
+
+  /** Resolves once no datagram waits to be sent. */
+  datagramsFlushed(): Promise<void> {
+    if (this.closed) return Promise.resolve();
+    this.wake();
+    return new Promise((resolve) => this.datagramFlushes.push(resolve));
+  }
+
+  /** Sends CONNECTION_CLOSE, unless the connection has ended. */
+  close(code: bigint, reason: Uint8Array): void {
+    if (this.closed) return;
+    this.native.close(code, reason);
+    this.streams.closed = true;
+    this.settleHandshake({ kind: "other", code, reason: Buffer.from(reason) });
+    this.wake();
+  }
+
+  /** Nobody will read from the ended connection again. */
+  release(): void {
+    this.released = true;
+    this.user = undefined;
+    this.streams.clear();
+    if (this.drained) this.native.release();
+  }
+
+  /** Closes and leaves the socket at once, without waiting to hear from the peer. */
+  abort(reason: string): void {
+    this.close(0n, Buffer.from(reason));
+    this.transmit();
+    this.drain();
+  }
+
+  process(): void {
+    this.scheduled = false;
+    if (this.hasEvents && !this.drained) this.takeEvents();
+    const user = this.user;
+    if (!user) return;
+    this.streams.work((stream) => user.opened(stream));
+    user.afterStreams();
+  }
+
+  transmit(): void {
+    if (this.drained) return;
+    this.native.transmit(transmitResult);
+    const [dueInMs, unsent] = [transmitResult[0] as number, transmitResult[1] as number];
+    this.home.transmitted();
+    this.setTimer(dueInMs);
+    this.settle(unsent);
+  }
+
+  private settle(unsent: number): void {
+    this.streams.settleFlushes(unsent);
+    if (this.datagramFlushes.length > 0 && (this.closed || !(unsent & Unsent.Datagrams))) {
+      for (const resolve of this.datagramFlushes.splice(0)) resolve();
+    }
+    if (this.closed) this.settleEnded();
+  }
+
+  private takeEvents(): void {
+    this.hasEvents = false;
+    let count: number;
+    do {
+      count = this.native.poll(events);
+      for (let at = 0; at < count * EVENT_FIELDS; at += EVENT_FIELDS) this.takeEvent(at);
+    } while (count === MOST_EVENTS);
+  }
+
+  private takeEvent(at: number): void {
+    const kind = events[at] as number;
+    if (kind === EventKind.Datagram) this.hasDatagrams = true;
+    else if (kind === EventKind.Connected) this.settleHandshake(undefined);
+    else if (kind === EventKind.Lost) this.lose();
+    else if (kind === EventKind.Drained) this.drain();
+    else this.streams.onEvent(kind, events[at + 1] as number, events[at + 2] as number, events[at + 3] as number);
+  }
+
+  private lose(): void {
+    if (this.closed) return;
+    this.loss = this.native.loss();
+    this.streams.closed = true;
+    this.settleHandshake(this.loss);
+  }
+
+  private drain(): void {
+    if (this.drained) return;
+    this.drained = true;
+    this.lose();
+    this.settle(0);
+    clearTimeout(this.timer);
+    this.native.detach();
+    if (this.released) this.native.release();
+    this.home.drained();
+  }
+
+  /** Nearly every packet moves the deadline later. A timer that fires early is cheaper than setting it each time. */
+  private setTimer(dueInMs: number): void {
+    const delay = Math.min(Math.ceil(dueInMs), LONGEST_TIMER_MS);
+    const due = performance.now() + delay;
+    if (due >= this.timerDue) return;
+    clearTimeout(this.timer);
+    this.timerDue = due;
+    this.timer = setTimeout(() => {
+      this.timerDue = Number.POSITIVE_INFINITY;
+      // Read the socket first: after a stall, the acknowledgement that this timer waits for may be there.
+      setImmediate(() => this.stir());
+    }, delay);
+  }
+}

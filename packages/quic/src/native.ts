@@ -1,0 +1,129 @@
+// The binding in ../native, and how it is loaded. The Rust sources document each call.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import { type DatagramResult, TransportError, type Trust } from "@moqtap/engine";
+
+/** What `NativeConnection.poll` reports. */
+export const EventKind = {
+  Connected: 0,
+  Lost: 1,
+  Drained: 2,
+  Opened: 3,
+  Readable: 4,
+  Writable: 5,
+  Acknowledged: 6,
+  Finished: 7,
+  Stopped: 8,
+  Available: 9,
+  Datagram: 10,
+} as const;
+
+/** Bits for what `NativeConnection.transmit` had to hold back. */
+export const Unsent = { Anything: 1, ControlFrames: 2, Datagrams: 4 } as const;
+
+/** What `NativeEndpoint.receive` reports beside connection handles. */
+export const Signal = { PacketsWaiting: -1, PortClosed: -2 } as const;
+
+/** Indexed by the result of `NativeConnection.sendDatagram`. */
+export const DATAGRAM_RESULTS: readonly DatagramResult[] = ["sent", "too-large", "unsupported", "queue-full", "closed"];
+
+/** What one connection offers and allows. */
+export interface Settings {
+  readonly alpn: Buffer[];
+  readonly maxUniStreams: number;
+  readonly maxBidiStreams: number;
+  readonly streamWindow: number;
+  readonly connectionWindow: number;
+  readonly idleTimeoutMs: number;
+  readonly keepAliveMs: number;
+}
+
+/** Why a connection ended. "application" and "peer" are the two forms of the peer's CONNECTION_CLOSE. */
+export interface Loss {
+  readonly kind: "application" | "peer" | "local" | "timeout" | "other";
+  readonly code: bigint;
+  readonly reason: Buffer;
+}
+
+/** A UDP payload. `route` is the remote address, then a space and the local IP address where known. */
+export interface Packet {
+  readonly handle?: number;
+  readonly route: string;
+  readonly bytes: Buffer;
+}
+
+/** One QUIC connection. No call throws, and none calls back. */
+export interface NativeConnection {
+  handle(): number;
+  poll(out: Float64Array): number;
+  transmit(out: Float64Array): void;
+  open(uni: boolean): boolean;
+  write(id: number, bytes: Uint8Array): number;
+  finish(id: number): void;
+  reset(id: number, code: bigint): void;
+  setPriority(id: number, priority: number): void;
+  read(id: number, out: Uint8Array, offset: number, limit: number): number | bigint;
+  stop(id: number, code: bigint): void;
+  sendDatagram(prefix: Uint8Array, bytes: Uint8Array): number;
+  readDatagram(out: Uint8Array, offset: number): number;
+  maxDatagramSize(): number;
+  withholdStreamCredit(withhold: boolean): void;
+  unsettledStreams(): number;
+  handshakeConfirmed(): boolean;
+  alpn(): Buffer | null;
+  stats(): { rttMs: number; sentPackets: number; lostPackets: number };
+  loss(): Loss;
+  close(code: bigint, reason: Uint8Array): void;
+  detach(): void;
+  release(): void;
+}
+
+/** One UDP socket. */
+export interface NativeEndpoint {
+  port(): number;
+  serve(cert: string, key: string): void;
+  aim(address: string): void;
+  connect(address: string, name: string, trust: Trust | { kind: "system" }, settings: Settings): NativeConnection;
+  accept(route: string, packet: Uint8Array, settings: Settings): NativeConnection;
+  receive(out: Int32Array): number;
+  takePackets(): Packet[];
+  inject(route: string, packet: Uint8Array): void;
+  send(route: string, packet: Uint8Array): void;
+  close(): void;
+}
+
+interface Binding {
+  Endpoint: new (address: string, diverted: boolean, readable: () => void) => NativeEndpoint;
+}
+
+let loaded: Binding | undefined;
+
+/** Returns the binding, or why it cannot be had. */
+function load(): Binding | string {
+  if (process.env.MOQTAP_NO_NATIVE === "1") return "the QUIC binding is turned off by MOQTAP_NO_NATIVE=1";
+  if (loaded) return loaded;
+  const platform = `${process.platform}-${process.arch}`;
+  const file = fileURLToPath(new URL(`../prebuilt/${platform}.node`, import.meta.url));
+  const mend = "install Rust (https://rustup.rs) and run `npm run build` in a clone of moqtap";
+  if (!existsSync(file)) return `the QUIC binding is not built for ${platform}; ${mend}`;
+  try {
+    loaded = createRequire(import.meta.url)(file) as Binding;
+    return loaded;
+  } catch (error) {
+    return `the QUIC binding does not load (${(error as Error).message}); ${mend}`;
+  }
+}
+
+/** Why `quicTransport` cannot be used here and how to mend that, or undefined if it can. */
+export function quicUnavailableReason(): string | undefined {
+  const binding = load();
+  return typeof binding === "string" ? binding : undefined;
+}
+
+/** Loads the binding, or throws an "unsupported" TransportError. */
+export function requireBinding(): Binding {
+  const binding = load();
+  if (typeof binding === "string") throw new TransportError("unsupported", binding);
+  return binding;
+}

@@ -1,0 +1,181 @@
+import type {
+  BidiStream,
+  CloseInfo,
+  Connection,
+  ConnectionKind,
+  ConnectionListener,
+  ConnectionStats,
+  DatagramResult,
+  SendStream,
+} from "@moqtap/engine";
+import { type CodeSpace, checkCode } from "./codes.js";
+import type { Link } from "./link.js";
+import { DATAGRAM_RESULTS, type Loss } from "./native.js";
+import { inbox, roomToRead, takeRead } from "./slab.js";
+import type { IncomingStream, OutgoingStream } from "./stream-table.js";
+
+/** What differs between raw QUIC and WebTransport once a session is open. */
+export interface Dialect {
+  readonly kind: ConnectionKind;
+  readonly codes: CodeSpace;
+  readonly prefixes: { readonly uni: Uint8Array; readonly bidi: Uint8Array; readonly datagram: Uint8Array };
+  /** Undefined for a datagram that is not this session's. */
+  datagramPayload(datagram: Uint8Array): Uint8Array | undefined;
+  /** Tells the peer, and in the end closes the link. */
+  close(code: bigint, reason: Uint8Array): void;
+  /** Why the link ended, where `close` was not the cause. */
+  closeInfo(loss: Loss | undefined): CloseInfo;
+}
+
+/** WebTransport's limit, which also fits in the smallest QUIC packet. */
+export const LONGEST_REASON = 1024;
+const DEFAULT_DRAIN_MS = 100;
+
+/** Cuts a reason to fit, between UTF-8 characters. */
+export function cutReason(reason: Uint8Array): Uint8Array {
+  let end = Math.min(reason.length, LONGEST_REASON);
+  while (end > LONGEST_REASON - 3 && ((reason[end] ?? 0) & 0xc0) === 0x80) end--;
+  return reason.subarray(0, end);
+}
+
+/** An ending below the application. */
+export function transportClose(cause: string): CloseInfo {
+  return { by: "transport", code: 0n, reason: new TextEncoder().encode(cause) };
+}
+
+/** The application's view of a link. */
+export class Session implements Connection {
+  private listener: ConnectionListener | undefined;
+  /** Listener calls that wait for their turn. */
+  private readonly notices = new Set<(listener: ConnectionListener) => void>();
+  private closing: CloseInfo | undefined;
+  /** Set while written data is given time to reach the peer. */
+  private drainTimer: NodeJS.Timeout | undefined;
+  /** `close` was called before the link ended in any other way. */
+  private closedHere = false;
+  private datagramsLeft = false;
+  private finalStats: ConnectionStats | undefined;
+
+  constructor(
+    private readonly link: Link,
+    private readonly dialect: Dialect,
+    readonly protocol: string | undefined,
+  ) {}
+
+  get kind(): ConnectionKind {
+    return this.dialect.kind;
+  }
+
+  get maxErrorCode(): bigint {
+    return this.dialect.codes.max;
+  }
+
+  get maxDatagramSize(): number {
+    return Math.max(0, this.link.native.maxDatagramSize() - this.dialect.prefixes.datagram.length);
+  }
+
+  /** How many announcements wait for a listener. */
+  get backlog(): number {
+    return this.listener ? 0 : this.notices.size;
+  }
+
+  listen(listener: ConnectionListener): void {
+    this.listener = listener;
+    this.link.wake();
+  }
+
+  openUni(): SendStream {
+    return this.open("uni").send;
+  }
+
+  openBidi(): BidiStream {
+    return this.open("bidi") as BidiStream;
+  }
+
+  sendDatagram(bytes: Uint8Array): DatagramResult {
+    if (this.closing || this.link.closed) return "closed";
+    this.link.wake();
+    return DATAGRAM_RESULTS[this.link.native.sendDatagram(this.dialect.prefixes.datagram, bytes)] as DatagramResult;
+  }
+
+  flushed(): Promise<void> {
+    return this.link.datagramsFlushed();
+  }
+
+  withholdStreamCredit(withhold: boolean): boolean {
+    this.link.native.withholdStreamCredit(withhold);
+    this.link.wake();
+    return true;
+  }
+
+  stats(): ConnectionStats {
+    return this.finalStats ?? this.link.native.stats();
+  }
+
+  close(code: bigint, reason: Uint8Array, drainMs: number = DEFAULT_DRAIN_MS): void {
+    checkCode(code, this.dialect.codes);
+    if (this.closing) return;
+    this.closing = { by: "local", code, reason: cutReason(reason) };
+    this.closedHere = !this.link.closed;
+    if (!this.closedHere) return;
+    this.drainTimer = setTimeout(() => this.finishClosing(), drainMs);
+    void this.link.datagramsFlushed().then(() => {
+      this.datagramsLeft = true;
+      this.link.wake();
+    });
+  }
+
+  /** Queues a stream of the peer's for the listener. */
+  announce({ receive, send }: IncomingStream): void {
+    this.notify((listener) => (send ? listener.bidiStream({ receive, send }) : listener.uniStream(receive)));
+  }
+
+  /** Tells the listener what is new, once the link's streams have had their turn. */
+  afterStreams(): void {
+    const { link, listener } = this;
+    if (this.drainTimer && (link.closed || this.hasDrained())) this.finishClosing();
+    if (!listener) return;
+    for (const notice of this.notices) {
+      this.notices.delete(notice);
+      notice(listener);
+    }
+    while (link.hasDatagrams) this.readDatagram(listener);
+    // What arrived before the end is delivered first. A busy link has another turn coming.
+    if (!link.closed || link.streams.busy) return;
+    this.finalStats = link.native.stats();
+    link.release();
+    listener.closed((this.closedHere && this.closing) || this.dialect.closeInfo(link.loss));
+  }
+
+  private hasDrained(): boolean {
+    return this.datagramsLeft && this.link.streams.atRest && this.link.native.handshakeConfirmed();
+  }
+
+  private finishClosing(): void {
+    clearTimeout(this.drainTimer);
+    this.drainTimer = undefined;
+    if (this.closing && !this.link.closed) this.dialect.close(this.closing.code, this.closing.reason);
+  }
+
+  private open(direction: "uni" | "bidi"): OutgoingStream {
+    if (this.closing) throw new Error("cannot open a stream after close");
+    const stream = this.link.streams.open(direction, this.dialect.prefixes[direction]);
+    stream.send.codes = this.dialect.codes;
+    if (stream.receive) stream.receive.codes = this.dialect.codes;
+    if (!stream.send.writable && !this.link.closed) this.notify((listener) => listener.streamsBlocked(direction));
+    return stream;
+  }
+
+  private notify(notice: (listener: ConnectionListener) => void): void {
+    this.notices.add(notice);
+    this.link.wake();
+  }
+
+  private readDatagram(listener: ConnectionListener): void {
+    roomToRead();
+    const length = this.link.native.readDatagram(inbox.bytes, inbox.offset);
+    this.link.hasDatagrams = length >= 0;
+    const payload = length >= 0 && this.dialect.datagramPayload(takeRead(length));
+    if (payload) listener.datagram(payload);
+  }
+}

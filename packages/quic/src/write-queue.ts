@@ -1,0 +1,52 @@
+/** The most that crosses to the binding in one call. */
+const PIECE = 64 * 1024;
+/** A chunk this large crosses alone, which saves a copy. */
+export const LARGE_CHUNK = 4 * 1024;
+
+const joined = new Uint8Array(PIECE);
+
+/** Bytes that a stream has taken and QUIC has not. */
+export class WriteQueue {
+  length = 0;
+  private chunks: Uint8Array[] = [];
+  private head = 0;
+
+  push(bytes: Uint8Array): void {
+    this.chunks.push(bytes);
+    this.length += bytes.length;
+  }
+
+  /** The first bytes, with small chunks joined. Valid until the next call on any queue. */
+  peek(): Uint8Array {
+    const first = this.chunks[this.head] as Uint8Array;
+    if (first.length > PIECE) return first.subarray(0, PIECE);
+    if (first.length >= LARGE_CHUNK || first.length === this.length) return first;
+    let size = 0;
+    for (let index = this.head; index < this.chunks.length; index++) {
+      const chunk = this.chunks[index] as Uint8Array;
+      if (chunk.length >= LARGE_CHUNK || size + chunk.length > PIECE) break;
+      joined.set(chunk, size);
+      size += chunk.length;
+    }
+    return joined.subarray(0, size);
+  }
+
+  /** Removes the first `count` bytes. */
+  consume(count: number): void {
+    this.length -= count;
+    for (let left = count; left > 0; ) {
+      const chunk = this.chunks[this.head] as Uint8Array;
+      if (chunk.length > left) this.chunks[this.head] = chunk.subarray(left);
+      else this.head++;
+      left -= chunk.length;
+    }
+    if (this.head * 2 > this.chunks.length) {
+      this.chunks = this.chunks.slice(this.head);
+      this.head = 0;
+    }
+  }
+
+  clear(): void {
+    this.consume(this.length);
+  }
+}
