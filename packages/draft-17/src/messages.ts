@@ -14,6 +14,7 @@ import {
   scopedPairs,
   sized,
   struct,
+  trailing,
   uint8,
   varint,
   when,
@@ -75,6 +76,9 @@ const parametersOf = scopedPairs(
     SUBSCRIPTION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "PUBLISH_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
+    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );
@@ -182,7 +186,11 @@ export const messages = {
     trackNamespace,
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
-  NAMESPACE: message(0x08, "namespace", { trackNamespaceSuffix: trackNamespace }),
+  // It has parameters only under the cluster extension.
+  NAMESPACE: message(0x08, "namespace", {
+    trackNamespaceSuffix: trackNamespace,
+    parameters: trailing(parametersOf("NAMESPACE")),
+  }),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x11, "subscribe-namespace", {
     requestId,

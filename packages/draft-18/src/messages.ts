@@ -89,6 +89,9 @@ const parametersOf = scopedPairs(
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "REQUEST_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE"]],
     TRACK_NAMESPACE_PREFIX: [0x34, namespaceFields, ["REQUEST_UPDATE"]],
+    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );
@@ -187,7 +190,11 @@ export const messages = {
     trackNamespace,
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
-  NAMESPACE: message(0x08, "namespace", { trackNamespaceSuffix: trackNamespace }),
+  // It has parameters only under the cluster extension.
+  NAMESPACE: message(0x08, "namespace", {
+    trackNamespaceSuffix: trackNamespace,
+    parameters: trailing(parametersOf("NAMESPACE")),
+  }),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x50, "subscribe-namespace", {
     requestId,

@@ -109,6 +109,9 @@ const parametersOf = scopedPairs(
     TRACK_PROPERTY_FILTER: [0x29, propertyFilter, ["SUBSCRIBE_TRACKS", "REQUEST_UPDATE"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     TRACK_NAMESPACE_PREFIX: [0x34, namespaceFields, ["REQUEST_UPDATE"]],
+    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );
@@ -202,7 +205,11 @@ export const messages = {
     trackNamespace,
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
-  NAMESPACE: message(0x08, "namespace", { trackNamespaceSuffix: trackNamespace }),
+  // It has parameters only under the cluster extension.
+  NAMESPACE: message(0x08, "namespace", {
+    trackNamespaceSuffix: trackNamespace,
+    parameters: trailing(parametersOf("NAMESPACE")),
+  }),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x50, "subscribe-namespace", {
     requestId,

@@ -4,8 +4,10 @@ import {
   bytes,
   checked,
   code,
+  countedBy,
   following,
   groupDeltaFits,
+  ifItReads,
   list,
   means,
   message,
@@ -67,8 +69,7 @@ const setupOptions = pairs(
   { types: "delta", extent: "rest" },
 );
 
-// The text does not say whether a count follows the length. It is read as having none.
-const fillParameters = pairs(
+const fillPairs = pairs(
   {
     FILL_TIMEOUT: [0x0a, varint()],
     SUBSCRIBER_PRIORITY: [0x20, uint8()],
@@ -81,6 +82,11 @@ const fillParameters = pairs(
   },
   { types: "delta", unknown: "rejected", extent: "rest" },
 );
+// The text does not say whether a count follows the length, and senders differ. No type here is below 0x0a.
+const fillParameters = struct({
+  numberOfParameters: ifItReads(varint({ max: 0x09 })),
+  parameters: checked(fillPairs, countedBy("numberOfParameters")),
+});
 
 // What the text allows in PUBLISH_OK, TRACK_STATUS_OK and the like is allowed in REQUEST_OK.
 const parametersOf = scopedPairs(
@@ -126,9 +132,14 @@ const parametersOf = scopedPairs(
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     TRACK_NAMESPACE_PREFIX: [0x34, namespaceFields, ["REQUEST_UPDATE"]],
     INCLUDE_PROPERTIES: [0x35, flag, ["SUBSCRIBE", "TRACK_STATUS", "FETCH", "SUBSCRIBE_TRACKS"]],
+    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );
+// @moq/net 0.3.4 puts a length before this Location, as drafts 15 and 16 did.
+const sizedLargestObject = pairs({ LARGEST_OBJECT: [0x09, sized(location)] }, { types: "delta", unknown: "rejected" });
 
 const propertyTable = {
   OBJECT_DELIVERY_TIMEOUT: [0x02, varint()],
@@ -169,7 +180,7 @@ export const messages = {
     0x04,
     "subscribe-ok",
     { trackAlias, parameters: parametersOf("SUBSCRIBE_OK"), trackProperties },
-    { defaults: trackDefaults },
+    { defaults: trackDefaults, tolerated: { parameters: sizedLargestObject } },
   ),
   REQUEST_UPDATE: message(0x02, "request-update", { requestId, parameters: parametersOf("REQUEST_UPDATE") }),
   PUBLISH_STATE_NOTIFY: message(0x22, "publish-state", { parameters: parametersOf("PUBLISH_STATE_NOTIFY") }),
@@ -207,7 +218,11 @@ export const messages = {
     trackNamespace,
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
-  NAMESPACE: message(0x08, "namespace", { trackNamespaceSuffix: trackNamespace }),
+  // It has parameters only under the cluster extension.
+  NAMESPACE: message(0x08, "namespace", {
+    trackNamespaceSuffix: trackNamespace,
+    parameters: trailing(parametersOf("NAMESPACE")),
+  }),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x50, "subscribe-namespace", {
     requestId,

@@ -62,7 +62,13 @@ export interface Codes {
 }
 
 export type ControlFrame<Message = ControlMessage> =
-  | { readonly kind: "message"; readonly message: Message; readonly bytes: Uint8Array }
+  | {
+      readonly kind: "message";
+      readonly message: Message;
+      readonly bytes: Uint8Array;
+      /** The message breaks the draft in a way that a known implementation does. `decodeMessage` rejects it. */
+      readonly violation?: DecodeError;
+    }
   /** The frame's length was readable and its body was not. Framing goes on. */
   | { readonly kind: "undecodable"; readonly error: DecodeError; readonly bytes: Uint8Array }
   | FramingLost;

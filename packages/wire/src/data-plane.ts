@@ -51,6 +51,8 @@ export interface ObjectHeader {
   readonly status: bigint | undefined;
   /** The draft's name for a fetch stream's end-of-range marker, such as "END_OF_UNKNOWN_RANGE". */
   readonly marker: string | undefined;
+  /** A fetch record's flags, in the drafts that have them. */
+  readonly serializationFlags?: number;
   readonly payloadLength: number;
   /** Zero for a datagram. */
   readonly indexInStream: number;
@@ -66,6 +68,8 @@ export interface ObjectFields {
   readonly objectId: bigint;
   readonly status?: bigint;
   readonly marker?: string;
+  /** A fetch record's flags. By default, the fewest fields are sent. */
+  readonly serializationFlags?: number;
   readonly extensions?: readonly Extension[];
   readonly payload?: Uint8Array;
 }

@@ -35,15 +35,13 @@ export class VarintFormat implements Varint {
     }
   }
 
-  peek(bytes: Uint8Array, offset = 0): { value: bigint; size: number } | undefined {
+  readonly peek = (bytes: Uint8Array, offset = 0): { value: bigint; size: number } | undefined => {
     const reader = new Reader(this, bytes, offset);
     const value = reader.varint("varint");
     return reader.failed ? undefined : { value, size: reader.position - offset };
-  }
+  };
 
-  encode(value: bigint | number): Uint8Array {
-    return new Writer(this).varint(value, "varint").finish();
-  }
+  readonly encode = (value: bigint | number): Uint8Array => new Writer(this).varint(value, "varint").finish();
 }
 
 /** The integers of RFC 9000, section 16. */

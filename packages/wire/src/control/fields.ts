@@ -66,8 +66,12 @@ export type Shape =
   | { readonly kind: "struct"; readonly fields: Fields }
   | { readonly kind: "sized"; readonly of: Field };
 
-/** A struct's field is sent when an earlier one is (with one of some values), or whenever bytes are left. */
-export type Presence = { readonly field: string; readonly values?: readonly number[] } | "if-bytes-remain";
+/**
+ * A struct's field is sent when an earlier one is (with one of some values), or whenever bytes are left, or
+ * whenever the next bytes are a legal value for it.
+ */
+export type Presence =
+  { readonly field: string; readonly values?: readonly number[] } | "if-bytes-remain" | "if-it-reads";
 
 export type Field<T = unknown> = Shape & {
   /** Never set. It carries the value's type. */
@@ -178,6 +182,11 @@ export function following<T>(name: string, field: Field<T>): OptionalField<T> {
 /** A field that is there only if bytes are left. */
 export function trailing<T>(field: Field<T>): OptionalField<T> {
   return { ...field, presence: "if-bytes-remain" };
+}
+
+/** A field that some senders leave out, and that no later field could be mistaken for. */
+export function ifItReads<T>(field: Field<T>): OptionalField<T> {
+  return { ...field, presence: "if-it-reads" };
 }
 
 /** Says what a field stands for, which is all that `describe` and `compose` need. */

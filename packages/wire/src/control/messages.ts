@@ -20,6 +20,8 @@ export interface MessageNotes {
   readonly answers?: MessageRole;
   /** The draft's defaults for what the message leaves unsaid. */
   readonly defaults?: Meanings;
+  /** Fields as a known implementation miswrites them, with the same values. A framer falls back on these. */
+  readonly tolerated?: Fields;
 }
 
 export interface MessageDeclaration<F extends Fields = Fields> extends MessageNotes {
@@ -63,7 +65,7 @@ export class ControlPlane {
   }
 
   /** `origin` is the frame's offset in its stream. */
-  decode(frame: Uint8Array, origin = 0): Decoded<ControlMessage> {
+  decode(frame: Uint8Array, origin = 0, tolerant = false): Decoded<ControlMessage> {
     const reader = new Reader(this.layout.varint, frame);
     reader.origin = origin;
     const id = reader.varint("type");
@@ -72,11 +74,12 @@ export class ControlPlane {
     const length = this.readLength(reader);
     if (type === undefined || !reader.has(length, "body")) return { ok: false, error: reader.error() };
     reader.end = reader.position + length;
-    const fields = readStruct(reader, this.#declaration(type).fields, "");
+    const { fields, tolerated } = this.#declaration(type);
+    const values = readStruct(reader, tolerant ? { ...fields, ...tolerated } : fields, "");
     reader.expectEnd("body");
     reader.end = frame.length;
     reader.expectEnd("input");
-    return reader.result({ type, ...fields });
+    return reader.result({ type, ...values });
   }
 
   encode(message: ControlMessage): Uint8Array {
@@ -146,7 +149,9 @@ export class ControlFramer extends ChunkFramer<ControlFrame> {
     const origin = this.offset;
     const bytes = this.take(reader.position - start, 0);
     const decoded = this.#control.decode(bytes, origin);
-    if (!decoded.ok) return { kind: "undecodable", error: decoded.error, bytes };
-    return { kind: "message", message: decoded.value, bytes };
+    if (decoded.ok) return { kind: "message", message: decoded.value, bytes };
+    const tolerated = this.#control.decode(bytes, origin, true);
+    if (tolerated.ok) return { kind: "message", message: tolerated.value, bytes, violation: decoded.error };
+    return { kind: "undecodable", error: decoded.error, bytes };
   }
 }

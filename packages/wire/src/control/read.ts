@@ -1,7 +1,7 @@
 // Bytes to values. Every loop stops at the reader's first failure, and every item takes at least one byte,
 // so no count from the wire sizes an allocation.
 
-import { hex, type Reader } from "../reader.js";
+import { hex, Reader } from "../reader.js";
 import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
 import { isCalledFor, MAX_UINT64, pairField, pairName, pathTo, problemWith } from "./rules.js";
 
@@ -64,10 +64,17 @@ function readPairs(reader: Reader, shape: PairsShape, path: string): Pair[] {
   });
 }
 
+function isNext(reader: Reader, field: Field): boolean {
+  if (field.presence === "if-bytes-remain") return reader.remaining > 0;
+  const trial = new Reader(reader.format, reader.bytes.subarray(reader.position, reader.end));
+  readField(trial, field, "");
+  return !trial.failed;
+}
+
 export function readStruct(reader: Reader, fields: Fields, path: string): Values {
   const values: Record<string, unknown> = {};
   for (const [name, field] of Object.entries(fields)) {
-    if (isCalledFor(field.presence, values) ?? reader.remaining > 0) {
+    if (isCalledFor(field.presence, values) ?? isNext(reader, field)) {
       values[name] = readField(reader, field, pathTo(path, name), values);
     }
   }

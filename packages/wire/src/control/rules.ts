@@ -34,6 +34,15 @@ export function requiredRequestExists(requestId: string): Rule {
     2n * BigInt(delta as bigint) > (siblings[requestId] as bigint) ? "points to a request ID below zero" : undefined;
 }
 
+/** A list is as long as the field `count` says, where that is sent. */
+export function countedBy(count: string): Rule {
+  return (value, siblings) => {
+    const { length } = value as unknown[];
+    const stated = siblings[count] ?? length;
+    return Number(stated) === length ? undefined : `has ${length} items, and ${count} is ${stated}`;
+  };
+}
+
 function outside(value: bigint | number, { min = 0, max = Infinity }: { min?: number; max?: number }): string {
   if (value < min) return `the least is ${min}`;
   return value > max ? `the most is ${max}` : "";
@@ -76,9 +85,9 @@ export function lowestLegal(field: IntegerShape): number {
   return field.closed ? Math.min(...Object.values(field.names ?? {})) : (field.min ?? 0);
 }
 
-/** Whether a struct's earlier values call for a field. Undefined for a trailing one, where they do not say. */
+/** Whether a struct's earlier values call for a field. Undefined where only the bytes can say. */
 export function isCalledFor(presence: Presence | undefined, siblings: Values): boolean | undefined {
-  if (presence === "if-bytes-remain") return undefined;
+  if (typeof presence === "string") return undefined;
   if (presence === undefined) return true;
   const earlier = siblings[presence.field];
   return earlier !== undefined && (presence.values?.includes(Number(earlier)) ?? true);

@@ -84,9 +84,9 @@ export function writeStruct(writer: Writer, fields: Fields, values: Values, path
       const before = writer.length;
       writeField(writer, field, value, pathTo(path, name), values);
       if (leftOut && writer.length > before) refuse(pathTo(path, name), `cannot be sent without ${leftOut}`);
-    } else if (typeof field.presence !== "object") {
+    } else if (field.presence === "if-bytes-remain") {
       leftOut ??= name;
-    } else if (value !== undefined) {
+    } else if (typeof field.presence === "object" && value !== undefined) {
       const condition = field.presence.values?.join(" or ") ?? "sent";
       refuse(pathTo(path, name), `is sent only when ${field.presence.field} is ${condition}`);
     }

@@ -53,6 +53,7 @@ export class FetchLead implements LeadFormat {
   read(reader: Reader, prior: Prior, object: DecodedObject): boolean {
     const start = reader.position;
     const flags = this.#readFlags(reader);
+    if (this.relative) object.serializationFlags = flags;
     if (flags > this.#highestFlags) {
       this.#readMarker(reader, prior, object, flags, start);
       return false;
@@ -75,7 +76,7 @@ export class FetchLead implements LeadFormat {
     return (flags & EXTENSIONS_SENT) !== 0;
   }
 
-  write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean): boolean {
+  write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean, chosenFlags?: number): boolean {
     const groupId = lead.groupId ?? refuse("groupId", "is missing");
     if (this.#deltas && !this.#follows(prior, groupId, lead.objectId)) {
       refuse("groupId and objectId", `go against the ${this.#settings.groupOrder ?? "ascending"} order of the stream`);
@@ -86,7 +87,7 @@ export class FetchLead implements LeadFormat {
       writer.varint(flags, FLAGS).varint(groupId, "groupId").varint(lead.objectId, "objectId");
       return false;
     }
-    const flags = this.relative ? this.#flagsFor(prior, lead, wantsExtensions) : this.#fixedFlags;
+    const flags = this.relative ? (chosenFlags ?? this.#flagsFor(prior, lead, wantsExtensions)) : this.#fixedFlags;
     if (this.#layout.flags === "byte") writer.byte(flags, FLAGS);
     if (this.#layout.flags === "varint") writer.varint(flags, FLAGS);
     const from = this.#deltas ? prior : undefined;

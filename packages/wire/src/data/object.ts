@@ -21,6 +21,7 @@ export class DecodedObject implements ObjectHeader {
   priority: number | undefined = undefined;
   status: bigint | undefined = undefined;
   marker: string | undefined = undefined;
+  serializationFlags: number | undefined = undefined;
   payloadLength = 0;
   indexInStream = 0;
   readonly #layout: DataLayout;

@@ -9,6 +9,13 @@ import type { DecodedObject } from "./object.js";
 
 export type Lead = Pick<ObjectFields, "groupId" | "subgroupId" | "objectId" | "priority" | "marker">;
 
+export function sameLead(a: Lead, b: Lead, streamKind: LeadFormat["streamKind"]): boolean {
+  if (a.objectId !== b.objectId) return false;
+  // On a subgroup stream the rest comes from the stream's header.
+  if (streamKind === "subgroup") return true;
+  return a.groupId === b.groupId && a.subgroupId === b.subgroupId && a.priority === b.priority;
+}
+
 /** What a lead may refer to: the state that the earlier objects leave in a receiver. */
 export class Prior {
   groupId: bigint | undefined = undefined;
@@ -55,8 +62,8 @@ export interface LeadFormat {
    * at the lead's end even if `prior` makes it illegal.
    */
   read(reader: Reader, prior: Prior, object: DecodedObject): boolean;
-  /** Returns whether an extensions field must follow. */
-  write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean): boolean;
+  /** Returns whether an extensions field must follow. `flags` overrides the choice of a fetch record's. */
+  write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean, flags?: number): boolean;
   /** Whether this lead takes its subgroup ID from the object before. */
   inheritsSubgroup(reader: Reader): boolean;
 }

@@ -6,15 +6,7 @@ import { Reader } from "../reader.js";
 import { Writer } from "../writer.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writePayloadLength } from "./object.js";
-import { hasPayloadLength, type Lead, type LeadFormat, Prior, type StreamSettings } from "./record.js";
-
-function sameLead(a: Lead, b: Lead, streamKind: LeadFormat["streamKind"]): boolean {
-  // On a subgroup stream the rest comes from the stream's header, which is not ours to change.
-  if (streamKind === "subgroup") return a.objectId === b.objectId;
-  return (
-    a.objectId === b.objectId && a.groupId === b.groupId && a.subgroupId === b.subgroupId && a.priority === b.priority
-  );
-}
+import { hasPayloadLength, type LeadFormat, Prior, type StreamSettings, sameLead } from "./record.js";
 
 export class Repair implements StreamRepair {
   readonly #layout: DataLayout;

@@ -4,8 +4,8 @@ import type { ObjectWriter, StreamHeaderFields } from "../data-plane.js";
 import { Reader } from "../reader.js";
 import { checkedInteger, refuse, Writer } from "../writer.js";
 import type { DataLayout } from "./layout.js";
-import { writeObjectExtensions, writePayloadLength } from "./object.js";
-import { hasPayloadLength, type Lead, Prior, type StreamSettings } from "./record.js";
+import { DecodedObject, writeObjectExtensions, writePayloadLength } from "./object.js";
+import { hasPayloadLength, type Lead, Prior, type StreamSettings, sameLead } from "./record.js";
 import { leadFormatFor, readStreamHeader, writeStreamHeader } from "./stream-header.js";
 
 export function createStreamWriter(
@@ -19,6 +19,12 @@ export function createStreamWriter(
   const format = leadFormatFor(layout, readStreamHeader(new Reader(layout.varint, header), layout), settings);
   const prior = new Prior();
   const id = (value: bigint | undefined, field: string): bigint => checkedInteger(value, layout.varint.max, field);
+  const readsBack = (lead: Lead): boolean => {
+    const reader = new Reader(layout.varint, writer.view());
+    const read = new DecodedObject(format.streamKind, layout);
+    format.read(reader, prior, read);
+    return !reader.failed && sameLead(read, lead, format.streamKind);
+  };
 
   return {
     header,
@@ -34,7 +40,9 @@ export function createStreamWriter(
       if (lead.marker !== undefined && (length > 0 || object.status)) refuse("marker", "has no payload or status");
       // An object that was refused may have left its first fields behind.
       writer.length = 0;
-      const hasExtensions = format.write(writer, prior, lead, Boolean(object.extensions?.length));
+      const flags = lead.marker === undefined ? object.serializationFlags : undefined;
+      const hasExtensions = format.write(writer, prior, lead, Boolean(object.extensions?.length), flags);
+      if (flags !== undefined && !readsBack(lead)) refuse("serializationFlags", "do not fit the object's fields");
       writeObjectExtensions(writer, layout, object, hasExtensions);
       if (hasPayloadLength(lead, settings)) writePayloadLength(writer, length, format.statusIfEmpty, object.status);
       prior.advance(lead);
