@@ -4,6 +4,8 @@ import { type IncomingStream, StreamTable } from "./stream-table.js";
 
 /** What a link needs of its socket. */
 export interface LinkHome {
+  /** Its packets pass through a PacketPath, which may hold them for a while. */
+  readonly diverted: boolean;
   /** The link has sent what it could. */
   transmitted(): void;
   /** The link will send and receive no more. */
@@ -22,6 +24,8 @@ const MOST_EVENTS = 1024;
 const events = new Float64Array(MOST_EVENTS * EVENT_FIELDS);
 const transmitResult = new Float64Array(2);
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** How long a link that closed stays to repeat its CONNECTION_CLOSE. QUIC's own period can run to seconds. */
+const LINGER_MS = 250;
 
 /** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
 export class Link implements Task {
@@ -41,6 +45,7 @@ export class Link implements Task {
   private drained = false;
   private released = false;
   private timer: NodeJS.Timeout | undefined;
+  private linger: NodeJS.Timeout | undefined;
   private timerDue = Number.POSITIVE_INFINITY;
   private datagramFlushes: (() => void)[] = [];
 
@@ -123,6 +128,7 @@ export class Link implements Task {
     this.home.transmitted();
     this.setTimer(dueInMs);
     this.settle(unsent);
+    if (this.closed && !this.home.diverted) this.linger ??= setTimeout(() => this.drain(), this.loss ? 0 : LINGER_MS);
   }
 
   private settle(unsent: number): void {
@@ -164,6 +170,7 @@ export class Link implements Task {
     this.lose();
     this.settle(0);
     clearTimeout(this.timer);
+    clearTimeout(this.linger);
     this.native.detach();
     if (this.released) this.native.release();
     this.home.drained();

@@ -60,6 +60,7 @@ export class UdpSocket {
   adopt(connection: NativeConnection, isServer: boolean, path: PacketPath | undefined): Link {
     const handle = connection.handle();
     const link = new Link(connection, isServer, {
+      diverted: this.diverted,
       transmitted: () => {
         if (path) for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);
       },
