@@ -1,1 +1,2 @@
 export * from "./index.js";
+export { type LoadOptions, loadInstalledDrafts } from "./load.js";

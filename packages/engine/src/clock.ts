@@ -4,6 +4,8 @@ export interface Timer {
 
 /** Time in milliseconds, which may be fractional. */
 export interface Clock {
+  /** True where `at` is no more precise than `deadline`. */
+  readonly coarse?: boolean;
   now(): number;
   /** Calls back on a later tick, never before `time`. Equal times fire in the order they were set. */
   at(time: number, callback: () => void): Timer;

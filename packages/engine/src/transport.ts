@@ -21,7 +21,7 @@ export interface SendListener {
 export interface SendStream {
   /** False while the stream waits for stream credit, or while earlier writes wait for flow control. */
   readonly writable: boolean;
-  /** Call it in the tick in which the stream was opened or announced. */
+  /** Call it in the tick in which the stream was opened or announced. A later call replaces the listener. */
   listen(listener: SendListener): void;
   /** Always takes all of `bytes`. A caller that respects `writable` keeps memory bounded. */
   write(bytes: Uint8Array): void;

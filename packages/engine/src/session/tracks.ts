@@ -1,0 +1,185 @@
+// Follows the control plane far enough to name the track of every unit, and to know each fetch's group order.
+
+import type { GroupOrder, MessageFacts, MessageRole } from "@moqtap/wire";
+import type { Side, Track } from "../hook/hook.js";
+import type { Session } from "./session.js";
+import { otherSide, perSide } from "./sides.js";
+
+/** Past this many requests or aliases from one side, the oldest is forgotten. */
+const MAX_REMEMBERED = 16_384;
+const DEFAULT_PRIORITY = 128;
+
+const REQUEST_ROLES: ReadonlySet<MessageRole> = new Set([
+  "subscribe",
+  "publish",
+  "fetch",
+  "track-status",
+  "publish-namespace",
+  "subscribe-namespace",
+  "subscribe-tracks",
+]);
+
+const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-ok", "publish"]);
+
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** The bytes are private fields so that an event's JSON holds each name once. */
+class NamedTrack implements Track {
+  readonly namespace: readonly string[];
+  readonly name: string | undefined;
+  readonly #namespaceBytes: readonly Uint8Array[];
+  readonly #nameBytes: Uint8Array | undefined;
+
+  constructor(namespace: readonly Uint8Array[], name: Uint8Array | undefined) {
+    // Copies: a view would keep the whole received chunk alive.
+    this.#namespaceBytes = namespace.map((part) => new Uint8Array(part));
+    this.#nameBytes = name && new Uint8Array(name);
+    this.namespace = namespace.map((part) => utf8.decode(part));
+    this.name = name && utf8.decode(name);
+  }
+
+  get namespaceBytes(): readonly Uint8Array[] {
+    return this.#namespaceBytes;
+  }
+
+  get nameBytes(): Uint8Array | undefined {
+    return this.#nameBytes;
+  }
+}
+
+/** A request, with what later messages have added to it. */
+export interface Request {
+  track: Track | undefined;
+  /** The priority of objects that carry none. */
+  priority: number;
+  /** The publisher's own order. */
+  trackOrder?: GroupOrder;
+  /** What the publisher was really asked, which a hook may have changed. Undefined until it is forwarded. */
+  asked?: { readonly fill: GroupOrder | undefined; readonly order: GroupOrder | undefined };
+}
+
+/** The two directions of a request stream share one of these, since its replies may carry no ID. */
+export interface Exchange {
+  request?: Request;
+}
+
+function remember<Value>(map: Map<bigint, Value>, id: bigint, value: Value): void {
+  map.set(id, value);
+  if (map.size > MAX_REMEMBERED) map.delete(map.keys().next().value as bigint);
+}
+
+export class TrackDirectory {
+  private readonly byRequester = perSide(() => new Map<bigint, Request>());
+  private readonly byPublisher = perSide(() => new Map<bigint, Request>());
+  /** The aliases being waited for. An empty list marks one that was waited for in vain. */
+  private readonly awaited = perSide(() => new Map<bigint, (() => void)[]>());
+
+  constructor(private readonly session: Session) {}
+
+  /** Learns from a message as it arrives, whatever becomes of it. Returns the track that it is about. */
+  arrived(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Track | undefined {
+    const request = this.startsRequest(facts) ? this.start(from, facts, exchange) : this.find(from, facts, exchange);
+    if (!request) return facts.namespace && new NamedTrack(facts.namespace, facts.trackName);
+
+    request.priority = facts.defaultPriority ?? request.priority;
+    request.trackOrder = facts.trackGroupOrder ?? request.trackOrder;
+    if (facts.trackAlias !== undefined && ALIAS_ROLES.has(facts.role)) {
+      this.name(facts.role === "subscribe" ? otherSide(from) : from, facts.trackAlias, request);
+    }
+    return request.track;
+  }
+
+  /** Learns from a message as it is written. `altered` says that it is not one that arrived. */
+  forwarded(from: Side, facts: MessageFacts, exchange: Exchange | undefined, altered: boolean): void {
+    if (altered) this.arrived(from, facts, exchange);
+    if (facts.role !== "fetch" && facts.role !== "subscribe" && facts.role !== "request-update") return;
+    const request = this.find(from, facts, exchange);
+    if (request) {
+      request.asked = { fill: facts.fillGroupOrder, order: facts.groupOrder ?? request.asked?.order };
+    }
+  }
+
+  byAlias(publisher: Side, alias: bigint): Request | undefined {
+    return this.byPublisher[publisher].get(alias);
+  }
+
+  /** The request that a fetch stream from `publisher` answers. */
+  byRequestId(publisher: Side, requestId: bigint): Request | undefined {
+    return this.byRequester[otherSide(publisher)].get(requestId);
+  }
+
+  /** The order of the fetch stream that answers `request`, if the publisher was asked at all. */
+  groupOrderOf(request: Request | undefined): GroupOrder | undefined {
+    return request?.asked && (request.asked.fill ?? request.asked.order ?? request.trackOrder);
+  }
+
+  /** Whether anything decides by track name, so that data should wait for one. */
+  get awaitsNames(): boolean {
+    return this.session.hook?.awaitTrackNames === true || this.session.shaper.matchesNames;
+  }
+
+  mustAwait(publisher: Side, alias: bigint): boolean {
+    return this.awaitsNames && !this.byAlias(publisher, alias) && this.awaited[publisher].get(alias)?.length !== 0;
+  }
+
+  /** Calls `resume` when `alias` is named, or soon if it is not, and reports the wait. */
+  whenNamed(publisher: Side, alias: bigint, resume: () => void): void {
+    const { lifetime, limits, clock, reporter } = this.session;
+    const others = this.awaited[publisher].get(alias);
+    if (others) {
+      others.push(resume);
+      return;
+    }
+
+    const since = clock.now();
+    const report = (): void => {
+      const found = this.byAlias(publisher, alias) !== undefined;
+      const waited = clock.now() - since;
+      reporter.impair({ kind: "TrackNameAwaited", trackAlias: alias, waited, found }, { from: publisher });
+    };
+    const waiting = [report, resume];
+    remember(this.awaited[publisher], alias, waiting);
+    lifetime.after(limits.maxContextWaitMs, () => this.wake(waiting));
+  }
+
+  private wake(waiting: (() => void)[] = []): void {
+    for (const resume of waiting.splice(0)) queueMicrotask(this.session.guard(resume));
+  }
+
+  private startsRequest({ role, requester }: MessageFacts): boolean {
+    return REQUEST_ROLES.has(role) && requester !== "receiver";
+  }
+
+  private start(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request {
+    const joined =
+      facts.relatedRequestId === undefined ? undefined : this.byRequester[from].get(facts.relatedRequestId);
+    const track = facts.namespace ? new NamedTrack(facts.namespace, facts.trackName) : joined?.track;
+    const request: Request = { track, priority: DEFAULT_PRIORITY };
+    if (facts.requestId !== undefined) remember(this.byRequester[from], facts.requestId, request);
+    if (exchange) exchange.request = request;
+    return request;
+  }
+
+  private find(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {
+    const { requestId, relatedRequestId, requester, role } = facts;
+    const requests = this.byRequester[requester === "receiver" ? otherSide(from) : from];
+    const own = requestId === undefined ? undefined : requests.get(requestId);
+    if (own) return own;
+
+    // An update may be about either side's request, and has an ID of its own that its reply and its fill use.
+    const related =
+      relatedRequestId === undefined
+        ? exchange?.request
+        : (this.byRequester[from].get(relatedRequestId) ?? this.byRequester[otherSide(from)].get(relatedRequestId));
+    if (!related || role !== "request-update" || requestId === undefined) return related;
+    const update = { ...related };
+    remember(requests, requestId, update);
+    return update;
+  }
+
+  private name(publisher: Side, alias: bigint, request: Request): void {
+    remember(this.byPublisher[publisher], alias, request);
+    this.wake(this.awaited[publisher].get(alias));
+    this.awaited[publisher].delete(alias);
+  }
+}

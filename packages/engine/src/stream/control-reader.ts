@@ -1,0 +1,140 @@
+import type { Codec, ControlFrame, ControlMessage, Framer, MessageFacts } from "@moqtap/wire";
+import type { ActionVariant } from "../hook/action.js";
+import type { Track } from "../hook/hook.js";
+import { redactMessage } from "../session/redaction.js";
+import type { Exchange } from "../session/tracks.js";
+import { editMessage } from "./control-edits.js";
+import type { Pipe, Reader } from "./pipe.js";
+import { type Content, contentVariant, UnitWriter, VERBATIM } from "./unit-writer.js";
+
+/** Reads a control or request stream: the Control site. */
+export class ControlReader implements Reader {
+  private readonly framer: Framer<ControlFrame>;
+  private readAny = false;
+
+  /** `identifyAgain` makes the reader that takes over when the draft is in doubt after SETUP. */
+  constructor(
+    private readonly pipe: Pipe,
+    private readonly codec: Codec,
+    private readonly exchange: Exchange | undefined,
+    private readonly identifyAgain: () => Reader,
+  ) {
+    const { limits, totals } = pipe.session;
+    totals.framersCreated++;
+    this.framer = codec.createControlFramer({ maxMessageBytes: limits.maxControlMessageBytes });
+  }
+
+  push(chunk: Uint8Array): void {
+    this.framer.push(chunk);
+  }
+
+  step(): boolean {
+    const { pipe, framer } = this;
+    const { detector, reporter, controls } = pipe.session;
+    if (detector.codec !== this.codec || (this.readAny && !detector.settled && pipe.intercepts)) {
+      pipe.switchTo(this.identifyAgain(), framer.takeUnframed());
+      return true;
+    }
+
+    const frame = framer.next();
+    if (!frame) {
+      // A pipe that does not intercept has forwarded any partial message, and nothing may be put inside it.
+      if (!pipe.intercepts && this.readAny) controls.boundary(pipe, framer.unfinished() === undefined);
+      return false;
+    }
+    this.readAny = true;
+    if (pipe.intercepts) controls.boundary(pipe, false);
+    if (frame.kind === "message") {
+      if (frame.violation) reporter.parseError(frame.violation, pipe.place);
+      this.handle(frame.message, frame.bytes);
+    } else {
+      reporter.parseError(frame.error, pipe.place);
+      controls.reportUndecodable(pipe, frame.error.message, frame.kind === "lost");
+      if (frame.kind === "lost") pipe.stopParsing(framer.takeUnframed());
+      else pipe.forward(frame.bytes);
+    }
+    if (pipe.intercepts && frame.kind !== "lost") controls.boundary(pipe, true);
+    return true;
+  }
+
+  finish(): void {
+    const { pipe, framer } = this;
+    const error = framer.unfinished();
+    if (!error) return;
+    pipe.session.reporter.parseError(error, pipe.place);
+    pipe.impair({ kind: "ControlStreamTruncated" });
+    pipe.forward(framer.takeUnframed());
+  }
+
+  abandon(): number {
+    return this.framer.takeUnframed().length;
+  }
+
+  private handle(arrived: ControlMessage, arrivedBytes: Uint8Array): void {
+    const { pipe, codec, exchange } = this;
+    const { session } = pipe;
+    const { hook, tracks, executor } = session;
+    session.totals.controlMessagesParsed++;
+    const facts = codec.describe(arrived);
+    const track = tracks.arrived(pipe.from, facts, exchange);
+    if (exchange) pipe.track ??= exchange.request?.track;
+    const seq = this.announce(arrived, arrivedBytes, facts, track);
+
+    const { message, bytes } = editMessage(pipe, codec, { message: arrived, bytes: arrivedBytes }, facts, seq);
+    const ctx = { ...pipe.context(seq, bytes), track, role: facts.role };
+    const decision = executor.decide("Control", ctx, () => hook?.onControlMessage?.(message, ctx), {
+      streamRole: pipe.role,
+    });
+
+    const variant = contentVariant(decision);
+    const learn = (): void => {
+      if (variant?.kind === "Replace") learnFromBytes(pipe, codec, variant.bytes, exchange);
+      else if (variant?.kind !== "Drop") tracks.forwarded(pipe.from, facts, exchange, false);
+    };
+    const unit = { seq, arrivedAt: ctx.arrivedAt, remaining: 0, onWritten: learn };
+    new UnitWriter(pipe, unit, decision, contentOf(variant, bytes));
+  }
+
+  private announce(
+    message: ControlMessage,
+    bytes: Uint8Array,
+    { role }: MessageFacts,
+    track: Track | undefined,
+  ): number {
+    const { pipe } = this;
+    const { reporter, shared } = pipe.session;
+    if (!reporter.observed) return reporter.skip();
+    return reporter.emit({
+      type: "ControlMessage",
+      ...pipe.place,
+      streamRole: pipe.role,
+      role,
+      ...redactMessage(this.codec, message, bytes, shared.options.reveal),
+      size: bytes.length,
+      track,
+    });
+  }
+}
+
+/** Learns what a peer is told by bytes that the proxy wrote. They may hold any number of messages, or none. */
+export function learnFromBytes(pipe: Pipe, codec: Codec, bytes: Uint8Array, exchange: Exchange | undefined): void {
+  const framer = codec.createControlFramer();
+  framer.push(bytes);
+  for (let frame = framer.next(); frame && frame.kind !== "lost"; frame = framer.next()) {
+    if (frame.kind === "message")
+      pipe.session.tracks.forwarded(pipe.from, codec.describe(frame.message), exchange, true);
+  }
+}
+
+function contentOf(variant: ActionVariant | undefined, bytes: Uint8Array): Content {
+  switch (variant?.kind) {
+    case "Replace":
+      return { parts: [variant.bytes], passesRest: false, effect: { kind: "Replaced", bytes: variant.bytes.length } };
+    case "Drop":
+      return { parts: [], passesRest: false, effect: { kind: "Dropped" } };
+    case "Duplicate":
+      return { parts: [bytes, bytes], passesRest: false, effect: { kind: "Duplicated" } };
+    default:
+      return { parts: [bytes], passesRest: true, effect: VERBATIM };
+  }
+}
