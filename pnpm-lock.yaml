@@ -39,6 +39,70 @@ importers:
         specifier: workspace:^
         version: link:../wire
 
+  packages/cli:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../proxy
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+      commander:
+        specifier: 14.0.3
+        version: 14.0.3
+      picocolors:
+        specifier: 1.1.1
+        version: 1.1.1
+    devDependencies:
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../draft-20
+
   packages/draft-07:
     dependencies:
       '@moqtap/capability':
@@ -246,6 +310,18 @@ importers:
 
   packages/proxy:
     dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../quic
+      '@moqtap/webtransport':
+        specifier: workspace:^
+        version: link:../webtransport
       '@peculiar/asn1-schema':
         specifier: 3.1.1
         version: 3.1.1(asn1js@4.1.0)
@@ -1175,6 +1251,10 @@ packages:
 
   chardet@2.2.0:
     resolution: {integrity: sha512-rddelWYNPRrXq6PtNEN2S3f6t9ILzvqaN5pVgi4kqt9jHQaXIial9PznB5iSPVlQSLNaaH22ItWz3EJtQ10+OA==}
+
+  commander@14.0.3:
+    resolution: {integrity: sha512-H+y0Jo/T1RZ9qPP4Eh1pkcQcLRglraJaSLoyOtHxu6AapkjWVCy2Sit1QQ4x3Dng8qDlSsZEet7g5Pq06MvTgw==}
+    engines: {node: '>=20'}
 
   convert-source-map@2.0.0:
     resolution: {integrity: sha512-Kvp459HrV2FEJ1CAsi1Ku+MY3kasH19TFykTz2xWmMeq6bk2NU3XXvfJ+Q61m0xktWwt+1HSYf3JZsTms3aRJg==}
@@ -2478,6 +2558,8 @@ snapshots:
   chai@6.3.0: {}
 
   chardet@2.2.0: {}
+
+  commander@14.0.3: {}
 
   convert-source-map@2.0.0: {}
 

@@ -113,7 +113,8 @@ export class Reader {
   view(count: number, field: string): Uint8Array {
     const start = this.position;
     this.skip(count, field);
-    return this.bytes.subarray(start, this.position);
+    // Not `subarray`, which would give a Buffer for a Buffer, and slowly.
+    return new Uint8Array(this.bytes.buffer, this.bytes.byteOffset + start, this.position - start);
   }
 
   /** Runs `read` on exactly the next `length` bytes. More input cannot mend an overrun, so it is a violation. */

@@ -1,6 +1,6 @@
 // An object's extension headers, which later drafts call properties.
 
-import { type PairsShape, pairs, sized } from "../control/fields.js";
+import { pairs, sized } from "../control/fields.js";
 import { MAX_UINT64 } from "../control/rules.js";
 import { writeField } from "../control/write.js";
 import type { Extension } from "../data-plane.js";
@@ -28,13 +28,23 @@ function readPair(reader: Reader, previous: bigint, into: Extension[] | undefine
   return type;
 }
 
+/** Asks each time for all the bytes that the count still implies, so a framer does not try again after every pair. */
+function readCountedPairs(reader: Reader, count: number, into: Extension[] | undefined): void {
+  let assured = 0;
+  for (let left = count; left > 0 && !reader.failed; left--) {
+    if (reader.position >= assured && reader.has(left * SMALLEST_PAIR, FIELD)) {
+      assured = reader.position + left * SMALLEST_PAIR;
+    }
+    readPair(reader, 0n, into);
+  }
+}
+
 /** Reads the whole field, and returns whether it holds anything. Without `into` it only checks. */
 export function readExtensions(reader: Reader, layout: ExtensionLayout, into?: Extension[]): boolean {
   const prefix = reader.number(FIELD);
   if (prefix === 0) return false;
   if (layout.prefix === "count") {
-    // Asking for all that the count implies keeps a framer from trying again after every pair.
-    for (let left = prefix; left > 0 && reader.has(left * SMALLEST_PAIR, FIELD); left--) readPair(reader, 0n, into);
+    readCountedPairs(reader, prefix, into);
     return true;
   }
   reader.within(prefix, "the extensions field", () => {
@@ -56,7 +66,7 @@ export function skipExtensions(reader: Reader, layout: ExtensionLayout): boolean
 }
 
 export function writeExtensions(writer: Writer, layout: ExtensionLayout, extensions: readonly Extension[]): void {
-  const extent: PairsShape["extent"] = layout.prefix === "count" ? "prefixed" : "rest";
+  const extent = layout.prefix === "count" ? "prefixed" : "rest";
   const field = pairs({}, { types: layout.types, extent });
   writeField(writer, layout.prefix === "count" ? field : sized(field), extensions, FIELD);
 }

@@ -25,9 +25,10 @@ export class DecodedObject implements ObjectHeader {
   payloadLength = 0;
   indexInStream = 0;
   readonly #layout: DataLayout;
-  /** The extensions field, unless it is absent or empty. */
+  /** The bytes that hold the extensions field, unless it is absent or empty. A view would cost more than the rest. */
   #extensionBytes = NO_BYTES;
-  #extensionOffset = 0;
+  #extensionStart = 0;
+  #origin = 0;
 
   constructor(streamKind: ObjectHeader["streamKind"], layout: DataLayout) {
     this.streamKind = streamKind;
@@ -45,8 +46,9 @@ export class DecodedObject implements ObjectHeader {
   takeExtensions(reader: Reader): boolean {
     const start = reader.position;
     if (!this.#layout.extensions || !skipExtensions(reader, this.#layout.extensions)) return false;
-    this.#extensionBytes = reader.bytes.subarray(start, reader.position);
-    this.#extensionOffset = reader.origin + start;
+    this.#extensionBytes = reader.bytes;
+    this.#extensionStart = start;
+    this.#origin = reader.origin;
     return true;
   }
 
@@ -60,8 +62,8 @@ export class DecodedObject implements ObjectHeader {
   }
 
   #parseExtensions(into: Extension[] | undefined): DecodeError | undefined {
-    const reader = new Reader(this.#layout.varint, this.#extensionBytes);
-    reader.origin = this.#extensionOffset;
+    const reader = new Reader(this.#layout.varint, this.#extensionBytes, this.#extensionStart);
+    reader.origin = this.#origin;
     if (this.#layout.extensions) readExtensions(reader, this.#layout.extensions, into);
     return reader.failed ? reader.error() : undefined;
   }
