@@ -1,0 +1,134 @@
+import type { ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
+import { bodyOf, DEFAULT_PRIORITY, type ObjectInput } from "./inputs.js";
+import { DataStream, type OutgoingStream } from "./outgoing-stream.js";
+import type { Exchange, Session } from "./session.js";
+
+/** How `Feed.send` carries an object. */
+export type Delivery = "stream-per-group" | "stream-per-object" | "datagram";
+
+export interface SubgroupOptions extends Pick<ObjectInput, "groupId" | "subgroupId" | "priority"> {
+  /** Later drafts must say in the header that objects will have extensions. */
+  readonly hasExtensions?: boolean;
+  readonly endOfGroup?: boolean;
+}
+
+/** The publisher's side of one subscription. */
+export interface Feed {
+  readonly requestId: bigint;
+  readonly trackAlias: bigint;
+  /** False after `done`, an unsubscribe or a close. */
+  readonly active: boolean;
+  /**
+   * Resolves once more can be sent. False if the object was not sent: the feed is over, its stream was stopped, or
+   * the datagram was refused. With the default, "stream-per-group", a new group or subgroup ends the one before.
+   */
+  send(object: ObjectInput, delivery?: Delivery): Promise<boolean>;
+  /** A stream under the caller's control. Throws if the feed is over. */
+  openSubgroup(options: SubgroupOptions): OutgoingStream;
+  /** Finishes the open streams, and sends PUBLISH_DONE with the number opened. */
+  done(): void;
+}
+
+/** Opens a data stream that stays in `open` until it is over, and reports a stop. */
+export function openDataStream(
+  session: Session,
+  header: StreamHeaderFields,
+  writer: ObjectWriter,
+  open: Set<DataStream>,
+): DataStream {
+  const { streamKind } = header;
+  const place =
+    header.streamKind === "fetch"
+      ? { requestId: header.requestId }
+      : { trackAlias: header.trackAlias, groupId: header.groupId, subgroupId: header.subgroupId };
+  const stream: DataStream = new DataStream(session.connection.openUni(), writer, {
+    stopped: (code) => session.emit({ type: "stopped", streamKind, code, ...place }),
+    over: () => open.delete(stream),
+  });
+  open.add(stream);
+  return stream;
+}
+
+export class SubscriptionFeed implements Feed {
+  #over = false;
+  #streamCount = 0n;
+  readonly #open = new Set<DataStream>();
+  /** Kept after a stop, because a stopped subgroup must not be opened again. */
+  #current: { readonly place: string; readonly stream: OutgoingStream } | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly exchange: Exchange,
+    readonly requestId: bigint,
+    readonly trackAlias: bigint,
+  ) {
+    exchange.onMessage = ({ role }): void => {
+      if (role === "unsubscribe") this.#abort();
+    };
+    exchange.onAbort = (): void => this.#abort();
+    exchange.send({ role: "subscribe-ok", requestId, trackAlias });
+  }
+
+  get active(): boolean {
+    return !this.#over && this.session.closeError === undefined;
+  }
+
+  async send(object: ObjectInput, delivery: Delivery = "stream-per-group"): Promise<boolean> {
+    if (!this.active) return false;
+    if (delivery === "datagram") return this.#sendDatagram(object);
+    const {
+      groupId,
+      priority,
+      extensions,
+      subgroupId = delivery === "stream-per-object" ? object.objectId : 0,
+    } = object;
+    const open = (): OutgoingStream =>
+      this.openSubgroup({ groupId, subgroupId, priority, hasExtensions: Boolean(extensions?.length) });
+    if (delivery === "stream-per-object") {
+      const stream = open();
+      return stream.write(object).finally(() => stream.finish());
+    }
+    const place = `${groupId}/${subgroupId}`;
+    if (this.#current?.place !== place) {
+      this.#current?.stream.finish();
+      this.#current = { place, stream: open() };
+    }
+    return this.#current.stream.write(object);
+  }
+
+  openSubgroup(options: SubgroupOptions): OutgoingStream {
+    if (!this.active) throw new Error("The subscription is over");
+    const { groupId, subgroupId = 0, priority = DEFAULT_PRIORITY, hasExtensions, endOfGroup } = options;
+    const place = { trackAlias: this.trackAlias, groupId: BigInt(groupId), subgroupId: BigInt(subgroupId) };
+    const header = { streamKind: "subgroup", ...place, priority, hasExtensions, endOfGroup } as const;
+    const writer = this.session.codec.createStreamWriter(header);
+    this.#streamCount++;
+    return openDataStream(this.session, header, writer, this.#open);
+  }
+
+  done(): void {
+    if (!this.active) return;
+    this.#over = true;
+    for (const stream of this.#open) stream.finish();
+    this.exchange.send({ role: "publish-done", requestId: this.requestId, streamCount: this.#streamCount });
+    this.exchange.finish();
+  }
+
+  #sendDatagram(object: ObjectInput): boolean {
+    const { codec, connection } = this.session;
+    const { priority = DEFAULT_PRIORITY } = object;
+    const fields = { ...bodyOf(object), trackAlias: this.trackAlias, groupId: BigInt(object.groupId), priority };
+    const why = connection.sendDatagram(codec.encodeDatagram(fields));
+    if (why === "sent") return true;
+    this.session.emit({ type: "datagramNotSent", groupId: fields.groupId, objectId: fields.objectId, why });
+    return false;
+  }
+
+  #abort(): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.exchange.abandon();
+    for (const stream of this.#open) stream.reset(this.session.cancelCode);
+    if (this.session.closeError === undefined) this.session.emit({ type: "unsubscribed", requestId: this.requestId });
+  }
+}

@@ -1,0 +1,76 @@
+import type { SendStream } from "@moqtap/engine";
+import type { ObjectFields, ObjectWriter } from "@moqtap/wire";
+import { bodyOf, type ObjectInput } from "./inputs.js";
+
+/** A subgroup stream that is being written. */
+export interface OutgoingStream {
+  /** Resolves once the stream can take more. False if the stream was over, so that the object was not sent. */
+  write(object: Omit<ObjectInput, "groupId" | "subgroupId" | "priority">): Promise<boolean>;
+  /** Resolves once what was written has left the socket. A reset discards what has not. */
+  flushed(): Promise<void>;
+  finish(): void;
+  reset(code: bigint | number): void;
+}
+
+export interface DataStreamEvents {
+  stopped(code: bigint): void;
+  /** It takes no more objects. */
+  over(): void;
+}
+
+export class DataStream implements OutgoingStream {
+  #over = false;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(
+    private readonly stream: SendStream,
+    private readonly writer: ObjectWriter,
+    private readonly events: DataStreamEvents,
+  ) {
+    stream.listen({
+      drain: () => this.#wake(),
+      finished: () => {},
+      stopped: (code) => {
+        this.abandon();
+        events.stopped(code);
+      },
+    });
+    stream.write(writer.header);
+  }
+
+  async write(object: Parameters<OutgoingStream["write"]>[0]): Promise<boolean> {
+    return this.writeFields(bodyOf(object));
+  }
+
+  async writeFields(object: ObjectFields): Promise<boolean> {
+    if (this.#over) return false;
+    this.stream.write(this.writer.encode(object));
+    if (!this.stream.writable) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    return true;
+  }
+
+  flushed(): Promise<void> {
+    return this.stream.flushed();
+  }
+
+  finish(): void {
+    this.stream.finish();
+    this.abandon();
+  }
+
+  reset(code: bigint | number): void {
+    this.stream.reset(BigInt(code));
+    this.abandon();
+  }
+
+  abandon(): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#wake();
+    this.events.over();
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+  }
+}

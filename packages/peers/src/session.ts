@@ -1,0 +1,304 @@
+// The control plane: SETUP, and requests, whether they share the control stream or have streams of their own.
+
+import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
+import type { Codec, GroupOrder, MessageFacts, MessageIntent } from "@moqtap/wire";
+import { Deferred } from "./deferred.js";
+import type { EventBody, StreamKind } from "./events.js";
+import { IncomingStream, type Reception, readDatagram, type StreamHandlers } from "./incoming.js";
+import { keyOf, toBytes } from "./inputs.js";
+
+/** Above data streams, which have priority 0. */
+const CONTROL_PRIORITY = 1;
+const REQUEST_ROLES = new Set(["subscribe", "fetch", "publish-namespace", "subscribe-namespace"]);
+const ANSWER_ROLES = new Set(["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"]);
+
+/** One request, from either side, with what follows it. */
+export class Exchange {
+  /** Absent where the draft runs the request on the control stream. */
+  stream: BidiStream | undefined;
+  onMessage: (facts: MessageFacts) => void = () => {};
+  /** The peer cancelled it, or the session closed. */
+  onAbort: (error: Error) => void = () => {};
+  ended = false;
+
+  constructor(
+    private readonly session: Session,
+    private readonly forget: () => void,
+  ) {}
+
+  send(intent: MessageIntent): void {
+    if (!this.ended) this.session.afterSetup(() => this.session.write(intent, this.stream?.send));
+  }
+
+  /** Nothing more is sent or heard. */
+  abandon(): void {
+    this.ended = true;
+    this.onMessage = (): void => {};
+    this.onAbort = (): void => {};
+    this.forget();
+  }
+
+  /** This side has nothing more to say, and expects nothing more. */
+  finish(): void {
+    this.abandon();
+    this.session.afterSetup(() => this.stream?.send.finish());
+  }
+
+  /** Cancels by ending the request's stream, where it has one. */
+  cancel(): void {
+    this.abandon();
+    this.session.afterSetup(() => {
+      if (this.stream !== undefined) this.session.cancelStream(this.stream);
+    });
+  }
+}
+
+export interface SessionHost {
+  readonly role: "client" | "server";
+  readonly setup: { readonly path?: Uint8Array; readonly authority?: Uint8Array };
+  now(): number;
+  emit(event: EventBody): void;
+  onRequest(facts: MessageFacts, exchange: Exchange): void;
+  groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined;
+}
+
+function codeNamed(codes: ReadonlyMap<bigint, string>, name: string): bigint | undefined {
+  return [...codes].find(([, each]) => each === name)?.[0];
+}
+
+/** Early drafts name a namespace request by its namespace alone. */
+function requestKey({ requestId, namespace }: Pick<MessageFacts, "requestId" | "namespace">): bigint | string {
+  return requestId ?? keyOf(namespace ?? []);
+}
+
+export class Session implements Reception {
+  readonly ready = new Deferred();
+  /** The reset code that cancels a stream. Zero on a draft that defines none. */
+  readonly cancelCode: bigint;
+  /** Set once either end has closed. */
+  closeError: Error | undefined;
+
+  #control: SendStream | undefined;
+  /** What waits for the peer's SETUP. Undefined once that has come. */
+  #waiting: (() => void)[] | undefined = [];
+  #nextRequestId: bigint;
+  readonly #ours = new Map<bigint | string, Exchange>();
+  readonly #theirs = new Map<bigint | string, Exchange>();
+  readonly #incoming = new Map<bigint, IncomingStream>();
+  #paused = false;
+
+  constructor(
+    readonly connection: Connection,
+    readonly codec: Codec,
+    private readonly host: SessionHost,
+  ) {
+    const { controlStreams, requestIds } = codec.traits;
+    this.cancelCode = codeNamed(codec.codes.reset, "CANCELLED") ?? 0n;
+    this.#nextRequestId = requestIds === "by-parity" && host.role === "server" ? 1n : 0n;
+    connection.listen({
+      uniStream: (stream) => this.#onUniStream(stream),
+      bidiStream: (stream) =>
+        this.#control === undefined ? this.#useAsControl(stream) : this.#onRequestStream(stream),
+      datagram: (bytes) => readDatagram(this, bytes),
+      streamsBlocked: () => {},
+      closed: (info) => this.#onClosed(info),
+    });
+    if (controlStreams === "unidirectional") {
+      this.#control = this.#watch(connection.openUni(), "control");
+      this.#sendSetup();
+    } else if (host.role === "client") {
+      this.#useAsControl(connection.openBidi());
+      this.#sendSetup();
+    }
+  }
+
+  now(): number {
+    return this.host.now();
+  }
+
+  emit(event: EventBody): void {
+    this.host.emit(event);
+  }
+
+  afterSetup(task: () => void): void {
+    if (this.#waiting !== undefined) this.#waiting.push(task);
+    else if (this.closeError === undefined) task();
+  }
+
+  /** Does nothing where the draft has no message for `intent`. */
+  write(intent: MessageIntent, stream = this.#control): void {
+    const message = this.codec.compose(intent);
+    if (message !== undefined) stream?.write(this.codec.encodeMessage(message));
+  }
+
+  /** Sends a request once SETUP is done. Throws at once if the draft cannot express it. */
+  request(intentFor: (requestId: bigint) => MessageIntent): { requestId: bigint; exchange: Exchange } {
+    if (this.closeError !== undefined) throw this.closeError;
+    const { requestIds, requestStreams } = this.codec.traits;
+    const requestId = this.#nextRequestId;
+    const intent = intentFor(requestId);
+    const message = this.codec.compose(intent);
+    if (message === undefined) throw new Error(`Draft ${this.codec.draft} has no ${intent.role} request`);
+    const bytes = this.codec.encodeMessage(message);
+    const facts = this.codec.describe(message);
+    if (facts.requestId !== undefined) this.#nextRequestId += requestIds === "by-parity" ? 2n : 1n;
+
+    const exchange = this.#enter(this.#ours, facts);
+    this.afterSetup(() => {
+      if (requestStreams === "all") {
+        exchange.stream = this.connection.openBidi();
+        this.#readRequestStream(exchange.stream, () => exchange);
+      }
+      (exchange.stream?.send ?? this.#control)?.write(bytes);
+    });
+    return { requestId, exchange };
+  }
+
+  cancelStream({ send, receive }: BidiStream): void {
+    send.reset(this.cancelCode);
+    receive.stop(this.cancelCode);
+  }
+
+  /** Stops or restarts the reading of data streams. */
+  setPaused(paused: boolean): void {
+    this.#paused = paused;
+    for (const { kind, stream } of this.#incoming.values()) {
+      if (kind !== "control") stream[paused ? "pause" : "resume"]();
+    }
+  }
+
+  /** False if no such unidirectional stream is open. */
+  stopStream(streamId: bigint, code: bigint): boolean {
+    this.#incoming.get(streamId)?.stream.stop(code);
+    return this.#incoming.delete(streamId);
+  }
+
+  close(code: bigint, reason: string, drainMs?: number): void {
+    this.connection.close(code, toBytes(reason), drainMs);
+    this.closeError ??= new Error(`The session was closed here with code ${code}${reason && `: ${reason}`}`);
+  }
+
+  #sendSetup(): void {
+    const { role: from, setup } = this.host;
+    this.write({ role: "setup", from, ...setup });
+  }
+
+  #watch(stream: SendStream, streamKind: StreamKind, onStopped?: (code: bigint) => void): SendStream {
+    stream.setPriority(CONTROL_PRIORITY);
+    stream.listen({
+      drain: () => {},
+      finished: () => {},
+      stopped: (code) => {
+        this.emit({ type: "stopped", streamKind, code });
+        onStopped?.(code);
+      },
+    });
+    return stream;
+  }
+
+  #read(stream: ReceiveStream, kind: StreamKind | undefined, handlers: Partial<StreamHandlers>): IncomingStream {
+    return new IncomingStream(this, stream, kind, {
+      onMessage: (facts) => this.#onControlMessage(facts),
+      onEnd: () => {},
+      groupOrderOf: (requestId) => this.host.groupOrderOf(requestId),
+      ...handlers,
+    });
+  }
+
+  #useAsControl({ send, receive }: BidiStream): void {
+    this.#control = this.#watch(send, "control");
+    this.#read(receive, "control", {});
+  }
+
+  #onUniStream(stream: ReceiveStream): void {
+    const incoming = this.#read(stream, undefined, { onEnd: () => this.#incoming.delete(stream.id) });
+    this.#incoming.set(stream.id, incoming);
+    // Before SETUP, this may be the control stream.
+    const mayBeControl = this.#waiting !== undefined && this.codec.traits.controlStreams === "unidirectional";
+    if (this.#paused && !mayBeControl) stream.pause();
+  }
+
+  #onRequestStream(stream: BidiStream): void {
+    let exchange: Exchange | undefined;
+    this.#readRequestStream(
+      stream,
+      () => exchange,
+      (facts) => {
+        exchange = this.#accept(facts, stream);
+      },
+    );
+  }
+
+  #readRequestStream(
+    stream: BidiStream,
+    exchangeOf: () => Exchange | undefined,
+    onFirstMessage?: (facts: MessageFacts) => void,
+  ): void {
+    const abort = (code: bigint): void => {
+      exchangeOf()?.onAbort(new Error(`The peer cancelled the request with code ${code}`));
+      exchangeOf()?.abandon();
+      stream.send.reset(this.cancelCode);
+    };
+    // A responder may stop a request's stream once it has read the request, and still answer.
+    this.#watch(stream.send, "request", onFirstMessage && abort);
+    this.#read(stream.receive, "request", {
+      onMessage: (facts) => (exchangeOf()?.onMessage ?? onFirstMessage)?.(facts),
+      onEnd: (ending) => {
+        if (ending !== "fin") abort(ending);
+        else if (exchangeOf() === undefined) stream.send.finish();
+        else if (onFirstMessage === undefined) exchangeOf()?.onAbort(new Error("The peer ended the request's stream"));
+      },
+    });
+  }
+
+  #enter(book: Map<bigint | string, Exchange>, facts: MessageFacts): Exchange {
+    const key = requestKey(facts);
+    const exchange: Exchange = new Exchange(this, () => {
+      if (book.get(key) === exchange) book.delete(key);
+    });
+    book.set(key, exchange);
+    return exchange;
+  }
+
+  #accept(facts: MessageFacts, stream?: BidiStream): Exchange | undefined {
+    if (!REQUEST_ROLES.has(facts.role) || this.closeError !== undefined) return undefined;
+    const exchange = this.#enter(this.#theirs, facts);
+    exchange.stream = stream;
+    this.afterSetup(() => {
+      if (!exchange.ended) this.host.onRequest(facts, exchange);
+    });
+    return exchange;
+  }
+
+  #onControlMessage(facts: MessageFacts): void {
+    if (facts.role === "setup") this.#onSetup(facts);
+    else if (REQUEST_ROLES.has(facts.role)) this.#accept(facts);
+    else (ANSWER_ROLES.has(facts.role) ? this.#ours : this.#theirs).get(requestKey(facts))?.onMessage(facts);
+  }
+
+  #onSetup({ versions = [] }: MessageFacts): void {
+    const waiting = this.#waiting;
+    if (waiting === undefined || this.closeError !== undefined) return;
+    const { draft, traits, codes } = this.codec;
+    if (traits.setupVersion !== undefined && !versions.includes(traits.setupVersion)) {
+      const code = codeNamed(codes.termination, "VERSION_NEGOTIATION_FAILED");
+      const named = versions.map((version) => `0x${version.toString(16)}`).join(", ");
+      const reason = `this end speaks draft ${draft}, but SETUP names ${named}`;
+      this.close(code ?? codeNamed(codes.termination, "PROTOCOL_VIOLATION") ?? 0n, reason);
+      return;
+    }
+    if (traits.controlStreams === "bidirectional" && this.host.role === "server") this.#sendSetup();
+    this.#waiting = undefined;
+    for (const task of waiting) this.afterSetup(task);
+    this.ready.resolve();
+  }
+
+  #onClosed(info: CloseInfo): void {
+    const reason = new TextDecoder().decode(info.reason);
+    const how = info.by === "transport" ? "was lost" : `was closed by the peer with code ${info.code}`;
+    this.closeError ??= new Error(`The session ${how}${reason && `: ${reason}`}`);
+    this.ready.reject(this.closeError);
+    for (const exchange of [...this.#ours.values(), ...this.#theirs.values()]) exchange.onAbort(this.closeError);
+    this.emit({ type: "closed", ...info });
+  }
+}

@@ -1,0 +1,197 @@
+import type { GroupOrder, MessageFacts, StreamHeader } from "@moqtap/wire";
+import { Deferred } from "./deferred.js";
+import type { PeerEvent, ReceivedObject, StreamEnding } from "./events.js";
+import { type Name, type Namespace, toBytes, toTuple } from "./inputs.js";
+import { Peer, refusalOf } from "./peer.js";
+import type { Exchange } from "./session.js";
+
+/** A publisher that cannot count its streams sends the largest integer. */
+const UNKNOWN_STREAM_COUNT = 2n ** 62n - 1n;
+
+/** A subscriber's request. Its promises reject on a refusal, a cancellation or a close, and need not be awaited. */
+interface Request<Outcome> {
+  readonly requestId: bigint;
+  /** Resolves with the facts of the peer's acceptance. */
+  readonly accepted: Promise<MessageFacts>;
+  /** In order of arrival. */
+  readonly objects: readonly ReceivedObject[];
+  readonly done: Promise<Outcome>;
+}
+
+/**
+ * `objects` includes those that outran SUBSCRIBE_OK, once that has named the alias. `done` resolves with the facts of
+ * PUBLISH_DONE, when as many streams as it counts have ended.
+ */
+export interface Subscription extends Request<MessageFacts> {
+  unsubscribe(): void;
+}
+
+/** `done` resolves when the fetch stream ends. */
+export type Fetch = Request<StreamEnding>;
+
+/** Both ends are included. */
+export interface FetchOptions {
+  /** With no object, the group's first. */
+  readonly start: { readonly group: bigint | number; readonly object?: bigint | number };
+  /** With no object, the whole group. */
+  readonly end: { readonly group: bigint | number; readonly object?: bigint | number };
+  /** Default "ascending". */
+  readonly groupOrder?: GroupOrder;
+}
+
+/** What has come for one track alias or one fetch. */
+class Arrivals {
+  readonly objects: ReceivedObject[] = [];
+  opened = 0n;
+  ended = 0n;
+  onStreamEnd: ((ending: StreamEnding) => void) | undefined;
+}
+
+/** Subscribes and fetches on one connection, and records what arrives. It judges nothing, and never closes by itself. */
+export class Subscriber extends Peer {
+  readonly #byAlias = new Map<bigint, Arrivals>();
+  readonly #fetches = new Map<bigint, { readonly groupOrder: GroupOrder; readonly arrivals: Arrivals }>();
+  readonly #byStream = new Map<bigint | undefined, Arrivals>();
+  /** How to fail each request whose `done` is still open. */
+  readonly #unfinished = new Set<(error: Error) => void>();
+  #nextAlias = 1n;
+
+  /** Every kept object, of any track, in order of arrival. */
+  get objects(): ReceivedObject[] {
+    return this.eventsOf("object");
+  }
+
+  subscribe(namespace: Namespace, name: Name): Subscription {
+    const track = { namespace: toTuple(namespace), trackName: toBytes(name), trackAlias: this.#nextAlias++ };
+    const { requestId, exchange } = this.session.request((requestId) => ({ role: "subscribe", requestId, ...track }));
+    const { accepted, done, fail } = this.#outcomes<MessageFacts>(exchange);
+    const ownAlias = this.session.codec.traits.aliasChosenBy === "subscriber";
+    let arrivals = ownAlias ? this.#arrivalsOf(track.trackAlias) : new Arrivals();
+
+    exchange.onMessage = (facts): void => {
+      if (facts.role === "request-error") {
+        fail(refusalOf(facts));
+        exchange.finish();
+      } else if (facts.role === "subscribe-ok") {
+        if (facts.trackAlias !== undefined) arrivals = this.#arrivalsOf(facts.trackAlias);
+        accepted.resolve(facts);
+      } else if (facts.role === "publish-done") {
+        const { streamCount = 0n } = facts;
+        const expected = streamCount >= UNKNOWN_STREAM_COUNT ? 0n : streamCount;
+        const check = (): void => {
+          if (arrivals.ended >= expected && arrivals.ended === arrivals.opened) done.resolve(facts);
+        };
+        arrivals.onStreamEnd = check;
+        check();
+        exchange.finish();
+      }
+    };
+    return {
+      requestId,
+      accepted: accepted.promise,
+      done: done.promise,
+      get objects(): readonly ReceivedObject[] {
+        return arrivals.objects;
+      },
+      unsubscribe(): void {
+        exchange.send({ role: "unsubscribe", requestId });
+        exchange.cancel();
+        fail(new Error("The subscription was ended here"));
+      },
+    };
+  }
+
+  fetch(namespace: Namespace, name: Name, { start, end, groupOrder = "ascending" }: FetchOptions): Fetch {
+    const range = {
+      start: { group: BigInt(start.group), object: BigInt(start.object ?? 0) },
+      end: { group: BigInt(end.group), object: end.object === undefined ? undefined : BigInt(end.object) },
+    };
+    const wanted = { namespace: toTuple(namespace), trackName: toBytes(name), groupOrder, range };
+    const { requestId, exchange } = this.session.request((requestId) => ({ role: "fetch", requestId, ...wanted }));
+    const { accepted, done, fail } = this.#outcomes<StreamEnding>(exchange);
+    const arrivals = new Arrivals();
+    this.#fetches.set(requestId, { groupOrder, arrivals });
+    arrivals.onStreamEnd = (ending): void => {
+      this.#fetches.delete(requestId);
+      done.resolve(ending);
+    };
+    exchange.onMessage = (facts): void => {
+      if (facts.role === "request-error") fail(refusalOf(facts));
+      else if (facts.role === "fetch-ok") accepted.resolve(facts);
+      else return;
+      exchange.finish();
+    };
+    return { requestId, accepted: accepted.promise, done: done.promise, objects: arrivals.objects };
+  }
+
+  /** Stops reading data streams, so that the publisher meets flow control. */
+  pause(): void {
+    this.session.setPaused(true);
+  }
+
+  resume(): void {
+    this.session.setPaused(false);
+  }
+
+  /** Sends STOP_SENDING on a data stream, named as in its events. It then counts as ended. */
+  stop(streamId: bigint, code: bigint | number): void {
+    if (this.session.stopStream(streamId, BigInt(code))) this.#onStreamEnd(streamId, BigInt(code));
+  }
+
+  protected override groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined {
+    return this.#fetches.get(fetchRequestId)?.groupOrder;
+  }
+
+  protected override observe(event: PeerEvent): void {
+    if (event.type === "header") {
+      this.#onHeader(event.streamId, event.header);
+    } else if (event.type === "object" && this.keep) {
+      const { trackAlias, streamId } = event;
+      (trackAlias === undefined ? this.#byStream.get(streamId) : this.#arrivalsOf(trackAlias))?.objects.push(event);
+    } else if (event.type === "streamEnd") {
+      this.#onStreamEnd(event.streamId, event.ending);
+    } else if (event.type === "closed") {
+      for (const fail of this.#unfinished) fail(this.session.closeError as Error);
+    }
+  }
+
+  #outcomes<Outcome>(exchange: Exchange): {
+    accepted: Deferred<MessageFacts>;
+    done: Deferred<Outcome>;
+    fail: (error: Error) => void;
+  } {
+    const [accepted, done] = [new Deferred<MessageFacts>(), new Deferred<Outcome>()];
+    const fail = (error: Error): void => {
+      accepted.reject(error);
+      done.reject(error);
+    };
+    exchange.onAbort = fail;
+    this.#unfinished.add(fail);
+    void Promise.allSettled([accepted.promise, done.promise]).then(() => this.#unfinished.delete(fail));
+    return { accepted, done, fail };
+  }
+
+  #arrivalsOf(trackAlias: bigint): Arrivals {
+    const arrivals = this.#byAlias.get(trackAlias) ?? new Arrivals();
+    this.#byAlias.set(trackAlias, arrivals);
+    return arrivals;
+  }
+
+  #onHeader(streamId: bigint, header: StreamHeader): void {
+    const arrivals =
+      header.streamKind === "fetch"
+        ? this.#fetches.get(header.requestId)?.arrivals
+        : this.#arrivalsOf(header.trackAlias);
+    if (arrivals === undefined) return;
+    arrivals.opened++;
+    this.#byStream.set(streamId, arrivals);
+  }
+
+  #onStreamEnd(streamId: bigint, ending: StreamEnding): void {
+    const arrivals = this.#byStream.get(streamId);
+    if (arrivals === undefined) return;
+    this.#byStream.delete(streamId);
+    arrivals.ended++;
+    arrivals.onStreamEnd?.(ending);
+  }
+}
