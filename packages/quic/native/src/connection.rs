@@ -219,7 +219,7 @@ impl Connection {
     /// Runs due timers, then fills `out` with events of four numbers each and returns how many.
     #[napi]
     pub fn poll(&self, out: Out<f64>) -> u32 {
-        let mut places = out.chunks_exact_mut(4);
+        let (places, _) = out.as_chunks_mut::<4>();
         let mut count = 0;
         let drained = self.slot.with(|state| {
             state.quic.handle_timeout(Instant::now());
@@ -230,21 +230,21 @@ impl Connection {
                     reply.into_iter().for_each(|reply| state.quic.handle_event(reply));
                 }
             }
-            let mut last = None;
-            while places.len() > 0 {
+            while count < places.len() {
                 let Some(event) = state.next_event() else { break };
-                let repeated = last.replace(event) == Some(event) && event[0] == f64::from(Kind::Readable as u8);
+                let repeated = event[0] == f64::from(Kind::Readable as u8) && places[..count].last() == Some(&event);
                 if !repeated {
-                    count += places.next().map(|place| place.copy_from_slice(&event)).iter().len() as u32;
+                    places[count] = event;
+                    count += 1;
                 }
             }
             state.quic.is_drained()
         });
-        if let (Some(place), true) = (places.next(), drained.unwrap_or(true)) {
-            place.copy_from_slice(&record(Kind::Drained, 0u8, 0));
+        if drained.unwrap_or(true) && count < places.len() {
+            places[count] = record(Kind::Drained, 0u8, 0);
             count += 1;
         }
-        count
+        count as u32
     }
 
     /// Sends what can be sent. Sets `out` to the milliseconds until `poll` is due, and the bits of what is unsent.
