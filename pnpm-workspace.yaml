@@ -1,7 +1,7 @@
 packages:
   - packages/*
   - test-*
-  - tools
+  - tools/*
   - examples
 
 updateNotifier: false

@@ -64,7 +64,8 @@ export async function createCertificate(options: CertificateOptions = {}): Promi
   return { cert: leaf.toString(), key, hash: hashOf(leaf) };
 }
 
-async function readPem<T>(what: string, path: string, parse: (pem: string) => T): Promise<[string, T]> {
+/** A PEM file's text, and what `parse` makes of it. */
+export async function readPem<T>(what: string, path: string, parse: (pem: string) => T): Promise<[string, T]> {
   const pem = await readFile(path, "utf8").catch((cause: NodeJS.ErrnoException) => {
     const why = cause.code === "ENOENT" ? "does not exist" : `cannot be read (${cause.code})`;
     throw new Error(`The ${what} file ${path} ${why}`, { cause });

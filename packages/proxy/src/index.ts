@@ -1,1 +1,25 @@
-export { type Certificate, createCertificate } from "./certificate.js";
+export type {
+  ControlContext,
+  Counters,
+  DatagramInfo,
+  Effect,
+  HeaderInfo,
+  Hook,
+  HookContext,
+  HookFactory,
+  Impairment,
+  ObjectInfo,
+  ProxyEvent,
+  SessionControl,
+  Shaping,
+  Side,
+  StreamContext,
+  StreamEnd,
+  StreamKey,
+  Track,
+} from "@moqtap/engine";
+export { Action, Gate, StreamAction } from "@moqtap/engine";
+export { type Certificate, type CertificateOptions, createCertificate } from "./certificate.js";
+export type { LegSettings, ProxyLimits, ProxyOptions } from "./options.js";
+export { type RunningProxy, startProxy } from "./start-proxy.js";
+export { loadTransport, type TransportName } from "./transports.js";

@@ -1,0 +1,83 @@
+// Decodes one whole input strictly: whatever the draft calls a violation is an error.
+
+import type { Codec, ControlMessage, DecodeError, GroupOrder, ObjectHeader, StreamHeader } from "@moqtap/wire";
+
+export type InputKind = "control" | "stream" | "datagram";
+
+export interface DecodeSettings {
+  readonly groupOrder: GroupOrder;
+  readonly markerHasPayloadLength?: boolean;
+}
+
+export type Explanation =
+  | {
+      readonly ok: true;
+      readonly messages?: readonly ControlMessage[];
+      readonly header?: object;
+      readonly objects?: readonly object[];
+      /** The input's length, where it is all padding. */
+      readonly padding?: number;
+    }
+  | { readonly ok: false; readonly error: string; readonly field?: string; readonly offset?: number };
+
+const UNLIMITED = Number.MAX_SAFE_INTEGER;
+
+function failure({ message, field, offset }: DecodeError): Explanation {
+  return { ok: false, error: message, field, offset };
+}
+
+function plainObject(object: ObjectHeader, payload: Uint8Array): object {
+  const { streamKind, trackAlias, groupId, subgroupId, objectId, priority, status, marker } = object;
+  const { payloadLength, indexInStream } = object;
+  const ids = { streamKind, trackAlias, groupId, subgroupId, objectId };
+  return { ...ids, priority, status, marker, indexInStream, extensions: object.extensions(), payloadLength, payload };
+}
+
+function decodeControl(codec: Codec, bytes: Uint8Array): Explanation {
+  const framer = codec.createControlFramer({ maxMessageBytes: UNLIMITED });
+  const messages: ControlMessage[] = [];
+  framer.push(bytes);
+  for (let frame = framer.next(); frame; frame = framer.next()) {
+    if (frame.kind !== "message") return failure(frame.error);
+    if (frame.violation) return failure(frame.violation);
+    messages.push(frame.message);
+  }
+  const unfinished = framer.unfinished();
+  return unfinished ? failure(unfinished) : { ok: true, messages };
+}
+
+function decodeStream(codec: Codec, bytes: Uint8Array, settings: DecodeSettings): Explanation {
+  const kind = codec.uniStreamKind(bytes);
+  if (kind === "control") return decodeControl(codec, bytes);
+  if (kind === "padding") return { ok: true, objects: [], padding: bytes.length };
+
+  const framer = codec.createStreamFramer({ ...settings, maxHeaderBytes: UNLIMITED });
+  const objects: object[] = [];
+  let header: StreamHeader | undefined;
+  framer.groupOrder = settings.groupOrder;
+  framer.push(bytes);
+  for (let frame = framer.next(); frame; frame = framer.next()) {
+    if (frame.kind === "lost") return failure(frame.error);
+    // The input is one chunk, so an object's frame holds all of its payload that there is.
+    if (frame.kind === "payload") continue;
+    if (frame.violation) return failure(frame.violation);
+    if (frame.kind === "header") header = frame.header;
+    else objects.push(plainObject(frame.object, frame.bytes.subarray(frame.headerLength)));
+  }
+  const unfinished = framer.unfinished();
+  return unfinished ? failure(unfinished) : { ok: true, header, objects };
+}
+
+function decodeDatagram(codec: Codec, bytes: Uint8Array): Explanation {
+  const result = codec.decodeDatagram(bytes);
+  if (!result.ok) return failure(result.error);
+  if (result.value.kind === "padding") return { ok: true, objects: [], padding: bytes.length };
+  const { object, payload, type, endOfGroup } = result.value;
+  return { ok: true, objects: [{ type, ...plainObject(object, payload), endOfGroup }] };
+}
+
+export function explain(codec: Codec, kind: InputKind, bytes: Uint8Array, settings: DecodeSettings): Explanation {
+  if (bytes.length === 0) return { ok: false, error: "the input has no bytes" };
+  if (kind === "control") return decodeControl(codec, bytes);
+  return kind === "stream" ? decodeStream(codec, bytes, settings) : decodeDatagram(codec, bytes);
+}

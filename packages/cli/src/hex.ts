@@ -1,0 +1,17 @@
+/** Reads hex as people paste it: with spaces, colons, commas, dashes, brackets, quotes, `0x` or `\x`, in any case. */
+export function parseHex(text: string): Uint8Array {
+  const groups = [...text.matchAll(/[^\s:,;_\-[\](){}"']+/g)].map(({ 0: group, index }) => {
+    const column = index + 1;
+    const digits = group.replace(/^0x|\\x/gi, "");
+    const bad = /[^0-9a-f]/iu.exec(digits)?.[0];
+    if (bad !== undefined)
+      throw new SyntaxError(`${JSON.stringify(bad)} in the group at column ${column} is not a hex digit`);
+    // "0x5" is plainly one byte. Any other odd group could be short at either end.
+    if (/^0x.$/i.test(group)) return `0${digits}`;
+    if (digits.length % 2 === 1) {
+      throw new SyntaxError(`the group at column ${column} has an odd number of hex digits (${digits.length})`);
+    }
+    return digits;
+  });
+  return new Uint8Array(Buffer.from(groups.join(""), "hex"));
+}

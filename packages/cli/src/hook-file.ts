@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Action, Gate, type Hook, type HookFactory, requireHook, StreamAction } from "@moqtap/engine";
+import { messageOf, OptionError } from "@moqtap/proxy/internal";
+
+/** Loads a module whose default export is a hook, or a function that makes one per session from the hook API. */
+export async function loadHookFile(path: string): Promise<Hook | HookFactory> {
+  if (!existsSync(path)) throw new OptionError(`The hook file ${path} does not exist.`);
+  try {
+    const { default: hook } = await import(pathToFileURL(resolve(path)).href);
+    if (hook === undefined) throw new Error("it has no default export; export a hook, or a function that returns one");
+    if (typeof hook === "function") return (session) => hook({ Action, StreamAction, Gate, session });
+    requireHook(hook);
+    return hook;
+  } catch (cause) {
+    const isModuleSyntax = cause instanceof SyntaxError && /\b(export|import)\b/.test(cause.message);
+    const mend = isModuleSyntax ? " If it is an ES module, name it .mjs." : "";
+    throw new OptionError(`The hook file ${path} failed to load: ${messageOf(cause)}.${mend}`, { cause });
+  }
+}

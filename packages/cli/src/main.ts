@@ -1,0 +1,40 @@
+import { createRequire } from "node:module";
+import { messageOf, OptionError } from "@moqtap/proxy/internal";
+import { Command, CommanderError } from "commander";
+import { addCapabilitiesCommand } from "./commands/capabilities.js";
+import { addDecodeCommand } from "./commands/decode.js";
+import { addDraftsCommand } from "./commands/drafts.js";
+import { addProxyCommand } from "./commands/proxy.js";
+import { EXIT } from "./exit-codes.js";
+import { printable } from "./output/text.js";
+
+const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
+
+const program = new Command("moqtap")
+  .description("A proxy for Media over QUIC that decodes any draft and injects exact faults.")
+  .version(version)
+  .exitOverride()
+  .showHelpAfterError("Add --help to see the options.");
+
+addProxyCommand(program);
+addCapabilitiesCommand(program);
+addDraftsCommand(program);
+addDecodeCommand(program);
+
+// A reader that has had enough, such as `head`, is no error.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") return;
+  console.error(`moqtap: cannot write to standard output: ${error.message}`);
+  process.exitCode = EXIT.failed;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  } else {
+    console.error(`moqtap: ${messageOf(error).split("\n").map(printable).join("\n")}`);
+    process.exitCode = error instanceof OptionError ? EXIT.usage : EXIT.failed;
+  }
+}

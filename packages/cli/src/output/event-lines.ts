@@ -1,0 +1,118 @@
+// Events as lines for a person.
+
+import { codecFor, explainRefusal } from "@moqtap/capability";
+import { type Effect, explainImpairment, type LegInfo, type ProxyEvent, type Track } from "@moqtap/engine";
+import { colors, formatFields, printable } from "./text.js";
+
+const FIELD_BYTE_LIMIT = 48;
+
+type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
+
+function trackName(track: Track | undefined, alias?: bigint): string {
+  if (track) return printable([...track.namespace, ...(track.name === undefined ? [] : [track.name])].join("/"));
+  return alias === undefined ? "unknown track" : `alias ${alias}`;
+}
+
+function leg({ kind, protocol }: LegInfo): string {
+  return (kind === "quic" ? "raw QUIC" : "WebTransport") + (protocol ? ` ${printable(protocol)}` : "");
+}
+
+function describeEffect(effect: Effect, time: number): string {
+  if (effect.kind === "Queued") return `Queued for up to ${Math.max(0, effect.releaseAt - time).toFixed(0)} ms`;
+  const { kind, ...fields } = effect;
+  return `${kind} ${formatFields(fields)}`.trimEnd();
+}
+
+function subject({ site, unit, rule }: { site?: string; unit?: number; rule?: string }): string {
+  const what = unit === undefined ? "the session" : `#${unit} (${site})`;
+  return rule === undefined ? what : `${what} by rule ${printable(rule)}`;
+}
+
+export class EventFormatter {
+  /** Codes are named by each session's draft. */
+  private readonly drafts = new Map<number, number | undefined>();
+
+  /** Undefined for an event that would tell a person nothing new. */
+  format(event: ProxyEvent): string | undefined {
+    const text = this.describe(event);
+    if (text === undefined) return undefined;
+    const from = "from" in event ? event.from : undefined;
+    const direction = { client: "client > relay", relay: "client < relay", none: " ".repeat(14) }[from ?? "none"];
+    const place = `${(event.time / 1000).toFixed(3).padStart(9)} ${`#${event.seq}`.padEnd(6)} s${event.sessionId}`;
+    return `${colors.dim(`${place} ${direction}`)} ${text}`;
+  }
+
+  private describe(event: ProxyEvent): string | undefined {
+    switch (event.type) {
+      case "SessionStarted": {
+        const path = event.path ? ` for ${printable(event.path)}` : "";
+        return `session from ${event.remoteAddress}${path}: client on ${leg(event.client)}, relay on ${leg(event.relay)}`;
+      }
+      case "SessionRefused":
+        return colors.red(`refused ${event.remoteAddress}: ${printable(event.reason)}`);
+      case "SessionEnded": {
+        const code = this.code(event.sessionId, "termination", event.code);
+        const reason = event.reason ? `: ${printable(event.reason)}` : "";
+        this.drafts.delete(event.sessionId);
+        return (event.failed ? colors.red : String)(`session closed by the ${event.by} with ${code}${reason}`);
+      }
+      case "DraftDetected":
+        this.drafts.set(event.sessionId, event.draft);
+        if (event.draft === undefined) return colors.yellow(`not a known draft (from ${event.source})`);
+        return `draft ${event.draft} (from ${event.source})${event.installed ? "" : colors.yellow(", not installed")}`;
+      case "ControlMessage": {
+        const { type, ...fields } = event.message;
+        return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)}`.trimEnd();
+      }
+      case "MessageEdited":
+        return colors.yellow(`edited #${event.unit}: ${event.edit}`);
+      case "StreamHeader": {
+        const { streamId, streamKind, groupId: group, subgroupId: subgroup, priority, requestId: request } = event;
+        const fields = formatFields({ group, subgroup, priority, request });
+        return `stream ${streamId}: ${streamKind} of ${trackName(event.track, event.trackAlias)} ${fields}`;
+      }
+      case "Object":
+        return `object ${this.object(event)}`;
+      case "Datagram":
+        return event.decoded ? `datagram ${this.object(event)}` : `datagram of ${event.size} bytes, not decoded`;
+      case "StreamEnded": {
+        const code = event.end.code === undefined ? "" : ` with ${this.code(event.sessionId, "reset", event.end.code)}`;
+        return `stream ${event.streamId}: ${event.end.kind}${code} after ${event.bytes} bytes`;
+      }
+      case "ParseError":
+        return colors.red(`parse error: ${printable(event.error)}`);
+      case "ActionApplied":
+        if (event.effect.kind === "ForwardedVerbatim" && !event.releasedBy && !event.effect.exempt) return undefined;
+        return colors.magenta(`${event.action} on ${subject(event)}: ${describeEffect(event.effect, event.time)}`);
+      case "ActionRefused":
+        return colors.red(
+          `${event.action} on ${subject(event)} refused (${event.refusal.kind}): ${explainRefusal(event.refusal)}`,
+        );
+      case "ActionFailed":
+        return colors.red(`${event.action} on ${subject(event)} failed: ${printable(event.error)}`);
+      case "HookFailed":
+        return colors.red(`the hook failed on ${subject(event)}, which goes on unchanged: ${printable(event.error)}`);
+      case "Impairment":
+        return colors.yellow(`${event.impairment.kind}: ${printable(explainImpairment(event.impairment))}`);
+      case "Shaped":
+        return colors.magenta(`shaping class ${printable(event.class)}: ${event.outcome} #${event.unit ?? "-"}`);
+      case "StreamOpened":
+      case "Forwarded":
+        return undefined;
+    }
+  }
+
+  private object(event: EventOf<"Object" | "Datagram">): string {
+    const { status, marker, payloadLength, payload } = event;
+    const content =
+      status === undefined ? (marker ?? `${payloadLength} bytes`) : this.code(event.sessionId, "status", status);
+    const name = trackName(event.track, event.trackAlias);
+    return `${name} ${event.groupId}/${event.objectId} ${content} ${formatFields({ payload }, FIELD_BYTE_LIMIT)}`.trimEnd();
+  }
+
+  private code(sessionId: number, space: "status" | "reset" | "termination", code: bigint): string {
+    const draft = this.drafts.get(sessionId);
+    const name = draft === undefined ? undefined : codecFor(draft)?.codes[space].get(code);
+    return name === undefined ? `code ${code}` : `${name} (${code})`;
+  }
+}

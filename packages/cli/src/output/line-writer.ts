@@ -1,0 +1,38 @@
+import type { Writable } from "node:stream";
+
+const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
+
+/** Writes lines in batches. A slow reader never stalls traffic: past a backlog, lines are dropped and counted. */
+export class LineWriter {
+  private batch = "";
+  private lost = 0;
+
+  constructor(
+    private readonly stream: Writable,
+    private readonly describeLoss: (count: number) => string,
+  ) {
+    stream.on("drain", () => this.flush());
+  }
+
+  /** `line` is called only if its result will be written. It returns undefined for nothing. */
+  write(line: () => string | undefined): void {
+    if (this.lost > 0 || this.stream.writableLength + this.batch.length > MAX_BACKLOG_BYTES) {
+      if (this.lost++ === 0) setImmediate(() => this.flush());
+      return;
+    }
+    const text = line();
+    if (text === undefined) return;
+    if (this.batch === "") setImmediate(() => this.flush());
+    this.batch += `${text}\n`;
+  }
+
+  /** `final` reports a loss without waiting for the reader to catch up. */
+  flush(final = false): void {
+    if (this.lost > 0 && (final || !this.stream.writableNeedDrain)) {
+      this.batch += `${this.describeLoss(this.lost)}\n`;
+      this.lost = 0;
+    }
+    if (this.batch !== "" && this.stream.writable) this.stream.write(this.batch);
+    this.batch = "";
+  }
+}

@@ -1,0 +1,50 @@
+import type { BypassReason, Impairment } from "./events.js";
+
+const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
+  DraftNotInstalled: "its draft is not installed",
+  UnknownProtocol: "the session does not speak a known draft",
+  UnknownStreamType: "the draft does not define its type",
+  Padding: "it is padding",
+  GroupOrderUnknown: "no forwarded request gives this fetch's group order",
+  FramingLost: "its bytes stopped making sense",
+};
+
+/** An impairment in plain words, as a clause. */
+export function explainImpairment(impairment: Impairment): string {
+  switch (impairment.kind) {
+    case "FramerBypass":
+      return `data is forwarded unparsed, because ${WHY_BYPASSED[impairment.reason]}`;
+    case "ControlFrameNotDecodable":
+      return `control traffic is forwarded without being shown to the hook: ${impairment.detail}`;
+    case "ElideFixupLost":
+      return "framing was lost after a drop, so the stream was reset rather than forwarded with wrong IDs";
+    case "CoarseReleaseTimer":
+      return "the coarse timer is in use, so releases may be some milliseconds late";
+    case "ControlStreamTruncated":
+      return "the stream ended inside a control message";
+    case "GoawayLeavesProxy":
+      return "this GOAWAY sends the client to another URI, past the proxy; --rewrite-goaway keeps it here";
+    case "EgressQueueFull":
+      return `the ${impairment.scope}'s queue is full, so the sender is stalled until it drains`;
+    case "HoldClamped":
+      return impairment.requested === undefined
+        ? `a hold was not released within ${impairment.applied} ms, so it was given up`
+        : `a wait of ${impairment.requested} ms was cut to the longest hold, ${impairment.applied} ms`;
+    case "SerializeTargetUnknown":
+      return `the stream to follow, ${impairment.key}, has ended or never existed, so nothing waits`;
+    case "DatagramNotSent":
+      return `a datagram of ${impairment.bytes} bytes was not sent (${impairment.reason}); this leg takes ${impairment.limit}`;
+    case "QueuedBytesAtTeardown":
+      return `${impairment.bytes} bytes were still in the proxy when their stream or session ended`;
+    case "OutOfStreamCredit":
+      return `the receiver allows no more ${impairment.direction}directional streams, so new ones wait`;
+    case "CodeClamped":
+      return `the other leg cannot carry code ${impairment.code}, so ${impairment.sent} was sent`;
+    case "ShapeRuleUnmatchable":
+      return `shaping class ${impairment.class} is keyed on ${impairment.key}, which nothing that it could claim carries`;
+    case "TrackNameAwaited":
+      return `data for alias ${impairment.trackAlias} waited ${impairment.waited.toFixed(1)} ms for its track's name, which ${impairment.found ? "came" : "did not come"}`;
+    case "LimitReached":
+      return `the limit ${impairment.limit} (${impairment.value}) is reached`;
+  }
+}

@@ -1,0 +1,72 @@
+import { isIPv6 } from "node:net";
+import type { ConnectionKind } from "@moqtap/engine";
+import { OptionError } from "./errors.js";
+
+export interface Address {
+  /** Without brackets. */
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface Upstream extends Address {
+  readonly kind: ConnectionKind;
+  /** Path and query. Empty if the URL has neither. */
+  readonly path: string;
+  /** Host and port as the URL has them. */
+  readonly authority: string;
+}
+
+const KIND_OF_SCHEME: Readonly<Record<string, ConnectionKind>> = { "https:": "webtransport", "moqt:": "quic" };
+const DEFAULT_PORT = 443;
+const UPSTREAM_FORMS = "Use https://host:port/path for WebTransport, or moqt://host:port for raw QUIC.";
+
+/** Whether a path and query say anything. */
+export function hasPath(path: string): boolean {
+  return path !== "" && path !== "/";
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, "$1");
+}
+
+export function parseUpstream(text: string): Upstream {
+  if (typeof text !== "string" || text.trim() === "") throw new OptionError(`No upstream URL. ${UPSTREAM_FORMS}`);
+  // The query and any password stay out of the message, since they may be tokens.
+  const shown = JSON.stringify(text.replace(/\?.*/s, "").replace(/\/\/[^/]*@/, "//"));
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const kind = url && KIND_OF_SCHEME[url.protocol];
+  if (!url || !kind || !url.hostname || url.port === "0") {
+    throw new OptionError(`The upstream URL ${shown} is not valid. ${UPSTREAM_FORMS}`);
+  }
+  if (url.username || url.password) {
+    throw new OptionError(`The upstream URL ${shown} has a user name or password, which MoQT cannot send.`);
+  }
+  const path = (url.pathname || "/") + url.search;
+  return {
+    kind,
+    host: withoutBrackets(url.hostname),
+    port: url.port ? Number(url.port) : DEFAULT_PORT,
+    path: hasPath(path) ? path : "",
+    authority: url.host,
+  };
+}
+
+export function parseListen(text: string): Address {
+  const [, host, port] = /^(\[[^\]]+\]|[^:\s/]+):(\d{1,5})$/.exec(String(text).trim()) ?? [];
+  if (!host || Number(port) > 65_535) {
+    throw new OptionError(
+      `Cannot listen on ${JSON.stringify(text)}. Use HOST:PORT, such as 127.0.0.1:4443 or [::1]:4443; port 0 picks a free one.`,
+    );
+  }
+  return { host: withoutBrackets(host), port: Number(port) };
+}
+
+/** The URL by which a client on this machine reaches a listener. */
+export function urlOf(kind: ConnectionKind, { host, port }: Address): string {
+  const reachable = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
+  return `${kind === "quic" ? "moqt" : "https"}://${formatAddress({ host: reachable, port })}`;
+}

@@ -1,0 +1,53 @@
+import { X509Certificate } from "node:crypto";
+import { requireHook, type Trust } from "@moqtap/engine";
+import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
+import { messageOf, OptionError } from "./errors.js";
+import type { ProxyOptions } from "./options.js";
+
+/** Runs a check from another package, and marks its failure as the options' fault. */
+export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> {
+  try {
+    return await check();
+  } catch (cause) {
+    throw new OptionError(messageOf(cause), { cause });
+  }
+}
+
+/** Throws on the options that nothing else checks before a client arrives. */
+export function checkOptions({ hook, assumeDraft, requireDraft, limits, legs }: ProxyOptions): void {
+  if (hook !== undefined && typeof hook !== "function") requireHook(hook);
+  requireWhole("assumeDraft", assumeDraft, 7);
+  requireWhole("requireDraft", requireDraft, 7);
+  requireWhole("limits.maxSessions", limits?.maxSessions, 1);
+  for (const [side, settings] of Object.entries(legs ?? {})) {
+    if (side !== "client" && side !== "relay") throw new RangeError(`legs has client and relay, and no "${side}".`);
+    for (const [name, value] of Object.entries(settings ?? {})) requireWhole(`legs.${side}.${name}`, value, 0);
+  }
+}
+
+function requireWhole(name: string, value: unknown, least: number): void {
+  if (value === undefined || (Number.isInteger(value) && Number(value) >= least)) return;
+  throw new RangeError(`${name} must be a whole number of at least ${least}, not ${value}.`);
+}
+
+/** How the relay's certificate is judged. Undefined means by the system's roots. */
+export async function trustOf({ insecure, upstreamHash, ca }: ProxyOptions): Promise<Trust | undefined> {
+  if ([insecure || undefined, upstreamHash, ca].filter((given) => given !== undefined).length > 1) {
+    throw new Error("Give only one way to judge the relay's certificate: insecure, an upstream hash or a CA file.");
+  }
+  if (insecure) return { kind: "insecure" };
+  if (ca !== undefined) return { kind: "ca", pem: (await readPem("CA", ca, (pem) => new X509Certificate(pem)))[0] };
+  if (upstreamHash === undefined) return undefined;
+  const sha256 = upstreamHash.replace(/[\s:]/g, "").replace(/^0x/i, "").toLowerCase();
+  if (!/^[0-9a-f]{64}$/.test(sha256)) {
+    throw new Error(`The upstream hash must be a SHA-256 in 64 hex digits, not ${JSON.stringify(upstreamHash)}.`);
+  }
+  return { kind: "hash", sha256 };
+}
+
+export function certificateOf({ cert, key }: ProxyOptions): Promise<Certificate> {
+  if (cert === undefined && key === undefined) return keptCertificate();
+  if (cert === undefined || key === undefined)
+    throw new OptionError("A certificate and its key go together: give both.");
+  return asOptionError(() => loadCertificate(cert, key));
+}
