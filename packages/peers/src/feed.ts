@@ -1,4 +1,4 @@
-import type { ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
+import type { Codec, ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
 import { bodyOf, DEFAULT_PRIORITY, type ObjectInput } from "./inputs.js";
 import { DataStream, type OutgoingStream } from "./outgoing-stream.js";
 import type { Exchange, Session } from "./session.js";
@@ -10,6 +10,8 @@ export interface SubgroupOptions extends Pick<ObjectInput, "groupId" | "subgroup
   /** Later drafts must say in the header that objects will have extensions. */
   readonly hasExtensions?: boolean;
   readonly endOfGroup?: boolean;
+  /** Default true on the drafts that can say so. */
+  readonly startsAtFirstObject?: boolean;
 }
 
 /** The publisher's side of one subscription. */
@@ -49,9 +51,26 @@ export function openDataStream(
   return stream;
 }
 
+/** Whether a subgroup header can say that it starts at the first object. An original publisher then must. */
+function marksFirstObject(codec: Codec): boolean {
+  try {
+    codec.createStreamWriter({
+      streamKind: "subgroup",
+      trackAlias: 0n,
+      groupId: 0n,
+      priority: 0,
+      startsAtFirstObject: true,
+    });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export class SubscriptionFeed implements Feed {
   #over = false;
   #streamCount = 0n;
+  readonly #marksFirstObject: boolean;
   readonly #open = new Set<DataStream>();
   /** Kept after a stop, because a stopped subgroup must not be opened again. */
   #current: { readonly place: string; readonly stream: OutgoingStream } | undefined;
@@ -62,6 +81,7 @@ export class SubscriptionFeed implements Feed {
     readonly requestId: bigint,
     readonly trackAlias: bigint,
   ) {
+    this.#marksFirstObject = marksFirstObject(session.codec);
     exchange.onMessage = ({ role }): void => {
       if (role === "unsubscribe") this.#abort();
     };
@@ -99,8 +119,16 @@ export class SubscriptionFeed implements Feed {
   openSubgroup(options: SubgroupOptions): OutgoingStream {
     if (!this.active) throw new Error("The subscription is over");
     const { groupId, subgroupId = 0, priority = DEFAULT_PRIORITY, hasExtensions, endOfGroup } = options;
+    const { startsAtFirstObject = this.#marksFirstObject } = options;
     const place = { trackAlias: this.trackAlias, groupId: BigInt(groupId), subgroupId: BigInt(subgroupId) };
-    const header = { streamKind: "subgroup", ...place, priority, hasExtensions, endOfGroup } as const;
+    const header = {
+      streamKind: "subgroup",
+      ...place,
+      priority,
+      hasExtensions,
+      endOfGroup,
+      startsAtFirstObject,
+    } as const;
     const writer = this.session.codec.createStreamWriter(header);
     this.#streamCount++;
     return openDataStream(this.session, header, writer, this.#open);
