@@ -291,6 +291,9 @@ const GOLDEN = [
 ];
 
 const VIOLATIONS = [
+  [[7, 8, 9, 10], "an unknown track status", `0e 08 ${ns} ${name} 05 00 00`, "statusCode", 7],
+  [[7, 8, 9, 10], "a last object of a missing track", `0e 08 ${ns} ${name} 01 00 07`, "lastObjectId", 9],
+  [[11, 12], "a largest location of a missing track", "0e 0005 00 01 00 07 00", "largestLocation", 5],
   [[7], "a SETUP without ROLE", "4041 09 c0000000ff000007 00", "parameters", 11],
   [[8, 9, 10], "a parameter longer than its integer", `06 08 ${ns} 01 03 02 05 00`, "parameters.DELIVERY_TIMEOUT", 9],
   [[7, 8, 9, 10], "an empty namespace", "09 01 00", "trackNamespace", 2],

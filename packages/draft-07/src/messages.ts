@@ -1,6 +1,20 @@
 // The control messages of draft 07, field by field as its figures give them.
 
-import { bytes, code, list, means, message, oneOf, pairs, sized, uint8, varint, when } from "@moqtap/wire/tables";
+import {
+  bytes,
+  checked,
+  code,
+  list,
+  means,
+  message,
+  oneOf,
+  pairs,
+  sized,
+  uint8,
+  varint,
+  when,
+  zeroWhen,
+} from "@moqtap/wire/tables";
 import * as codes from "./codes.js";
 
 const subscribeId = means("requestId", varint());
@@ -41,6 +55,8 @@ const parameters = pairs(
   },
   { unknown: "bytes" },
 );
+
+const zeroWithoutObjects = zeroWhen("statusCode", [codes.trackStatus.DOES_NOT_EXIST, codes.trackStatus.NOT_YET_BEGUN]);
 
 /** Every control message, by name. */
 export const messages = {
@@ -133,7 +149,13 @@ export const messages = {
   TRACK_STATUS: message(
     0x0e,
     "request-ok",
-    { trackNamespace, trackName, statusCode: code(codes.trackStatus), lastGroupId: varint(), lastObjectId: varint() },
+    {
+      trackNamespace,
+      trackName,
+      statusCode: means("code", varint(oneOf(codes.trackStatus))),
+      lastGroupId: checked(varint(), zeroWithoutObjects),
+      lastObjectId: checked(varint(), zeroWithoutObjects),
+    },
     { answers: "track-status" },
   ),
   ANNOUNCE: message(0x06, "publish-namespace", { trackNamespace, parameters }),

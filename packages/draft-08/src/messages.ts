@@ -2,6 +2,7 @@
 
 import {
   bytes,
+  checked,
   code,
   list,
   means,
@@ -13,6 +14,7 @@ import {
   uint8,
   varint,
   when,
+  zeroWhen,
 } from "@moqtap/wire/tables";
 import * as codes from "./codes.js";
 
@@ -62,6 +64,7 @@ const standalone = struct({
   endObject: means("endObjectPlusOne", varint()),
 });
 const joining = struct({ joiningSubscribeId: means("relatedRequestId", varint()), precedingGroupOffset: varint() });
+const zeroWithoutObjects = zeroWhen("statusCode", [codes.trackStatus.DOES_NOT_EXIST, codes.trackStatus.NOT_YET_BEGUN]);
 
 /** Every control message, by name. */
 export const messages = {
@@ -148,7 +151,13 @@ export const messages = {
   TRACK_STATUS: message(
     0x0e,
     "request-ok",
-    { trackNamespace, trackName, statusCode: code(codes.trackStatus), lastGroupId: varint(), lastObjectId: varint() },
+    {
+      trackNamespace,
+      trackName,
+      statusCode: means("code", varint(oneOf(codes.trackStatus))),
+      lastGroupId: checked(varint(), zeroWithoutObjects),
+      lastObjectId: checked(varint(), zeroWithoutObjects),
+    },
     { answers: "track-status" },
   ),
   ANNOUNCE: message(0x06, "publish-namespace", { trackNamespace, parameters }),

@@ -15,6 +15,7 @@ import {
   uint8,
   varint,
   when,
+  zeroWhen,
 } from "@moqtap/wire/tables";
 import * as codes from "./codes.js";
 
@@ -70,6 +71,7 @@ const standalone = struct({
 });
 const joining = struct({ joiningSubscribeId: means("relatedRequestId", varint()), joiningStart: varint() });
 const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObject", varint()) });
+const zeroWithoutObjects = zeroWhen("statusCode", [codes.trackStatus.DOES_NOT_EXIST, codes.trackStatus.NOT_YET_BEGUN]);
 
 /** Every control message, by name. */
 export const messages = {
@@ -155,7 +157,12 @@ export const messages = {
   TRACK_STATUS: message(
     0x0e,
     "request-ok",
-    { requestId, statusCode: code(codes.trackStatus), largestLocation: location, parameters },
+    {
+      requestId,
+      statusCode: means("code", varint(oneOf(codes.trackStatus))),
+      largestLocation: checked(location, zeroWithoutObjects),
+      parameters,
+    },
     { answers: "track-status" },
   ),
   ANNOUNCE: message(0x06, "publish-namespace", { requestId, trackNamespace, parameters }),

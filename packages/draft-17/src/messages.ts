@@ -76,7 +76,7 @@ const parametersOf = scopedPairs(
     SUBSCRIPTION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "PUBLISH_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
-    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    // Not in this draft: @moq/net negotiates these in SETUP (draft-lcurley-moq-cluster).
     HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
     ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },

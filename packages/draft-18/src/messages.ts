@@ -89,7 +89,7 @@ const parametersOf = scopedPairs(
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "REQUEST_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE"]],
     TRACK_NAMESPACE_PREFIX: [0x34, namespaceFields, ["REQUEST_UPDATE"]],
-    // Not in this draft: moq-relay and its clients negotiate these in SETUP (draft-lcurley-moq-cluster).
+    // Not in this draft: @moq/net negotiates these in SETUP (draft-lcurley-moq-cluster).
     HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
     ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
   },

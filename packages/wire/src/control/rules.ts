@@ -43,6 +43,15 @@ export function countedBy(count: string): Rule {
   };
 }
 
+/** An integer, or each part of a location, is zero when the earlier field `name` has one of `values`. */
+export function zeroWhen(name: string, values: readonly number[]): Rule {
+  return (value, siblings) => {
+    const parts = typeof value === "object" ? Object.values(value as Values) : [value];
+    const broken = values.includes(Number(siblings[name])) && parts.some((part) => Number(part) !== 0);
+    return broken ? `must be zero when ${name} is ${siblings[name]}` : undefined;
+  };
+}
+
 function outside(value: bigint | number, { min = 0, max = Infinity }: { min?: number; max?: number }): string {
   if (value < min) return `the least is ${min}`;
   return value > max ? `the most is ${max}` : "";
