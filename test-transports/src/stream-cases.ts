@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { Writer } from "./probe.js";
 import { bytes, type Case, KIB, noise, quiet, times } from "./rig.js";
 
 /** Enough streams for a path with 5% loss to hit the frame in question. */
@@ -140,6 +141,17 @@ export const streamCases: Case[] = [
       reader.stop(8n);
       writer.write(bytes("x"));
       expect(await rig.until(() => server.replies[0]?.outcome)).toBe(8n);
+    },
+  },
+  {
+    name: "a later listen replaces a sending stream's listener",
+    async run(rig) {
+      const { client, server } = await rig.connect();
+      const first = client.openUni().write(bytes("x"));
+      const reader = await rig.until(() => server.readers[0]);
+      const second = new Writer(client, first.stream);
+      reader.stop(4n);
+      expect([await rig.until(() => second.outcome), first.outcome]).toEqual([4n, undefined]);
     },
   },
   {

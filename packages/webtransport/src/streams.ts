@@ -55,7 +55,8 @@ export class Sender implements SendStream {
   listen(listener: SendListener): void {
     this.#listener = listener;
     const code = this.#missedStop;
-    if (code !== undefined) this.host.tasks.later(() => listener.stopped(code));
+    this.#missedStop = undefined;
+    if (code !== undefined) this.host.tasks.later(() => this.#listener?.stopped(code));
   }
 
   write(bytes: Uint8Array): void {

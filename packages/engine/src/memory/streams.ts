@@ -49,7 +49,7 @@ export class MemorySend implements SendStream, Sender {
     this.#listener = listener;
     const missed = this.#missed;
     this.#missed = undefined;
-    if (missed !== undefined) this.end.later.push(() => missed(listener));
+    if (missed !== undefined) this.end.later.push(() => this.#tell(missed));
   }
 
   write(bytes: Uint8Array): void {
