@@ -94,13 +94,16 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     expect(rig.requests.map((request) => request.kind)).toEqual(["quic", "webtransport"]);
   });
 
-  test.runIf(process.platform === "linux")("a closed port is named, without waiting for the timeout", async () => {
-    const rig = newRig();
-    const server = await rig.listen();
-    await server.close();
-    const error = await failureOf(rig.dial(server.port));
-    expect([error.failure, error.message]).toEqual(["unreachable", expect.stringContaining("the port is closed")]);
-  });
+  test.runIf(process.platform === "linux")(
+    "on Linux a closed port is named, without waiting for the timeout",
+    async () => {
+      const rig = newRig();
+      const server = await rig.listen();
+      await server.close();
+      const error = await failureOf(rig.dial(server.port));
+      expect([error.failure, error.message]).toEqual(["unreachable", expect.stringContaining("the port is closed")]);
+    },
+  );
 
   test("the server hears that a client refused its certificate", async () => {
     const rig = newRig("webtransport");

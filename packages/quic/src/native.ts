@@ -101,17 +101,17 @@ let loaded: Binding | undefined;
 
 /** Returns the binding, or why it cannot be had. */
 function load(): Binding | string {
-  if (process.env.MOQTAP_NO_NATIVE === "1") return "the QUIC binding is turned off by MOQTAP_NO_NATIVE=1";
+  if (process.env.MOQTAP_NO_NATIVE === "1") return "The QUIC binding is turned off by MOQTAP_NO_NATIVE=1.";
   if (loaded) return loaded;
   const platform = `${process.platform}-${process.arch}`;
   const file = fileURLToPath(new URL(`../prebuilt/${platform}.node`, import.meta.url));
-  const mend = "install Rust (https://rustup.rs) and run `npm run build` in a clone of moqtap";
-  if (!existsSync(file)) return `the QUIC binding is not built for ${platform}; ${mend}`;
+  const mend = "Install Rust (https://rustup.rs) and run `npm run build` in a clone of moqtap.";
+  if (!existsSync(file)) return `The QUIC binding is not built for ${platform}. ${mend}`;
   try {
     loaded = createRequire(import.meta.url)(file) as Binding;
     return loaded;
   } catch (error) {
-    return `the QUIC binding does not load (${(error as Error).message}); ${mend}`;
+    return `The QUIC binding does not load (${(error as Error).message}). ${mend}`;
   }
 }
 
