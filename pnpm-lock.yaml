@@ -243,6 +243,25 @@ importers:
       tinyqueue:
         specifier: 3.0.0
         version: 3.0.0
+    devDependencies:
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../draft-07
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../draft-11
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../draft-14
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../draft-18
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../draft-20
 
   packages/peers:
     dependencies:

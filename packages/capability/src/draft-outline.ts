@@ -1,8 +1,7 @@
 // What must be known of a draft without its codec. This is the only place outside the draft packages that
 // compares draft numbers.
 
-import type { Traits } from "@moqtap/wire";
-import { quicVarint } from "@moqtap/wire/tables";
+import { quicVarint, type Traits } from "@moqtap/wire";
 import { codecFor } from "./registry.js";
 
 const FIRST_DRAFT = 7;

@@ -1,4 +1,17 @@
-import type { Refusal } from "./vocabulary.js";
+import type { Precondition, Refusal } from "./vocabulary.js";
+
+const CONDITIONS: Readonly<Record<Precondition, string>> = {
+  ReplacementLengthEqualsPayload: "only if the replacement is as long as the payload, and the object is no status",
+  NotFirstObjectOfImplicitSubgroup: "not on a status object, or a first object that gives its subgroup its ID",
+  NotAStatusObject: "not on a status object",
+  DatagramPayloadDelimited: "only if the header decodes, it is no status, and the draft delimits the payload",
+  WithinMaxDatagramSize: "only if the departing leg takes a datagram of that size",
+};
+
+/** When a Conditional action is carried out, in plain words. */
+export function explainPrecondition(precondition: Precondition): string {
+  return CONDITIONS[precondition];
+}
 
 /** A refusal in plain words, as a clause. */
 export function explainRefusal(refusal: Refusal): string {

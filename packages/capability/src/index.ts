@@ -1,7 +1,7 @@
 export { Capabilities, type StreamShape } from "./capabilities.js";
 export { classify } from "./classify.js";
 export * from "./draft-outline.js";
-export { explainRefusal } from "./explain.js";
+export { explainPrecondition, explainRefusal } from "./explain.js";
 export * from "./matcher-keys.js";
 export * from "./registry.js";
 export type {

@@ -114,6 +114,8 @@ export type EventBody =
       readonly role: MessageRole;
       readonly message: ControlMessage;
       readonly size: number;
+      /** How the message breaks its draft, where it does so in a known way that can still be read. */
+      readonly violation: string | undefined;
       /** Left out where it holds a token. */
       readonly raw: Uint8Array | undefined;
       readonly track: Track | undefined;

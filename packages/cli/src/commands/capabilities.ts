@@ -3,6 +3,7 @@ import {
   type ActionKind,
   Capabilities,
   draftIsCompiled,
+  explainPrecondition,
   explainRefusal,
   loadInstalledDrafts,
   SITES,
@@ -20,14 +21,6 @@ interface Flags {
   readonly stream?: StreamShape;
   readonly json?: boolean;
 }
-
-const CONDITIONS = {
-  ReplacementLengthEqualsPayload: "only if the replacement is as long as the payload, and the object is no status",
-  NotFirstObjectOfImplicitSubgroup: "not on a status object, or a first object that gives its subgroup its ID",
-  NotAStatusObject: "not on a status object",
-  DatagramPayloadDelimited: "only if the header decodes, it is no status, and the draft delimits the payload",
-  WithinMaxDatagramSize: "only if the departing leg takes a datagram of that size",
-};
 
 export function addCapabilitiesCommand(program: Command): void {
   program
@@ -85,7 +78,7 @@ function cell(support: Support, notes: string[]): string {
     case "Yes":
       return colors.green("yes");
     case "Conditional":
-      return colors.yellow(noted("if", `${support.precondition}: ${CONDITIONS[support.precondition]}`));
+      return colors.yellow(noted("if", `${support.precondition}: ${explainPrecondition(support.precondition)}`));
     case "No": {
       const { refusal } = support;
       return refusal.kind === "WrongSite"

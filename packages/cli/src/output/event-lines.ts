@@ -62,7 +62,8 @@ export class EventFormatter {
         return `draft ${event.draft} (from ${event.source})${event.installed ? "" : colors.yellow(", not installed")}`;
       case "ControlMessage": {
         const { type, ...fields } = event.message;
-        return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)}`.trimEnd();
+        const warning = event.violation ? colors.yellow(`(breaks the draft: ${printable(event.violation)})`) : "";
+        return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)} ${warning}`.trimEnd();
       }
       case "MessageEdited":
         return colors.yellow(`edited #${event.unit}: ${event.edit}`);

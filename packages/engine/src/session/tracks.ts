@@ -162,7 +162,7 @@ export class TrackDirectory {
 
   private find(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {
     const { requestId, relatedRequestId, requester, role } = facts;
-    const requests = this.byRequester[requester === "receiver" ? otherSide(from) : from];
+    const requests = this.byRequester[this.requesterOf(requestId, requester === "receiver" ? otherSide(from) : from)];
     const own = requestId === undefined ? undefined : requests.get(requestId);
     if (own) return own;
 
@@ -175,6 +175,13 @@ export class TrackDirectory {
     const update = { ...related };
     remember(requests, requestId, update);
     return update;
+  }
+
+  /** A subscription can be begun by either end, so where the ID's parity tells whose it is, that decides. */
+  private requesterOf(requestId: bigint | undefined, presumed: Side): Side {
+    if (requestId === undefined || this.session.detector.codec?.traits.requestIds !== "by-parity") return presumed;
+    if (this.byRequester[presumed].has(requestId)) return presumed;
+    return requestId % 2n === 0n ? "client" : "relay";
   }
 
   private name(publisher: Side, alias: bigint, request: Request): void {

@@ -1,4 +1,4 @@
-import type { Codec, ControlFrame, ControlMessage, Framer, MessageFacts } from "@moqtap/wire";
+import type { Codec, ControlFrame, Framer, MessageFacts } from "@moqtap/wire";
 import type { ActionVariant } from "../hook/action.js";
 import type { Track } from "../hook/hook.js";
 import { redactMessage } from "../session/redaction.js";
@@ -6,6 +6,8 @@ import type { Exchange } from "../session/tracks.js";
 import { editMessage } from "./control-edits.js";
 import type { Pipe, Reader } from "./pipe.js";
 import { type Content, contentVariant, UnitWriter, VERBATIM } from "./unit-writer.js";
+
+type MessageFrame = Extract<ControlFrame, { kind: "message" }>;
 
 /** Reads a control or request stream: the Control site. */
 export class ControlReader implements Reader {
@@ -45,8 +47,7 @@ export class ControlReader implements Reader {
     this.readAny = true;
     if (pipe.intercepts) controls.boundary(pipe, false);
     if (frame.kind === "message") {
-      if (frame.violation) reporter.parseError(frame.violation, pipe.place);
-      this.handle(frame.message, frame.bytes);
+      this.handle(frame);
     } else {
       reporter.parseError(frame.error, pipe.place);
       controls.reportUndecodable(pipe, frame.error.message, frame.kind === "lost");
@@ -70,17 +71,17 @@ export class ControlReader implements Reader {
     return this.framer.takeUnframed().length;
   }
 
-  private handle(arrived: ControlMessage, arrivedBytes: Uint8Array): void {
+  private handle(frame: MessageFrame): void {
     const { pipe, codec, exchange } = this;
     const { session } = pipe;
     const { hook, tracks, executor } = session;
     session.totals.controlMessagesParsed++;
-    const facts = codec.describe(arrived);
+    const facts = codec.describe(frame.message);
     const track = tracks.arrived(pipe.from, facts, exchange);
     if (exchange) pipe.track ??= exchange.request?.track;
-    const seq = this.announce(arrived, arrivedBytes, facts, track);
+    const seq = this.announce(frame, facts, track);
 
-    const { message, bytes } = editMessage(pipe, codec, { message: arrived, bytes: arrivedBytes }, facts, seq);
+    const { message, bytes } = editMessage(pipe, codec, frame, facts, seq);
     const ctx = { ...pipe.context(seq, bytes), track, role: facts.role };
     const decision = executor.decide("Control", ctx, () => hook?.onControlMessage?.(message, ctx), {
       streamRole: pipe.role,
@@ -96,8 +97,7 @@ export class ControlReader implements Reader {
   }
 
   private announce(
-    message: ControlMessage,
-    bytes: Uint8Array,
+    { message, bytes, violation }: MessageFrame,
     { role }: MessageFacts,
     track: Track | undefined,
   ): number {
@@ -111,6 +111,7 @@ export class ControlReader implements Reader {
       role,
       ...redactMessage(this.codec, message, bytes, shared.options.reveal),
       size: bytes.length,
+      violation: violation?.message,
       track,
     });
   }

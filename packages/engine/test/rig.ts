@@ -1,0 +1,221 @@
+// A client and a relay on either side of an engine, on virtual time. Tests judge by what these two received.
+
+import "@moqtap/draft-07";
+import "@moqtap/draft-11";
+import "@moqtap/draft-14";
+import "@moqtap/draft-16";
+import "@moqtap/draft-18";
+import "@moqtap/draft-20";
+import { codecFor, outlineOf } from "@moqtap/capability";
+import { Engine } from "../src/index.js";
+import { connectedPair, VirtualClock } from "../src/memory/index.js";
+
+export const DRAFTS = [7, 11, 14, 16, 18, 20];
+
+export const hex = (bytes) => Buffer.from(bytes).toString("hex");
+export const fromHex = (text) => new Uint8Array(Buffer.from(text.replaceAll(" ", ""), "hex"));
+export const utf8 = (text) => new TextEncoder().encode(text);
+export const join = (parts) => new Uint8Array(Buffer.concat(parts));
+
+/** What arrived on one stream, and when. */
+class Received {
+  chunks = [];
+  end;
+
+  constructor(clock, stream, paused) {
+    this.stream = stream;
+    this.openedAt = clock.now();
+    stream.listen({
+      data: (bytes) => this.chunks.push({ bytes, at: clock.now() }),
+      end: () => {
+        this.end = { kind: "fin", at: clock.now() };
+      },
+      reset: (code) => {
+        this.end = { kind: "reset", code, at: clock.now() };
+      },
+    });
+    if (!paused) stream.resume();
+  }
+
+  get bytes() {
+    return join(this.chunks.map((chunk) => chunk.bytes));
+  }
+}
+
+/** A stream being sent, and the stop that it got. */
+class Sent {
+  stopped;
+
+  constructor(clock, stream) {
+    this.stream = stream;
+    const stopped = (code) => {
+      this.stopped = { code, at: clock.now() };
+    };
+    stream.listen({ drain() {}, finished() {}, stopped });
+  }
+
+  write(...parts) {
+    for (const part of parts) this.stream.write(part);
+    return this;
+  }
+
+  finish() {
+    this.stream.finish();
+    return this;
+  }
+}
+
+class FarPeer {
+  uni = [];
+  bidi = [];
+  datagrams = [];
+  closed;
+  /** Streams that arrive while this is set are not read. */
+  paused = false;
+
+  constructor(clock, connection) {
+    this.clock = clock;
+    this.connection = connection;
+    connection.listen({
+      uniStream: (stream) => this.uni.push(new Received(clock, stream, this.paused)),
+      bidiStream: (stream) => this.bidi.push(this.#both(stream)),
+      datagram: (bytes) => this.datagrams.push({ bytes, at: clock.now() }),
+      streamsBlocked() {},
+      closed: ({ by, code, reason }) => {
+        this.closed = { by, code, reason: new TextDecoder().decode(reason), at: clock.now() };
+      },
+    });
+  }
+
+  #both({ send, receive }) {
+    return { sent: new Sent(this.clock, send), received: new Received(this.clock, receive, false) };
+  }
+
+  openUni() {
+    return new Sent(this.clock, this.connection.openUni());
+  }
+
+  openBidi() {
+    return this.#both(this.connection.openBidi());
+  }
+}
+
+/** One session with nothing sent yet. `options` are the engine's, with `observe: false` for no observer. */
+export function rig({ draft = 14, observe = true, session, clientLeg, relayLeg, protocol, ...options } = {}) {
+  const clock = options.clock ?? new VirtualClock();
+  const events = [];
+  const engine = new Engine({ onEvent: observe ? (event) => events.push(event) : undefined, ...options, clock });
+  const connect = () => {
+    const token = protocol === undefined ? outlineOf(draft).protocol : (protocol ?? undefined);
+    const front = connectedPair({ clock, protocol: token, ...clientLeg });
+    const back = connectedPair({ clock, protocol: token, ...relayLeg });
+    const handle = engine.startSession({ client: front.server, relay: back.client, ...session });
+    return { client: new FarPeer(clock, front.client), relay: new FarPeer(clock, back.server), handle, front, back };
+  };
+  return {
+    ...connect(),
+    connect,
+    clock,
+    engine,
+    events,
+    codec: codecFor(draft),
+    ofType: (type) => events.filter((event) => event.type === type),
+    effects: () => events.filter((event) => event.type === "ActionApplied").map((event) => event.effect),
+    refusals: () => events.filter((event) => event.type === "ActionRefused").map((event) => event.refusal),
+    impairments: () => events.filter((event) => event.type === "Impairment").map((event) => event.impairment),
+  };
+}
+
+/**
+ * A session after SETUP, still at time 0. `up` and `down` each have the control stream's `sent` and `received` ends.
+ * `data` is what has reached the client on the streams that came after.
+ */
+export async function established(options = {}) {
+  const r = rig(options);
+  const { client, relay, clock, codec } = r;
+  const encode = (intent) => codec.encodeMessage(codec.compose(intent));
+  const [hello, answer] = ["client", "server"].map((from) => encode({ role: "setup", from }));
+  let up;
+  let down;
+  if (codec.traits.controlStreams === "unidirectional") {
+    const sent = [client.openUni().write(hello), relay.openUni().write(answer)];
+    await clock.advance(0);
+    up = { sent: sent[0], received: relay.uni.shift() };
+    down = { sent: sent[1], received: client.uni.shift() };
+  } else {
+    const control = client.openBidi();
+    control.sent.write(hello);
+    await clock.advance(0);
+    const far = relay.bidi.shift();
+    far.sent.write(answer);
+    await clock.advance(0);
+    up = { sent: control.sent, received: far.received };
+    down = { sent: far.sent, received: control.received };
+  }
+  up.received.chunks.length = 0;
+  down.received.chunks.length = 0;
+  r.events.length = 0;
+
+  const subscribe = { role: "subscribe", requestId: 0n, namespace: [utf8("live")], trackName: utf8("video") };
+  return {
+    ...r,
+    up,
+    down,
+    encode,
+    data: client.uni,
+    subscribeBytes: encode({ ...subscribe, trackAlias: 1n }),
+    subscribeOkBytes: encode({ role: "subscribe-ok", requestId: 0n, trackAlias: 1n }),
+    /** Sends one subgroup from the relay, a write per part, and FIN unless `open`. */
+    publish(objects, { open = false, ...header } = {}) {
+      const parts = subgroup(codec, objects, header);
+      const sent = relay.openUni().write(...parts);
+      if (!open) sent.finish();
+      return { parts, sent };
+    },
+    datagram: (fields) =>
+      codec.encodeDatagram({ trackAlias: 1n, groupId: 2n, objectId: 3n, priority: 9, payload: utf8("abc"), ...fields }),
+  };
+}
+
+/** A header, then each object. A number stands for that object ID with a four-byte payload. */
+export function subgroup(codec, objects, header = {}) {
+  const fields = { streamKind: "subgroup", trackAlias: 1n, groupId: 5n, subgroupId: 7n, priority: 9, ...header };
+  const writer = codec.createStreamWriter(fields);
+  const object = (given) =>
+    typeof given === "number" ? { objectId: BigInt(given), payload: new Uint8Array(4).fill(given) } : given;
+  return [writer.header, ...objects.map((given) => writer.encode(object(given)))];
+}
+
+/** The whole objects in what a stream received, each with the time of its first and last byte. */
+export function objectsOf(codec, received, groupOrder = "ascending") {
+  const framer = codec.createStreamFramer();
+  const objects = [];
+  let current;
+  framer.groupOrder = groupOrder;
+  for (const { bytes, at } of received.chunks) {
+    framer.push(bytes);
+    for (let frame = framer.next(); frame; frame = framer.next()) {
+      if (frame.kind === "lost") throw new Error(frame.error.message);
+      if (frame.kind === "header") continue;
+      if (frame.kind === "object") current = { object: frame.object, parts: [], firstAt: at };
+      current.parts.push(frame.bytes.subarray(frame.headerLength ?? 0));
+      if (frame.remaining > 0) continue;
+      const { groupId, subgroupId, objectId, priority, status } = current.object;
+      const payload = join(current.parts);
+      objects.push({ groupId, subgroupId, objectId, priority, status, payload, firstAt: current.firstAt, at });
+    }
+  }
+  return objects;
+}
+
+export const idsOf = (codec, received) => objectsOf(codec, received).map(({ objectId }) => Number(objectId));
+export const timesOf = (codec, received) => objectsOf(codec, received).map(({ at }) => at);
+
+/** A hook that answers `action` for one object, and nothing for the rest. */
+export const onObjectId = (id, action, settings = {}) => ({
+  ...settings,
+  onObject: (object) => (object.objectId === BigInt(id) ? action : undefined),
+});
+
+/** A hook that answers `action` for every control message after SETUP. */
+export const afterSetup = (action) => ({ onControlMessage: (_, ctx) => (ctx.role === "setup" ? undefined : action) });
