@@ -31,7 +31,34 @@ importers:
         version: 7.1.2
       vitest:
         specifier: 4.1.12
-        version: 4.1.12(@types/node@20.19.25)(esbuild@0.28.2)
+        version: 4.1.12(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1)
+
+  examples:
+    devDependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../packages/capability
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../packages/cli
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../packages/draft-14
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../packages/draft-16
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../packages/draft-18
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../packages/engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../packages/proxy
 
   packages/capability:
     dependencies:
@@ -102,6 +129,22 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../draft-20
+
+  packages/dashboard:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+    devDependencies:
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      preact:
+        specifier: 11.3.0
+        version: 11.3.0
 
   packages/draft-07:
     dependencies:
@@ -229,6 +272,33 @@ importers:
         specifier: workspace:^
         version: link:../wire
 
+  packages/draft-21:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
+  packages/draft-22:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
+  packages/draft-23:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
   packages/engine:
     dependencies:
       '@moqtap/capability':
@@ -320,6 +390,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../draft-23
       '@zod/mini':
         specifier: 4.6.5
         version: 4.6.5(zod@4.6.7)
@@ -440,6 +519,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../packages/draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../packages/draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../packages/draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../packages/draft-23
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../packages/wire
@@ -452,6 +540,156 @@ importers:
       zod:
         specifier: 4.6.7
         version: 4.6.7
+
+  test-e2e:
+    devDependencies:
+      '@moq/net':
+        specifier: 0.3.4
+        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../packages/capability
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../packages/cli
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../packages/draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../packages/draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../packages/draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../packages/draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../packages/draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../packages/draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../packages/draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../packages/draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../packages/draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../packages/draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../packages/draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../packages/draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../packages/draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../packages/draft-20
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../packages/engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../packages/quic
+      '@zod/mini':
+        specifier: 4.6.5
+        version: 4.6.5(zod@4.6.7)
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      playwright-core:
+        specifier: 1.64.1
+        version: 1.64.1
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
+
+  test-matrix:
+    devDependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../packages/capability
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../packages/draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../packages/draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../packages/draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../packages/draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../packages/draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../packages/draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../packages/draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../packages/draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../packages/draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../packages/draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../packages/draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../packages/draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../packages/draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../packages/draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../packages/draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../packages/draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../packages/draft-23
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../packages/engine
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../packages/quic
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../packages/wire
+      commander:
+        specifier: 14.0.3
+        version: 14.0.3
 
   test-transports:
     devDependencies:
@@ -470,6 +708,96 @@ importers:
       '@moqtap/webtransport':
         specifier: workspace:^
         version: link:../packages/webtransport
+
+  tools/interop:
+    devDependencies:
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../../packages/draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../../packages/draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../../packages/draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../../packages/draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../../packages/draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../../packages/draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../../packages/draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../../packages/draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../../packages/draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../../packages/draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../../packages/draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../../packages/draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../../packages/draft-20
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+
+  tools/packaging:
+    devDependencies:
+      '@manypkg/get-packages':
+        specifier: 3.1.0
+        version: 3.1.0
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      publint:
+        specifier: 0.3.25
+        version: 0.3.25
+
+  tools/repo-checks:
+    devDependencies:
+      '@moqtap/packaging':
+        specifier: workspace:^
+        version: link:../packaging
+      oxc-parser:
+        specifier: 0.163.0
+        version: 0.163.0
+
+  tools/soak:
+    dependencies:
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../../packages/cli
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../../packages/draft-08
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../../packages/engine
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../../packages/quic
 
 packages:
 
@@ -776,8 +1104,20 @@ packages:
   '@manypkg/find-root@1.1.0':
     resolution: {integrity: sha512-mki5uBvhHzO8kYYix/WRy2WX8S3B5wdVSc9D6KcU5lQNglP2yt58/VfLuAK49glRXChosY8ap2oJ1qgma3GUVA==}
 
+  '@manypkg/find-root@3.1.0':
+    resolution: {integrity: sha512-BcSqCyKhBVZ5YkSzOiheMCV41kqAFptW6xGqYSTjkVTl9XQpr+pqHhwgGCOHQtjDCv7Is6EFyA14Sm5GVbVABA==}
+    engines: {node: '>=20.0.0'}
+
   '@manypkg/get-packages@1.1.3':
     resolution: {integrity: sha512-fo+QhuU3qE/2TQMQmbVMqaQ6EWbMhi4ABWP+O4AM1NqPBuy0OrApV5LO6BrrgnhtAHS2NH6RrVk9OL181tTi8A==}
+
+  '@manypkg/get-packages@3.1.0':
+    resolution: {integrity: sha512-0TbBVyvPrP7xGYBI/cP8UP+yl/z+HtbTttAD7FMAJgn/kXOTwh5/60TsqP9ZYY710forNfyV0N8P/IE/ujGZJg==}
+    engines: {node: '>=20.0.0'}
+
+  '@manypkg/tools@2.1.2':
+    resolution: {integrity: sha512-6QEf6yqFbETdwGITKq57aYoPfX/3K8XFNwsAlx0C1M7o8cb79sv1M3w+tWuWvIcSbNqrLF7OD7YpZMVVz335hQ==}
+    engines: {node: '>=20.0.0'}
 
   '@moq/net@0.3.4':
     resolution: {integrity: sha512-C9qcmXTm/MnspmWFZ+KklL8NwWRKJGarVVCHSXnY1JHAmSMDIWdfAzJ5HwE1PFUwcIbErOhKMwd7O9hfTySdCA==}
@@ -816,6 +1156,128 @@ packages:
   '@nodelib/fs.walk@1.2.8':
     resolution: {integrity: sha512-oGB+UxlgWcgQkgwo8GcEGwemoTFt3FIO9ababBmaGwXIoBKZ+GTy0pP185beGg7Llih/NSHSV2XAs1lnznocSg==}
     engines: {node: '>= 8'}
+
+  '@oxc-parser/binding-android-arm-eabi@0.163.0':
+    resolution: {integrity: sha512-EdwShyRtcG63aI4BiCzFoqEE0HVCL11ppei8pXPyY16ZprCxVpSpG8sNQgImfv+HNrgw4MafQFnP/Y7JYfNnQw==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm]
+    os: [android]
+
+  '@oxc-parser/binding-android-arm64@0.163.0':
+    resolution: {integrity: sha512-eaVEqtsXYBNEhf0NJEO1zV39WcOcze6rr69jMIFQe7T8om2Z+xPgjRKoc8n/06ybptGfVmC5MOfPoUcM34I5Nw==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [android]
+
+  '@oxc-parser/binding-darwin-arm64@0.163.0':
+    resolution: {integrity: sha512-FS6hiNDgUsMYtJJm3eYhw/RWn3QeFYgajFhEvtn8ABzMUZZ94LTEK72SnFrj28YtfM9WOIyjNo+Vnvt1+lncbg==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [darwin]
+
+  '@oxc-parser/binding-darwin-x64@0.163.0':
+    resolution: {integrity: sha512-aVPIFysXKhk1VvjrbwyVnXMn15tPHODAq24d3HPIJfIZ5F39CVmW2WyrS6OZq6ilWUxyPsE6NFw8zxTxcH9mmw==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [x64]
+    os: [darwin]
+
+  '@oxc-parser/binding-freebsd-x64@0.163.0':
+    resolution: {integrity: sha512-B8K2Jan8ZLp54dX97GEFn9bcgm4EGiwFjmErQJHHEh2eLKu/4C8qHc4Kenn5uBiX/FyFVE+KlA/+iUhlEjJ98g==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [x64]
+    os: [freebsd]
+
+  '@oxc-parser/binding-linux-arm-gnueabihf@0.163.0':
+    resolution: {integrity: sha512-Gj7dkhnEK1kYi8tE/80qw26B3DybSD1wMZ8z4JPUKBf6wWNH2wrtHiLoi6LLfBRSEji7PFHtq+KVoGfnbuIBnQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm]
+    os: [linux]
+
+  '@oxc-parser/binding-linux-arm-musleabihf@0.163.0':
+    resolution: {integrity: sha512-VLQ9XNMMX83XNKULVFCPfr/X6RyTpABmxYLiPb1raLL+H+cJIkm/oD7Y+W/VENqT7s+mpDWi2XJ9ZJvGWnFQJQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm]
+    os: [linux]
+
+  '@oxc-parser/binding-linux-arm64-gnu@0.163.0':
+    resolution: {integrity: sha512-BpxuIxnTCtF2ijcPdxB7MrpUxwsoG+ELWtVjhHDtw3bRvEnUEDATXdOJm5zkiAEjk3cf04ZjxanFKAIK9r7jUw==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [linux]
+    libc: [glibc]
+
+  '@oxc-parser/binding-linux-arm64-musl@0.163.0':
+    resolution: {integrity: sha512-cHR9uPbRKyEf2WVq4srH0RQc/DOu2T5KN9uoPC6WVlzfFl3VrfRYpQ31KvyiAI4VTIteMrq7Zlq4ebv+UD+8fw==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [linux]
+    libc: [musl]
+
+  '@oxc-parser/binding-linux-ppc64-gnu@0.163.0':
+    resolution: {integrity: sha512-S4MMdcgM6Ru29bJksCjMMusFC3oqClHZFvWnXSV9uRHc7ohCmtA7UrckNtKsDteWrruRG71i6DvSOz7/R72BzQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [ppc64]
+    os: [linux]
+    libc: [glibc]
+
+  '@oxc-parser/binding-linux-riscv64-gnu@0.163.0':
+    resolution: {integrity: sha512-enwfUrsQw0GdGhD9ZySQUr8RdUvoPdklS86wBt/SwXS8QMaUJFjoG8Z0NdF6dW7zm2hdqx/6eQMetCQHk/vmkQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [riscv64]
+    os: [linux]
+    libc: [glibc]
+
+  '@oxc-parser/binding-linux-riscv64-musl@0.163.0':
+    resolution: {integrity: sha512-q27hA2uhtOe7nh1rNhZQPJS6s+hG+SNPZ6KuDU8uAeHqDtOeZ8wmfOqWhkLBp1kNjHWRygccMBjRS/X2R+VtEQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [riscv64]
+    os: [linux]
+    libc: [musl]
+
+  '@oxc-parser/binding-linux-s390x-gnu@0.163.0':
+    resolution: {integrity: sha512-G5bxzH782eeLlfS3wy28JlmkIWODOIyjQLUD2ysbTydO2qMIG32TYlx0Ds93xAkmUWcT+r8orE32hcHULu92XA==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [s390x]
+    os: [linux]
+    libc: [glibc]
+
+  '@oxc-parser/binding-linux-x64-gnu@0.163.0':
+    resolution: {integrity: sha512-fmyAqvPl5wXPzhrDZ3If61J7QKXh6cld3kZNp+oiX3eOw++L4ynAIi9bs318hs0VjwijdZ5R3cmGl9HiRasyFg==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [x64]
+    os: [linux]
+    libc: [glibc]
+
+  '@oxc-parser/binding-linux-x64-musl@0.163.0':
+    resolution: {integrity: sha512-+1JoDuXJpLgRNLCtLxj0ewtvI6Jj7Oa0+lvEqFdS2xUNk4QQQf2e6g00EdEWn/6g4/KzxM8gIrNlicYvKdhWsg==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [x64]
+    os: [linux]
+    libc: [musl]
+
+  '@oxc-parser/binding-openharmony-arm64@0.163.0':
+    resolution: {integrity: sha512-7RsE5OqMdb75IO1P4qe47v4EKqLLpvusSGK/HZreHpSAioz4omUidd4UunD21gL9fMDyaO2q8SD43w3vhHjcYg==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [openharmony]
+
+  '@oxc-parser/binding-win32-arm64-msvc@0.163.0':
+    resolution: {integrity: sha512-DaBoBubeDSkL+DyQ1yVLG19a6Uz79FNqEkMaRDv5NO//XQBlghWp2QZTv0hHIB9WYoQivDM1rtZsgygLcDbNSA==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [arm64]
+    os: [win32]
+
+  '@oxc-parser/binding-win32-ia32-msvc@0.163.0':
+    resolution: {integrity: sha512-/Em8iV/9gFgiaw+3w3o2O3y4LAZdzdd2Qd2Xyf08Ja4Y5w5OsPVrCJglblZ7ovcEhI5z7/XUVPoLpm/uSsh2VQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [ia32]
+    os: [win32]
+
+  '@oxc-parser/binding-win32-x64-msvc@0.163.0':
+    resolution: {integrity: sha512-AKe5AdAVnLnVJhf/g6IqU8ytBlb28hBDY9o+8ORz+6rKQtyyKkmEeTJ+LeF2KuD+EWvYdBvEH4pylqzB3flpOQ==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+    cpu: [x64]
+    os: [win32]
 
   '@oxc-project/types@0.163.0':
     resolution: {integrity: sha512-qhrnX/CaAe5hmDfzReWpZifJ7hJ7hfR4ChsDF355GjyoQAJjB2wXy5aFvJqpNCu1sEevUO45REl7JgtF1X+y8w==}
@@ -902,6 +1364,10 @@ packages:
     engines: {node: ^20.19.0 || >=22.12.0}
     peerDependencies:
       '@peculiar/asn1-schema': ^3.0.0
+
+  '@publint/pack@0.1.7':
+    resolution: {integrity: sha512-4EDEmvxWtgsCnnVeBvtFIFZtUhPPt1+bA9JrSwU4Sa//6oKtzCSlGGXYJr44OD9aGISymbieJ4mCKHUygUDU+g==}
+    engines: {node: '>=18'}
 
   '@rolldown/binding-android-arm-eabi@1.5.1':
     resolution: {integrity: sha512-ZGJ1GJMeVhFHiNbnHbct7YzanG2lBXfP1hiKVck278QOe2jQhPttXQ+euA1UbwrR9QgL057bMzJZVICpFnbXAQ==}
@@ -1440,6 +1906,9 @@ packages:
   isexe@2.0.0:
     resolution: {integrity: sha512-RHxMLp9lnKHGHRng9QFhRCMbYAcVpn69smSGcq3f36xjgVVWThj4qqLbTLlq7Ssj8B+fIQ1EuCEGI2lKsyQeIw==}
 
+  jju@1.4.0:
+    resolution: {integrity: sha512-8wb9Yw966OSxApiCt0K3yNJL8pnNeIv+OEq2YMidz4FKP6nonSRoOXc80iXY4JaN2FC11B9qsNmDsm+ZOfMROA==}
+
   js-yaml@3.15.3:
     resolution: {integrity: sha512-QsPdBRWuIiRWy9ig+QjZEKaDTc89F1q8fvfiT2ZKPEm0iZbIxsL3zeivFQY0qyGNIartbFz2UEm8RGgMU5mVBQ==}
     hasBin: true
@@ -1574,6 +2043,10 @@ packages:
   outdent@0.5.0:
     resolution: {integrity: sha512-/jHxFIzoMXdqPzTaCpFzAAWhpkSjZPF4Vsn6jAfNpmbH/ymsmd7Qc6VE9BGn0L6YMj6uwpQLxCECpus4ukKS9Q==}
 
+  oxc-parser@0.163.0:
+    resolution: {integrity: sha512-ktvP6q6QTdmtb5E8pFIdKBaD2r17TFtswwxNuZUxY9rwIR200wVPP3OmG209vYjcronGfz9A34twqRcP7d0D2w==}
+    engines: {node: ^20.19.0 || >=22.12.0}
+
   p-filter@2.1.0:
     resolution: {integrity: sha512-ZBxxZ5sL2HghephhpGAQdoskxplTwr7ICaehZwLIlfL6acuVgZPm8yBNuRAFBGEqtD/hmUeq9eqLg2ys9Xr/yw==}
     engines: {node: '>=8'}
@@ -1596,6 +2069,9 @@ packages:
 
   package-manager-detector@0.2.11:
     resolution: {integrity: sha512-BEnLolu+yuz22S56CU1SUKq3XC3PkwD5wv4ikR4MfGvnRVcmzXR9DwSlW2fEamyTPyXHomBJRzgapeuBvRNzJQ==}
+
+  package-manager-detector@1.10.0:
+    resolution: {integrity: sha512-FlC7wr4YYRfVyk1E3u3qwi7Vh6qVvPowYkHQSDEoSKCN0o0F7w0TzNfJSBb/1rwEQbU3c96Exx/2vMYiCIx+wQ==}
 
   path-exists@4.0.0:
     resolution: {integrity: sha512-ak9Qy5Q7jYb2Wwcey5Fpvg2KoAc/ZIhLSLOSBmRmygPsGwkVVt0fZa0qrtMz+m6tJTAHfZQ8FnmB4MG4LWy7/w==}
@@ -1627,6 +2103,11 @@ packages:
     resolution: {integrity: sha512-uB80kBFb/tfd68bVleG9T5GGsGPjJrLAUpR5PZIrhBnIaRTQRjqdJSsIKkOP6OAIFbj7GOrcudc5pNjZ+geV2g==}
     engines: {node: '>=6'}
 
+  playwright-core@1.64.1:
+    resolution: {integrity: sha512-BC4s8y6SEVA6Q1rSxZTto8hI1KUI3xXlHGZgvGqP4IqPdI/a6FX9H29IDNz7vKo9l21b6LfYosScPL6M3xxyDQ==}
+    engines: {node: '>=20'}
+    hasBin: true
+
   pnpm@10.34.10:
     resolution: {integrity: sha512-0/VP2B0ZRYbSINWus5ieYnqjzQrYomFiuuKkpuCkF41emQVtjTP2MDSwYz2pQsf1n4Q7q6Nxapg3qCbJqqAeSg==}
     engines: {node: '>=18.12'}
@@ -1636,6 +2117,14 @@ packages:
     resolution: {integrity: sha512-BcO2AITrmcLMT9E6ePMePF2b8zIO3bDQrwcojnCZFncJ0V5cdITS09TOST7mj1wm/lCCMPmwkYUX3kY5zdLifA==}
     engines: {node: ^10 || ^12 || >=14}
 
+  preact@11.3.0:
+    resolution: {integrity: sha512-wVrk8JgYg6prRFvdGssPI+ZDFNKc5sAlihtovQ/9ZiLYgqctQMGCzlXuPUeYuAO7WwjTPLhvsrD+xMrHZqdKfg==}
+    peerDependencies:
+      preact-render-to-string: '>=6.7.0'
+    peerDependenciesMeta:
+      preact-render-to-string:
+        optional: true
+
   prettier@2.8.8:
     resolution: {integrity: sha512-tdN8qQGvNjw4CHbY+XXk0JgCXn9QiF21a55rBe5LJAU+kDyC4WQn4+awm2Xfk2lQMk5fKup9XgzTZtGkjBdP9Q==}
     engines: {node: '>=10.13.0'}
@@ -1643,6 +2132,11 @@ packages:
 
   process-nextick-args@2.0.1:
     resolution: {integrity: sha512-3ouUOpQhtgrbOa17J7+uxOTpITYWaGP7/AhoR3+A+/1e9skrzelGi/dXzEYyvbxubEF6Wn2ypscTKiKJFFn1ag==}
+
+  publint@0.3.25:
+    resolution: {integrity: sha512-WMMbn/d7JqRlfXQL/JUI4n5skC8cJ5WVr8/wT5mmiYWkUdENkZr1I5rgs2+dQPVRgoJd+JRYtB46MTsuDylw9g==}
+    engines: {node: '>=18'}
+    hasBin: true
 
   pure-rand@8.4.2:
     resolution: {integrity: sha512-vvuOGgcuPJAirlHvuQw1TrOiw7ptaIXXmIbNuiNOY6lNGJJH49PQ1Kj4nd783nPdQhQdicgOjVI2yI/9BD6/Ng==}
@@ -1678,6 +2172,10 @@ packages:
 
   run-parallel@1.2.0:
     resolution: {integrity: sha512-5l4VyZR86LZ/lDxZTR6jqL8AFE2S0IFLMP26AbjsLVADxHdhB/c0GUsH+y39UfCi3dzz8OlQuPmnaJOMoDHQBA==}
+
+  sade@1.8.1:
+    resolution: {integrity: sha512-xal3CZX1Xlo/k4ApwCFrHVACi9fBqJ7V+mwhBsuf/1IOKbBy098Fex+Wa/5QMubw09pSZ/u8EY8PWgevJsXp1A==}
+    engines: {node: '>=6'}
 
   safe-buffer@5.1.2:
     resolution: {integrity: sha512-Gd2UZBJDkXlY7GbJxfsE8/nvKkUEU1G38c1siN6QP6a9PT9MmHB8GnpscSmMJSoF8LOIrt8ud/wPtojys4G6+g==}
@@ -1889,6 +2387,11 @@ packages:
   why-is-node-running@2.3.0:
     resolution: {integrity: sha512-hUrmaWBdVDcxvYqnyh09zunKzROWjbZTiNy8dBEjkS7ehEDQibXJ7XvlmtbwuTclUiIyN+CyXQD4Vmko8fNm8w==}
     engines: {node: '>=8'}
+    hasBin: true
+
+  yaml@2.9.1:
+    resolution: {integrity: sha512-3NxN8+78OdzbT7C/WjGsyfPAtJaN3FNDsWxv7Y7mcDsT/oOmgW8BpyQQFFBnvZE3j9Y2Sdz1ULFLezL7Eb2yFw==}
+    engines: {node: '>= 14.6'}
     hasBin: true
 
   zod@4.6.7:
@@ -2186,6 +2689,10 @@ snapshots:
       find-up: 4.1.0
       fs-extra: 8.1.0
 
+  '@manypkg/find-root@3.1.0':
+    dependencies:
+      '@manypkg/tools': 2.1.2
+
   '@manypkg/get-packages@1.1.3':
     dependencies:
       '@babel/runtime': 7.29.20
@@ -2194,6 +2701,17 @@ snapshots:
       fs-extra: 8.1.0
       globby: 11.1.0
       read-yaml-file: 1.1.0
+
+  '@manypkg/get-packages@3.1.0':
+    dependencies:
+      '@manypkg/find-root': 3.1.0
+      '@manypkg/tools': 2.1.2
+
+  '@manypkg/tools@2.1.2':
+    dependencies:
+      jju: 1.4.0
+      tinyglobby: 0.2.17
+      yaml: 2.9.1
 
   '@moq/net@0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)':
     dependencies:
@@ -2227,6 +2745,63 @@ snapshots:
     dependencies:
       '@nodelib/fs.scandir': 2.1.5
       fastq: 1.20.5
+
+  '@oxc-parser/binding-android-arm-eabi@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-android-arm64@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-darwin-arm64@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-darwin-x64@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-freebsd-x64@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-arm-gnueabihf@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-arm-musleabihf@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-arm64-gnu@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-arm64-musl@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-ppc64-gnu@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-riscv64-gnu@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-riscv64-musl@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-s390x-gnu@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-x64-gnu@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-linux-x64-musl@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-openharmony-arm64@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-win32-arm64-msvc@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-win32-ia32-msvc@0.163.0':
+    optional: true
+
+  '@oxc-parser/binding-win32-x64-msvc@0.163.0':
+    optional: true
 
   '@oxc-project/types@0.163.0': {}
 
@@ -2336,6 +2911,10 @@ snapshots:
       tsyringe: 4.10.0
     transitivePeerDependencies:
       - asn1js
+
+  '@publint/pack@0.1.7':
+    dependencies:
+      tinyexec: 1.6.0
 
   '@rolldown/binding-android-arm-eabi@1.5.1':
     optional: true
@@ -2502,13 +3081,13 @@ snapshots:
       chai: 6.3.0
       tinyrainbow: 3.2.1
 
-  '@vitest/mocker@4.1.12(vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2))':
+  '@vitest/mocker@4.1.12(vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1))':
     dependencies:
       '@vitest/spy': 4.1.12
       estree-walker: 3.0.3
       magic-string: 0.30.21
     optionalDependencies:
-      vite: 8.4.5(@types/node@20.19.25)(esbuild@0.28.2)
+      vite: 8.4.5(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1)
 
   '@vitest/pretty-format@4.1.12':
     dependencies:
@@ -2748,6 +3327,8 @@ snapshots:
 
   isexe@2.0.0: {}
 
+  jju@1.4.0: {}
+
   js-yaml@3.15.3:
     dependencies:
       argparse: 1.0.10
@@ -2844,6 +3425,30 @@ snapshots:
 
   outdent@0.5.0: {}
 
+  oxc-parser@0.163.0:
+    dependencies:
+      '@oxc-project/types': 0.163.0
+    optionalDependencies:
+      '@oxc-parser/binding-android-arm-eabi': 0.163.0
+      '@oxc-parser/binding-android-arm64': 0.163.0
+      '@oxc-parser/binding-darwin-arm64': 0.163.0
+      '@oxc-parser/binding-darwin-x64': 0.163.0
+      '@oxc-parser/binding-freebsd-x64': 0.163.0
+      '@oxc-parser/binding-linux-arm-gnueabihf': 0.163.0
+      '@oxc-parser/binding-linux-arm-musleabihf': 0.163.0
+      '@oxc-parser/binding-linux-arm64-gnu': 0.163.0
+      '@oxc-parser/binding-linux-arm64-musl': 0.163.0
+      '@oxc-parser/binding-linux-ppc64-gnu': 0.163.0
+      '@oxc-parser/binding-linux-riscv64-gnu': 0.163.0
+      '@oxc-parser/binding-linux-riscv64-musl': 0.163.0
+      '@oxc-parser/binding-linux-s390x-gnu': 0.163.0
+      '@oxc-parser/binding-linux-x64-gnu': 0.163.0
+      '@oxc-parser/binding-linux-x64-musl': 0.163.0
+      '@oxc-parser/binding-openharmony-arm64': 0.163.0
+      '@oxc-parser/binding-win32-arm64-msvc': 0.163.0
+      '@oxc-parser/binding-win32-ia32-msvc': 0.163.0
+      '@oxc-parser/binding-win32-x64-msvc': 0.163.0
+
   p-filter@2.1.0:
     dependencies:
       p-map: 2.1.0
@@ -2864,6 +3469,8 @@ snapshots:
     dependencies:
       quansync: 0.2.11
 
+  package-manager-detector@1.10.0: {}
+
   path-exists@4.0.0: {}
 
   path-key@3.1.1: {}
@@ -2880,6 +3487,8 @@ snapshots:
 
   pify@4.0.1: {}
 
+  playwright-core@1.64.1: {}
+
   pnpm@10.34.10: {}
 
   postcss@8.5.35:
@@ -2888,9 +3497,18 @@ snapshots:
       picocolors: 1.1.1
       source-map-js: 1.3.0
 
+  preact@11.3.0: {}
+
   prettier@2.8.8: {}
 
   process-nextick-args@2.0.1: {}
+
+  publint@0.3.25:
+    dependencies:
+      '@publint/pack': 0.1.7
+      package-manager-detector: 1.10.0
+      picocolors: 1.1.1
+      sade: 1.8.1
 
   pure-rand@8.4.2: {}
 
@@ -2946,6 +3564,10 @@ snapshots:
   run-parallel@1.2.0:
     dependencies:
       queue-microtask: 1.2.3
+
+  sade@1.8.1:
+    dependencies:
+      mri: 1.2.0
 
   safe-buffer@5.1.2: {}
 
@@ -3056,7 +3678,7 @@ snapshots:
 
   util-deprecate@1.0.2: {}
 
-  vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2):
+  vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1):
     dependencies:
       lightningcss: 1.33.0
       picomatch: 4.0.7
@@ -3068,11 +3690,12 @@ snapshots:
       esbuild: 0.28.2
       fsevents: 2.3.3
       napi-windows-process-start-time: 0.1.0
+      yaml: 2.9.1
 
-  vitest@4.1.12(@types/node@20.19.25)(esbuild@0.28.2):
+  vitest@4.1.12(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1):
     dependencies:
       '@vitest/expect': 4.1.12
-      '@vitest/mocker': 4.1.12(vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2))
+      '@vitest/mocker': 4.1.12(vite@8.4.5(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1))
       '@vitest/pretty-format': 4.1.12
       '@vitest/runner': 4.1.12
       '@vitest/snapshot': 4.1.12
@@ -3089,7 +3712,7 @@ snapshots:
       tinyexec: 1.6.0
       tinyglobby: 0.2.17
       tinyrainbow: 3.2.1
-      vite: 8.4.5(@types/node@20.19.25)(esbuild@0.28.2)
+      vite: 8.4.5(@types/node@20.19.25)(esbuild@0.28.2)(yaml@2.9.1)
       why-is-node-running: 2.3.0
     optionalDependencies:
       '@types/node': 20.19.25
@@ -3119,5 +3742,7 @@ snapshots:
     dependencies:
       siginfo: 2.0.0
       stackback: 0.0.2
+
+  yaml@2.9.1: {}
 
   zod@4.6.7: {}

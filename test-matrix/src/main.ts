@@ -1,0 +1,88 @@
+// `npm run matrix`
+
+import { writeFile } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { Command, Option } from "commander";
+import { formatGrid, formatRun } from "./grid.js";
+import { runInOneDraftInstall } from "./one-draft-installs.js";
+import { memoryRig } from "./rig.js";
+import { failuresOf, type Run, run, trafficFor } from "./run.js";
+import { type SocketRigName, socketRig, unavailableReason } from "./socket-rig.js";
+import { updateCapabilitiesPage } from "./table-page.js";
+
+type RigName = "memory" | SocketRigName;
+
+interface Flags {
+  readonly transport?: RigName[];
+  readonly draft?: string[];
+  readonly oneDraftInstalls?: true;
+  readonly json: string;
+  readonly updateDocs?: true;
+}
+
+const RIGS: readonly RigName[] = ["memory", "quic", "http3", "webtransport"];
+const WRONG_USAGE = 2;
+
+const installed = await loadInstalledDrafts({ from: import.meta.url });
+const flags = new Command("matrix")
+  .description("Holds the capability table to what the far peer receives. With no flag, it runs everything.")
+  .addOption(new Option("--transport <name...>", "sweep these transports").choices(RIGS))
+  .option("--one-draft-installs", "sweep in memory, in an install of each draft alone")
+  .addOption(new Option("--draft <n...>", "sweep only these drafts").choices(installed.map(String)))
+  .option("--json <file>", "where to write the results", fileURLToPath(new URL("../results.json", import.meta.url)))
+  .option("--update-docs", "regenerate the table in docs/capabilities.md, and sweep nothing")
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : WRONG_USAGE))
+  .parse()
+  .opts<Flags>();
+
+if (flags.updateDocs) await updateCapabilitiesPage();
+else process.exitCode = (await sweepAll(flags)) ? 0 : 1;
+
+/** Returns whether all is well. */
+async function sweepAll({ transport, draft, oneDraftInstalls, json }: Flags): Promise<boolean> {
+  const drafts = draft ? [...new Set(draft.map(Number))] : installed;
+  const traffic = drafts.map(trafficFor);
+  const runs: Run[] = [];
+  const skipped: { name: string; reason: string }[] = [];
+  const keep = (finished: Run): void => {
+    runs.push(finished);
+    console.log(formatRun(finished));
+  };
+
+  const sweepTransports = async (): Promise<void> => {
+    for (const name of transport ?? (oneDraftInstalls ? [] : RIGS)) {
+      const reason = name === "memory" ? undefined : unavailableReason(name);
+      if (reason) {
+        skipped.push({ name, reason });
+        console.log(`SKIPPED  ${name}: ${reason}`);
+      } else {
+        keep(await run(name === "memory" ? memoryRig : socketRig(name), traffic));
+      }
+    }
+  };
+  const sweepInstalls = async (): Promise<void> => {
+    if (transport && !oneDraftInstalls) return;
+    const everyDraft = installed.map(trafficFor);
+    for (const only of drafts) keep(await runInOneDraftInstall(only, everyDraft));
+  };
+  // The installs run in other processes, so they take the second core.
+  await Promise.all([sweepTransports(), sweepInstalls()]);
+
+  const cells = runs.flatMap((one) => one.cells);
+  for (const [title, wanted] of [
+    ["Installed drafts", true],
+    ["Drafts that are not installed", false],
+  ] as const) {
+    const some = cells.filter((cell) => cell.installed === wanted);
+    if (some.length > 0) console.log(`\n${formatGrid(title, some)}`);
+  }
+  for (const note of new Set(runs.flatMap(({ notes }) => notes))) console.log(`Note: ${note}.`);
+
+  // A transport that was asked for by name must run.
+  const ok = runs.every((one) => failuresOf(one).length === 0) && !(transport && skipped.length > 0);
+  await writeFile(json, JSON.stringify({ ok, skipped, runs }));
+  const without = skipped.length > 0 ? `, without ${skipped.map(({ name }) => name).join(" and ")}` : "";
+  console.log(`\nThe matrix ${ok ? "passed" : "FAILED"}${without}. Results: ${json}`);
+  return ok;
+}
