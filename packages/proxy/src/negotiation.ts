@@ -1,8 +1,9 @@
 // What the relay is offered, and what the client is answered. The proxy adds no offer of its own. It only translates
 // "no subprotocol" on WebTransport to and from the ALPN that means the same on raw QUIC.
 
-import { outlineOf } from "@moqtap/capability";
-import { type ConnectionKind, type SessionRequest, TransportError } from "@moqtap/engine";
+import { codecFor, draftOfProtocol, outlineOf } from "@moqtap/capability";
+import type { SessionRequest } from "@moqtap/engine";
+import { Refusal, STATUS } from "./refusal.js";
 
 /** The ALPN of the drafts that settle their version in SETUP. On WebTransport they offer nothing. */
 export const SETUP_ALPN = "moq-00";
@@ -19,25 +20,22 @@ export function narrowOffer({ kind, protocols }: Offer, requireDraft: number | u
   const { protocol } = outlineOf(requireDraft);
   if (protocols.includes(protocol)) return [protocol];
   if (kind === "webtransport" && (protocol === SETUP_ALPN || protocols.length === 0)) return [];
-  const offer = listOffer(protocols);
-  throw new TransportError(
-    "protocol-mismatch",
-    `draft ${requireDraft} ("${protocol}") is required, and the client offers ${offer}`,
-  );
+  const message = `draft ${requireDraft} ("${protocol}") is required, and the client offers ${listOffer(protocols)}`;
+  throw new Refusal("protocol-mismatch", message, STATUS.badRequest);
 }
 
-export function offerToRelay(client: Offer, relay: ConnectionKind): readonly string[] {
-  if (client.kind === relay) return client.protocols;
-  if (relay === "webtransport") return client.protocols.filter((protocol) => protocol !== SETUP_ALPN);
-  return client.protocols.includes(SETUP_ALPN) ? client.protocols : [...client.protocols, SETUP_ALPN];
+/** The part of an offer that a bridge can carry: it edits SETUP, which takes the draft's codec. */
+export function bridgeableOffer(offer: readonly string[]): string[] {
+  return offer.filter((protocol) => {
+    const draft = draftOfProtocol(protocol);
+    return typeof draft === "number" ? codecFor(draft) !== undefined : draft === "setup";
+  });
 }
 
 /** The relay's answer, as a WebTransport client or a raw client of a raw relay must hear it. */
-export function answerToClient(client: Offer, answer: string | undefined): string | undefined {
-  if (answer === undefined || client.protocols.includes(answer)) return answer;
+export function answerToClient(offer: readonly string[], answer: string | undefined): string | undefined {
+  if (answer === undefined || offer.includes(answer)) return answer;
   if (answer === SETUP_ALPN) return undefined;
-  throw new TransportError(
-    "protocol-mismatch",
-    `the relay chose ${listOffer([answer])}, and the client offers ${listOffer(client.protocols)}`,
-  );
+  const message = `the relay chose ${listOffer([answer])}, and the client offers ${listOffer(offer)}`;
+  throw new Refusal("protocol-mismatch", message);
 }

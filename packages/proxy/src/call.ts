@@ -1,0 +1,98 @@
+import { outlineOf } from "@moqtap/capability";
+import {
+  type Connection,
+  type DialOptions,
+  type Engine,
+  type SessionRequest,
+  type Transport,
+  TransportError,
+} from "@moqtap/engine";
+import { formatAddress, hasPath, type Upstream } from "./addresses.js";
+import { messageOf } from "./errors.js";
+import { listOffer, SETUP_ALPN } from "./negotiation.js";
+import type { ProxyOptions } from "./options.js";
+import { Refusal, shuttingDown, terminationCodeOf } from "./refusal.js";
+
+const utf8 = new TextEncoder();
+
+/** What all calls have in common. */
+export interface CallSettings {
+  readonly engine: Engine;
+  readonly options: ProxyOptions;
+  readonly upstream: Upstream;
+  readonly transport: Transport;
+  /** What every dial has in common. */
+  readonly dial: Omit<DialOptions, "kind" | "host" | "port" | "protocols">;
+  /** Aborts when the proxy closes. */
+  readonly stopping: AbortSignal;
+}
+
+/** One client on its way to a session. It knows which legs are open, so that a failure can tell each of them why. */
+export class Call {
+  private client: Connection | undefined;
+  private relay: Connection | undefined;
+
+  constructor(
+    readonly request: SessionRequest,
+    readonly settings: CallSettings,
+  ) {}
+
+  /** The path and query that the relay gets: the client's if it gave any, else the upstream URL's. */
+  pathFor(own: string): string {
+    return hasPath(own) ? own : this.settings.upstream.path || "/";
+  }
+
+  /** The ALPN, of those given, that a WebTransport relay means by answering no subprotocol. */
+  protocolOfSilence(alpns: readonly string[]): string {
+    const { assumeDraft } = this.settings.options;
+    const assumed = assumeDraft === undefined ? SETUP_ALPN : outlineOf(assumeDraft).protocol;
+    return alpns.includes(assumed) ? assumed : SETUP_ALPN;
+  }
+
+  /** Closes the connection of any earlier dial. `signal` must abort, with a Refusal, when the proxy closes. */
+  async dial(protocols: readonly string[], path: string, signal = this.settings.stopping): Promise<Connection> {
+    const { transport, upstream, dial } = this.settings;
+    const { kind, host, port } = upstream;
+    const http = kind === "webtransport" ? { path, headers: this.request.headers } : {};
+    this.relay?.close(0n, utf8.encode("moqtap: dialling again with the client's path"));
+    this.relay = undefined;
+    try {
+      this.relay = await transport.dial({ ...dial, ...http, kind, host, port, protocols, signal });
+      return this.relay;
+    } catch (error) {
+      signal.throwIfAborted();
+      throw error instanceof TransportError ? this.explain(error, protocols) : error;
+    }
+  }
+
+  async accept(protocol: string | undefined): Promise<Connection> {
+    const { request, settings } = this;
+    const strip = settings.options.stripProtocol && request.kind === "webtransport";
+    this.client = await request.accept(strip ? undefined : protocol).catch((error) => {
+      throw new Refusal("client-gone", `the client left during its handshake: ${messageOf(error)}`);
+    });
+    if (settings.stopping.aborted) throw shuttingDown();
+    return this.client;
+  }
+
+  /** Tells the client, and the relay if it has answered. */
+  refuse(refusal: Refusal): void {
+    const reason = `moqtap: ${refusal.message}`;
+    for (const leg of [this.client, this.relay]) leg?.close(terminationCodeOf(refusal), utf8.encode(reason));
+    if (!this.client && refusal.cause !== "client-gone") this.request.refuse(refusal.status, reason);
+  }
+
+  private explain({ failure, message, status }: TransportError, offered: readonly string[]): Refusal {
+    const offers = ` The client offers ${listOffer(this.request.protocols)}`;
+    const sameOffer = listOffer(offered) === listOffer(this.request.protocols);
+    const aboutOffers = sameOffer ? `${offers}.` : `${offers}, and the relay was offered ${listOffer(offered)}.`;
+    const advice = {
+      certificate: " To trust it, give its hash (--upstream-hash) or its authority (--ca), or use --insecure.",
+      "protocol-mismatch": aboutOffers,
+      // An accepted client cannot be given the relay's status and try another offer.
+      refused: this.client ? aboutOffers : "",
+    }[failure as string];
+    const cause = `no session with the relay at ${formatAddress(this.settings.upstream)}: ${message.replace(/\.$/, "")}.`;
+    return new Refusal(failure, cause + (advice ?? ""), status);
+  }
+}
