@@ -126,32 +126,34 @@ export function rig({ draft = 14, observe = true, session, clientLeg, relayLeg, 
   };
 }
 
+async function exchangeSetup({ client, relay, clock, codec }, hello, answer) {
+  if (codec.traits.controlStreams === "unidirectional") {
+    const sent = [client.openUni().write(hello), relay.openUni().write(answer)];
+    await clock.advance(0);
+    return {
+      up: { sent: sent[0], received: relay.uni.shift() },
+      down: { sent: sent[1], received: client.uni.shift() },
+    };
+  }
+  const near = client.openBidi();
+  near.sent.write(hello);
+  await clock.advance(0);
+  const far = relay.bidi.shift();
+  far.sent.write(answer);
+  await clock.advance(0);
+  return { up: { sent: near.sent, received: far.received }, down: { sent: far.sent, received: near.received } };
+}
+
 /**
  * A session after SETUP, still at time 0. `up` and `down` each have the control stream's `sent` and `received` ends.
  * `data` is what has reached the client on the streams that came after.
  */
 export async function established(options = {}) {
   const r = rig(options);
-  const { client, relay, clock, codec } = r;
+  const { client, relay, codec } = r;
   const encode = (intent) => codec.encodeMessage(codec.compose(intent));
   const [hello, answer] = ["client", "server"].map((from) => encode({ role: "setup", from }));
-  let up;
-  let down;
-  if (codec.traits.controlStreams === "unidirectional") {
-    const sent = [client.openUni().write(hello), relay.openUni().write(answer)];
-    await clock.advance(0);
-    up = { sent: sent[0], received: relay.uni.shift() };
-    down = { sent: sent[1], received: client.uni.shift() };
-  } else {
-    const control = client.openBidi();
-    control.sent.write(hello);
-    await clock.advance(0);
-    const far = relay.bidi.shift();
-    far.sent.write(answer);
-    await clock.advance(0);
-    up = { sent: control.sent, received: far.received };
-    down = { sent: far.sent, received: control.received };
-  }
+  const { up, down } = await exchangeSetup(r, hello, answer);
   up.received.chunks.length = 0;
   down.received.chunks.length = 0;
   r.events.length = 0;
@@ -190,7 +192,7 @@ export function subgroup(codec, objects, header = {}) {
 export function objectsOf(codec, received, groupOrder = "ascending") {
   const framer = codec.createStreamFramer();
   const objects = [];
-  let current;
+  let current = { object: undefined, parts: [], firstAt: 0 };
   framer.groupOrder = groupOrder;
   for (const { bytes, at } of received.chunks) {
     framer.push(bytes);

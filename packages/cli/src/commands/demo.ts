@@ -1,0 +1,54 @@
+import type { TransportName } from "@moqtap/proxy";
+import { toJson } from "@moqtap/proxy/internal";
+import type { Command } from "commander";
+import type { Outcome } from "../demo/faults.js";
+import { parseDraft, requireCodec } from "../drafts.js";
+import { EXIT } from "../exit-codes.js";
+import { colors, formatTable } from "../output/text.js";
+import { transportOption } from "../proxy-flags.js";
+
+interface Flags {
+  readonly draft?: number;
+  readonly transport?: TransportName;
+  readonly json?: boolean;
+}
+
+export function addDemoCommand(program: Command): void {
+  program
+    .command("demo")
+    .description("send a track through the proxy with faults, and show what arrived")
+    .option("--draft <n>", "default: 14 if it is installed, else the newest", parseDraft)
+    .addOption(transportOption("--transport <name>", "default: quic where its binary loads"))
+    .option("--json", "print one JSON value per object")
+    .action(runDemo);
+}
+
+async function runDemo({ draft: wanted, transport, json }: Flags): Promise<void> {
+  const [{ draft }, { FAULTS, runFaults }] = await Promise.all([requireCodec(wanted), import("../demo/faults.js")]);
+  const outcomes = await runFaults(draft, transport, (carrier, url) => {
+    if (json) return;
+    console.log(`A publisher sends a track through the proxy at ${url} to a subscriber: draft ${draft}, ${carrier}.`);
+    console.log(`The proxy's hook ${FAULTS}.\n`);
+  });
+  console.log(json ? outcomes.map(toJson).join("\n") : report(outcomes));
+  if (!outcomes.every(({ asExpected }) => asExpected)) process.exitCode = EXIT.failed;
+}
+
+function report(outcomes: readonly Outcome[]): string {
+  const paint = { passed: String, dropped: colors.red, delayed: colors.yellow };
+  const rows = outcomes.map(({ groupId, objectId, action, latencyMs, asExpected }) => [
+    String(groupId),
+    String(objectId),
+    paint[action](action),
+    (latencyMs === undefined ? "never received" : `received after ${latencyMs.toFixed(1)} ms`) +
+      (asExpected ? "" : colors.red(" (not what the proxy promised)")),
+  ]);
+  const count = (action: Outcome["action"]): number => outcomes.filter((outcome) => outcome.action === action).length;
+  const received = outcomes.filter(({ latencyMs }) => latencyMs !== undefined).length;
+  return [
+    formatTable([["Group", "Object", "Proxy", "Subscriber"], ...rows]),
+    "",
+    `Sent ${outcomes.length}, dropped ${count("dropped")}, delayed ${count("delayed")}; the subscriber received ${received}.`,
+    "An object behind a delayed one on the same stream waits for it. Survivors keep their IDs.",
+  ].join("\n");
+}

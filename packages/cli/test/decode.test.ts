@@ -1,0 +1,80 @@
+import { expect, test } from "vitest";
+import { parseHex } from "../src/hex.js";
+import { moqtap } from "./command.js";
+
+const decode = (draft, as, args, input) => moqtap(["decode", "--draft", draft, "--as", as, "--json", ...args], input);
+
+test.each([
+  "0a0b0cff",
+  "0A 0B 0C FF",
+  "0a:0b:0c:ff\r",
+  "0x0A0B0CFF",
+  "[0xa, 0xb, 0x0c, 0xff]",
+  "\\x0a\\x0b\\x0c\\xff",
+  '\ufeff"0a0b\u00a00cff"\t',
+  "0a-0b-0c-ff",
+])("%j is the same four bytes", (text) => {
+  expect(parseHex(text)).toEqual(Uint8Array.of(0x0a, 0x0b, 0x0c, 0xff));
+});
+
+test.each([
+  ["0a 0g", '"g" in the group at column 4 is not a hex digit'],
+  ["0a b 0c", "the group at column 4 has an odd number of hex digits (1)"],
+])("%j is refused with its place", (text, message) => {
+  expect(() => parseHex(text)).toThrow(message);
+});
+
+test("a stream gives its header and objects, with IDs above 2^53 intact", () => {
+  const { status, json } = decode("14", "stream", ["10 01 c020000000000001 80", "05 02 cafe 00 00 03"]);
+  expect(status).toBe(0);
+  expect(json()).toMatchObject([
+    {
+      ok: true,
+      header: { streamKind: "subgroup", trackAlias: "1", groupId: "9007199254740993", priority: 128 },
+      objects: [
+        { objectId: "5", payloadLength: 2, payload: "cafe", indexInStream: 0 },
+        { objectId: "6", status: "3", payload: "", indexInStream: 1 },
+      ],
+    },
+  ]);
+});
+
+test("standard input gives one answer per line, and a bad line fails the run without ending it", () => {
+  const { status, json } = decode("draft-07", "control", [], "\ufeff0a 01 05\r\n\r\n0a 02 05\r\nzz\r\n0A0106 0a0107");
+  expect(status).toBe(1);
+  expect(json()).toMatchObject([
+    { ok: true, messages: [{ type: "UNSUBSCRIBE", subscribeId: "5" }] },
+    { ok: false, error: expect.stringMatching(/offset|byte/) },
+    { ok: false, error: expect.stringContaining("not a hex digit") },
+    { ok: true, messages: [{ subscribeId: "6" }, { subscribeId: "7" }] },
+  ]);
+});
+
+test("what the proxy would tolerate is still a violation here", () => {
+  expect(decode("16", "stream", ["16 01 05 09 04 01 aa"]).json()).toMatchObject([{ ok: false, offset: 0 }]);
+});
+
+test("the group order decides a fetch stream's deltas", () => {
+  const input = ["05 04  1c 09 00 80 01 aa  0c 01 00 01 bb"];
+  const groups = (args) =>
+    decode("18", "stream", args)
+      .json()[0]
+      .objects.map(({ groupId }) => groupId);
+  expect([groups(input), groups(["--group-order", "descending", ...input])]).toEqual([
+    ["9", "11"],
+    ["9", "7"],
+  ]);
+});
+
+test("an escape sequence from the wire never reaches the terminal", () => {
+  const { stdout } = moqtap(["decode", "--draft", "14", "--as", "control", "10 0005 04 1b5b324a"]);
+  expect(stdout).toBe("GOAWAY\n  newSessionUri: 0x1b5b324a\n");
+});
+
+test.each([
+  [["--draft", "99", "--as", "control", "00"], "Draft 99 (@moqtap/draft-99) is not installed"],
+  [["--draft", "x", "--as", "control", "00"], "A draft is a number"],
+  [["--draft", "14", "00"], "--as"],
+])("decode %j is wrong usage", (args, cause) => {
+  expect(moqtap(["decode", ...args])).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(cause) });
+});

@@ -1,0 +1,79 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Action } from "../src/index.js";
+import { afterSetup, established, join, objectsOf, utf8 } from "./rig.js";
+import { chunked, cuts } from "./traffic.js";
+
+const range = { start: { group: 0n, object: 0n }, end: { group: 99n } };
+const fetchOf = (r, groupOrder) =>
+  r.encode({ role: "fetch", requestId: 2n, namespace: [utf8("vod")], trackName: utf8("clip"), groupOrder, range });
+
+function request(r, bytes) {
+  const sent = r.codec.traits.requestStreams === "all" ? r.client.openBidi().sent : r.up.sent;
+  sent.write(bytes);
+}
+
+function fetchStream(r, records, groupOrder) {
+  const writer = r.codec.createStreamWriter({ streamKind: "fetch", requestId: 2n }, { groupOrder });
+  return join([writer.header, ...records.map((record) => writer.encode(record))]);
+}
+
+const record = (groupId, objectId) => ({ groupId, objectId, subgroupId: 0n, priority: 1, payload: utf8("x") });
+
+test("after any drops, every survivor of a fetch keeps the fields that it inherited", async () => {
+  const small = fc.bigInt(0n, 2n);
+  const step = fc.record({ group: small, object: small, subgroupId: small, priority: fc.nat(1), drop: fc.boolean() });
+  const order = fc.constantFrom("ascending", "descending");
+  const draft = fc.constantFrom(14, 16, 18, 20);
+  const property = fc.asyncProperty(draft, order, fc.array(step), cuts, async (draft, groupOrder, steps, cuts) => {
+    let [groupId, objectId] = [50n, 0n];
+    const records = steps.map(({ group, object, subgroupId, priority }) => {
+      groupId += groupOrder === "ascending" ? group : -group;
+      objectId = group > 0n ? object : objectId + object + 1n;
+      return { groupId, subgroupId, objectId, priority, payload: utf8(`${groupId}/${objectId}`) };
+    });
+    const onObject = ({ indexInStream }) => (steps[indexInStream].drop ? Action.drop() : undefined);
+    const r = await established({ draft, hook: { onObject } });
+    request(r, fetchOf(r, groupOrder));
+    await r.clock.advance(0);
+    r.relay.openUni().write(...chunked(fetchStream(r, records, groupOrder), cuts));
+    await r.clock.advance(0);
+    expect(objectsOf(r.codec, r.data[0], groupOrder)).toMatchObject(records.filter((_, index) => !steps[index].drop));
+    expect(r.ofType("Object").every(({ track }) => track.name === "clip")).toBe(true);
+  });
+  await fc.assert(property, { numRuns: 150 });
+});
+
+describe("on a draft whose fetch streams need the group order", () => {
+  const descending = [record(9n, 0n), record(7n, 0n)];
+
+  async function groupsSeen(r) {
+    const stream = fetchStream(r, descending, "descending");
+    r.relay.openUni().write(stream);
+    await r.clock.advance(0);
+    expect(r.data[0].bytes).toEqual(stream);
+    return r.ofType("Object").map(({ groupId }) => groupId);
+  }
+
+  test("it comes from the request as forwarded, even if that was replaced and delayed", async () => {
+    const template = await established({ draft: 18 });
+    const r = await established({
+      draft: 18,
+      hook: afterSetup(Action.replace(fetchOf(template, "descending")).delayed(20)),
+    });
+    request(r, fetchOf(r, "ascending"));
+    await r.clock.advance(20);
+    expect(await groupsSeen(r)).toEqual([9n, 7n]);
+  });
+
+  test.each([
+    ["dropped", Action.drop()],
+    ["still held", Action.pass().delayed(500)],
+  ])("it is not guessed when the request was %s", async (_, action) => {
+    const r = await established({ draft: 18, hook: { ...afterSetup(action), onObject: () => Action.drop() } });
+    request(r, fetchOf(r, "descending"));
+    await r.clock.advance(0);
+    expect(await groupsSeen(r)).toEqual([]);
+    expect(r.impairments()).toEqual([{ kind: "FramerBypass", reason: "GroupOrderUnknown" }]);
+  });
+});
