@@ -7,6 +7,43 @@ settings:
 importers:
 
   .:
+    dependencies:
+      '@fails-components/webtransport':
+        specifier: 1.6.8
+        version: 1.6.8
+      '@peculiar/asn1-schema':
+        specifier: 3.1.1
+        version: 3.1.1(asn1js@4.1.0)
+      '@peculiar/x509':
+        specifier: 3.1.0
+        version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
+      asn1js:
+        specifier: 4.1.0
+        version: 4.1.0
+      commander:
+        specifier: 14.0.3
+        version: 14.0.3
+      denque:
+        specifier: 2.1.0
+        version: 2.1.0
+      env-paths:
+        specifier: 3.0.0
+        version: 3.0.0
+      hpack.js:
+        specifier: 2.1.6
+        version: 2.1.6
+      picocolors:
+        specifier: 1.1.1
+        version: 1.1.1
+      reflect-metadata:
+        specifier: 0.2.2
+        version: 0.2.2
+      structured-headers:
+        specifier: 2.1.0
+        version: 2.1.0
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
     devDependencies:
       '@biomejs/biome':
         specifier: 2.6.11
@@ -762,6 +799,21 @@ importers:
       '@manypkg/get-packages':
         specifier: 3.1.0
         version: 3.1.0
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../../packages/draft-07
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../../packages/quic
       esbuild:
         specifier: 0.28.2
         version: 0.28.2

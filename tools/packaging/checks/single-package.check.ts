@@ -1,0 +1,89 @@
+// The root's `moqtap` package, which holds every draft.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { describe, expect, it } from "vitest";
+import { rootTarball } from "../src/tarballs.js";
+import { draftOf, drafts, nodeEntries, root, rootManifest, SCOPE } from "../src/workspace.js";
+import { type Application, applicationWith, NODE_TYPES } from "./application.js";
+import { consumerSource } from "./consumer-source.js";
+import { sessionThrough } from "./session.js";
+
+const subpaths = [...nodeEntries.keys()]
+  .filter((specifier) => !specifier.endsWith("/internal"))
+  .map((specifier) => `moqtap/${specifier.slice(SCOPE.length)}`);
+
+function installFromGit(app: Application): Promise<unknown> {
+  // The clone that npm makes need not compile again what this checkout has compiled.
+  app.env.TURBO_CACHE_DIR = join(root, ".turbo", "cache");
+  app.env.CARGO_TARGET_DIR ??= join(root, "packages", "quic", "native", "target");
+  const head = execFileSync("git", ["rev-parse", "HEAD"], { cwd: root, encoding: "utf8" }).trim();
+  return app.run("npm", "install", `git+${pathToFileURL(root)}#${head}`, NODE_TYPES);
+}
+
+function itIsWhole(app: Application): void {
+  it("knows its version", async () => {
+    expect((await app.moqtap("--version")).stdout.trim()).toBe(rootManifest.version);
+  });
+
+  it("exports the library, with every draft registered", async () => {
+    const compiled = await app.evaluate(`
+      import { draftIsCompiled, startProxy } from "moqtap";
+      const proxy = await startProxy({ upstream: "https://127.0.0.1:4443", listen: "127.0.0.1:0" });
+      await proxy.close();
+      console.log(JSON.stringify([...Array(100).keys()].filter(draftIsCompiled)));
+      for (const subpath of ${JSON.stringify(subpaths)}) await import(subpath);`);
+    expect(compiled).toEqual(drafts.map(draftOf));
+  });
+
+  it("gives a strict consumer the types of every entry point", async () => {
+    await app.checkTypes(consumerSource("moqtap/", subpaths));
+  });
+}
+
+function itHasQuic(app: Application): void {
+  it("carries raw QUIC", async () => {
+    expect((await sessionThrough(app, 16)).received).toEqual(["a0", "a2", "b0", "b2"]);
+  });
+
+  it("runs the demo with no word of a fallback", async () => {
+    expect(await app.moqtap("demo")).toEqual({ stdout: expect.stringContaining("never received"), stderr: "" });
+  });
+}
+
+describe("from git (the last commit), with no Rust", () => {
+  const app = applicationWith(installFromGit);
+  itIsWhole(app);
+
+  it("runs the demo on the other transport, and says why", async () => {
+    const { stdout, stderr } = await app.moqtap("demo");
+    expect(stdout).toContain("never received");
+    expect(stderr).toContain("The QUIC binding is not built");
+  });
+});
+
+describe.runIf(process.env.MOQTAP_CHECK_CARGO)("from git, with Rust (skipped without MOQTAP_CHECK_CARGO=1)", () => {
+  itHasQuic(applicationWith(installFromGit, { rust: true }));
+});
+
+describe("from its tarball, with pnpm and no Rust", () => {
+  const app = applicationWith((app) => app.pnpm("add", `./${rootTarball}`, NODE_TYPES));
+  itIsWhole(app);
+  itHasQuic(app);
+
+  it("loads the heavy libraries only when they are needed", async () => {
+    app.write(
+      "log-imports.js",
+      `import { appendFileSync } from "node:fs";
+      export function resolve(specifier, context, next) {
+        appendFileSync("imports.log", specifier + "\\n");
+        return next(specifier, context);
+      }`,
+    );
+    await app.run("node", "--loader", "./log-imports.js", "node_modules/moqtap/dist/moqtap.js", "drafts");
+    const imported = readFileSync(join(app.dir, "imports.log"), "utf8");
+    expect(imported).toContain("commander");
+    expect(imported).not.toMatch(/@fails-components|@peculiar/);
+  });
+});
