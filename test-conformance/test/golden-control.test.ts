@@ -1,17 +1,8 @@
-// Bytes worked out from the drafts' figures. Spaces part the fields; `ns` and `name` stand for one track.
+// Bytes worked out from the drafts' figures. Spaces part the fields.
 
-import { describe, expect, test } from "vitest";
-import { codecOf, decoded, fromHex, text, toHex } from "./support/drafts.js";
-
-const ns = "01 01 61";
-const name = "01 62";
-const trackNamespace = [text("a")];
-const trackName = text("b");
-const track = { trackNamespace, trackName };
-const none = new Uint8Array();
-const at = (group: bigint, object: bigint) => ({ group, object });
-const pairs = (values: object) => Object.entries(values).map(([type, value]) => ({ type, value }));
-const each = (rows) => rows.flatMap(([drafts, ...rest]) => drafts.map((draft: number) => [draft, ...rest]));
+import { expect, test } from "vitest";
+import { codecOf, fromHex, text, toHex } from "./support/drafts.js";
+import { at, checkControlBytes, name, none, ns, pairs, track, trackName, trackNamespace } from "./support/golden.js";
 
 const GOLDEN = [
   [
@@ -71,7 +62,7 @@ const GOLDEN = [
     { requestId: 2n, parameters: pairs({ LARGEST_OBJECT: at(5n, 6n), SUBSCRIBER_PRIORITY: 128n }) },
   ],
   [
-    [17, 18, 19, 20],
+    [17, 18, 19, 20, 21, 22],
     "SETUP",
     "af00 000b 01 02 2f61 03 8400 03 00 2a 00",
     {
@@ -82,12 +73,12 @@ const GOLDEN = [
     },
   ],
   [
-    [19, 20],
+    [19, 20, 21, 22],
     "SETUP",
     "af00 0004 06 08 02 40",
     { setupOptions: pairs({ MAX_FILTER_RANGES: 8n, MAX_REQUEST_UPDATES: 64n }) },
   ],
-  [[17, 19, 20], "GOAWAY", "10 0004 01 75 8080", { newSessionUri: text("u"), timeout: 128n }],
+  [[17, 19, 20, 21, 22], "GOAWAY", "10 0004 01 75 8080", { newSessionUri: text("u"), timeout: 128n }],
   [[18], "GOAWAY", "10 0003 00 05 04", { newSessionUri: none, timeout: 5n, requestId: 4n }],
   [
     [17],
@@ -106,7 +97,7 @@ const GOLDEN = [
     },
   ],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "SUBSCRIBE",
     `03 0012 02 ${ns} ${name} 03 03 03 03 00 74 00 02 00 09 1d c8`,
     {
@@ -120,7 +111,7 @@ const GOLDEN = [
     },
   ],
   [
-    [17, 18, 19, 20],
+    [17, 18, 19, 20, 21, 22],
     "SUBSCRIBE_OK",
     "04 000f 07 02 08 64 01 8080 03 0b 02 22 02 03 8080",
     {
@@ -131,14 +122,14 @@ const GOLDEN = [
   ],
   [[17], "REQUEST_OK", "07 0001 00", { parameters: [] }],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "REQUEST_OK",
     "07 0003 00 04 09",
     { parameters: [], trackProperties: pairs({ MAX_CACHE_DURATION: 9n }) },
   ],
   [[17], "REQUEST_ERROR", "05 0004 34 01 01 78", { errorCode: 0x34n, retryInterval: 1n, errorReason: text("x") }],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "REQUEST_ERROR",
     `05 000a 34 00 00 01 75 ${ns} ${name}`,
     { errorCode: 0x34n, retryInterval: 0n, errorReason: none, redirect: { connectUri: text("u"), ...track } },
@@ -150,13 +141,13 @@ const GOLDEN = [
     { requestId: 6n, requiredRequestIdDelta: 1n, parameters: pairs({ NEW_GROUP_REQUEST: 9n }) },
   ],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "REQUEST_UPDATE",
     `02 0006 06 01 34 ${ns}`,
     { requestId: 6n, parameters: pairs({ TRACK_NAMESPACE_PREFIX: trackNamespace }) },
   ],
   [
-    [19, 20],
+    [19, 20, 21, 22],
     "REQUEST_UPDATE",
     "02 000b 06 02 25 05 01 03 02 05 05 03 00",
     {
@@ -178,14 +169,14 @@ const GOLDEN = [
     },
   ],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "PUBLISH",
     `1d 000a 01 ${ns} ${name} 09 01 10 01`,
     { requestId: 1n, ...track, trackAlias: 9n, parameters: pairs({ FORWARD: 1 }), trackProperties: [] },
   ],
   [[17], "PUBLISH_OK", "1e 0003 01 20 ff", { parameters: pairs({ SUBSCRIBER_PRIORITY: 255 }) }],
   [
-    [17, 18, 19, 20],
+    [17, 18, 19, 20, 21, 22],
     "PUBLISH_DONE",
     "0b 000b 02 ff3fffffffffffffff 00",
     { statusCode: 2n, streamCount: 2n ** 62n - 1n, errorReason: none },
@@ -214,7 +205,7 @@ const GOLDEN = [
     },
   ],
   [
-    [20],
+    [20, 21],
     "FETCH",
     `16 000f 04 ${ns} ${name} 02 21 04 01 02 02 03 14 00`,
     {
@@ -227,7 +218,7 @@ const GOLDEN = [
     },
   ],
   [
-    [17, 18, 19, 20],
+    [17, 18, 19, 20, 21, 22],
     "FETCH_OK",
     "18 0006 01 03 04 00 22 02",
     {
@@ -243,16 +234,16 @@ const GOLDEN = [
     `0d 0008 02 00 ${ns} ${name} 00`,
     { requestId: 2n, requiredRequestIdDelta: 0n, ...track, parameters: [] },
   ],
-  [[18, 19, 20], "TRACK_STATUS", `0d 0007 02 ${ns} ${name} 00`, { requestId: 2n, ...track, parameters: [] }],
+  [[18, 19, 20, 21, 22], "TRACK_STATUS", `0d 0007 02 ${ns} ${name} 00`, { requestId: 2n, ...track, parameters: [] }],
   [
     [17],
     "PUBLISH_NAMESPACE",
     `06 0006 02 00 ${ns} 00`,
     { requestId: 2n, requiredRequestIdDelta: 0n, trackNamespace, parameters: [] },
   ],
-  [[18, 19, 20], "PUBLISH_NAMESPACE", "06 0003 02 00 00", { requestId: 2n, trackNamespace: [], parameters: [] }],
-  [[16, 17, 18, 19, 20], "NAMESPACE", `08 0003 ${ns}`, { trackNamespaceSuffix: trackNamespace }],
-  [[16, 17, 18, 19, 20], "NAMESPACE_DONE", "0e 0001 00", { trackNamespaceSuffix: [] }],
+  [[18, 19, 20, 21], "PUBLISH_NAMESPACE", "06 0003 02 00 00", { requestId: 2n, trackNamespace: [], parameters: [] }],
+  [[16, 17, 18, 19, 20, 21, 22], "NAMESPACE", `08 0003 ${ns}`, { trackNamespaceSuffix: trackNamespace }],
+  [[16, 17, 18, 19, 20, 21, 22], "NAMESPACE_DONE", "0e 0001 00", { trackNamespaceSuffix: [] }],
   [
     [17],
     "SUBSCRIBE_NAMESPACE",
@@ -260,27 +251,27 @@ const GOLDEN = [
     { requestId: 2n, requiredRequestIdDelta: 0n, trackNamespacePrefix: [], subscribeOptions: 2n, parameters: [] },
   ],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "SUBSCRIBE_NAMESPACE",
     `50 0005 02 ${ns} 00`,
     { requestId: 2n, trackNamespacePrefix: trackNamespace, parameters: [] },
   ],
   [
-    [18, 19, 20],
+    [18, 19, 20, 21, 22],
     "SUBSCRIBE_TRACKS",
     "51 0005 02 00 01 10 00",
     { requestId: 2n, trackNamespacePrefix: [], parameters: pairs({ FORWARD: 0 }) },
   ],
   [[17, 18], "PUBLISH_BLOCKED", `0f 0005 ${ns} ${name}`, { trackNamespaceSuffix: trackNamespace, trackName }],
-  [[19, 20], "PUBLISH_SKIPPED", `0f 0005 ${ns} ${name}`, { trackNamespaceSuffix: trackNamespace, trackName }],
+  [[19, 20, 21, 22], "PUBLISH_SKIPPED", `0f 0005 ${ns} ${name}`, { trackNamespaceSuffix: trackNamespace, trackName }],
   [
-    [20],
+    [20, 21, 22],
     "REQUEST_UPDATE",
     "02 0006 06 01 23 02 22 02",
     { requestId: 6n, parameters: pairs({ FILL_PARAMETERS: { parameters: pairs({ GROUP_ORDER: 2 }) } }) },
   ],
   [
-    [20],
+    [20, 21, 22],
     "REQUEST_UPDATE",
     "02 0007 06 01 23 03 01 22 02",
     {
@@ -304,16 +295,22 @@ const VIOLATIONS = [
   [[15, 16], "a priority of 256", "07 0005 00 01 20 4100", "parameters.SUBSCRIBER_PRIORITY", 6],
   [[16], "a delivery timeout of 0", "07 0004 00 01 02 00", "parameters.DELIVERY_TIMEOUT", 6],
   [[16], "an unknown parameter", "07 0004 00 01 3e 00", "parameters", 5],
-  [[16, 17, 18, 19, 20], "an empty namespace field", "08 0002 01 00", "trackNamespaceSuffix[0]", 4],
+  [[16, 17, 18, 19, 20, 21, 22], "an empty namespace field", "08 0002 01 00", "trackNamespaceSuffix[0]", 4],
   [[17], "a seven-byte integer", "10 0008 00 fc000000000001", "timeout", 4],
   [[17], "a required request below zero", "02 0003 02 02 00", "requiredRequestIdDelta", 4],
-  [[17, 18, 19, 20], "an unknown parameter", "04 0004 00 01 3e 00", "parameters", 5],
-  [[17, 18, 19, 20], "GROUP_ORDER in SUBSCRIBE_OK", "04 0004 00 01 22 01", "parameters", 5],
-  [[17, 18, 19, 20], "a track order of 3", "04 0004 00 00 22 03", "trackProperties.DEFAULT_PUBLISHER_GROUP_ORDER", 6],
-  [[17, 18, 19, 20], "a type above 2^64 - 1", "af00 000c 02 00 ffffffffffffffffff 00", "setupOptions", 6],
-  [[18, 19, 20], "FORWARD of 2", "02 0004 00 01 10 02", "parameters.FORWARD", 6],
-  [[18, 19, 20], "the old PUBLISH_OK", "1e 0001 00", "type", 0],
-  [[18, 19, 20], "a redirect under another code", "05 0006 10 00 00 00 00 00", "body", 6],
+  [[17, 18, 19, 20, 21, 22], "an unknown parameter", "04 0004 00 01 3e 00", "parameters", 5],
+  [[17, 18, 19, 20, 21, 22], "GROUP_ORDER in SUBSCRIBE_OK", "04 0004 00 01 22 01", "parameters", 5],
+  [
+    [17, 18, 19, 20, 21, 22],
+    "a track order of 3",
+    "04 0004 00 00 22 03",
+    "trackProperties.DEFAULT_PUBLISHER_GROUP_ORDER",
+    6,
+  ],
+  [[17, 18, 19, 20, 21, 22], "a type above 2^64 - 1", "af00 000c 02 00 ffffffffffffffffff 00", "setupOptions", 6],
+  [[18, 19, 20, 21, 22], "FORWARD of 2", "02 0004 00 01 10 02", "parameters.FORWARD", 6],
+  [[18, 19, 20, 21, 22], "the old PUBLISH_OK", "1e 0001 00", "type", 0],
+  [[18, 19, 20, 21, 22], "a redirect under another code", "05 0006 10 00 00 00 00 00", "body", 6],
   [
     [18],
     "an end group above 2^64 - 1",
@@ -322,7 +319,7 @@ const VIOLATIONS = [
     10,
   ],
   [
-    [20],
+    [20, 21, 22],
     "a token in FILL_PARAMETERS",
     "02 0009 06 01 23 05 01 03 02 02 01",
     "parameters.FILL_PARAMETERS.parameters",
@@ -330,17 +327,7 @@ const VIOLATIONS = [
   ],
 ];
 
-describe("control messages", () => {
-  test.each(each(GOLDEN))("draft %i %s", (draft, type, hex, fields) => {
-    const codec = codecOf(draft);
-    expect(decoded(codec.decodeMessage(fromHex(hex)))).toEqual({ type, ...fields });
-    expect(toHex(codec.encodeMessage({ type, ...fields }))).toBe(toHex(fromHex(hex)));
-  });
-
-  test.each(each(VIOLATIONS))("draft %i rejects %s", (draft, _what, hex, field, offset) => {
-    expect(codecOf(draft).decodeMessage(fromHex(hex)).error).toMatchObject({ kind: "invalid", field, offset });
-  });
-});
+checkControlBytes(GOLDEN, VIOLATIONS);
 
 test("the examples of vi64 in draft 18", () => {
   const { peek, encode } = codecOf(18).traits.varint;

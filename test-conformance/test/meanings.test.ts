@@ -57,6 +57,18 @@ describe.each(codecs)("draft $draft", (codec) => {
     },
   );
 
+  test("the answer to a fetch has its own role, whatever its type", () => {
+    const answer = overTheWire(codec.compose({ role: "fetch-ok", requestId: 4n, groupOrder: "ascending", end: start }));
+    expect(codec.describe(answer, "fetch")).toMatchObject({ role: "fetch-ok", ...answered });
+    expect(codec.messages.get(answer.type)?.roles).toContain("fetch-ok");
+    expect(codec.describe(answer, "request-update").role).toBe(codec.draft >= 23 ? "request-ok" : "fetch-ok");
+  });
+
+  test("the codes that the proxy sends on its own account mean an internal error", () => {
+    expect(codec.codes.termination.get(1n)).toBe("INTERNAL_ERROR");
+    expect(codec.codes.reset.get(0n)).toBe(codec.draft >= 11 ? "INTERNAL_ERROR" : undefined);
+  });
+
   test.each(["publish-namespace", "subscribe-namespace"])("%s and its answer name the same request", (role) => {
     const request = facts({ role, requestId: 4n, namespace });
     expect(request).toMatchObject({ role, namespace });
@@ -85,6 +97,9 @@ describe.each(codecs)("draft $draft", (codec) => {
     if (codec.messages.get("REQUEST_ERROR")?.fields.includes("redirect")) {
       messages.push(codec.buildMessage("REQUEST_ERROR", { errorCode: "REDIRECT", redirect: { connectUri: uri } }));
     }
+    if (codec.messages.get("REQUEST_ERROR")?.fields.includes("errorDetails")) {
+      messages.push(codec.buildMessage("REQUEST_ERROR", { errorDetails: { REDIRECT: { connectUri: uri } } }));
+    }
     for (const message of messages) {
       expect(shown(message)).toContain("/live?redacted");
       expect(shown(message)).not.toContain("SECRET");
@@ -99,7 +114,12 @@ describe.each(codecs)("draft $draft", (codec) => {
         const parameter = Object.keys(field.table ?? {}).find((key) => key.startsWith("AUTHORIZATION"));
         if (!parameter) continue;
         const value = parameter.endsWith("INFO") ? "SECRET" : { aliasType: "REGISTER", tokenValue: "SECRET" };
-        const track = { trackNamespace: ["a"], trackNamespacePrefix: ["a"], standalone: { trackNamespace: ["a"] } };
+        const track = {
+          trackNamespace: ["a"],
+          trackName: "b",
+          trackNamespacePrefix: ["a"],
+          standalone: { trackNamespace: ["a"] },
+        };
         const needed = Object.entries(track).filter(([key]) => key in fields);
         const message = codec.buildMessage(type, { ...Object.fromEntries(needed), [name]: { [parameter]: value } });
         expect(shown(message), type).toContain("redacted");
@@ -131,6 +151,8 @@ test("orders and priorities are found wherever the draft keeps them", () => {
     groupOrder: "ascending",
     fillGroupOrder: "descending",
   });
+  const fill = { trackName: "a", parameters: { FILL_PARAMETERS: { GROUP_ORDER: "descending" } } };
+  expect(facts(23, "PUBLISH", fill).fillGroupOrder).toBe("descending");
   expect(facts(18, "GOAWAY", { requestId: 4 }).requestId).toBeUndefined();
 });
 

@@ -64,8 +64,8 @@ describe.each(codecs)("draft $draft", (codec) => {
       const fates = fc.array(
         fc.oneof(fc.constantFrom("drop", "keep"), fc.constant("keep"), fc.constantFrom("drop", 0, 300)),
         {
-          minLength: 8,
-          maxLength: 8,
+          minLength: 16,
+          maxLength: 16,
         },
       );
       const property = fc.property(streams, fates, ({ bytes, units, options }, chosen) => {
@@ -89,7 +89,9 @@ describe.each(codecs)("draft $draft", (codec) => {
               expect(received([...sent, frame.bytes])).not.toEqual([...survivors, object]);
             }
             sent.push(header ? join([header, frame.bytes.subarray(frame.headerLength)]) : frame.bytes);
-            survivors.push(object);
+            const { groupEnds } = codec.definition.fetch;
+            const endsEmptyGroup = groupEnds?.markers[object.marker] && survivors.at(-1)?.groupId !== object.groupId;
+            survivors.push(endsEmptyGroup ? { ...object, marker: "END_OF_NON_EXISTENT_RANGE" } : object);
           } else {
             const payload = new Uint8Array(fate).fill(7);
             sent.push(repair.keep(frame, fate) ?? frame.bytes.subarray(0, frame.headerLength), payload);

@@ -1,4 +1,4 @@
-import type { Codec, ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
+import type { ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
 import { bodyOf, DEFAULT_PRIORITY, type ObjectInput } from "./inputs.js";
 import { DataStream, type OutgoingStream } from "./outgoing-stream.js";
 import type { Exchange, Session } from "./session.js";
@@ -51,26 +51,9 @@ export function openDataStream(
   return stream;
 }
 
-/** Whether a subgroup header can say that it starts at the first object. An original publisher then must. */
-function marksFirstObject(codec: Codec): boolean {
-  try {
-    codec.createStreamWriter({
-      streamKind: "subgroup",
-      trackAlias: 0n,
-      groupId: 0n,
-      priority: 0,
-      startsAtFirstObject: true,
-    });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 export class SubscriptionFeed implements Feed {
   #over = false;
   #streamCount = 0n;
-  readonly #marksFirstObject: boolean;
   readonly #open = new Set<DataStream>();
   /** Kept after a stop, because a stopped subgroup must not be opened again. */
   #current: { readonly place: string; readonly stream: OutgoingStream } | undefined;
@@ -81,7 +64,6 @@ export class SubscriptionFeed implements Feed {
     readonly requestId: bigint,
     readonly trackAlias: bigint,
   ) {
-    this.#marksFirstObject = marksFirstObject(session.codec);
     exchange.onMessage = ({ role }): void => {
       if (role === "unsubscribe") this.#abort();
     };
@@ -119,7 +101,7 @@ export class SubscriptionFeed implements Feed {
   openSubgroup(options: SubgroupOptions): OutgoingStream {
     if (!this.active) throw new Error("The subscription is over");
     const { groupId, subgroupId = 0, priority = DEFAULT_PRIORITY, hasExtensions, endOfGroup } = options;
-    const { startsAtFirstObject = this.#marksFirstObject } = options;
+    const { startsAtFirstObject = this.session.codec.traits.marksFirstObject } = options;
     const place = { trackAlias: this.trackAlias, groupId: BigInt(groupId), subgroupId: BigInt(subgroupId) };
     const header = {
       streamKind: "subgroup",

@@ -8,6 +8,7 @@ import type {
   Framer,
   GroupOrder,
   MessageFacts,
+  MessageRole,
   ObjectHeader,
   StreamFrame,
   StreamHeader,
@@ -21,6 +22,8 @@ export interface Reception {
 }
 
 export interface StreamHandlers {
+  /** The role of the request that this end opened the stream with. */
+  readonly answers?: MessageRole;
   onMessage(facts: MessageFacts): void;
   onEnd(ending: StreamEnding): void;
   groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined;
@@ -122,7 +125,7 @@ export class IncomingStream implements ReceiveListener {
     if ("violation" in frame) this.#report(frame.violation);
     switch (frame.kind) {
       case "message": {
-        const facts = this.to.codec.describe(frame.message);
+        const facts = this.to.codec.describe(frame.message, this.handlers.answers);
         this.to.emit({ type: "control", streamId, message: frame.message, facts });
         this.handlers.onMessage(facts);
         break;

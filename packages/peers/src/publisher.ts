@@ -60,6 +60,10 @@ class OfferedTrack implements Track {
       .sort((a, b) => compare(a, b.groupId, b.objectId));
   }
 
+  hasObjectAfter({ groupId, objectId }: StoredObject): boolean {
+    return this.#stored.some((each) => (compareIds(each.groupId, groupId) || compareIds(each.objectId, objectId)) > 0);
+  }
+
   close(error: Error): void {
     for (const waiting of this.#waiting.splice(0)) waiting.reject(error);
   }
@@ -105,7 +109,7 @@ export class Publisher extends Peer {
       return;
     }
     const found = track && range ? track.find(range) : [];
-    if (found.length > 0) void this.#serveFetch(facts, exchange, found);
+    if (track && found.length > 0) void this.#serveFetch(facts, exchange, track, found);
     else super.onRequest(facts, exchange);
   }
 
@@ -114,11 +118,23 @@ export class Publisher extends Peer {
     for (const track of this.#tracks.values()) track.close(this.session.closeError as Error);
   }
 
-  async #serveFetch(facts: MessageFacts, exchange: Exchange, ascending: StoredObject[]): Promise<void> {
+  async #serveFetch(
+    facts: MessageFacts,
+    exchange: Exchange,
+    track: OfferedTrack,
+    ascending: StoredObject[],
+  ): Promise<void> {
     const { session } = this;
     const { requestId = 0n, groupOrder = "ascending" } = facts;
     const last = ascending.at(-1) as StoredObject;
-    exchange.send({ role: "fetch-ok", requestId, groupOrder, end: { group: last.groupId, object: last.objectId } });
+    const end = { group: last.groupId, object: last.objectId };
+    exchange.send({
+      role: "fetch-ok",
+      requestId,
+      groupOrder,
+      end,
+      largest: track.hasObjectAfter(last) ? undefined : end,
+    });
 
     const header = { streamKind: "fetch", requestId } as const;
     const writer = session.codec.createStreamWriter(header, { groupOrder });

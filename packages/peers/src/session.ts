@@ -1,7 +1,7 @@
 // The control plane: SETUP, and requests, whether they share the control stream or have streams of their own.
 
 import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
-import type { Codec, GroupOrder, MessageFacts, MessageIntent } from "@moqtap/wire";
+import type { Codec, GroupOrder, MessageFacts, MessageIntent, MessageRole } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, StreamKind } from "./events.js";
 import { IncomingStream, type Reception, readDatagram, type StreamHandlers } from "./incoming.js";
@@ -147,7 +147,7 @@ export class Session implements Reception {
     this.afterSetup(() => {
       if (requestStreams === "all") {
         exchange.stream = this.connection.openBidi();
-        this.#readRequestStream(exchange.stream, () => exchange);
+        this.#readRequestStream(exchange.stream, () => exchange, { answers: facts.role });
       }
       (exchange.stream?.send ?? this.#control)?.write(bytes);
     });
@@ -220,19 +220,16 @@ export class Session implements Reception {
 
   #onRequestStream(stream: BidiStream): void {
     let exchange: Exchange | undefined;
-    this.#readRequestStream(
-      stream,
-      () => exchange,
-      (facts) => {
-        exchange = this.#accept(facts, stream);
-      },
-    );
+    const onFirstMessage = (facts: MessageFacts): void => {
+      exchange = this.#accept(facts, stream);
+    };
+    this.#readRequestStream(stream, () => exchange, { onFirstMessage });
   }
 
   #readRequestStream(
     stream: BidiStream,
     exchangeOf: () => Exchange | undefined,
-    onFirstMessage?: (facts: MessageFacts) => void,
+    { answers, onFirstMessage }: { answers?: MessageRole; onFirstMessage?: (facts: MessageFacts) => void },
   ): void {
     const abort = (code: bigint): void => {
       exchangeOf()?.onAbort(new Error(`The peer cancelled the request with code ${code}`));
@@ -242,6 +239,7 @@ export class Session implements Reception {
     // A responder may stop a request's stream once it has read the request, and still answer.
     this.#watch(stream.send, "request", onFirstMessage && abort);
     this.#read(stream.receive, "request", {
+      answers,
       onMessage: (facts) => (exchangeOf()?.onMessage ?? onFirstMessage)?.(facts),
       onEnd: (ending) => {
         if (ending !== "fin") abort(ending);

@@ -35,7 +35,7 @@ function openRaw(connection, bytes) {
 }
 
 test("there are drafts to test", () => {
-  expect(drafts).toEqual(expect.arrayContaining([14, 16, 18]));
+  expect(drafts).toEqual(expect.arrayContaining([14, 16, 18, 21, 22, 23]));
 });
 
 describe.each(drafts)("draft %i", (draft) => {
@@ -62,6 +62,7 @@ describe.each(drafts)("draft %i", (draft) => {
       expect(new Set(subscription.objects.map((object) => object.time))).toEqual(new Set([sentAt + 5]));
       const ends = subscriber.eventsOf("streamEnd").filter((end) => end.streamKind === "subgroup");
       expect(ends.map((end) => end.ending)).toEqual(Array(streams).fill("fin"));
+      expect(ends.map((end) => end.header.startsAtFirstObject)).toEqual(Array(streams).fill(draft >= 18));
       expect([...subscriber.eventsOf("parseError"), ...publisher.eventsOf("parseError")]).toEqual([]);
       expect(await feed.send(OBJECTS[0])).toBe(false);
     });
@@ -216,6 +217,18 @@ test("a stream per object waits for stream credit, and `keep: false` keeps nothi
   await clock.runUntilIdle();
   expect([subscriber.draft, (await subscription.done).streamCount, count]).toEqual([18, 500n, 500]);
   expect([subscriber.events, subscription.objects]).toEqual([[], []]);
+});
+
+test("on draft 23, a fetch's answer names the largest object only if the range holds it", async () => {
+  const { subscriber, track, settle } = start(23);
+  track.store(OBJECTS);
+  for (const group of [1, 9]) subscriber.fetch("live/cam", "video", { start: { group: 0 }, end: { group } });
+  await settle();
+  const answers = subscriber.eventsOf("control").filter(({ facts }) => facts.role === "fetch-ok");
+  expect(answers.map(({ message }) => [message.type, ...message.parameters])).toEqual([
+    ["REQUEST_OK"],
+    ["REQUEST_OK", { type: "LARGEST_OBJECT", value: { group: 3n, object: 2n } }],
+  ]);
 });
 
 test("extensions, status and a refused datagram", async () => {

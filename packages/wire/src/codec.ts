@@ -2,7 +2,7 @@
 // reads `traits`; it never compares draft numbers.
 
 import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
-import type { GroupOrder, MessageFacts, MessageIntent } from "./roles.js";
+import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
 
 /** Why bytes did not decode. `offset` counts from the first byte of the input or stream. */
 export interface DecodeError {
@@ -46,6 +46,8 @@ export interface Traits {
   readonly implicitSubgroupId: boolean;
   /** A subgroup header with ID mode 3 is framed, with a violation, as if it had no subgroup ID. */
   readonly reservedSubgroupIdMode: boolean;
+  /** A subgroup header can say that the stream starts at the subgroup's first object. An original publisher must. */
+  readonly marksFirstObject: boolean;
   /** A fetch stream can be read only with the group order of its request. */
   readonly fetchNeedsGroupOrder: boolean;
   /** Whether ReplacePayload may splice a datagram. The capability table says no for draft 14 alone. */
@@ -124,8 +126,11 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
   /** Frames a control or request stream from its first byte. `maxMessageBytes` defaults to 1 MiB. */
   createControlFramer(options?: { readonly maxMessageBytes?: number }): Framer<ControlFrame<Message>>;
 
-  /** What a message means, in terms that hold on every draft. */
-  describe(message: Message): MessageFacts;
+  /**
+   * What a message means, in terms that hold on every draft. For the first reply on a request's stream, pass the
+   * request's role as `answers`: where one type accepts several kinds of request, that settles its role.
+   */
+  describe(message: Message, answers?: MessageRole): MessageFacts;
   /** The message that states an intent, or undefined where the draft does it by ending a stream or not at all. */
   compose(intent: MessageIntent): Message | undefined;
   /** A copy for display, without authorization tokens or the query of any path or URI. */

@@ -49,7 +49,10 @@ export interface ObjectHeader {
   readonly priority: number | undefined;
   /** Defined exactly where the wire carries a status in place of a payload, even Normal. */
   readonly status: bigint | undefined;
-  /** The draft's name for a fetch stream's end-of-range marker, such as "END_OF_UNKNOWN_RANGE". */
+  /**
+   * The draft's name for a fetch stream's marker, such as "END_OF_UNKNOWN_RANGE". One that ends a group or the track
+   * has the group of the record before it, and the largest object ID that there can be.
+   */
   readonly marker: string | undefined;
   /** A fetch record's flags, in the drafts that have them. */
   readonly serializationFlags?: number;
@@ -113,6 +116,7 @@ export interface StreamRepair {
   /**
    * The header to send in place of the original, or undefined where the original still reads the same.
    * `payloadLength` gives the object a payload of another size. Extensions are kept byte for byte.
+   * A marker that ends a group of which nothing is left becomes a marker that the group's objects do not exist.
    */
   keep(frame: ObjectFrame, payloadLength?: number): Uint8Array | undefined;
 }

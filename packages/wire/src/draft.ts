@@ -8,6 +8,7 @@ import {
   ControlPlane,
   type MessageOf,
   type MessageTable,
+  rolesOf,
 } from "./control/messages.js";
 import { decodeDatagram, encodeDatagram } from "./data/datagram.js";
 import type { DataLayout } from "./data/layout.js";
@@ -60,6 +61,7 @@ function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits 
     varint,
     implicitSubgroupId: subgroup.bits?.idMode !== undefined,
     reservedSubgroupIdMode: subgroup.reservedIdMode === true,
+    marksFirstObject: subgroup.bits?.firstObject !== undefined,
     fetchNeedsGroupOrder: fetch.ids === "delta",
   };
 }
@@ -87,16 +89,16 @@ export function defineDraft<Table extends MessageTable>(
     traits: traitsOf(definition),
     codes: codesOf(definition),
     messages: new Map(
-      Object.entries(definition.messages).map(([type, { role, fields }]) => [
+      Object.entries(definition.messages).map(([type, declaration]) => [
         type,
-        { roles: [role], fields: Object.keys(fields) },
+        { roles: rolesOf(declaration), fields: Object.keys(declaration.fields) },
       ]),
     ),
     decodeMessage: (bytes) => control.decode(bytes),
     encodeMessage: (message) => control.encode(message),
     buildMessage: (type, fields) => control.build(type, fields ?? {}),
     createControlFramer: (options) => new ControlFramer(control, options?.maxMessageBytes),
-    describe: (message) => control.describe(message),
+    describe: (message, answers) => control.describe(message, answers),
     compose: (intent) => control.compose(intent, definition.traits.setupVersion),
     redact: (message) => control.redact(message),
     withSetupLocation: (setup, { path, authority }) => control.replace(setup, "setup", { path, authority }),

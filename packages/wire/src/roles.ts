@@ -104,7 +104,15 @@ export type MessageIntent =
       readonly groupOrder: GroupOrder;
       readonly range: NonNullable<MessageFacts["range"]>;
     } & TrackIntent)
-  | { readonly role: "fetch-ok"; readonly requestId: bigint; readonly groupOrder: GroupOrder; readonly end: Location }
+  | {
+      readonly role: "fetch-ok";
+      readonly requestId: bigint;
+      readonly groupOrder: GroupOrder;
+      /** The last object that will be delivered. */
+      readonly end: Location;
+      /** The track's largest object. Some drafts require it when it lies in the range asked for. */
+      readonly largest?: Location;
+    }
   | {
       readonly role: "publish-namespace" | "subscribe-namespace";
       readonly requestId: bigint;

@@ -20,6 +20,6 @@ export {
   when,
 } from "./control/fields.js";
 export { type MessageDeclaration, type MessageOf, message } from "./control/messages.js";
-export { countedBy, groupDeltaFits, nameFits, requiredRequestExists, zeroWhen } from "./control/rules.js";
+export { countedBy, groupDeltaFits, nameFits, requiredRequestExists, requiredWhen, zeroWhen } from "./control/rules.js";
 export { type DraftCodec, type DraftDefinition, defineDraft } from "./draft.js";
 export { quicVarint, vi64 } from "./varint.js";

@@ -161,6 +161,7 @@ function fetchStreams(codec: AnyCodec): fc.Arbitrary<StreamCase> {
     subgroupId: fetch.datagramFlag ? optional(subgroupIds) : subgroupIds,
     priority: fc.constantFrom(0, 0, 0, 255),
     marker: fc.constantFrom(...Array(7).fill(undefined), ...Object.keys(fetch.markers ?? {})),
+    groupEnd: fc.constantFrom(undefined, ...Object.keys(fetch.groupEnds?.markers ?? {})),
     content: contents(codec, true, fetch.status),
     // Tried in turn, so that streams also hold the flags that our writer would not choose.
     flags: fc.array(fc.nat(0x7f), { maxLength: fetch.flags === "none" ? 0 : 6, size: "max" }),
@@ -181,13 +182,19 @@ function fetchStreams(codec: AnyCodec): fc.Arbitrary<StreamCase> {
       let groupId = firstGroup + (descending ? records.reduce((sum, { groupStep }) => sum + groupStep, 0n) : 0n);
       let objectId = firstObject;
       const units = [writer.header];
-      const objects = records.map(({ groupStep, objectStep, restart, marker, content, flags, ...rest }) => {
+      const objects: ObjectFields[] = [];
+      for (const { groupStep, objectStep, restart, marker, groupEnd, content, flags, ...rest } of records) {
+        if (groupEnd && groupStep > 0n && objects.length > 0) {
+          const end = { groupId, objectId: varint.max, marker: groupEnd };
+          objects.push(end);
+          units.push(writer.encode(end));
+        }
         groupId += descending ? -groupStep : groupStep;
         objectId = groupStep > 0n && restart ? 0n : objectId + objectStep;
         const object = marker ? { groupId, objectId, marker } : { groupId, objectId, ...rest, ...content };
+        objects.push(object);
         units.push(firstThatFits(flags, (serializationFlags) => writer.encode({ ...object, serializationFlags })));
-        return object;
-      });
+      }
       return { options, header, objects, units, bytes: join(units) };
     });
 }

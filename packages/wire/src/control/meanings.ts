@@ -29,6 +29,7 @@ export type Meaning =
   | "maxRequestId"
   | "firstUnprocessedRequestId"
   // The range that a fetch asks for. An end object "plus one" is zero for the whole group.
+  | "rangeForm"
   | "startGroup"
   | "startObject"
   | "endGroup"
@@ -39,7 +40,9 @@ export type Meaning =
   | "deliveryOrder"
   | "lastGroup"
   | "lastObject"
-  | "lastObjectPlusOne";
+  | "lastObjectPlusOne"
+  | "largestGroup"
+  | "largestObject";
 
 export type Meanings = Partial<Record<Meaning, unknown>>;
 
@@ -81,7 +84,7 @@ export function factsFrom(role: MessageRole, meanings: Meanings): MessageFacts {
   return Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)) as unknown as MessageFacts;
 }
 
-/** A `code` is given as the names that drafts have for it. */
+/** A `code` or a `rangeForm` is given as the names that drafts have for it. */
 export function meaningsFrom(intent: MessageIntent, version: bigint | undefined): Meanings {
   switch (intent.role) {
     case "setup": {
@@ -93,6 +96,7 @@ export function meaningsFrom(intent: MessageIntent, version: bigint | undefined)
       return {
         ...intent,
         groupOrder: ORDER_ON_WIRE[intent.groupOrder],
+        rangeForm: [end.object === undefined ? "ABSOLUTE_START_GROUP_END" : "ABSOLUTE_RANGE"],
         startGroup: start.group,
         startObject: start.object,
         endGroup: end.group,
@@ -108,6 +112,8 @@ export function meaningsFrom(intent: MessageIntent, version: bigint | undefined)
         lastGroup: intent.end.group,
         lastObject: intent.end.object,
         lastObjectPlusOne: intent.end.object + 1n,
+        largestGroup: intent.largest?.group,
+        largestObject: intent.largest?.object,
       };
     case "goaway":
       // The intent does not say which requests were seen, so it claims none of them as safe to retry elsewhere.

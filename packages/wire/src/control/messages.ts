@@ -18,6 +18,8 @@ export interface MessageNotes {
   readonly from?: "client" | "server";
   /** The request that it answers, where each request has a type of answer of its own. */
   readonly answers?: MessageRole;
+  /** The role that it takes on when it answers a request of some role. */
+  readonly roleWhenAnswering?: Readonly<Partial<Record<MessageRole, MessageRole>>>;
   /** The draft's defaults for what the message leaves unsaid. */
   readonly defaults?: Meanings;
   /** Fields as a known implementation miswrites them, with the same values. A framer falls back on these. */
@@ -45,6 +47,11 @@ export function message<F extends Fields>(
   notes: MessageNotes = {},
 ): MessageDeclaration<F> {
   return { id, role, fields, ...notes };
+}
+
+/** Every role that a message can have. */
+export function rolesOf({ role, roleWhenAnswering = {} }: MessageDeclaration): MessageRole[] {
+  return [role, ...Object.values(roleWhenAnswering)];
 }
 
 export interface ControlLayout {
@@ -99,17 +106,18 @@ export class ControlPlane {
     return message;
   }
 
-  describe(message: ControlMessage): MessageFacts {
-    const { role, defaults } = this.#declaration(message.type);
-    return factsFrom(role, { ...defaults, ...collectMeanings(this.#body(message), message, this.layout.varint) });
+  describe(message: ControlMessage, answers?: MessageRole): MessageFacts {
+    const { role, roleWhenAnswering, defaults } = this.#declaration(message.type);
+    const meanings = { ...defaults, ...collectMeanings(this.#body(message), message, this.layout.varint) };
+    return factsFrom((answers && roleWhenAnswering?.[answers]) ?? role, meanings);
   }
 
   compose(intent: MessageIntent, version: bigint | undefined): ControlMessage | undefined {
     const wanted: MessageNotes = intent as MessageNotes;
-    const found = Object.entries(this.layout.messages).find(
-      ([, { role, from = wanted.from, answers = wanted.answers }]) =>
-        role === intent.role && from === wanted.from && answers === wanted.answers,
-    );
+    const found = Object.entries(this.layout.messages).find(([, declaration]) => {
+      const { from = wanted.from, answers = wanted.answers } = declaration;
+      return rolesOf(declaration).includes(intent.role) && from === wanted.from && answers === wanted.answers;
+    });
     return found && this.build(found[0], fillStruct(found[1].fields, meaningsFrom(intent, version)));
   }
 

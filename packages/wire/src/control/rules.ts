@@ -43,6 +43,14 @@ export function countedBy(count: string): Rule {
   };
 }
 
+/** A list of pairs has one of type `type` when the earlier field `name` has one of `values`. */
+export function requiredWhen(name: string, values: readonly number[], type: string): Rule {
+  return (pairs, siblings) => {
+    const broken = values.includes(Number(siblings[name])) && !(pairs as Pair[]).some((pair) => pair.type === type);
+    return broken ? `lacks ${type}, and ${name} is ${siblings[name]}` : undefined;
+  };
+}
+
 /** An integer, or each part of a location, is zero when the earlier field `name` has one of `values`. */
 export function zeroWhen(name: string, values: readonly number[]): Rule {
   return (value, siblings) => {

@@ -1,5 +1,6 @@
 // The lead of a fetch stream's records: Serialization Flags, then the IDs and priority that they call for.
 
+import type { CodeTable } from "../control/fields.js";
 import { hex, type Reader } from "../reader.js";
 import { refuse, type Writer } from "../writer.js";
 import { bitFor, type DataLayout, type FetchLayout, hasBit } from "./layout.js";
@@ -23,6 +24,10 @@ function plusOne(id: bigint | undefined): bigint | undefined {
   return id === undefined ? undefined : id + 1n;
 }
 
+function nameOf(flags: number, table: CodeTable = {}): string | undefined {
+  return Object.keys(table).find((name) => table[name] === flags);
+}
+
 /** The subgroup ID that a mode other than "sent" stands for. */
 function impliedSubgroup(mode: number, prior: Prior): bigint | undefined {
   if (mode === SUBGROUP_ZERO) return 0n;
@@ -36,6 +41,7 @@ export class FetchLead implements LeadFormat {
   readonly #layout: FetchLayout;
   readonly #settings: StreamSettings;
   readonly #deltas: boolean;
+  readonly #objectBias: bigint;
   /** What a draft without flags always sends. */
   readonly #fixedFlags: number;
   readonly #highestFlags: number;
@@ -46,6 +52,7 @@ export class FetchLead implements LeadFormat {
     this.#layout = fetch;
     this.#settings = settings;
     this.#deltas = fetch.ids === "delta";
+    this.#objectBias = BigInt(fetch.objectDeltaBias ?? 0);
     this.#fixedFlags = ALL_IDS_SENT | (extensions ? EXTENSIONS_SENT : 0);
     this.#highestFlags = ALL_IDS_SENT | EXTENSIONS_SENT | (fetch.datagramFlag ?? 0);
   }
@@ -65,7 +72,7 @@ export class FetchLead implements LeadFormat {
     const priority = flags & PRIORITY_SENT ? reader.byte("priority") : prior.priority;
 
     const groupId = this.#groupFrom(groupField, prior);
-    const objectId = this.#objectFrom(objectField, groupField !== undefined, prior);
+    const objectId = objectField === undefined ? plusOne(prior.objectId) : this.#objectBase(flags, prior) + objectField;
     object.groupId = this.#checked(reader, start, "groupId", groupId);
     object.objectId = this.#checked(reader, start, "objectId", objectId);
     if (mode !== undefined) {
@@ -78,13 +85,19 @@ export class FetchLead implements LeadFormat {
 
   write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean, chosenFlags?: number): boolean {
     const groupId = lead.groupId ?? refuse("groupId", "is missing");
+    const groupEnd = this.#groupEndFlags(lead);
+    if (groupEnd !== undefined) {
+      if (groupId !== prior.groupId || lead.objectId !== writer.format.max) {
+        refuse("marker", `${lead.marker} needs the groupId of the record before, and objectId ${writer.format.max}`);
+      }
+      writer.varint(groupEnd, FLAGS);
+      return false;
+    }
     if (this.#deltas && !this.#follows(prior, groupId, lead.objectId)) {
       refuse("groupId and objectId", `go against the ${this.#settings.groupOrder ?? "ascending"} order of the stream`);
     }
     if (lead.marker !== undefined) {
-      const flags =
-        this.#layout.markers?.[lead.marker] ?? refuse("marker", `is ${lead.marker}, which this draft lacks`);
-      writer.varint(flags, FLAGS).varint(groupId, "groupId").varint(lead.objectId, "objectId");
+      this.#writeRangeEnd(writer, prior, lead.marker, groupId, lead.objectId);
       return false;
     }
     const flags = this.relative ? (chosenFlags ?? this.#flagsFor(prior, lead, wantsExtensions)) : this.#fixedFlags;
@@ -95,8 +108,7 @@ export class FetchLead implements LeadFormat {
       writer.varint(from?.groupId === undefined ? groupId : this.#groupsBetween(from.groupId, groupId) - 1n, "groupId");
     }
     if (this.#subgroupMode(flags) === SUBGROUP_SENT) writer.varint(lead.subgroupId, "subgroupId");
-    if (flags & OBJECT_SENT)
-      writer.varint(lead.objectId - (flags & GROUP_SENT ? 0n : (from?.objectId ?? 0n)), "objectId");
+    if (flags & OBJECT_SENT) writer.varint(lead.objectId - this.#objectBase(flags, prior), "objectId");
     if (flags & PRIORITY_SENT) writer.byte(lead.priority, "priority");
     return (flags & EXTENSIONS_SENT) !== 0;
   }
@@ -104,6 +116,16 @@ export class FetchLead implements LeadFormat {
   inheritsSubgroup(reader: Reader): boolean {
     const mode = this.#subgroupMode(this.#readFlags(reader));
     return mode === SUBGROUP_PRIOR || mode === SUBGROUP_NEXT;
+  }
+
+  hasPayloadLength(lead: Lead): boolean {
+    if (lead.marker === undefined) return true;
+    return this.#settings.markerHasPayloadLength === true && this.#groupEndFlags(lead) === undefined;
+  }
+
+  standalone(lead: Lead): Lead {
+    if (this.#groupEndFlags(lead) === undefined) return lead;
+    return { groupId: lead.groupId, objectId: lead.objectId, marker: this.#layout.groupEnds?.standIn };
   }
 
   #readFlags(reader: Reader): number {
@@ -116,28 +138,49 @@ export class FetchLead implements LeadFormat {
     return hasBit(flags, this.#layout.datagramFlag) ? undefined : flags & SUBGROUP_MODE;
   }
 
-  /** A marker's IDs are absolute, even where an object's are deltas. */
+  #groupEndFlags({ marker }: Lead): number | undefined {
+    return marker === undefined ? undefined : this.#layout.groupEnds?.markers[marker];
+  }
+
   #readMarker(reader: Reader, prior: Prior, object: DecodedObject, flags: number, start: number): void {
-    const { markers = {} } = this.#layout;
-    object.marker = Object.keys(markers).find((name) => markers[name] === flags);
+    object.marker = nameOf(flags, this.#layout.groupEnds?.markers);
+    if (object.marker !== undefined) {
+      object.groupId = this.#checked(reader, start, "groupId", prior.groupId);
+      object.objectId = reader.format.max;
+      return;
+    }
+    object.marker = nameOf(flags, this.#layout.markers);
     if (object.marker === undefined) reader.fail(FLAGS, start, `is ${hex(flags)}, which this draft does not define`);
-    object.groupId = reader.varint("groupId");
-    object.objectId = reader.varint("objectId");
+    let groupId = reader.varint("groupId");
+    let objectId = reader.varint("objectId");
+    if (this.#layout.markerIds === "delta" && prior.groupId !== undefined) {
+      if (groupId === 0n) objectId += plusOne(prior.objectId) ?? 0n;
+      groupId = this.#groupAfter(prior.groupId, groupId);
+    }
+    object.groupId = this.#checked(reader, start, "groupId", groupId);
+    object.objectId = this.#checked(reader, start, "objectId", objectId);
     // Deltas cannot step back, so nothing after such a marker could be re-encoded once it was dropped.
-    if (this.#deltas && !this.#follows(prior, object.groupId, object.objectId)) {
+    if (this.#deltas && !this.#follows(prior, groupId, objectId)) {
       reader.fail("marker", start, "ends a range before the record that it follows");
     }
+  }
+
+  #writeRangeEnd(writer: Writer, prior: Prior, marker: string, groupId: bigint, objectId: bigint): void {
+    writer.varint(this.#layout.markers?.[marker] ?? refuse("marker", `is ${marker}, which this draft lacks`), FLAGS);
+    const from = this.#layout.markerIds === "delta" ? prior.groupId : undefined;
+    writer.varint(from === undefined ? groupId : this.#groupsBetween(from, groupId), "groupId");
+    writer.varint(groupId === from ? objectId - (plusOne(prior.objectId) ?? 0n) : objectId, "objectId");
   }
 
   #groupFrom(field: bigint | undefined, { groupId }: Prior): bigint | undefined {
     if (field === undefined) return groupId;
     if (!this.#deltas || groupId === undefined) return field;
-    return this.#settings.groupOrder === "descending" ? groupId - field - 1n : groupId + field + 1n;
+    return this.#groupAfter(groupId, field + 1n);
   }
 
-  #objectFrom(field: bigint | undefined, groupSent: boolean, { objectId }: Prior): bigint | undefined {
-    if (field === undefined) return plusOne(objectId);
-    return this.#deltas && !groupSent ? (objectId ?? 0n) + field : field;
+  /** What an object's ID field counts from. */
+  #objectBase(flags: number, { objectId }: Prior): bigint {
+    return this.#deltas && !(flags & GROUP_SENT) && objectId !== undefined ? objectId + this.#objectBias : 0n;
   }
 
   #checked(reader: Reader, start: number, field: string, id: bigint | undefined): bigint {
@@ -146,13 +189,19 @@ export class FetchLead implements LeadFormat {
     return id ?? 0n;
   }
 
+  #groupAfter(from: bigint, steps: bigint): bigint {
+    return this.#settings.groupOrder === "descending" ? from - steps : from + steps;
+  }
+
   #groupsBetween(from: bigint, to: bigint): bigint {
     return this.#settings.groupOrder === "descending" ? from - to : to - from;
   }
 
   #follows(prior: Prior, groupId: bigint, objectId: bigint): boolean {
     if (prior.groupId === undefined || prior.objectId === undefined) return true;
-    return groupId === prior.groupId ? objectId >= prior.objectId : this.#groupsBetween(prior.groupId, groupId) > 0n;
+    if (groupId !== prior.groupId) return this.#groupsBetween(prior.groupId, groupId) > 0n;
+    // Only a delta without a bias can name one object twice.
+    return this.#objectBias > 0n ? objectId > prior.objectId : objectId >= prior.objectId;
   }
 
   #flagsFor(prior: Prior, lead: Lead, wantsExtensions: boolean): number {

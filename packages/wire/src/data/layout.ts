@@ -32,12 +32,22 @@ export interface FetchLayout {
   /** The width of the Serialization Flags. Without them, every field is always sent. */
   readonly flags: "none" | "byte" | "varint";
   readonly ids: "absolute" | "delta";
+  /** What is added to an object ID's delta within a group. Default 0. */
+  readonly objectDeltaBias?: number;
   /** A payload length of zero is followed by a status. */
   readonly status: boolean;
   /** The flag of an object that has no subgroup. */
   readonly datagramFlag?: number;
   /** The flag values that are end-of-range markers. */
   readonly markers?: CodeTable;
+  /** Default "absolute", even where an object's IDs are deltas. */
+  readonly markerIds?: "absolute" | "delta";
+  /** Flag values with no field after them, which end the group of the record before. */
+  readonly groupEnds?: {
+    readonly markers: CodeTable;
+    /** The end-of-range marker that ends a group with no record before it. */
+    readonly standIn: string;
+  };
 }
 
 export interface DatagramLayout extends TypeFamily<"zeroObjectId"> {

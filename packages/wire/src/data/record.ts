@@ -66,8 +66,7 @@ export interface LeadFormat {
   write(writer: Writer, prior: Prior, lead: Lead, wantsExtensions: boolean, flags?: number): boolean;
   /** Whether this lead takes its subgroup ID from the object before. */
   inheritsSubgroup(reader: Reader): boolean;
-}
-
-export function hasPayloadLength(lead: Lead, settings: StreamSettings): boolean {
-  return lead.marker === undefined || settings.markerHasPayloadLength === true;
+  hasPayloadLength(lead: Lead): boolean;
+  /** A lead for the same place that does not need the record before it. */
+  standalone(lead: Lead): Lead;
 }

@@ -6,19 +6,17 @@ import { Reader } from "../reader.js";
 import { Writer } from "../writer.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writePayloadLength } from "./object.js";
-import { hasPayloadLength, type LeadFormat, Prior, type StreamSettings, sameLead } from "./record.js";
+import { type Lead, type LeadFormat, Prior, sameLead } from "./record.js";
 
 export class Repair implements StreamRepair {
   readonly #layout: DataLayout;
   readonly #lead: LeadFormat;
-  readonly #settings: StreamSettings;
   readonly #original = new Prior();
   readonly #forwarded = new Prior();
 
-  constructor(layout: DataLayout, lead: LeadFormat, settings: StreamSettings) {
+  constructor(layout: DataLayout, lead: LeadFormat) {
     this.#layout = layout;
     this.#lead = lead;
-    this.#settings = settings;
   }
 
   get owed(): boolean {
@@ -47,16 +45,23 @@ export class Repair implements StreamRepair {
 
     const leadEnd = reader.position;
     const writer = new Writer(this.#layout.varint);
-    if (misread) lead.write(writer, this.#forwarded, object, hasExtensions);
+    if (misread) this.#writeLead(writer, object, hasExtensions);
     else writer.bytes(bytes.subarray(0, leadEnd));
     if (payloadLength === undefined) return writer.finish(bytes.subarray(leadEnd, headerLength));
 
-    if (!hasPayloadLength(object, this.#settings)) throw new RangeError("an end-of-range marker has no payload");
+    if (!lead.hasPayloadLength(object)) throw new RangeError("a marker has no payload");
     reader.reset(bytes, leadEnd, headerLength, 0);
     if (hasExtensions) received.takeExtensions(reader);
     writer.bytes(bytes.subarray(leadEnd, reader.position));
     writePayloadLength(writer, payloadLength, lead.statusIfEmpty);
     return writer.finish();
+  }
+
+  #writeLead(writer: Writer, object: Lead, hasExtensions: boolean): void {
+    const lead = this.#lead;
+    const standalone = lead.standalone(object);
+    lead.write(writer, this.#forwarded, standalone, hasExtensions);
+    if (lead.hasPayloadLength(standalone) && !lead.hasPayloadLength(object)) writePayloadLength(writer, 0, false);
   }
 
   /** Whether the drops would make this record inherit a subgroup from an object that has none. */

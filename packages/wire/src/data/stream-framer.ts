@@ -7,7 +7,7 @@ import { decodeError, hex, type Reader } from "../reader.js";
 import type { GroupOrder } from "../roles.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, readPayloadLength } from "./object.js";
-import { hasPayloadLength, type LeadFormat, Prior } from "./record.js";
+import { type LeadFormat, Prior } from "./record.js";
 import { Repair } from "./repair.js";
 import { leadFormatFor, readStreamHeader } from "./stream-header.js";
 import { ID_RESERVED } from "./subgroup.js";
@@ -44,7 +44,7 @@ export class DataStreamFramer extends ChunkFramer<StreamFrame> implements Stream
 
   createRepair(): StreamRepair {
     if (this.#lead === undefined) throw new Error("createRepair() was called before the stream's header frame");
-    return new Repair(this.#layout, this.#lead, this);
+    return new Repair(this.#layout, this.#lead);
   }
 
   protected override parse(reader: Reader): StreamFrame | undefined {
@@ -67,7 +67,7 @@ export class DataStreamFramer extends ChunkFramer<StreamFrame> implements Stream
     const start = reader.position;
     const object = new DecodedObject(lead.streamKind, this.#layout);
     if (lead.read(reader, this.#prior, object)) object.takeExtensions(reader);
-    const statusOffset = hasPayloadLength(object, this) ? readPayloadLength(reader, object, lead.statusIfEmpty) : 0;
+    const statusOffset = lead.hasPayloadLength(object) ? readPayloadLength(reader, object, lead.statusIfEmpty) : 0;
     if (reader.failed) return undefined;
 
     object.indexInStream = this.#objectCount++;

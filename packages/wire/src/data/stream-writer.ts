@@ -5,7 +5,7 @@ import { Reader } from "../reader.js";
 import { checkedInteger, refuse, Writer } from "../writer.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writeObjectExtensions, writePayloadLength } from "./object.js";
-import { hasPayloadLength, type Lead, Prior, type StreamSettings, sameLead } from "./record.js";
+import { type Lead, Prior, type StreamSettings, sameLead } from "./record.js";
 import { leadFormatFor, readStreamHeader, writeStreamHeader } from "./stream-header.js";
 
 export function createStreamWriter(
@@ -44,7 +44,7 @@ export function createStreamWriter(
       const hasExtensions = format.write(writer, prior, lead, Boolean(object.extensions?.length), flags);
       if (flags !== undefined && !readsBack(lead)) refuse("serializationFlags", "do not fit the object's fields");
       writeObjectExtensions(writer, layout, object, hasExtensions);
-      if (hasPayloadLength(lead, settings)) writePayloadLength(writer, length, format.statusIfEmpty, object.status);
+      if (format.hasPayloadLength(lead)) writePayloadLength(writer, length, format.statusIfEmpty, object.status);
       prior.advance(lead);
       return writer.finish(object.payload);
     },

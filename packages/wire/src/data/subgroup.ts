@@ -99,4 +99,12 @@ export class SubgroupLead implements LeadFormat {
   inheritsSubgroup(): boolean {
     return false;
   }
+
+  hasPayloadLength(): boolean {
+    return true;
+  }
+
+  standalone(lead: Lead): Lead {
+    return lead;
+  }
 }
