@@ -119,6 +119,18 @@ describe("at the StreamEnd site", () => {
     expect([idsOf(r.codec, r.data[0]), r.data[0].end.code]).toEqual([[0], 2n]);
   });
 
+  test("a delayed stop that the session does not outlive is reported as failed", async () => {
+    const r = await established({ hook: { onStreamEnd: () => Action.pass().delayed(900) } });
+    r.publish([0], { open: true });
+    await r.clock.advance(0);
+    r.data[0].stream.stop(6n);
+    await r.clock.advance(10);
+    r.client.connection.close(0n, utf8(""));
+    await r.clock.advance(2000);
+    expect(r.events.slice(-6).map(({ type }) => type)).toContain("ActionFailed");
+    expect(r.events.at(-1).type).toBe("SessionEnded");
+  });
+
   test("Delay makes a FIN, a reset and a stop late", async () => {
     const r = await established({ hook: { onStreamEnd: () => Action.pass().delayed(60) } });
     const streams = [0, 1, 2].map((id) => r.publish([id], { open: true }).sent);

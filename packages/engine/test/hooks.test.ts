@@ -58,6 +58,16 @@ test("a factory makes one hook per session, and closing one session leaves the o
   expect([r.client.closed.code, second.client.closed, second.relay.datagrams.length]).toEqual([1n, undefined, 1]);
 });
 
+test("with no observer, a hook's first failure is a process warning", async () => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  const r = await established({ observe: false, hook: { onObject: () => Action.truncate({ bytes: 1 }) } });
+  r.publish([0, 1]);
+  await r.clock.advance(0);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining("code must be a bigint or a number"), "moqtap"]]);
+  expect([idsOf(r.codec, r.data[0]), r.engine.counters().hookFailures]).toEqual([[0, 1], 2]);
+  warn.mockRestore();
+});
+
 test("an observer that throws harms no traffic, and is warned of once", async () => {
   const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
   const r = await established({ onEvent: () => JSON.stringify(1n) });

@@ -102,9 +102,14 @@ export class Executor {
   }
 
   private hookFailed(subject: Place & { site: Site | "Session" }, error: unknown): void {
-    this.session.totals.hookFailures++;
+    const { totals, reporter } = this.session;
     const message = error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
-    this.session.reporter.emit({ type: "HookFailed", ...subject, error: message });
+    reporter.emit({ type: "HookFailed", ...subject, error: message });
+    // With no observer, a broken hook would otherwise look like one that passes everything.
+    if (totals.hookFailures++ === 0 && !reporter.observed) {
+      const warning = `The hook failed at ${subject.site} with ${JSON.stringify(message)}, and traffic went on unchanged.`;
+      process.emitWarning(`${warning} Later failures are only counted.`, "moqtap");
+    }
   }
 
   /** Checks the outer kind, the composition, the inner kind, the code, and then whether the session is closing. */

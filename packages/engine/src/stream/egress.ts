@@ -278,6 +278,7 @@ export class Egress {
     const lost = this.queuedBytes;
     const steps = this.steps?.toArray() ?? [];
     this.sealed = true;
+    this.tail = 0;
     this.steps?.clear();
     this.blocker?.cancel();
     this.blocker = undefined;

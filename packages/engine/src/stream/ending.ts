@@ -59,7 +59,12 @@ function mirrorLate(
   const { wait, listener } = deferUnit(decision, arrivedAt, pipe, { kind: "ForwardedVerbatim" });
   if (end.kind === "Stopped") {
     // A stop travels against the stream, so the stream's queue cannot carry it.
-    whenOver(session, wait, (cause) => {
+    const unsubscribe = session.lifetime.teardown.onRelease(() => {
+      timer.cancel();
+      listener.discarded();
+    });
+    const timer = whenOver(session, wait, (cause) => {
+      unsubscribe();
       listener.released(cause);
       mirror(pipe, end, left);
     });
