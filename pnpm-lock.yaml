@@ -111,9 +111,15 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../proxy
+      '@moqtap/scenario':
+        specifier: workspace:^
+        version: link:../scenario
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../wire
@@ -123,6 +129,9 @@ importers:
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
+      xmlbuilder:
+        specifier: 15.1.1
+        version: 15.1.1
     devDependencies:
       '@moqtap/draft-07':
         specifier: workspace:^
@@ -454,6 +463,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../quic
+      '@moqtap/scenario':
+        specifier: workspace:^
+        version: link:../scenario
       '@moqtap/webtransport':
         specifier: workspace:^
         version: link:../webtransport
@@ -491,6 +503,79 @@ importers:
       reflect-metadata:
         specifier: 0.2.2
         version: 0.2.2
+
+  packages/scenario:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+      denque:
+        specifier: 2.1.0
+        version: 2.1.0
+      fastest-levenshtein:
+        specifier: 1.0.16
+        version: 1.0.16
+      yaml:
+        specifier: 2.9.1
+        version: 2.9.1
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
+    devDependencies:
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../draft-20
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
+      ajv:
+        specifier: 8.17.1
+        version: 8.17.1
 
   packages/webtransport:
     dependencies:
@@ -1739,6 +1824,9 @@ packages:
     peerDependencies:
       zod: ^4.6.0
 
+  ajv@8.17.1:
+    resolution: {integrity: sha512-B/gBuNg5SiMTrPkC+A2+cW0RszwxYmn6VYxB/inlBStS5nx6xHIt/ehKRhIMhqusl7a8LjQoZnjCs5vhwxOQ1g==}
+
   ansi-colors@4.1.3:
     resolution: {integrity: sha512-/6w/C21Pm1A7aZitlI5Ni/2J6FFQN8i1Cvz3kHABAAbw93v/NlvKdVOqz7CCWz/3iv/JplRSEEZ83XION15ovw==}
     engines: {node: '>=6'}
@@ -1863,9 +1951,19 @@ packages:
     resolution: {integrity: sha512-Kj5b8mS4aSm19XLX0jMewF+uixh57G8Uw2kE5vhjXETUuJzAQ6r3j3c3intUplKjbw4q8nq9UkBHeSHw4gw5tA==}
     engines: {node: '>=12.17.0'}
 
+  fast-deep-equal@3.1.3:
+    resolution: {integrity: sha512-f3qQ9oQy9j2AhBe/H9VC91wLmKBCCU/gDOnKNAYG5hswO7BLKj09Hc5HYNz9cGI++xlpDCIgDaitVs03ATR84Q==}
+
   fast-glob@3.3.3:
     resolution: {integrity: sha512-7MptL8U0cqcFdzIzwOTHoilX9x5BrNqye7Z/LuC7kCMRio1EMSyqRK3BEAUD7sXRq4iT4AzTVuZdhgQ2TCvYLg==}
     engines: {node: '>=8.6.0'}
+
+  fast-uri@3.1.9:
+    resolution: {integrity: sha512-hS/0Wt3Ya043oKXs0sIxrMpKQITXhMLIrVAKKXi4gozGC9v7YRWVnXIZzjNPTO02M9BdxLCWqK1yRXgNziVyJQ==}
+
+  fastest-levenshtein@1.0.16:
+    resolution: {integrity: sha512-eRnCtTTtGZFpQCwhJiUOuxPQWRXVKYDn0b2PeHfXL6/Zi53SLAzAHfVhVWK2AryC/WH05kGfxhFIPvTF0SXQzg==}
+    engines: {node: '>= 4.9.1'}
 
   fastq@1.20.5:
     resolution: {integrity: sha512-+dv5giXJKX0KDuv811PTv40wzmuwvan6gane0VJdtiThfHRFUzPIKp+Q9e1kT/oanUDCgj7ppIp8X2E2JWt8KQ==}
@@ -1968,6 +2066,9 @@ packages:
   js-yaml@4.3.3:
     resolution: {integrity: sha512-Ba8qCsNXxvfnGJyExbqwstn5IFwq8XC2HkzWmJasttDy0B+wDPhZ6CfwcSpSUcgjChic8VBPQG0yumFhofT0rQ==}
     hasBin: true
+
+  json-schema-traverse@1.0.0:
+    resolution: {integrity: sha512-NM8/P9n3XjXhIZn1lLhkFaACTOURQXjWhV4BA/RnOv8xvgqtqpAX9IO4mRQxSx1Rlo4tqzeqb0sOlruaOy3dug==}
 
   jsonfile@4.0.0:
     resolution: {integrity: sha512-m6F1R3z8jjlf2imQHS2Qez5sjKWQzbuuhuJ/FKYFRZvPE3PuHcSMVZzfsLhGVOkfd20obL5SWEBew5ShlquNxg==}
@@ -2209,6 +2310,10 @@ packages:
   reflect-metadata@0.2.2:
     resolution: {integrity: sha512-urBwgfrvVP/eAyXx4hluJivBKzuEbSQs9rKWCrCkbSxNv8mxPcUZKeuoF3Uy4mJl3Lwprp6yy5/39VWigZ4K6Q==}
 
+  require-from-string@2.0.2:
+    resolution: {integrity: sha512-Xf0nWe6RseziFMu+Ap9biiUbmplq6S9/p+7w7YXP/JBHhrUDDUhwa+vANyubuqfZWTveU//DYVGsDG7RKL/vEw==}
+    engines: {node: '>=0.10.0'}
+
   resolve-from@5.0.0:
     resolution: {integrity: sha512-qYg9KP24dD5qka9J47d0aVky0N+b4fTU89LN9iDnjB5waksiC49rvMB0PrUJQGoTmH50XPiqOvAjDfaijGxYZw==}
     engines: {node: '>=8'}
@@ -2440,6 +2545,10 @@ packages:
     resolution: {integrity: sha512-hUrmaWBdVDcxvYqnyh09zunKzROWjbZTiNy8dBEjkS7ehEDQibXJ7XvlmtbwuTclUiIyN+CyXQD4Vmko8fNm8w==}
     engines: {node: '>=8'}
     hasBin: true
+
+  xmlbuilder@15.1.1:
+    resolution: {integrity: sha512-yMqGBqtXyeN1e3TGYvgNgDVZ3j84W4cwkOXQswghol6APgZWaff9lnbvN7MHYJOiXsvGPXtjTYJEiC9J2wv9Eg==}
+    engines: {node: '>=8.0'}
 
   yaml@2.9.1:
     resolution: {integrity: sha512-3NxN8+78OdzbT7C/WjGsyfPAtJaN3FNDsWxv7Y7mcDsT/oOmgW8BpyQQFFBnvZE3j9Y2Sdz1ULFLezL7Eb2yFw==}
@@ -3169,6 +3278,13 @@ snapshots:
     dependencies:
       zod: 4.6.7
 
+  ajv@8.17.1:
+    dependencies:
+      fast-deep-equal: 3.1.3
+      fast-uri: 3.1.9
+      json-schema-traverse: 1.0.0
+      require-from-string: 2.0.2
+
   ansi-colors@4.1.3: {}
 
   ansi-regex@5.0.1: {}
@@ -3287,6 +3403,8 @@ snapshots:
     dependencies:
       pure-rand: 8.4.2
 
+  fast-deep-equal@3.1.3: {}
+
   fast-glob@3.3.3:
     dependencies:
       '@nodelib/fs.stat': 2.0.5
@@ -3294,6 +3412,10 @@ snapshots:
       glob-parent: 5.1.2
       merge2: 1.4.1
       micromatch: 4.0.8
+
+  fast-uri@3.1.9: {}
+
+  fastest-levenshtein@1.0.16: {}
 
   fastq@1.20.5:
     dependencies:
@@ -3389,6 +3511,8 @@ snapshots:
   js-yaml@4.3.3:
     dependencies:
       argparse: 2.0.1
+
+  json-schema-traverse@1.0.0: {}
 
   jsonfile@4.0.0:
     optionalDependencies:
@@ -3586,6 +3710,8 @@ snapshots:
       util-deprecate: 1.0.2
 
   reflect-metadata@0.2.2: {}
+
+  require-from-string@2.0.2: {}
 
   resolve-from@5.0.0: {}
 
@@ -3794,6 +3920,8 @@ snapshots:
     dependencies:
       siginfo: 2.0.0
       stackback: 0.0.2
+
+  xmlbuilder@15.1.1: {}
 
   yaml@2.9.1: {}
 

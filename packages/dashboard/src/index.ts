@@ -1,0 +1,5 @@
+// What the page and its server share. For @moqtap/proxy alone.
+
+export type * from "./contract.js";
+export { printable, trackLabel } from "./text.js";
+export { TraceBuilder } from "./trace/builder.js";

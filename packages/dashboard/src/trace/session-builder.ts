@@ -1,0 +1,237 @@
+import type { EventLine, EventOf, EventsLost } from "../contract.js";
+import { printable } from "../text.js";
+import { Lanes } from "./lanes.js";
+import {
+  countBefore,
+  countBelow,
+  DATAGRAM,
+  Fate,
+  type Id,
+  type Lane,
+  Mark,
+  messageOf,
+  type Note,
+  objectIndex,
+  type SessionTrace,
+} from "./trace.js";
+import { type Wording, wordingOf } from "./wording.js";
+
+type SessionEvent = Exclude<EventLine, EventsLost>;
+
+interface Stream {
+  readonly id: number;
+  readonly firstSeq: number;
+  lastSeq: number;
+  lane?: Lane;
+  /** Whether its track was named when its lane was found. */
+  named?: boolean;
+  /** Notes from before its header said which track it is. */
+  unplaced?: Note[];
+}
+
+/** Weights are in objects, each of which takes about this many bytes. */
+const OBJECT_BYTES = 100;
+const MAX_PAYLOAD_DIGITS = 512;
+
+function idOf(decimal: string): Id {
+  return decimal.length < 16 ? Number(decimal) : decimal;
+}
+
+/** To the microsecond, which keeps an exported file small. */
+function rounded(time: number): number {
+  return Math.round(time * 1000) / 1000;
+}
+
+/** Folds one session's events into its trace. */
+export class SessionBuilder {
+  readonly session: SessionTrace;
+  readonly #lanes: Lanes;
+  readonly #streams = new Map<string, Stream>();
+  /** No object before this `seq` is still waiting. */
+  #settledBefore = 0;
+
+  constructor(id: number, time: number) {
+    const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
+    const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
+    this.session = { id, startedAt: time, lastAt: time, lanes: [], objects, messages: [], notes: [] };
+    this.#lanes = new Lanes(this.session);
+  }
+
+  /** Returns the weight of what was kept. */
+  add(event: SessionEvent): number {
+    const { session } = this;
+    session.lastAt = event.time;
+    switch (event.type) {
+      case "Object":
+      case "Datagram":
+        return this.#addObject(event);
+      case "Forwarded":
+        this.#settle(event.unit, Fate.Forwarded);
+        return 0;
+      case "StreamHeader":
+        return 1 + (this.#laneOf(event).label.length * 5) / OBJECT_BYTES;
+      case "ControlMessage":
+        session.messages.push({ seq: event.seq, event, end: event.time, fate: Fate.Waiting, mark: Mark.None });
+        return JSON.stringify(event).length / OBJECT_BYTES;
+      case "SessionStarted": {
+        const { client, relay, remoteAddress, path } = event;
+        Object.assign(session, { client, relay, remoteAddress, path });
+        return 0;
+      }
+      case "DraftDetected":
+        session.draft = event.draft;
+        return 0;
+      case "SessionEnded": {
+        const { time: at, by, code, reason, failed } = event;
+        session.ended = { at, by, code, reason, failed };
+        this.#settleWaiting(Fate.Withheld);
+        return 0;
+      }
+      default: {
+        const wording = wordingOf(event);
+        return wording ? this.#addNote(event, wording) : 0;
+      }
+    }
+  }
+
+  /** The departures of the units that wait may be among the lost events. */
+  eventsLost(): void {
+    this.#settleWaiting(Fate.Unknown);
+  }
+
+  forgetData(before: number): void {
+    const { objects, notes } = this.session;
+    const count = countBelow(objects.seq, before);
+    for (const column of Object.values(objects)) column.splice(0, count);
+    notes.splice(0, countBefore(notes, before));
+    this.#lanes.forget(before);
+    for (const [key, stream] of this.#streams) if (stream.lastSeq < before) this.#streams.delete(key);
+  }
+
+  forgetMessages(before: number): void {
+    const { messages } = this.session;
+    messages.splice(0, countBefore(messages, before));
+  }
+
+  #streamOf(key: string, streamId: string | undefined, seq: number): Stream {
+    let stream = this.#streams.get(key);
+    if (!stream) {
+      stream = { id: Number(streamId), firstSeq: seq, lastSeq: seq };
+      this.#streams.set(key, stream);
+    }
+    stream.lastSeq = seq;
+    if (stream.lane) stream.lane.lastSeq = seq;
+    return stream;
+  }
+
+  #laneOf(event: EventOf<"StreamHeader" | "Object" | "Datagram">): Lane {
+    if (event.type === "Datagram") return this.#lanes.of(event);
+    const stream = this.#streamOf(event.key, event.streamId, event.seq);
+    if (stream.lane && (stream.named || !event.track)) return stream.lane;
+    stream.lane = this.#lanes.of(event);
+    stream.named = event.track !== undefined;
+    for (const note of stream.unplaced?.splice(0) ?? []) note.lane = stream.lane.id;
+    return stream.lane;
+  }
+
+  #addObject(event: EventOf<"Object" | "Datagram">): number {
+    const { objects, lanes } = this.session;
+    const { groupId = "0", objectId = "0", subgroupId, status, marker, extensions } = event;
+    const lanesBefore = lanes.length;
+    const lane = this.#laneOf(event);
+    const time = rounded(event.time);
+    const undecoded = event.type === "Datagram" && !event.decoded;
+    const size = undecoded ? event.size : (event.payloadLength ?? 0);
+    const payload = event.payload?.slice(0, MAX_PAYLOAD_DIGITS);
+    const subgroup = subgroupId === "0" ? undefined : subgroupId;
+    const rare = subgroup ?? status ?? marker ?? extensions ?? payload ?? undecoded;
+    const more = rare === false ? 0 : { subgroup, status, marker, extensions, payload, undecoded };
+
+    lane.highestObject = Math.max(lane.highestObject, Number(objectId));
+    objects.seq.push(event.seq);
+    objects.arrival.push(time);
+    objects.end.push(time);
+    objects.fate.push(Fate.Waiting);
+    objects.mark.push(Mark.None);
+    objects.lane.push(lane.id);
+    objects.stream.push(event.type === "Object" ? Number(event.streamId) : DATAGRAM);
+    objects.group.push(idOf(groupId));
+    objects.object.push(idOf(objectId));
+    objects.size.push(size);
+    // A copy, since a slice of a string keeps the whole of it alive.
+    const moreJson = more && JSON.stringify(more);
+    objects.more.push(moreJson && JSON.parse(moreJson));
+    const laneBytes = lanes.length > lanesBefore ? 200 + lane.label.length * 5 : 0;
+    return 1 + (laneBytes + (moreJson ? 100 + moreJson.length : 0)) / OBJECT_BYTES;
+  }
+
+  #addNote(event: SessionEvent, { mark, text, withholds }: Wording): number {
+    const { session } = this;
+    const { seq, time } = event;
+    const { key, streamId, rule, from, unit: named } = event as Partial<EventOf<"ActionApplied">>;
+    const notSent = event.type === "Impairment" && event.impairment.kind === "DatagramNotSent";
+    // A datagram that no action touched is sent at once, so it is the event just before.
+    const unit = notSent ? seq - 1 : named;
+    const index = unit === undefined ? undefined : objectIndex(session, unit);
+    const message = unit === undefined ? undefined : messageOf(session, unit);
+    const stream = key === undefined ? undefined : this.#streamOf(key, streamId, seq);
+    const injected = event.type === "ActionApplied" && event.action === "Inject";
+    const note: Note = {
+      seq,
+      time: rounded(time),
+      mark,
+      text: printable(streamId === undefined || index !== undefined || message ? text : `${text} (stream ${streamId})`),
+      rule: rule && printable(rule),
+      unit: index === undefined && !message ? undefined : unit,
+      lane: index === undefined ? stream?.lane?.id : session.objects.lane[index],
+      injectedFrom: injected ? from : undefined,
+    };
+    session.notes.push(note);
+
+    if (stream && !stream.lane && !message) {
+      stream.unplaced ??= [];
+      // A control stream never gets a lane, and must not gather notes for ever.
+      if (stream.unplaced.length < 8) stream.unplaced.push(note);
+    }
+    if (index !== undefined && mark > (session.objects.mark[index] as Mark)) session.objects.mark[index] = mark;
+    if (message && mark > message.mark) message.mark = mark;
+    if ((withholds || notSent) && unit !== undefined) this.#settle(unit, Fate.Withheld);
+    if (withholds === "stream" && stream) this.#withholdStream(stream);
+    return 2 + note.text.length / OBJECT_BYTES;
+  }
+
+  #settle(unit: number, fate: Fate): void {
+    const { session } = this;
+    const index = objectIndex(session, unit);
+    if (index !== undefined) {
+      this.#settleObject(index, fate);
+      return;
+    }
+    const message = messageOf(session, unit);
+    if (message && message.fate !== Fate.Forwarded) Object.assign(message, { fate, end: session.lastAt });
+  }
+
+  #settleObject(index: number, fate: Fate): void {
+    const { objects, lastAt } = this.session;
+    if (objects.fate[index] === Fate.Forwarded) return;
+    objects.fate[index] = fate;
+    objects.end[index] = rounded(lastAt);
+  }
+
+  #withholdStream({ id, lane, firstSeq }: Stream): void {
+    const { objects } = this.session;
+    for (let index = countBelow(objects.seq, firstSeq); index < objects.seq.length; index++) {
+      const onStream = objects.stream[index] === id && objects.lane[index] === lane?.id;
+      if (onStream && objects.fate[index] === Fate.Waiting) this.#settleObject(index, Fate.Withheld);
+    }
+  }
+
+  #settleWaiting(fate: Fate): void {
+    const { objects, messages, lastAt } = this.session;
+    for (let index = countBelow(objects.seq, this.#settledBefore); index < objects.seq.length; index++) {
+      if (objects.fate[index] === Fate.Waiting) this.#settleObject(index, fate);
+    }
+    this.#settledBefore = objects.seq.at(-1) ?? 0;
+    for (const message of messages) if (message.fate === Fate.Waiting) Object.assign(message, { fate, end: lastAt });
+  }
+}

@@ -1,0 +1,131 @@
+// What the page draws. It is plain data, so that Node can build it from a recording and hand it over as JSON.
+
+import type { Side } from "@moqtap/engine";
+import type { EventOf, SessionInfo } from "../contract.js";
+
+/** What was done to a unit. Where several things were, the highest shows. */
+export const Mark = {
+  None: 0,
+  Impaired: 1,
+  Paced: 2,
+  Changed: 3,
+  Delayed: 4,
+  Held: 5,
+  Dropped: 6,
+  Reset: 7,
+  Refused: 8,
+} as const;
+export type Mark = (typeof Mark)[keyof typeof Mark];
+
+/** Whether a unit left the proxy. Unknown means that the event which would say was lost. */
+export const Fate = { Waiting: 0, Forwarded: 1, Withheld: 2, Unknown: 3 } as const;
+export type Fate = (typeof Fate)[keyof typeof Fate];
+
+/** A string where a number would not be exact. */
+export type Id = number | string;
+
+/** The `stream` of an object that came as a datagram. */
+export const DATAGRAM = -1;
+
+/** A session's objects in order of arrival, a column per field, so that a million are cheap to hold and to scan. */
+export interface Objects {
+  readonly seq: number[];
+  readonly arrival: number[];
+  /** When its fate was settled. */
+  readonly end: number[];
+  readonly fate: Fate[];
+  readonly mark: Mark[];
+  readonly lane: number[];
+  readonly stream: number[];
+  readonly group: Id[];
+  readonly object: Id[];
+  readonly size: number[];
+  /** Rarer fields, such as a status or extensions. */
+  readonly more: (Readonly<Record<string, unknown>> | 0)[];
+}
+
+/** One track in one direction. */
+export interface Lane {
+  readonly id: number;
+  readonly from: Side;
+  label: string;
+  /** The highest object ID, which says how many rows a group needs. */
+  highestObject: number;
+  lastSeq: number;
+}
+
+export interface Message {
+  readonly seq: number;
+  readonly event: EventOf<"ControlMessage">;
+  end: number;
+  fate: Fate;
+  mark: Mark;
+}
+
+/** A fault, a refusal or an impairment, in words. */
+export interface Note {
+  readonly seq: number;
+  readonly time: number;
+  readonly mark: Mark;
+  readonly text: string;
+  readonly rule?: string;
+  /** The `seq` of the object or message that it is about. */
+  readonly unit?: number;
+  lane?: number;
+  /** For a message that the proxy made up: whom it seems to be from. */
+  readonly injectedFrom?: Side;
+}
+
+type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
+
+export interface SessionTrace extends Writable<SessionInfo> {
+  lanes: Lane[];
+  readonly objects: Objects;
+  readonly messages: Message[];
+  readonly notes: Note[];
+  /** The time of its newest event. */
+  lastAt: number;
+}
+
+export interface Trace {
+  readonly sessions: SessionTrace[];
+  /** Clients that got no session. */
+  readonly refusals: { seq: number; time: number; text: string }[];
+  events: number;
+  lost: number;
+  /** Whether old entries were let go to bound memory. */
+  trimmed: boolean;
+}
+
+/** The first index in `0..length` at which `reached` holds. It must hold from there on. */
+export function firstWhere(length: number, reached: (index: number) => boolean): number {
+  let low = 0;
+  let high = length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (reached(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** How many of the ascending `values` are below `value`. */
+export function countBelow(values: readonly number[], value: number): number {
+  return firstWhere(values.length, (index) => (values[index] as number) >= value);
+}
+
+/** How many of `entries` came before `seq`. */
+export function countBefore(entries: readonly { readonly seq: number }[], seq: number): number {
+  return firstWhere(entries.length, (index) => (entries[index]?.seq as number) >= seq);
+}
+
+/** The object's index in the columns, if it is there. */
+export function objectIndex({ objects }: SessionTrace, seq: number): number | undefined {
+  const index = countBelow(objects.seq, seq);
+  return objects.seq[index] === seq ? index : undefined;
+}
+
+export function messageOf({ messages }: SessionTrace, seq: number): Message | undefined {
+  const message = messages[countBefore(messages, seq)];
+  return message?.seq === seq ? message : undefined;
+}

@@ -1,0 +1,124 @@
+// Which events deserve a note, and what it says.
+
+import { explainRefusal, type Refusal } from "@moqtap/capability";
+import type { Impairment } from "@moqtap/engine";
+import { explainImpairment } from "@moqtap/engine/explain";
+import type { EventLine, EventOf } from "../contract.js";
+import { Mark } from "./trace.js";
+
+export interface Wording {
+  readonly mark: Mark;
+  readonly text: string;
+  /** What the event shows will not leave the proxy, unless a later event says that it did. */
+  readonly withholds?: "unit" | "stream";
+}
+
+const RELEASES = {
+  gate: "Released by its gate",
+  limit: "Released at the longest hold",
+  teardown: "Released because the session is closing",
+} as const;
+
+function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"ActionApplied">): Wording | undefined {
+  const changed = (text: string): Wording => ({ mark: Mark.Changed, text });
+  const cut = (text: string): Wording => ({ mark: Mark.Reset, text, withholds: "stream" });
+  switch (effect.kind) {
+    case "ForwardedVerbatim":
+      if (effect.exempt) return { mark: Mark.Impaired, text: `${action} does not apply to the control stream` };
+      return releasedBy && releasedBy !== "time" ? { mark: Mark.Held, text: RELEASES[releasedBy] } : undefined;
+    case "Queued": {
+      const what = site === "StreamEnd" ? "Stream's end" : "Stream";
+      const ofStream = site.startsWith("Stream");
+      if (action === "Delay" || action === "OpenAfter") {
+        const by = `by ${Math.round(effect.releaseAt - time)} ms`;
+        return { mark: Mark.Delayed, text: ofStream ? `${what} delayed ${by}` : `Delayed ${by}` };
+      }
+      const until = action === "SerializeAfter" ? "until another stream ends" : "until its gate is released";
+      return { mark: Mark.Held, text: ofStream ? `${what} held ${until}` : `Held ${until}` };
+    }
+    case "Elided":
+    case "Dropped":
+      return { mark: Mark.Dropped, text: "Dropped", withholds: "unit" };
+    case "Replaced":
+      return changed(`Replaced by ${effect.bytes} bytes`);
+    case "Injected":
+      return changed(`${action === "Inject" ? "Message" : "Stream"} of ${effect.bytes} bytes injected`);
+    case "Duplicated":
+      return changed("Sent twice");
+    case "Sliced":
+      return changed("Sent in slices");
+    case "Blackholed":
+      return { mark: Mark.Dropped, text: "Black hole: nothing is forwarded, and nothing is closed" };
+    case "StreamsStalled":
+      return { mark: Mark.Held, text: "No new stream credit is given" };
+    case "Truncated":
+      return cut(`Cut after ${effect.forwarded} bytes, and the stream reset with code ${effect.code}`);
+    case "StreamReset":
+      return cut(`Stream reset with code ${effect.code}`);
+    case "StreamFinished":
+      return cut(`Stream finished early, after ${effect.forwarded} bytes`);
+    case "StreamRejected":
+      return cut(`Stream rejected with code ${effect.code}`);
+    case "SourceStopped":
+      return cut(`Sender stopped with code ${effect.code}`);
+    case "SessionClosing":
+      return { mark: Mark.Reset, text: `Session closed with code ${effect.code}` };
+  }
+}
+
+function wordShaped({ class: name, outcome }: EventOf<"Shaped">): Wording {
+  switch (outcome) {
+    case "Dropped":
+      return { mark: Mark.Dropped, text: `Dropped: shaping class ${name} has a full queue`, withholds: "unit" };
+    case "Reset":
+      return { mark: Mark.Reset, text: `Stream reset by shaping class ${name}`, withholds: "stream" };
+    case "Expired":
+      return { mark: Mark.Paced, text: `Waited too long in shaping class ${name}, and was let through` };
+    default:
+      return { mark: Mark.Paced, text: `Paced by shaping class ${name}` };
+  }
+}
+
+function wordEnd({ end, from }: EventOf<"StreamEnded">): Wording | undefined {
+  if (end.code === undefined) return undefined;
+  const how = end.kind === "Reset" ? `reset by the ${from}` : "stopped by its receiver";
+  return { mark: Mark.Reset, text: `Stream ${how} with code ${end.code}`, withholds: "stream" };
+}
+
+function wordImpairment({ impairment }: EventOf<"Impairment">): Wording {
+  // The explanations only print their numbers, so the JSON form serves. A newer recording may have other kinds.
+  const clause = explainImpairment(impairment as Impairment) ?? impairment.kind;
+  const text = clause.charAt(0).toUpperCase() + clause.slice(1);
+  return { mark: Mark.Impaired, text, withholds: impairment.kind === "QueuedBytesAtTeardown" ? "stream" : undefined };
+}
+
+/** Undefined for an event that is business as usual. */
+export function wordingOf(event: EventLine): Wording | undefined {
+  switch (event.type) {
+    case "ActionApplied":
+      return wordApplied(event);
+    case "ActionRefused": {
+      const why = explainRefusal(event.refusal as Refusal) ?? event.refusal.kind;
+      return { mark: Mark.Refused, text: `${event.action} refused: ${why}` };
+    }
+    case "ActionFailed":
+      return { mark: Mark.Refused, text: `${event.action} failed: ${event.error}`, withholds: "unit" };
+    case "HookFailed":
+      return { mark: Mark.Refused, text: `The hook failed, and the unit went on unchanged: ${event.error}` };
+    case "ParseError":
+      return { mark: Mark.Impaired, text: `Not decodable: ${event.error}` };
+    case "MessageEdited":
+      return {
+        mark: Mark.Changed,
+        text: event.edit === "GoawayUri" ? "URI pointed at the proxy" : "Path and authority fitted to the other leg",
+      };
+    case "Impairment":
+      return wordImpairment(event);
+    case "Shaped":
+      return wordShaped(event);
+    case "StreamEnded":
+      return wordEnd(event);
+    default:
+      return undefined;
+  }
+}

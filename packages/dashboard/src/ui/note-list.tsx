@@ -1,0 +1,58 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { Mark, messageOf, type Note, objectIndex, type SessionTrace } from "../trace/trace.js";
+import { formatTime, MARK_NAMES, markClass } from "./format.js";
+import { Paged } from "./paged.js";
+
+interface Props {
+  readonly session: SessionTrace;
+  readonly newest: boolean;
+  readonly select: (seq: number, time: number) => void;
+}
+
+export function MarkChip({ mark }: { mark: Mark }): JSX.Element {
+  return <span class={`chip ${markClass(mark)}`}>{MARK_NAMES[mark]}</span>;
+}
+
+export function laneLabel({ lanes }: SessionTrace, id: number | undefined): string {
+  return lanes.find((lane) => lane.id === id)?.label ?? "";
+}
+
+function subjectOf(session: SessionTrace, { unit = 0, lane }: Note): string {
+  const index = objectIndex(session, unit);
+  const { group, object } = session.objects;
+  if (index !== undefined) return `${laneLabel(session, lane)} ${group[index]}/${object[index]}`;
+  return messageOf(session, unit)?.event.message.type ?? laneLabel(session, lane);
+}
+
+export function NoteList({ session, newest, select }: Props): JSX.Element {
+  const [only, setOnly] = useState<number>(Mark.None);
+  const notes = only === Mark.None ? session.notes : session.notes.filter(({ mark }) => mark === only);
+  const row = (note: Note): JSX.Element => (
+    <button key={note.seq} type="button" class="note" onClick={() => select(note.unit ?? note.seq, note.time)}>
+      <time>{formatTime(note.time)}</time>
+      <MarkChip mark={note.mark} />
+      <span class="name">{subjectOf(session, note)}</span>
+      <span>
+        {note.text} {note.rule && <span class="tag">{note.rule}</span>}
+      </span>
+    </button>
+  );
+  return (
+    <>
+      <label class="filter">
+        Show{" "}
+        <select onChange={(event) => setOnly(Number(event.currentTarget.value))}>
+          {Object.values(Mark).map((mark) => (
+            <option key={mark} value={mark}>
+              {mark === Mark.None ? "All" : MARK_NAMES[mark]}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Paged key={only} items={notes} newest={newest} empty="None.">
+        {(page) => (newest ? page.reverse() : page).map(row)}
+      </Paged>
+    </>
+  );
+}

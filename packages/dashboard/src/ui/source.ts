@@ -1,0 +1,24 @@
+import type { DraftInfo, RecordedRun } from "../contract.js";
+import type { Trace } from "../trace/trace.js";
+import type { Live } from "./live.js";
+
+/** Where the page's data comes from: a running proxy, or a recording. */
+export interface Source {
+  readonly trace: Trace;
+  readonly title: string;
+  readonly warnings: readonly string[];
+  readonly live?: Live;
+  draft(draft: number): Promise<DraftInfo | undefined>;
+}
+
+/** `packed` is the JSON of a run, gzipped and in base64. */
+export async function openRecording(packed: string): Promise<Source> {
+  const { body } = await fetch(`data:application/gzip;base64,${packed}`);
+  const run: RecordedRun = await new Response(body?.pipeThrough(new DecompressionStream("gzip"))).json();
+  return {
+    trace: run.trace,
+    title: `${run.name} · ${run.upstream} · ${new Date(run.startedAt).toLocaleString()}`,
+    warnings: run.warnings,
+    draft: async (wanted) => run.drafts.find(({ draft }) => draft === wanted),
+  };
+}
