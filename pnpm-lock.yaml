@@ -29,6 +29,9 @@ importers:
       env-paths:
         specifier: 3.0.0
         version: 3.0.0
+      fastest-levenshtein:
+        specifier: 1.0.16
+        version: 1.0.16
       hpack.js:
         specifier: 2.1.6
         version: 2.1.6
@@ -44,6 +47,15 @@ importers:
       tinyqueue:
         specifier: 3.0.0
         version: 3.0.0
+      xmlbuilder:
+        specifier: 15.1.1
+        version: 15.1.1
+      yaml:
+        specifier: 2.9.1
+        version: 2.9.1
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
     devDependencies:
       '@biomejs/biome':
         specifier: 2.6.11
@@ -175,6 +187,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../draft-23
 
   packages/dashboard:
     dependencies:
@@ -378,6 +399,9 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../draft-20
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../draft-23
 
   packages/peers:
     dependencies:
@@ -570,6 +594,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../draft-23
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../peers

@@ -4,8 +4,9 @@ import type { ProxyOptions, TransportName } from "@moqtap/proxy";
 import { type Command, Option } from "commander";
 import { parseDraft } from "./drafts.js";
 import { loadHookFile } from "./hook-file.js";
+import { addScenarioFlags, type ScenarioFlags, scenarioOptionsOf } from "./scenario-flags.js";
 
-export interface ProxyFlags {
+export interface ProxyFlags extends ScenarioFlags {
   readonly upstream: string;
   readonly listen: string;
   readonly hook?: string;
@@ -39,7 +40,7 @@ function collectLimit(text: string, limits: Record<string, number> = {}): Record
 }
 
 export function addProxyFlags(command: Command, defaultListen: string): Command {
-  return command
+  command
     .requiredOption("--upstream <url>", "the relay: https://host:port/path, or moqt://host:port for raw QUIC")
     .option("--listen <host:port>", "where clients connect; port 0 picks a free one", defaultListen)
     .option("--hook <file>", "a module that decides what happens to the traffic")
@@ -61,10 +62,12 @@ export function addProxyFlags(command: Command, defaultListen: string): Command 
     .option("--hide-path", "hide the URL's path too")
     .option("--json", "print one JSON value per line")
     .option("--quiet", "print no events");
+  return addScenarioFlags(command);
 }
 
 export async function proxyOptionsOf(flags: ProxyFlags): Promise<ProxyOptions> {
   return {
+    ...(await scenarioOptionsOf(flags)),
     upstream: flags.upstream,
     listen: flags.listen,
     hook: flags.hook === undefined ? undefined : await loadHookFile(flags.hook),

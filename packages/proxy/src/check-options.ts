@@ -14,11 +14,15 @@ export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> 
 }
 
 /** Throws on the options that nothing else checks before a client arrives. */
-export function checkOptions({ hook, assumeDraft, requireDraft, limits, legs }: ProxyOptions): void {
+export function checkOptions(options: ProxyOptions): void {
+  const { hook, scenario, vars, assumeDraft, requireDraft, limits, legs } = options;
+  if (hook !== undefined && scenario !== undefined) throw new Error("Give a hook or a scenario, not both.");
+  if (vars !== undefined && scenario === undefined) throw new Error("Variables (--set, vars) need a scenario.");
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
   requireWhole("assumeDraft", assumeDraft, 7);
   requireWhole("requireDraft", requireDraft, 7);
   requireWhole("limits.maxSessions", limits?.maxSessions, 1);
+  requireWhole("limits.maxScenarioBytes", limits?.maxScenarioBytes, 1);
   for (const [side, settings] of Object.entries(legs ?? {})) {
     if (side !== "client" && side !== "relay") throw new RangeError(`legs has client and relay, and no "${side}".`);
     for (const [name, value] of Object.entries(settings ?? {})) requireWhole(`legs.${side}.${name}`, value, 0);

@@ -19,6 +19,7 @@ export type {
   Track,
 } from "@moqtap/engine";
 export { Action, Gate, StreamAction } from "@moqtap/engine";
+export type { Verdict } from "@moqtap/scenario";
 export { type Certificate, type CertificateOptions, createCertificate } from "./certificate.js";
 export type { LegSettings, ProxyLimits, ProxyOptions } from "./options.js";
 export { type RunningProxy, startProxy } from "./start-proxy.js";

@@ -1,4 +1,7 @@
 // For the moqtap command alone. Not public API.
 
+export { asOptionError } from "./check-options.js";
 export { messageOf, OptionError } from "./errors.js";
 export { toHex, toJson } from "./json.js";
+export type { ScenarioControl } from "./scenario-control.js";
+export { launchProxy } from "./start-proxy.js";

@@ -1,4 +1,4 @@
-import type { EngineOptions, LegOptions, Limits, Side, Transport } from "@moqtap/engine";
+import type { EngineOptions, LegOptions, Limits, Shaping, Side, Transport } from "@moqtap/engine";
 import type { TransportName } from "./transports.js";
 
 /** What the proxy allows the peer on one leg. */
@@ -10,9 +10,11 @@ export interface LegSettings extends Omit<LegOptions, "packets"> {
 export interface ProxyLimits extends Limits {
   /** Sessions that are open or being set up. Default 1,024. */
   readonly maxSessions: number;
+  /** A scenario file, and each file that it names. Default 1 MiB. */
+  readonly maxScenarioBytes: number;
 }
 
-export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits"> {
+export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "shaping"> {
   /** `https://host:port/path` for WebTransport, or `moqt://host:port` for raw QUIC. */
   readonly upstream: string;
   /** `HOST:PORT`. Default 127.0.0.1:4443. Port 0 picks a free one. */
@@ -36,4 +38,27 @@ export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits"> {
   /** Points the URI of the relay's GOAWAY at the proxy, so that the client stays on it. */
   readonly rewriteGoaway?: boolean;
   readonly limits?: Partial<ProxyLimits>;
+  /** A scenario file's path, `builtin:NAME`, or a scenario as an object. Not together with `hook`. */
+  readonly scenario?: string | object;
+  /** Values for the scenario's `vars`. */
+  readonly vars?: Readonly<Record<string, unknown>>;
+  /** What a scenario has under `shaping`, such as `{ rate: "2Mbit" }`, or the engine's own form. */
+  readonly shaping?: Shaping | Readonly<Record<string, unknown>>;
+  /** What a scenario has under `network`, such as "lte". It needs the quic transport. */
+  readonly network?: string | object;
+}
+
+/** Options in which nothing is left in a scenario's syntax. */
+export type PlainOptions = Omit<ProxyOptions, "shaping"> & { readonly shaping?: Shaping };
+
+/** The engine's form gives each bucket `bitsPerSecond`, where a scenario's gives a `rate`. */
+export function isEngineShaping(shaping: ProxyOptions["shaping"]): shaping is Shaping {
+  const buckets = shaping?.buckets;
+  return Array.isArray(buckets) && ![shaping, ...buckets].some((holder) => "rate" in Object(holder));
+}
+
+/** Whether the options can be used without the scenario package. */
+export function arePlain(options: ProxyOptions): options is PlainOptions {
+  const { scenario, network, shaping } = options;
+  return scenario === undefined && network === undefined && (shaping === undefined || isEngineShaping(shaping));
 }

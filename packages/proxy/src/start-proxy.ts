@@ -13,13 +13,17 @@ import { asOptionError, certificateOf, checkOptions, trustOf } from "./check-opt
 import { OptionError } from "./errors.js";
 import { Gateway } from "./gateway.js";
 import { openListener } from "./listener.js";
-import type { LegSettings, ProxyOptions } from "./options.js";
+import { arePlain, type LegSettings, type PlainOptions, type ProxyOptions } from "./options.js";
+import { type ScenarioApi, scenarioApi } from "./scenario-api.js";
+import type { ScenarioControl, Surroundings } from "./scenario-control.js";
 import { loadTransport, type TransportName } from "./transports.js";
 
 const DEFAULT_LISTEN = "127.0.0.1:4443";
+/** QUIC takes the lower of the two ends' idle timeouts, so a long one leaves the choice to each peer. */
+const QUIC_IDLE_TIMEOUT_MS = 600_000;
 
 /** A proxy that is listening. */
-export interface RunningProxy {
+export interface RunningProxy extends ScenarioApi {
   /** Where clients connect, with the upstream's scheme and no path. */
   readonly url: string;
   readonly port: number;
@@ -40,25 +44,55 @@ function resolveTransport(given: TransportName | Transport | undefined): Transpo
   return typeof given === "object" ? given : loadTransport(given);
 }
 
-function legOptions({ maxDatagramSize: _, ...options }: LegSettings = {}): LegOptions {
-  return options;
+function legOptions(transport: Transport, { maxDatagramSize: _, ...options }: LegSettings = {}): LegOptions {
+  return transport.name === "quic"
+    ? { ...options, idleTimeoutMs: options.idleTimeoutMs ?? QUIC_IDLE_TIMEOUT_MS }
+    : options;
+}
+
+/** The scenario package is slow to load, so a proxy that needs none does without. */
+async function applyScenario(
+  options: ProxyOptions,
+  surroundings: Surroundings,
+): Promise<{ options: PlainOptions; control?: ScenarioControl }> {
+  if (!surroundings.live && arePlain(options)) return { options };
+  const { ScenarioControl } = await import("./scenario-control.js");
+  const control = await asOptionError(() => ScenarioControl.create(options, surroundings));
+  return { options: control.options, control };
 }
 
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
-  const upstream = parseUpstream(options.upstream);
-  const address = parseListen(options.listen ?? DEFAULT_LISTEN);
-  const { maxSessions: _, ...limits } = options.limits ?? {};
-  const [engine, trust] = await asOptionError(async () => {
-    checkOptions(options);
-    return [new Engine({ ...options, limits, clock: new ReleaseTimer() }), await trustOf(options)] as const;
+  return (await launchProxy(options)).proxy;
+}
+
+/** As `startProxy`, with the control of its scenario. A `live` proxy always has one, and obeys later changes to it. */
+export async function launchProxy(
+  given: ProxyOptions,
+  live = false,
+): Promise<{ proxy: RunningProxy; control: ScenarioControl | undefined }> {
+  const upstream = parseUpstream(given.upstream);
+  const address = parseListen(given.listen ?? DEFAULT_LISTEN);
+  const trust = await asOptionError(() => {
+    checkOptions(given);
+    return trustOf(given);
   });
   const [drafts, certificate, transport, upstreamTransport] = await Promise.all([
     loadInstalledDrafts(),
-    certificateOf(options),
-    resolveTransport(options.transport),
-    resolveTransport(options.upstreamTransport ?? options.transport),
+    certificateOf(given),
+    resolveTransport(given.transport),
+    resolveTransport(given.upstreamTransport ?? given.transport),
   ]);
+
+  const clock = new ReleaseTimer();
+  const { options, control } = await applyScenario(given, {
+    clock,
+    live,
+    transports: { client: transport, relay: upstreamTransport },
+    setShaping: (shaping): void => engine.setShaping(shaping),
+  });
+  const { maxSessions: _, maxScenarioBytes: __, ...limits } = options.limits ?? {};
+  const engine: Engine = await asOptionError(() => new Engine({ ...options, limits, clock }));
   if (!upstreamTransport.kinds.includes(upstream.kind)) {
     throw new OptionError(
       `A moqt:// upstream is raw QUIC, which needs the quic transport, not ${upstreamTransport.name}.`,
@@ -73,13 +107,18 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     options,
     upstream,
     transport: upstreamTransport,
-    dial: { ...legOptions(options.legs?.relay), trust },
+    dial: {
+      ...legOptions(upstreamTransport, options.legs?.relay),
+      packets: control?.packetNetwork.packets("relay"),
+      trust,
+    },
     authority: (): string => new URL(url).host,
   });
   const listener = await openListener(
     transport,
     {
-      ...legOptions(options.legs?.client),
+      ...legOptions(transport, options.legs?.client),
+      packets: control?.packetNetwork.packets("client"),
       ...address,
       cert: certificate.cert,
       key: certificate.key,
@@ -92,7 +131,8 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const url = urlOf(clientKind, { host: address.host, port: listener.port });
 
   let closed: Promise<void> | undefined;
-  return {
+  const proxy: RunningProxy = {
+    ...scenarioApi(control?.run),
     url,
     port: listener.port,
     certificateHash: certificate.hash,
@@ -102,8 +142,10 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     setShaping: (shaping): void => engine.setShaping(shaping),
     close(): Promise<void> {
       gateway.stop();
+      control?.run?.stop();
       closed ??= engine.close("moqtap: the proxy is shutting down").then(() => listener.close());
       return closed;
     },
   };
+  return { proxy, control };
 }

@@ -1,0 +1,185 @@
+// Says before any traffic which rules a draft would refuse, and which could never match.
+
+import { isDeepStrictEqual } from "node:util";
+import {
+  type ActionKind,
+  type CapCtx,
+  classify,
+  codecFor,
+  type Site as EngineSite,
+  explainRefusal,
+  installedDrafts,
+} from "@moqtap/capability";
+import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
+import type { Codec } from "@moqtap/wire";
+import type { Scenario } from "./load.js";
+import { messagesOf, streamsOf, whyNeverMatches } from "./never-matches.js";
+import { describeProblem, type Path, ScenarioError } from "./problems.js";
+import { targetOf, triggerOf } from "./references.js";
+import { NotPossible, sessionAction, streamAction, unitAction } from "./runtime/build-action.js";
+import { within } from "./runtime/matching.js";
+import { actsOnSession } from "./runtime/session-rules.js";
+import { nameOf } from "./syntax/actions.js";
+import type { Site } from "./syntax/match.js";
+import type { RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
+
+export interface CheckOptions {
+  /** Default: every installed draft that the scenario's `drafts` admits. */
+  readonly draft?: number;
+  /** The engine's longest hold. */
+  readonly maxHoldMs?: number;
+}
+
+/** Something in a scenario that cannot work on some drafts. */
+export interface Finding {
+  /** An error is in a part that works on none of the drafts that were checked. */
+  readonly severity: "error" | "warning";
+  readonly drafts: readonly number[];
+  /** The place, the part's name, and the reason. */
+  readonly message: string;
+}
+
+const ENGINE_SITES: Readonly<Record<Site, EngineSite>> = {
+  control: "Control",
+  "stream-open": "StreamOpen",
+  "stream-header": "StreamHeader",
+  object: "Object",
+  datagram: "Datagram",
+  "stream-end": "StreamEnd",
+};
+
+const MAX_CODE = 2n ** 62n - 1n;
+
+/** The facts of each kind of unit that a rule could take. */
+function possibleUnits({ on, match = {} }: RuleSpec, codec: Codec): CapCtx[] {
+  const selector = { on, ...match };
+  if (on === "datagram") return [{ payloadDelimited: codec.traits.datagramPayloadDelimited ? undefined : false }];
+  if (on !== "control" && on !== "stream-end") return [{ lateOpen: true }];
+  const streams =
+    on === "control" ? streamsOf(selector, messagesOf(selector, codec), codec) : (match.stream ?? ["data"]);
+  return streams.map((stream) => ({ streamRole: stream === "control" || stream === "request" ? stream : "data" }));
+}
+
+function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamAction, codec: Codec): string | undefined {
+  if ("code" in variant && variant.code > MAX_CODE)
+    return explainRefusal({ kind: "ErrorCodeOutOfRange", code: variant.code });
+  const kinds = ("inner" in variant ? [variant, variant.inner] : [variant]).map(
+    ({ kind }): ActionKind => (kind === "Drop" ? "DropElide" : kind),
+  );
+  const refusals = possibleUnits(rule, codec).map((facts) =>
+    kinds
+      .map((kind) => classify(ENGINE_SITES[site], kind, { ...facts, draft: codec.draft }))
+      .find((each) => "refusal" in each),
+  );
+  const [first] = refusals;
+  if (!first || refusals.includes(undefined)) return undefined;
+  return `${explainRefusal(first.refusal)} (${first.refusal.kind}: ${nameOf(rule.do)} on ${site}).`;
+}
+
+function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
+  const materials = { codec, gate: (): Gate => new Gate(), streamKey: (): string => "" };
+  try {
+    if (!rule.on || actsOnSession({ spec: rule })) return void sessionAction(rule.do, rule.name, codec);
+    const build = rule.on === "stream-open" || rule.on === "stream-header" ? streamAction : unitAction;
+    return refusalOf(rule, rule.on, build(rule.do, materials), codec);
+  } catch (error) {
+    if (error instanceof NotPossible) return error.message;
+    throw error;
+  }
+}
+
+function takesEverything({ skip, every = 1, probability = 1, times, enabled = true }: RuleSpec): boolean {
+  return enabled && !skip && every === 1 && probability === 1 && times === undefined;
+}
+
+/** What is wrong with a rule on any draft. */
+function whyIdle(rule: RuleSpec, { rules }: ScenarioSpec, maxHoldMs: number): string | undefined {
+  const wait = Math.max(rule.do.delay?.by ?? 0, rule.do.openAfter ?? 0, triggerOf(rule)?.timeout ?? 0);
+  if (wait > maxHoldMs) return `would be cut short: the longest hold is ${maxHoldMs} ms. Raise the limit maxHoldMs.`;
+  if (targetOf(rule) === rule.name && triggerOf(rule) && triggerOf(rule)?.phase !== "arrived") {
+    return "could never fire: it waits for itself.";
+  }
+  const covers = (earlier: RuleSpec): boolean =>
+    Object.entries(earlier.match ?? {}).every(([key, value]) =>
+      isDeepStrictEqual(value, Reflect.get(rule.match ?? {}, key)),
+    );
+  const shadow = rules
+    .slice(0, rules.indexOf(rule))
+    .find((earlier) => rule.on && earlier.on === rule.on && takesEverything(earlier) && covers(earlier));
+  // A rule that starts switched off may be meant to take turns with the earlier one.
+  if (!shadow || rule.enabled === false) return undefined;
+  return `could never match: "${shadow.name}" comes first and takes all of its units. Move it up.`;
+}
+
+interface Part {
+  readonly path: Path;
+  readonly title: string;
+  problem(codec: Codec): string | undefined;
+}
+
+function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
+  const prefixed = (prefix: string, why: string | undefined): string | undefined => why && `${prefix}: ${why}`;
+  const never = (why: string | undefined): string | undefined => prefixed("could never match", why);
+  return [
+    ...spec.marks.map(({ name, selector }, index) => ({
+      path: ["marks", index],
+      title: `mark "${name}"`,
+      problem: (codec: Codec) => never(whyNeverMatches(selector, codec)),
+    })),
+    ...spec.rules.map((rule, index) => ({
+      path: ["rules", index],
+      title: `rule "${rule.name}"`,
+      problem: (codec: Codec) =>
+        never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
+        prefixed("would be refused", whyRefused(rule, codec)) ??
+        whyIdle(rule, spec, maxHoldMs),
+    })),
+    ...spec.expect.map(({ steps }, index) => ({
+      path: ["expect", index],
+      title: "the expectation",
+      problem: (codec: Codec) => never(steps.map((step) => whyNeverMatches(step, codec)).find(Boolean)),
+    })),
+    ...(spec.shaping?.classes ?? []).map(({ name, match = {} }, index) => ({
+      path: ["shaping", "classes", index],
+      title: `class "${name}"`,
+      problem: () =>
+        never(match.kind === "fetch" && match.trackAlias ? "a fetch stream has no alias." : undefined) ??
+        never(match.kind === "datagram" && match.subgroupId ? "a datagram has no subgroup." : undefined),
+    })),
+  ];
+}
+
+/** The drafts that a check covers. Throws a ScenarioError if it could cover none that was asked for. */
+export function draftsToCheck({ spec, locate }: Scenario, draft?: number): number[] {
+  const wanted = (draft === undefined ? installedDrafts() : [draft]).filter((each) => within(spec.drafts, each));
+  const drafts = wanted.filter((each) => codecFor(each));
+  if (drafts.length > 0 || (draft === undefined && !spec.drafts)) return drafts;
+  const fault = wanted.length > 0 ? `draft ${draft} is not installed.` : `leaves out draft ${draft}.`;
+  const message = draft === undefined ? "none of these drafts is installed." : fault;
+  throw new ScenarioError(describeProblem({ path: ["drafts"], message }, locate));
+}
+
+/** Checks a scenario against the drafts that are loaded. */
+export function checkScenario(scenario: Scenario, options: CheckOptions = {}): Finding[] {
+  const drafts = draftsToCheck(scenario, options.draft);
+  return partsOf(scenario.spec, options.maxHoldMs ?? DEFAULT_LIMITS.maxHoldMs).flatMap(({ path, title, problem }) => {
+    const reasons = drafts.map((draft) => problem(codecFor(draft) as Codec));
+    const severity = reasons.includes(undefined) ? "warning" : "error";
+    return [...new Set(reasons)].flatMap((reason): Finding[] => {
+      if (reason === undefined) return [];
+      const affected = drafts.filter((_, index) => reasons[index] === reason);
+      const isGeneral = affected.length === drafts.length && drafts.length > 1;
+      const where = isGeneral ? "" : `on draft${affected.length > 1 ? "s" : ""} ${affected.join(", ")}, `;
+      const message = describeProblem({ path, message: `${where}${title} ${reason}` }, scenario.locate);
+      return [{ severity, drafts: affected, message }];
+    });
+  });
+}
+
+/** Throws a ScenarioError that lists the errors, if there are any. Returns the warnings. */
+export function requireRunnable(scenario: Scenario, options: CheckOptions): string[] {
+  const findings = checkScenario(scenario, options);
+  const errors = findings.filter(({ severity }) => severity === "error");
+  if (errors.length > 0) throw new ScenarioError(errors.map(({ message }) => message).join("\n"));
+  return findings.map(({ message }) => message);
+}

@@ -1,0 +1,123 @@
+// Why no traffic of a draft could meet a selector.
+
+import type { Codec } from "@moqtap/wire";
+import { eventsOf } from "./runtime/matching.js";
+import { suggest } from "./syntax/building-blocks.js";
+import type { Selector, Site } from "./syntax/match.js";
+
+type Key = keyof Selector;
+
+const EVENT_OF_SITE: Readonly<Record<Site, string>> = {
+  control: "ControlMessage",
+  "stream-open": "StreamOpened",
+  "stream-header": "StreamHeader",
+  object: "Object",
+  datagram: "Datagram",
+  "stream-end": "StreamEnded",
+};
+
+const ALWAYS: readonly Key[] = ["on", "event", "session", "time", "fields"];
+const OF_TRACK: readonly Key[] = ["from", "to", "namespace", "track", "alias"];
+const OF_GROUP: readonly Key[] = [...OF_TRACK, "group", "groupIndex", "priority"];
+
+/** The keys that each event can meet, besides those that all can. Any other event has only a side. */
+const KEYS_OF_EVENT: Readonly<Record<string, readonly Key[]>> = {
+  ControlMessage: [...OF_TRACK, "stream", "message", "role", "size", "code"],
+  StreamHeader: [...OF_GROUP, "stream", "subgroup"],
+  Object: [...OF_GROUP, "stream", "subgroup", "object", "size"],
+  Datagram: [...OF_GROUP, "object", "size"],
+  StreamEnded: [...OF_GROUP, "stream", "subgroup", "size", "end", "code"],
+  SessionStarted: [],
+  SessionRefused: [],
+  DraftDetected: [],
+  SessionEnded: ["by", "code"],
+};
+
+const CONTROL_ONLY_ROLES: readonly string[] = ["setup", "max-request-id", "requests-blocked"];
+const NAMESPACE_SUBSCRIPTION_ROLES: readonly string[] = [
+  "subscribe-namespace",
+  "namespace",
+  "namespace-done",
+  "request-ok",
+  "request-error",
+];
+
+/** The draft's message types that a selector admits. */
+export function messagesOf({ message, role }: Selector, codec: Codec): string[] {
+  return [...codec.messages]
+    .filter(
+      ([type, { roles }]) => (message?.includes(type) ?? true) && (role?.some((each) => roles.includes(each)) ?? true),
+    )
+    .map(([type]) => type);
+}
+
+/** The streams on which a selector could find these messages. */
+export function streamsOf({ stream }: Selector, types: readonly string[], { messages, traits }: Codec): string[] {
+  const roles = types.flatMap((type) => messages.get(type)?.roles ?? []);
+  const onRequestStream = {
+    none: false,
+    "namespace-subscriptions": roles.some((role) => NAMESPACE_SUBSCRIPTION_ROLES.includes(role)),
+    all: roles.some((role) => !CONTROL_ONLY_ROLES.includes(role)),
+  }[traits.requestStreams];
+  const possible = onRequestStream ? (["control", "request"] as const) : (["control"] as const);
+  return possible.filter((each) => stream?.includes(each) ?? true);
+}
+
+function whyNoMessage(selector: Selector, codec: Codec): string | undefined {
+  const { message, role, fields = {} } = selector;
+  const types = messagesOf(selector, codec);
+  if (types.length === 0) {
+    const [first] = message ?? [];
+    if (first === undefined || codec.messages.has(first)) {
+      return `the draft has no ${first ?? "message"} with the role ${role?.join(" or ")}.`;
+    }
+    const mend = `${suggest(first, [...codec.messages.keys()])} A "role" holds on every draft.`;
+    return `the draft has no message ${message?.join(" or ")}. ${mend}`;
+  }
+  const known = [...new Set(types.flatMap((type) => codec.messages.get(type)?.fields ?? []))];
+  const stray = Object.keys(fields).find((field) => !known.includes(field));
+  if (stray !== undefined) return `the message has no field "${stray}". ${suggest(stray, known)}`;
+  if (streamsOf(selector, types, codec).length > 0) return undefined;
+  return `the draft does not send it on a ${selector.stream?.join(" or ")} stream.`;
+}
+
+function whyNoCode(selector: Selector, event: string, codec: Codec): string | undefined {
+  const { codes } = codec;
+  const ofMessages = messagesOf(selector, codec).map((type) => codes.byMessage.get(type));
+  const tables = event === "ControlMessage" ? ofMessages : [event === "SessionEnded" ? codes.termination : codes.reset];
+  const names = tables.flatMap((table) => [...(table?.values() ?? [])]);
+  if (!selector.code?.every((code) => typeof code === "string" && !names.includes(code))) return undefined;
+  return `the draft has no such code as ${selector.code.join(" or ")}. ${suggest(String(selector.code[0]), names)}`;
+}
+
+function whyNoData(
+  { stream, alias, group, groupIndex, subgroup, priority }: Selector,
+  event: string,
+): string | undefined {
+  if (priority?.every(({ min = 0 }) => min > 255)) return "a priority is at most 255.";
+  if (!stream || stream.includes("subgroup")) return undefined;
+  if (event !== "StreamEnded" && !stream.includes("fetch"))
+    return `a ${stream.join(" or ")} stream carries no objects.`;
+  if (alias) return "only a subgroup stream has an alias. Match on track.";
+  const needsGroup = event !== "Object" && (group || groupIndex || subgroup || priority);
+  return needsGroup ? "only a subgroup stream belongs to one group." : undefined;
+}
+
+function whyNotThisEvent(selector: Selector, event: string, codec: Codec): string | undefined {
+  const allowed = [...ALWAYS, ...(KEYS_OF_EVENT[event] ?? ["from"])];
+  const stray = (Object.keys(selector) as Key[]).find((key) => selector[key] !== undefined && !allowed.includes(key));
+  if (stray) {
+    const mend = event === "StreamOpened" ? " Nothing has been read yet: use stream-header." : "";
+    return `${selector.on ?? event} has no "${stray}".${mend}`;
+  }
+  const why = event === "ControlMessage" ? whyNoMessage(selector, codec) : whyNoData(selector, event);
+  return why ?? whyNoCode(selector, event, codec);
+}
+
+/** Undefined if the selector could match. */
+export function whyNeverMatches(selector: Selector, codec: Codec): string | undefined {
+  if (selector.fired !== undefined) return undefined;
+  const events = selector.on ? [EVENT_OF_SITE[selector.on]] : eventsOf(selector);
+  const reasons = events.map((event) => whyNotThisEvent(selector, event, codec));
+  return reasons.includes(undefined) ? undefined : reasons[0];
+}

@@ -1,0 +1,159 @@
+// Whether an observation meets a selector.
+
+import { isDeepStrictEqual } from "node:util";
+import type { Track } from "@moqtap/engine";
+import type { Codec, ControlMessage } from "@moqtap/wire";
+import { BadValue, fold, isMap } from "../syntax/building-blocks.js";
+import type { Pattern, Selector } from "../syntax/match.js";
+import { type Code, type Range, readHex, readId, readRange } from "../syntax/values.js";
+import type { Observation, SessionFacts } from "./observation.js";
+
+const utf8 = { decoder: new TextDecoder("utf-8", { ignoreBOM: true }), encoder: new TextEncoder() };
+
+/** Takes time in proportion to the two lengths' product at worst, which a regular expression would not promise. */
+function globMatches(glob: readonly string[], text: readonly string[]): boolean {
+  let [inGlob, inText, star, resume] = [0, 0, -1, 0];
+  while (inText < text.length) {
+    if (glob[inGlob] === "*") [star, resume] = [inGlob++, inText];
+    else if (glob[inGlob] === "?" || glob[inGlob] === text[inText]) [inGlob, inText] = [inGlob + 1, inText + 1];
+    else if (star >= 0) [inGlob, inText] = [star + 1, ++resume];
+    else return false;
+  }
+  return glob.slice(inGlob).every((character) => character === "*");
+}
+
+function patternMatches(pattern: Pattern, bytes: Uint8Array | undefined): boolean {
+  if (!bytes) return false;
+  if (pattern instanceof Uint8Array) return Buffer.compare(pattern, bytes) === 0;
+  return globMatches([...pattern.glob], [...utf8.decoder.decode(bytes)]);
+}
+
+export function namespaceMatches(parts: readonly Pattern[], track: Track | undefined): boolean {
+  const actual = track?.namespaceBytes;
+  return actual?.length === parts.length && parts.every((part, index) => patternMatches(part, actual[index]));
+}
+
+export function trackMatches(patterns: readonly Pattern[], track: Track | undefined): boolean {
+  return patterns.some((pattern) => patternMatches(pattern, track?.nameBytes));
+}
+
+/** True where there are no ranges. */
+export function within(ranges: readonly Range[] | undefined, value: bigint | number | undefined): boolean {
+  if (!ranges) return true;
+  return value !== undefined && ranges.some(({ min = value, max = value }) => value >= min && value <= max);
+}
+
+function among(choices: readonly string[] | undefined, value: string | undefined): boolean {
+  return !choices || (value !== undefined && choices.includes(value));
+}
+
+export function sessionMatches(choices: Selector["session"], { id, names }: SessionFacts): boolean {
+  return choices?.some((each) => (typeof each === "string" ? names.has(each) : within([each], id))) ?? true;
+}
+
+function scalarMatches(wanted: unknown, actual: unknown): boolean {
+  if (typeof actual === "bigint" || typeof actual === "number") {
+    const text = typeof wanted === "boolean" ? String(Number(wanted)) : String(wanted);
+    return within([readRange(text, readId)], actual);
+  }
+  if (!(actual instanceof Uint8Array)) return actual !== undefined && fold(String(wanted)) === fold(String(actual));
+  if (!isMap(wanted)) return patternMatches(utf8.encoder.encode(String(wanted)), actual);
+  return patternMatches("glob" in wanted ? { glob: String(wanted.glob) } : readHex(String(wanted.hex)), actual);
+}
+
+/** A map names only the parts that matter. Parameters are named by their type. */
+function valueMatches(wanted: unknown, actual: unknown): boolean {
+  if (Array.isArray(wanted)) {
+    if (!Array.isArray(actual)) return wanted.some((choice) => valueMatches(choice, actual));
+    return wanted.length === actual.length && wanted.every((item, index) => valueMatches(item, actual[index]));
+  }
+  if (isMap(wanted) && Array.isArray(actual)) {
+    return Object.entries(wanted).every(([type, value]) => actual.some((pair) => valueMatches({ type, value }, pair)));
+  }
+  if (isMap(wanted) && isMap(actual))
+    return Object.entries(wanted).every(([key, part]) => valueMatches(part, actual[key]));
+  try {
+    return scalarMatches(wanted, actual);
+  } catch (error) {
+    if (error instanceof BadValue) return false;
+    throw error;
+  }
+}
+
+/** Whether `wanted` is the draft's name for the value that a field has. */
+function namesValue(wanted: unknown, message: ControlMessage, field: string, codec: Codec | undefined): boolean {
+  return [wanted].flat().some((name) => {
+    try {
+      return codec && isDeepStrictEqual(codec.buildMessage(message.type, { [field]: name })[field], message[field]);
+    } catch {
+      return false;
+    }
+  });
+}
+
+function fieldsMatch(fields: Readonly<Record<string, unknown>>, seen: Observation): boolean {
+  const { event, session } = seen;
+  if (event.type !== "ControlMessage") return valueMatches(fields, event);
+  const message = seen.message ?? event.message;
+  return Object.entries(fields).every(
+    ([field, wanted]) => valueMatches(wanted, message[field]) || namesValue(wanted, message, field, session.codec),
+  );
+}
+
+function codeOf({
+  event,
+  session: { codec },
+}: Observation): [bigint | undefined, ReadonlyMap<bigint, string> | undefined] {
+  if (event.type === "SessionEnded") return [event.code, codec?.codes.termination];
+  if (event.type === "StreamEnded") return [event.end.code, codec?.codes.reset];
+  if (event.type !== "ControlMessage") return [undefined, undefined];
+  return [codec?.describe(event.message).code, codec?.codes.byMessage.get(event.message.type)];
+}
+
+function codeMatches(choices: readonly Code[], seen: Observation): boolean {
+  const [code, names] = codeOf(seen);
+  return code !== undefined && choices.some((choice) => choice === code || choice === names?.get(code));
+}
+
+/** Whether the keys that describe a unit hold, whatever kind of observation this is. */
+export function keysMatch(keys: Selector, seen: Observation): boolean {
+  const { event } = seen;
+  const control = event.type === "ControlMessage" ? event : undefined;
+  return (
+    (keys.from === undefined || keys.from === seen.from) &&
+    among(keys.message, control?.message.type) &&
+    among(keys.role, control?.role) &&
+    among(keys.stream, seen.stream) &&
+    among(keys.by, event.type === "SessionEnded" ? event.by : undefined) &&
+    among(keys.end, event.type === "StreamEnded" ? event.end.kind.toLowerCase() : undefined) &&
+    within(keys.alias, seen.alias) &&
+    within(keys.group, seen.group) &&
+    within(keys.groupIndex, seen.groupIndex) &&
+    within(keys.subgroup, seen.subgroup) &&
+    within(keys.object, seen.object) &&
+    within(keys.priority, seen.priority) &&
+    within(keys.size, seen.size) &&
+    within(keys.time, seen.time) &&
+    sessionMatches(keys.session, seen.session) &&
+    (!keys.track || trackMatches(keys.track, seen.track)) &&
+    (!keys.namespace || namespaceMatches(keys.namespace, seen.track)) &&
+    (!keys.code || codeMatches(keys.code, seen)) &&
+    (!keys.fields || fieldsMatch(keys.fields, seen))
+  );
+}
+
+/** The events that a selector is about. Where it does not say, its keys do, and objects are the default. */
+export function eventsOf({ event, message, role, by, end }: Selector): readonly string[] {
+  if (event) return event;
+  if (message || role) return ["ControlMessage"];
+  if (by) return ["SessionEnded"];
+  return end ? ["StreamEnded"] : ["Object", "Datagram"];
+}
+
+export function selects(selector: Selector, seen: Observation): boolean {
+  const { fired, on, to } = selector;
+  if (fired !== undefined)
+    return seen.signal?.name === fired && seen.signal.phase === "fired" && keysMatch(selector, seen);
+  if (seen.signal || (to === undefined ? seen.departed : !seen.departed || seen.from === to)) return false;
+  return (on ? on === seen.site : eventsOf(selector).includes(seen.event.type)) && keysMatch(selector, seen);
+}

@@ -1,0 +1,140 @@
+// Events in the terms that selectors use, with what earlier events of the session have told.
+
+import { codecFor } from "@moqtap/capability";
+import type { ProxyEvent, SessionControl, Side, Track } from "@moqtap/engine";
+import type { Codec, ControlMessage } from "@moqtap/wire";
+import type { Phase } from "../syntax/actions.js";
+import { fold } from "../syntax/building-blocks.js";
+import type { Site } from "../syntax/match.js";
+import type { ScenarioSpec } from "../syntax/scenario.js";
+import { RecentMap } from "./recent-map.js";
+
+const MAX_TRACKS = 4096;
+const MAX_GROUPS_PER_TRACK = 1024;
+const MAX_UNITS_IN_FLIGHT = 65_536;
+
+/** Where a unit belongs. A stream's end has its header's. */
+interface Position {
+  readonly stream?: string;
+  readonly alias?: bigint;
+  readonly group?: bigint;
+  readonly groupIndex?: number;
+  readonly subgroup?: bigint;
+  readonly priority?: number;
+}
+
+/** What selectors know of a session. */
+export interface SessionFacts {
+  readonly id: number;
+  readonly names: Set<string>;
+  /** False until something has said what the session speaks. */
+  detected: boolean;
+  draft: number | undefined;
+  codec: Codec | undefined;
+}
+
+/** An event, a unit's departure, or a rule or mark reaching a phase. */
+export interface Observation extends Position {
+  readonly event: ProxyEvent;
+  readonly session: SessionFacts;
+  /** In ms since the first session started. */
+  readonly time: number;
+  /** Set where the event is a unit that a rule could take. */
+  readonly site?: Site;
+  readonly from?: Side;
+  readonly key?: string;
+  readonly track?: Track;
+  readonly object?: bigint;
+  readonly size?: number;
+  /** The message before redaction. Only a rule is shown it. */
+  readonly message?: ControlMessage;
+  readonly departed?: boolean;
+  readonly signal?: { readonly name: string; readonly phase: Phase };
+}
+
+/** The same text for the same track, in every run. */
+export function trackKey({ track, alias }: Pick<Observation, "track" | "alias">): string {
+  return track ? JSON.stringify([track.namespace, track.name]) : String(alias ?? "");
+}
+
+/** Follows one session's events. */
+export class SessionView {
+  readonly facts: SessionFacts;
+  control: SessionControl | undefined;
+  /** Units that have arrived and not yet left, by `seq`. */
+  readonly inFlight = new RecentMap<number, Observation>(MAX_UNITS_IN_FLIGHT);
+  private readonly streams = new Map<string, Position>();
+  private readonly groups = new RecentMap<string, { next: number; indexes: RecentMap<bigint, number> }>(MAX_TRACKS);
+  private readonly openedUni = new Set<Side>();
+
+  constructor(
+    id: number,
+    private readonly namings: NonNullable<ScenarioSpec["sessions"]> = {},
+  ) {
+    this.facts = { id, names: new Set(), detected: false, draft: undefined, codec: undefined };
+  }
+
+  observe(event: ProxyEvent, time: number): Observation {
+    const { from, key, track } = event as Pick<Observation, "from" | "key" | "track">;
+    return { event, session: this.facts, time, from, key, track, ...this.details(event) };
+  }
+
+  private details(event: ProxyEvent): Partial<Observation> {
+    switch (event.type) {
+      case "DraftDetected":
+        this.facts.detected = true;
+        this.facts.draft = event.draft;
+        this.facts.codec = event.draft === undefined ? undefined : codecFor(event.draft);
+        return {};
+      case "ControlMessage": {
+        if (event.from === "client") this.name(event.message.type, event.role);
+        const alias = this.facts.codec?.describe(event.message).trackAlias;
+        return { site: "control", stream: event.streamRole, size: event.size, alias };
+      }
+      case "StreamOpened":
+        return event.direction === "uni" && !this.opensControl(event.from) ? { site: "stream-open" } : {};
+      case "StreamHeader": {
+        const position = this.positionOf(event);
+        this.streams.set(event.key, position);
+        return { site: "stream-header", ...position };
+      }
+      case "Object":
+      case "Datagram": {
+        const site = event.type === "Object" ? "object" : "datagram";
+        return { site, ...this.positionOf(event), object: event.objectId, size: event.payloadLength };
+      }
+      case "StreamEnded": {
+        const position = this.streams.get(event.key) ?? { stream: event.streamRole };
+        this.streams.delete(event.key);
+        return { site: event.end.kind === "Cancelled" ? undefined : "stream-end", ...position, size: event.bytes };
+      }
+      default:
+        return {};
+    }
+  }
+
+  private name(type: string, role: string): void {
+    for (const [name, { sends }] of Object.entries(this.namings)) {
+      if (sends === type || fold(sends) === fold(role)) this.facts.names.add(name);
+    }
+  }
+
+  /** Where control is unidirectional it is each side's first stream. Leaving it out keeps counts equal on all drafts. */
+  private opensControl(from: Side): boolean {
+    const isFirst = !this.openedUni.has(from);
+    this.openedUni.add(from);
+    return isFirst && this.facts.codec?.traits.controlStreams === "unidirectional";
+  }
+
+  private positionOf(event: Extract<ProxyEvent, { type: "StreamHeader" | "Object" | "Datagram" }>): Position {
+    const { streamKind: stream, trackAlias: alias, groupId: group, subgroupId: subgroup, priority } = event;
+    const groupIndex =
+      group === undefined ? undefined : this.indexOf(event.from + trackKey({ track: event.track, alias }), group);
+    return { stream, alias, group, groupIndex, subgroup, priority };
+  }
+
+  private indexOf(track: string, group: bigint): number {
+    const known = this.groups.obtain(track, () => ({ next: 0, indexes: new RecentMap(MAX_GROUPS_PER_TRACK) }));
+    return known.indexes.obtain(group, () => known.next++);
+  }
+}

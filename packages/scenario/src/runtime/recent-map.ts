@@ -1,0 +1,30 @@
+/** A map that forgets its oldest entry once it is full, so that a run of any length needs bounded memory. */
+export class RecentMap<Key, Value> extends Map<Key, Value> {
+  /** A map's iterator sees later entries, and keeping one avoids a scan over the deleted ones. */
+  private oldest: Iterator<Key> | undefined;
+
+  constructor(private readonly capacity: number) {
+    super();
+  }
+
+  override set(key: Key, value: Value): this {
+    super.set(key, value);
+    if (this.size > this.capacity) {
+      this.oldest ??= this.keys();
+      super.delete(this.oldest.next().value);
+    }
+    return this;
+  }
+
+  override delete(key: Key): boolean {
+    // An idle iterator would keep every table that the map has outgrown.
+    this.oldest = undefined;
+    return super.delete(key);
+  }
+
+  /** The value for `key`, made now if there is none. */
+  obtain(key: Key, make: () => Value): Value {
+    if (!this.has(key)) this.set(key, make());
+    return this.get(key) as Value;
+  }
+}

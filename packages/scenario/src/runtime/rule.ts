@@ -1,0 +1,126 @@
+// One rule's state: which of its matches it takes, what it waits for, and what came of it.
+
+import { createHash } from "node:crypto";
+import { type Clock, Gate, type Timer } from "@moqtap/engine";
+import { triggerOf } from "../references.js";
+import type { Trigger } from "../syntax/actions.js";
+import type { RuleSpec } from "../syntax/scenario.js";
+import { type Observation, trackKey } from "./observation.js";
+import { RecentMap } from "./recent-map.js";
+
+const MAX_NOTES = 16;
+const MAX_KINDS_OF_UNIT = 16_384;
+/** The key of the one state of a rule whose scope is the run. No session has this ID. */
+export const WHOLE_RUN = 0;
+
+/** What became of a rule. */
+export interface RuleReport {
+  readonly name: string;
+  readonly enabled: boolean;
+  /** Whether the run is inconclusive unless the rule fires. */
+  readonly required: boolean;
+  /** How often the rule took a unit, or its moment came. */
+  readonly hits: number;
+  /** How often its effect was carried out. */
+  readonly fired: number;
+  readonly refused: number;
+  /** Hits that did not reproduce the fault for another reason, such as a hold that timed out. */
+  readonly missed: number;
+  /** The reasons for refusals and misses. */
+  readonly notes: readonly string[];
+}
+
+/** Opens once, when a trigger's moment has come. */
+export class Latch {
+  readonly gate = new Gate();
+  private count = 0;
+  private timer: Timer | undefined;
+
+  constructor(
+    private readonly trigger: Trigger,
+    private readonly clock: Clock,
+  ) {}
+
+  /** What the trigger names has happened once more. */
+  tick(after = 0): void {
+    if (++this.count !== (this.trigger.count ?? 1)) return;
+    const wait = after + (this.trigger.plus ?? 0);
+    if (wait > 0) this.timer = this.clock.at(this.clock.now() + wait, () => this.gate.release());
+    else this.gate.release();
+  }
+
+  cancel(): void {
+    this.timer?.cancel();
+  }
+}
+
+export class Rule {
+  enabled: boolean;
+  readonly trigger: Trigger | undefined;
+  /** By session ID, or under WHOLE_RUN. */
+  readonly latches = new Map<number, Latch>();
+  readonly tally = { hits: 0, fired: 0, refused: 0, missed: 0 };
+  private readonly counts = new Map<number, { matched: number; taken: number }>();
+  private readonly ordinals = new RecentMap<string, number>(MAX_KINDS_OF_UNIT);
+  private readonly notes = new Set<string>();
+
+  /** `written` is the rule as plain data. */
+  constructor(
+    readonly spec: RuleSpec,
+    readonly written: Readonly<Record<string, unknown>>,
+    private readonly seed: bigint,
+  ) {
+    this.enabled = spec.enabled ?? true;
+    this.trigger = triggerOf(spec);
+  }
+
+  scopeOf(sessionId: number): number {
+    return this.spec.scope === "run" ? WHOLE_RUN : sessionId;
+  }
+
+  /** Given a match, applies `skip`, `every`, `probability` and `times`, in that order. */
+  takes(unit: Observation): boolean {
+    const { skip = 0, every = 1, probability, times = Number.POSITIVE_INFINITY } = this.spec;
+    const scope = this.scopeOf(unit.session.id);
+    const count = this.counts.get(scope) ?? { matched: 0, taken: 0 };
+    this.counts.set(scope, count);
+    const position = ++count.matched - skip;
+    if (position < 1 || position % every !== 0 || count.taken >= times) return false;
+    if (probability !== undefined && this.draw(unit) >= probability) return false;
+    count.taken++;
+    this.tally.hits++;
+    return true;
+  }
+
+  note(outcome: "refused" | "missed", why: string): void {
+    this.tally[outcome]++;
+    if (this.notes.size < MAX_NOTES) this.notes.add(why);
+  }
+
+  /** Drops what was kept for a session, or for the run. */
+  forget(scope: number): void {
+    this.latches.get(scope)?.cancel();
+    this.latches.delete(scope);
+    this.counts.delete(scope);
+  }
+
+  report(): RuleReport {
+    const { name, optional, do: action } = this.spec;
+    return { name, enabled: this.enabled, required: !optional && !action.pass, ...this.tally, notes: [...this.notes] };
+  }
+
+  /** A number in [0, 1) that depends on which unit this is, and not on when it came. Version 1 fixes this recipe. */
+  private draw(unit: Observation): number {
+    const { session, groupIndex, object, subgroup, event } = unit;
+    const identity: unknown[] = [this.seed, this.spec.name, session.id, trackKey(unit)];
+    if (groupIndex !== undefined) {
+      identity.push(groupIndex, object ?? subgroup);
+    } else {
+      identity.push(unit.from, event.type === "ControlMessage" ? event.message.type : "");
+      const kind = identity.join("\0");
+      this.ordinals.set(kind, (this.ordinals.get(kind) ?? 0) + 1);
+      identity.push(this.ordinals.get(kind));
+    }
+    return createHash("sha256").update(identity.join("\0")).digest().readUIntBE(0, 6) / 2 ** 48;
+  }
+}

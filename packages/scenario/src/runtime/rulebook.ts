@@ -1,0 +1,126 @@
+// The rules in force, the moments that they wait for, and the gates that they name.
+
+import { type Clock, Gate } from "@moqtap/engine";
+import type { Scenario } from "../load.js";
+import { ScenarioError } from "../problems.js";
+import type { Phase } from "../syntax/actions.js";
+import { suggest } from "../syntax/building-blocks.js";
+import { type Needs, needsOf } from "./hook.js";
+import { Latch, Rule, WHOLE_RUN } from "./rule.js";
+
+/** What the rulebook needs from the run. */
+export interface RulebookContext {
+  readonly clock: Clock;
+  /** Undefined before the first session. */
+  elapsed(): number | undefined;
+  sessionIds(): number[];
+  /** The moment of a rule with no unit has come, for one session or for the whole run. */
+  due(rule: Rule, scope: number): void;
+}
+
+export class Rulebook {
+  rules: readonly Rule[] = [];
+  /** What the enabled rules need. */
+  needs: Needs = needsOf([], []);
+  readonly gates = new Map<string, Gate>();
+  private scenario!: Scenario;
+
+  constructor(private readonly context: RulebookContext) {}
+
+  /** Takes on a scenario's rules. One whose written form is the same object as before keeps its state. */
+  adopt(scenario: Scenario): void {
+    const { spec, data } = scenario;
+    const before = this.rules;
+    this.scenario = scenario;
+    this.rules = spec.rules.map((ruleSpec, index) => {
+      const written = (data.rules as Rule["written"][])[index] ?? {};
+      return before.find((rule) => rule.written === written) ?? new Rule(ruleSpec, written, spec.seed ?? 0n);
+    });
+
+    for (const rule of before.filter((each) => !this.rules.includes(each))) this.retire(rule);
+    const named = this.rules.flatMap(({ trigger }) => trigger?.gate ?? []);
+    for (const name of this.gates.keys()) if (!named.includes(name)) this.gates.delete(name);
+    for (const name of named) this.gates.set(name, this.gates.get(name) ?? new Gate());
+    for (const rule of this.rules.filter((each) => !before.includes(each))) {
+      for (const id of this.context.sessionIds()) this.arm(rule, id);
+    }
+    this.refreshNeeds();
+  }
+
+  rule(name: string): Rule {
+    const found = this.rules.find(({ spec }) => spec.name === name);
+    if (found) return found;
+    const names = this.rules.map(({ spec }) => spec.name);
+    throw new ScenarioError(`No rule is named "${name}". ${suggest(name, names)}`);
+  }
+
+  gate(name: string): Gate {
+    const found = this.gates.get(name);
+    if (found) return found;
+    throw new ScenarioError(`No gate is named "${name}". ${suggest(name, [...this.gates.keys()])}`);
+  }
+
+  setEnabled(name: string, enabled: boolean): void {
+    this.rule(name).enabled = enabled;
+    this.refreshNeeds();
+  }
+
+  releaseGate(name: string): void {
+    const gate = this.gate(name);
+    if (gate.released) return;
+    gate.release();
+    for (const { trigger, latches } of this.rules) {
+      if (trigger?.gate === name) for (const latch of latches.values()) latch.tick();
+    }
+  }
+
+  sessionStarted(id: number): void {
+    for (const rule of this.rules) this.arm(rule, id);
+  }
+
+  /** Drops what was kept for a session, or for the run. */
+  forget(scope: number): void {
+    for (const rule of this.rules) rule.forget(scope);
+  }
+
+  signalled(name: string, phase: Phase, sessionId: number): void {
+    for (const rule of this.rules) {
+      const { trigger } = rule;
+      if (trigger?.rule === name && (trigger.phase ?? "forwarded") === phase) {
+        rule.latches.get(rule.scopeOf(sessionId))?.tick();
+      }
+    }
+  }
+
+  private arm(rule: Rule, sessionId: number): void {
+    const { trigger, spec } = rule;
+    const scope = rule.scopeOf(sessionId);
+    if (!trigger || rule.latches.has(scope)) return;
+    const wait = trigger.time === undefined ? 0 : trigger.time - (this.context.elapsed() ?? 0);
+    const released = trigger.gate !== undefined && this.gate(trigger.gate).released;
+    // A moment that passed before this session began is not its moment.
+    if ((released || wait < 0) && scope !== WHOLE_RUN) return;
+
+    const latch = new Latch(trigger, this.context.clock);
+    rule.latches.set(scope, latch);
+    if (spec.when) {
+      latch.gate.onRelease(() => {
+        if (rule.latches.has(scope)) this.context.due(rule, scope);
+      });
+    }
+    if (released || (trigger.rule === undefined && trigger.gate === undefined)) latch.tick(wait);
+  }
+
+  /** What a removed rule holds goes on. */
+  private retire(rule: Rule): void {
+    for (const [scope, latch] of rule.latches) {
+      rule.forget(scope);
+      latch.gate.release();
+    }
+  }
+
+  private refreshNeeds(): void {
+    const enabled = this.rules.filter((rule) => rule.enabled).map(({ spec }) => spec);
+    this.needs = needsOf(enabled, this.scenario.spec.marks);
+  }
+}

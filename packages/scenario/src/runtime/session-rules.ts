@@ -1,0 +1,156 @@
+// Applies the rules to one session's units, and follows each hit to its end.
+
+import { type Action, type Clock, Gate, type ProxyEvent, type StreamAction } from "@moqtap/engine";
+import { nameOf, type Phase, SESSION_ACTIONS } from "../syntax/actions.js";
+import { type Materials, NotPossible, sessionAction, streamAction, unitAction } from "./build-action.js";
+import { Hit, type Outcome } from "./hit.js";
+import { keysMatch } from "./matching.js";
+import type { Observation, SessionView } from "./observation.js";
+import type { Rule } from "./rule.js";
+
+/** What a session needs from the run. */
+export interface RunContext {
+  readonly clock: Clock;
+  rules(): readonly Rule[];
+  signal(name: string, phase: Phase, cause: Observation): void;
+}
+
+export class SessionRules {
+  private readonly byUnit = new Map<number, Hit>();
+  /** Hits on whole streams that wait, by stream key. */
+  private readonly byStream = new Map<string, Hit[]>();
+  /** Hits with no unit, whose events carry only the rule's name. Oldest first. */
+  private readonly unitless: Hit[] = [];
+  /** The last two streams that each rule or mark took, since the newest may be the one that asks. */
+  private readonly recentStreams = new Map<string, string[]>();
+
+  /** `start` is the session's first event. */
+  constructor(
+    readonly view: SessionView,
+    readonly start: Observation,
+    private readonly run: RunContext,
+  ) {}
+
+  decideUnit(unit: Observation | undefined): Action | undefined {
+    return this.decide(unit, (hit, materials) => {
+      const left = new Gate();
+      left.onRelease(() => hit.left());
+      return unitAction(hit.rule.spec.do, materials).named(hit.rule.spec.name).thenRelease(left);
+    });
+  }
+
+  decideStream(unit: Observation | undefined): StreamAction | undefined {
+    return this.decide(unit, ({ rule: { spec } }, materials) => streamAction(spec.do, materials).named(spec.name));
+  }
+
+  /** The moment of a rule with no unit has come, `time` ms into the run. */
+  trigger(rule: Rule, time: number): void {
+    const moment = { ...this.start, time };
+    if (!rule.enabled || !keysMatch(rule.spec.match ?? {}, moment) || !rule.takes(moment)) return;
+    const hit = this.hit(rule, moment);
+    this.attempt(hit, () => this.actOnSession(hit));
+  }
+
+  /** A rule or mark has taken a unit of this stream. */
+  remember(name: string, key: string): void {
+    const last = this.recentStreams.get(name)?.[0];
+    if (last !== key) this.recentStreams.set(name, last === undefined ? [key] : [key, last]);
+  }
+
+  onEvent(event: ProxyEvent): void {
+    if (event.type === "ActionApplied" || event.type === "ActionRefused" || event.type === "ActionFailed") {
+      this.told(event);
+    } else if (event.type === "Forwarded") {
+      for (const hit of this.takeStreamHits(event.key)) hit.left();
+    } else if (event.type === "Impairment" && event.impairment.kind === "HoldClamped") {
+      for (const hit of this.byStream.get(event.key ?? "") ?? []) hit.clamped();
+    } else if (event.type === "StreamEnded" && event.end.kind !== "Fin") {
+      for (const hit of this.takeStreamHits(event.key)) hit.miss("the stream was cut while it waited");
+    }
+  }
+
+  end(): void {
+    for (const hit of [...this.byUnit.values(), ...[...this.byStream.values()].flat(), ...this.unitless]) {
+      hit.miss("the session ended first");
+    }
+  }
+
+  private decide<Answer>(
+    unit: Observation | undefined,
+    build: (hit: Hit, materials: Materials) => Answer,
+  ): Answer | undefined {
+    if (!unit?.site) return undefined;
+    const rule = this.run
+      .rules()
+      .find(
+        (each) =>
+          each.enabled && each.spec.on === unit.site && keysMatch(each.spec.match ?? {}, unit) && each.takes(unit),
+      );
+    if (!rule) return undefined;
+
+    const hit = this.hit(rule, unit);
+    return this.attempt(hit, () => {
+      if (actsOnSession(rule)) return void this.actOnSession(hit);
+      const answer = build(hit, {
+        codec: this.view.facts.codec,
+        gate: (): Gate => hit.gateFor(rule.latches.get(rule.scopeOf(unit.session.id)), this.run.clock),
+        streamKey: (): string => this.streamBefore(rule.spec.do.serializeAfter ?? "", unit.key),
+      });
+      this.byUnit.set(unit.event.seq, hit);
+      return answer;
+    });
+  }
+
+  private hit(rule: Rule, unit: Observation): Hit {
+    const signal = (phase: Phase): void => this.run.signal(rule.spec.name, phase, unit);
+    signal("arrived");
+    return new Hit(rule, signal);
+  }
+
+  private attempt<Result>(hit: Hit, act: () => Result): Result | undefined {
+    try {
+      return act();
+    } catch (error) {
+      if (!(error instanceof NotPossible)) throw error;
+      hit.miss(error.message);
+      return undefined;
+    }
+  }
+
+  private actOnSession(hit: Hit): void {
+    const { control, facts } = this.view;
+    const act = sessionAction(hit.rule.spec.do, hit.rule.spec.name, facts.codec);
+    this.unitless.push(hit);
+    if (control) act(control);
+  }
+
+  private streamBefore(name: string, own: string | undefined): string {
+    const key = this.recentStreams.get(name)?.find((candidate) => candidate !== own);
+    if (key === undefined) throw new NotPossible(`"${name}" had taken no stream to follow`);
+    return key;
+  }
+
+  private told(event: Outcome): void {
+    if (event.unit === undefined) {
+      const index = this.unitless.findIndex(({ rule }) => rule.spec.name === event.rule);
+      if (index >= 0) this.unitless.splice(index, 1)[0]?.told(event);
+      return;
+    }
+    const hit = this.byUnit.get(event.unit);
+    hit?.told(event);
+    if (hit?.settled || hit?.awaitsStream) this.byUnit.delete(event.unit);
+    if (hit?.awaitsStream && event.key) this.byStream.set(event.key, [...this.takeStreamHits(event.key), hit]);
+  }
+
+  private takeStreamHits(key = ""): Hit[] {
+    const hits = this.byStream.get(key) ?? [];
+    this.byStream.delete(key);
+    return hits;
+  }
+}
+
+/** Whether a rule acts through the session. Where there is a unit to act in place of, close and blackhole do that. */
+export function actsOnSession({ spec: { on, do: action } }: Pick<Rule, "spec">): boolean {
+  const hasUnit = on !== undefined && on !== "stream-open" && on !== "stream-header";
+  return SESSION_ACTIONS.includes(nameOf(action)) && !(hasUnit && (action.close || action.blackhole));
+}

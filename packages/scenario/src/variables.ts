@@ -1,0 +1,54 @@
+// Puts each variable's value where "${name}" stands.
+
+import { type Locate, type Path, type Problem, refuse } from "./problems.js";
+import { isFreeKey, isMap, suggest } from "./syntax/building-blocks.js";
+
+export type Variables = Readonly<Record<string, unknown>>;
+
+const WHOLE = /^\$\{([^{}]*)\}$/;
+/** A doubled dollar sign stands for itself. */
+const REFERENCE = /\$(\$?)\{([^{}]*)\}/g;
+
+/** A copy of `data` without its `vars`, in which every reference is replaced. `overrides` must name declared ones. */
+export function substitute(data: unknown, overrides: Variables, locate: Locate): unknown {
+  if (!isMap(data) || !isMap(data.vars ?? {})) return data;
+  const { vars, ...rest } = data;
+  const declared = Object.keys(vars ?? {});
+  const values = new Map(Object.entries({ ...(vars as Variables), ...overrides }));
+  const problems: Problem[] = [];
+  const unknown = (name: string, path: Path): void => {
+    problems.push({ path, message: `no variable "${name}" is declared under vars. ${suggest(name, declared)}` });
+  };
+  for (const name of Object.keys(overrides)) if (!declared.includes(name)) unknown(name, ["vars"]);
+
+  const lookUp = (name: string, path: Path): unknown => {
+    if (!values.has(name)) unknown(name, path);
+    return values.get(name);
+  };
+  const inText = (text: string, path: Path): unknown => {
+    const [, only] = WHOLE.exec(text) ?? [];
+    if (only !== undefined) return lookUp(only, path);
+    return text.replace(REFERENCE, (reference, escaped: string, name: string) => {
+      if (escaped) return reference.slice(1);
+      const value = lookUp(name, path);
+      if (typeof value === "object") problems.push({ path, message: `"${name}" is not text, so it must stand alone.` });
+      return String(value);
+    });
+  };
+  const walk = (node: unknown, path: Path): unknown => {
+    if (typeof node === "string") return inText(node, path);
+    if (Array.isArray(node)) return node.map((item, index) => walk(item, [...path, index]));
+    if (!isMap(node)) return node;
+    return Object.fromEntries(
+      Object.entries(node).map(([key, item]) => [key, isFreeKey(key) ? item : walk(item, [...path, key])]),
+    );
+  };
+  const result = walk(rest, []);
+  refuse(problems, locate);
+  return result;
+}
+
+/** Makes text that looks like a reference survive another `substitute`. */
+export function escapeReferences(text: string): string {
+  return text.replace(/\$\{[^{}]*\}/g, (reference) => `$${reference}`);
+}
