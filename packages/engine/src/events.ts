@@ -130,6 +130,7 @@ export type EventBody =
       readonly type: "Datagram";
       readonly from: Side;
       readonly decoded: boolean;
+      readonly endOfGroup?: boolean;
       readonly size: number;
       readonly track: Track | undefined;
     })

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Action } from "../src/index.js";
-import { afterSetup, established, join, objectsOf, utf8 } from "./rig.js";
+import { afterSetup, established, fromHex, join, objectsOf, utf8 } from "./rig.js";
 import { chunked, cuts } from "./traffic.js";
 
 const range = { start: { group: 0n, object: 0n }, end: { group: 99n } };
@@ -24,7 +24,7 @@ test("after any drops, every survivor of a fetch keeps the fields that it inheri
   const small = fc.bigInt(0n, 2n);
   const step = fc.record({ group: small, object: small, subgroupId: small, priority: fc.nat(1), drop: fc.boolean() });
   const order = fc.constantFrom("ascending", "descending");
-  const draft = fc.constantFrom(14, 16, 18, 20);
+  const draft = fc.constantFrom(14, 16, 18, 20, 23);
   const property = fc.asyncProperty(draft, order, fc.array(step), cuts, async (draft, groupOrder, steps, cuts) => {
     let [groupId, objectId] = [50n, 0n];
     const records = steps.map(({ group, object, subgroupId, priority }) => {
@@ -42,6 +42,27 @@ test("after any drops, every survivor of a fetch keeps the fields that it inheri
     expect(r.ofType("Object").every(({ track }) => track.name === "clip")).toBe(true);
   });
   await fc.assert(property, { numRuns: 150 });
+});
+
+test("where REQUEST_OK accepts a fetch, only the first one has the role fetch-ok", async () => {
+  const r = await established({ draft: 23 });
+  request(r, fetchOf(r, "ascending"));
+  await r.clock.advance(0);
+  r.relay.bidi[0].sent.write(fromHex("07 01 00  07 01 00"));
+  await r.clock.advance(0);
+  expect(r.ofType("ControlMessage").map(({ role }) => role)).toEqual(["fetch", "fetch-ok", "request-ok"]);
+});
+
+test("a fill that a PUBLISH announces has that message's track and order", async () => {
+  const r = await established({ draft: 23 });
+  r.relay.openBidi().sent.write(fromHex("1d 0c 01 010161 0162 09 01 23 01 22 02"));
+  await r.clock.advance(0);
+  r.relay.openUni().write(fromHex("05 01  1c 05 00 80 00  0c 00 00 00"));
+  await r.clock.advance(0);
+  expect(r.ofType("Object").map(({ groupId, track }) => [groupId, track.name])).toEqual([
+    [5n, "b"],
+    [4n, "b"],
+  ]);
 });
 
 describe("on a draft whose fetch streams need the group order", () => {

@@ -6,11 +6,12 @@ import "@moqtap/draft-14";
 import "@moqtap/draft-16";
 import "@moqtap/draft-18";
 import "@moqtap/draft-20";
+import "@moqtap/draft-23";
 import { codecFor, outlineOf } from "@moqtap/capability";
 import { Engine } from "../src/index.js";
 import { connectedPair, VirtualClock } from "../src/memory/index.js";
 
-export const DRAFTS = [7, 11, 14, 16, 18, 20];
+export const DRAFTS = [7, 11, 14, 16, 18, 20, 23];
 
 export const hex = (bytes) => Buffer.from(bytes).toString("hex");
 export const fromHex = (text) => new Uint8Array(Buffer.from(text.replaceAll(" ", ""), "hex"));

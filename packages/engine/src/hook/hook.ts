@@ -61,6 +61,7 @@ export interface HeaderInfo {
   readonly subgroupIdMode?: SubgroupIdMode;
   readonly priority?: number;
   readonly endOfGroup?: boolean;
+  readonly hasExtensions?: boolean;
   /** The request that a fetch stream answers. */
   readonly requestId?: bigint;
 }
@@ -87,8 +88,8 @@ export interface ObjectInfo {
 
 /** A datagram whose header did not decode has only `ctx.raw`. */
 export type DatagramInfo =
-  | (ObjectInfo & { readonly decoded: true })
-  | ({ readonly [Field in keyof ObjectInfo]?: undefined } & { readonly decoded: false });
+  | (ObjectInfo & { readonly decoded: true; readonly endOfGroup: boolean })
+  | ({ readonly [Field in keyof ObjectInfo | "endOfGroup"]?: undefined } & { readonly decoded: false });
 
 /** Stopped is the receiver's STOP_SENDING. Cancelled means that an action or the session's end cut the stream. */
 export type StreamEnd =

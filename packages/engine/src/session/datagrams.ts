@@ -110,7 +110,11 @@ export class DatagramPath {
     const decoded = result?.ok && result.value.kind === "object" ? result.value : undefined;
     const request =
       decoded?.object.trackAlias === undefined ? undefined : tracks.byAlias(from, decoded.object.trackAlias);
-    const object = decoded && objectInfo(decoded.object, decoded.payload, request);
+    const object = decoded && {
+      ...objectInfo(decoded.object, decoded.payload, request),
+      decoded: true as const,
+      endOfGroup: decoded.endOfGroup,
+    };
     const track = request?.track;
     const seq = reporter.observed
       ? reporter.emit({
@@ -138,7 +142,7 @@ export class DatagramPath {
       raw: bytes,
       track,
     };
-    return { bytes, decoded, ctx, info: object ? Object.assign(object, { decoded: true } as const) : UNDECODED };
+    return { bytes, decoded, ctx, info: object ?? UNDECODED };
   }
 
   private factsOf({ decoded }: Arrival): CapCtx {

@@ -21,6 +21,8 @@ const REQUEST_ROLES: ReadonlySet<MessageRole> = new Set([
 
 const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-ok", "publish"]);
 
+const ORDER_ROLES: ReadonlySet<MessageRole> = new Set(["fetch", "subscribe", "publish", "request-update"]);
+
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** The bytes are private fields so that an event's JSON holds each name once. */
@@ -61,6 +63,8 @@ export interface Request {
 /** The two directions of a request stream share one of these, since its replies may carry no ID. */
 export interface Exchange {
   request?: Request;
+  /** Set until the request's first reply. Where one message type accepts every request, this says what it accepts. */
+  unanswered?: { readonly role: MessageRole; readonly by: Side };
 }
 
 function remember<Value>(map: Map<bigint, Value>, id: bigint, value: Value): void {
@@ -78,6 +82,7 @@ export class TrackDirectory {
 
   /** Learns from a message as it arrives, whatever becomes of it. Returns the track that it is about. */
   arrived(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Track | undefined {
+    if (exchange?.unanswered?.by === from && facts.role !== "goaway") exchange.unanswered = undefined;
     const request = this.startsRequest(facts) ? this.start(from, facts, exchange) : this.find(from, facts, exchange);
     if (!request) return facts.namespace && new NamedTrack(facts.namespace, facts.trackName);
 
@@ -92,7 +97,7 @@ export class TrackDirectory {
   /** Learns from a message as it is written. `altered` says that it is not one that arrived. */
   forwarded(from: Side, facts: MessageFacts, exchange: Exchange | undefined, altered: boolean): void {
     if (altered) this.arrived(from, facts, exchange);
-    if (facts.role !== "fetch" && facts.role !== "subscribe" && facts.role !== "request-update") return;
+    if (!ORDER_ROLES.has(facts.role)) return;
     const request = this.find(from, facts, exchange);
     if (request) {
       request.asked = { fill: facts.fillGroupOrder, order: facts.groupOrder ?? request.asked?.order };
@@ -105,7 +110,7 @@ export class TrackDirectory {
 
   /** The request that a fetch stream from `publisher` answers. */
   byRequestId(publisher: Side, requestId: bigint): Request | undefined {
-    return this.byRequester[otherSide(publisher)].get(requestId);
+    return this.byRequester[this.requesterOf(requestId, otherSide(publisher))].get(requestId);
   }
 
   /** The order of the fetch stream that answers `request`, if the publisher was asked at all. */
@@ -156,7 +161,7 @@ export class TrackDirectory {
     const track = facts.namespace ? new NamedTrack(facts.namespace, facts.trackName) : joined?.track;
     const request: Request = { track, priority: DEFAULT_PRIORITY };
     if (facts.requestId !== undefined) remember(this.byRequester[from], facts.requestId, request);
-    if (exchange) exchange.request = request;
+    if (exchange) Object.assign(exchange, { request, unanswered: { role: facts.role, by: otherSide(from) } });
     return request;
   }
 

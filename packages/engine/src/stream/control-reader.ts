@@ -76,7 +76,8 @@ export class ControlReader implements Reader {
     const { session } = pipe;
     const { hook, tracks, executor } = session;
     session.totals.controlMessagesParsed++;
-    const facts = codec.describe(frame.message);
+    const answers = exchange?.unanswered?.by === pipe.from ? exchange.unanswered.role : undefined;
+    const facts = codec.describe(frame.message, answers);
     const track = tracks.arrived(pipe.from, facts, exchange);
     if (exchange) pipe.track ??= exchange.request?.track;
     const seq = this.announce(frame, facts, track);

@@ -151,7 +151,17 @@ export class DataReader implements Reader {
 function headerInfo(header: StreamHeader, defaultPriority: number | undefined): HeaderInfo {
   if (header.streamKind === "fetch")
     return { streamKind: "fetch", streamType: header.type, requestId: header.requestId };
-  const { type: streamType, trackAlias, groupId, subgroupId, subgroupIdMode, endOfGroup } = header;
+  const { type: streamType, trackAlias, groupId, subgroupId, subgroupIdMode, endOfGroup, hasExtensions } = header;
   const priority = header.priority ?? defaultPriority;
-  return { streamKind: "subgroup", streamType, trackAlias, groupId, subgroupId, subgroupIdMode, priority, endOfGroup };
+  return {
+    streamKind: "subgroup",
+    streamType,
+    trackAlias,
+    groupId,
+    subgroupId,
+    subgroupIdMode,
+    priority,
+    endOfGroup,
+    hasExtensions,
+  };
 }
