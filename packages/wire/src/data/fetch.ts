@@ -133,9 +133,9 @@ export class FetchLead implements LeadFormat {
     return this.#layout.flags === "byte" ? reader.byte(FLAGS) : reader.number(FLAGS);
   }
 
-  /** Undefined for an object that has no subgroup. */
+  /** Undefined for a marker, and for an object that has no subgroup. */
   #subgroupMode(flags: number): number | undefined {
-    return hasBit(flags, this.#layout.datagramFlag) ? undefined : flags & SUBGROUP_MODE;
+    return flags > this.#highestFlags || hasBit(flags, this.#layout.datagramFlag) ? undefined : flags & SUBGROUP_MODE;
   }
 
   #groupEndFlags({ marker }: Lead): number | undefined {
