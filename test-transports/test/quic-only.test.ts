@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { quicTransport, quicUnavailableReason } from "@moqtap/quic";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -122,6 +123,23 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     await rig.until(() => server.readers.length === 100);
     first.stream.finish();
     expect(await rig.until(() => server.readers[100]?.text || undefined)).toBe("x");
+  });
+
+  test.each(["client", "server"])("keep-alives follow the short idle timeout of a silent %s", async (silent) => {
+    const rig = newRig();
+    const ends = await rig.connect({ [silent]: { idleTimeoutMs: 2400, keepAliveMs: 0 } });
+    await sleep(3000);
+    ends.client.openUni().write(bytes("x"));
+    expect(await rig.until(() => ends.server.closed ?? (ends.server.readers[0]?.text || undefined))).toBe("x");
+  });
+
+  test("keep-alives do not hide a dead peer, and its own idle timeout says when it is dead", async () => {
+    const rig = newRig();
+    let alive = true;
+    const client = { idleTimeoutMs: 1500, packets: filtered(() => alive) };
+    const { server } = await rig.connect({ client, server: { idleTimeoutMs: 600_000 } });
+    alive = false;
+    expect(await rig.closeOf(server)).toMatchObject({ by: "transport" });
   });
 
   test("a close gets out when the congestion window is full", async () => {

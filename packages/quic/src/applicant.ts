@@ -50,7 +50,7 @@ export class Applicant {
     const [first, ...rest] = this.packets;
     if (this.state !== "offered" || !first) throw new Error("the client has gone");
     try {
-      this.link = this.socket.adopt(this.socket.native.accept(this.route, first, settings), true, this.path);
+      this.link = this.socket.adopt(this.socket.native.accept(this.route, first, settings), true, settings, this.path);
       for (const packet of rest) this.socket.inject(this.link, this.route, packet);
       return this.link;
     } finally {

@@ -88,7 +88,7 @@ class Dial {
       return;
     }
     try {
-      link = socket.adopt(this.connect(socket, remote), false, this.options.packets?.());
+      link = socket.adopt(this.connect(socket, remote), false, this.settings, this.options.packets?.());
     } finally {
       void socket.closeWhenEmpty();
     }

@@ -1,5 +1,7 @@
-import { EventKind, type Loss, type NativeConnection, Unsent } from "./native.js";
+import { EventKind, type Loss, type NativeConnection, type Settings, Unsent } from "./native.js";
+import { reclaim } from "./reclaim.js";
 import { schedule, type Task } from "./scheduler.js";
+import { keepAliveFor } from "./settings.js";
 import { type IncomingStream, StreamTable } from "./stream-table.js";
 
 /** What a link needs of its socket. */
@@ -26,6 +28,7 @@ const transmitResult = new Float64Array(2);
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a link that closed stays to repeat its CONNECTION_CLOSE. QUIC's own period can run to seconds. */
 const LINGER_MS = 250;
+const FASTEST_KEEP_ALIVE_MS = 20;
 
 /** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
 export class Link implements Task {
@@ -46,12 +49,14 @@ export class Link implements Task {
   private released = false;
   private timer: NodeJS.Timeout | undefined;
   private linger: NodeJS.Timeout | undefined;
+  private keepAlive: NodeJS.Timeout | undefined;
   private timerDue = Number.POSITIVE_INFINITY;
   private datagramFlushes: (() => void)[] = [];
 
   constructor(
     readonly native: NativeConnection,
     isServer: boolean,
+    private readonly settings: Settings,
     private readonly home: LinkHome,
   ) {
     this.streams = new StreamTable(native, isServer, () => this.wake());
@@ -102,7 +107,7 @@ export class Link implements Task {
     this.released = true;
     this.user = undefined;
     this.streams.clear();
-    if (this.drained) this.native.release();
+    if (this.drained) reclaim(this.native);
   }
 
   /** Closes and leaves the socket at once, without waiting to hear from the peer. */
@@ -151,10 +156,24 @@ export class Link implements Task {
   private takeEvent(at: number): void {
     const kind = events[at] as number;
     if (kind === EventKind.Datagram) this.hasDatagrams = true;
-    else if (kind === EventKind.Connected) this.settleHandshake(undefined);
+    else if (kind === EventKind.Connected) this.connect();
     else if (kind === EventKind.Lost) this.lose();
     else if (kind === EventKind.Drained) this.drain();
     else this.streams.onEvent(kind, events[at + 1] as number, events[at + 2] as number, events[at + 3] as number);
+  }
+
+  private connect(): void {
+    this.settleHandshake(undefined);
+    // quinn's own keep-alive is fixed before the peer's idle timeout is known.
+    const period = keepAliveFor(this.native.peerIdleTimeoutMs() || Number.POSITIVE_INFINITY);
+    if (!this.settings.keepAliveFollowsPeer || period >= this.settings.keepAliveMs) return;
+    this.keepAlive = setInterval(() => this.ping(), Math.max(period, FASTEST_KEEP_ALIVE_MS));
+  }
+
+  private ping(): void {
+    if (this.closed) return;
+    this.native.ping();
+    this.wake();
   }
 
   private lose(): void {
@@ -171,8 +190,9 @@ export class Link implements Task {
     this.settle(0);
     clearTimeout(this.timer);
     clearTimeout(this.linger);
+    clearInterval(this.keepAlive);
     this.native.detach();
-    if (this.released) this.native.release();
+    if (this.released) reclaim(this.native);
     this.home.drained();
   }
 

@@ -37,6 +37,8 @@ export interface Settings {
   readonly connectionWindow: number;
   readonly idleTimeoutMs: number;
   readonly keepAliveMs: number;
+  /** Whether keep-alives come sooner for a peer whose idle timeout needs that. */
+  readonly keepAliveFollowsPeer: boolean;
 }
 
 /** Why a connection ended. "application" and "peer" are the two forms of the peer's CONNECTION_CLOSE. */
@@ -71,6 +73,8 @@ export interface NativeConnection {
   withholdStreamCredit(withhold: boolean): void;
   unsettledStreams(): number;
   handshakeConfirmed(): boolean;
+  peerIdleTimeoutMs(): number | null;
+  ping(): void;
   alpn(): Buffer | null;
   stats(): { rttMs: number; sentPackets: number; lostPackets: number };
   loss(): Loss;
@@ -95,6 +99,7 @@ export interface NativeEndpoint {
 
 interface Binding {
   Endpoint: new (address: string, diverted: boolean, readable: () => void) => NativeEndpoint;
+  trimMemory(): void;
 }
 
 let loaded: Binding | undefined;

@@ -1,7 +1,7 @@
 import type { ReceiveListener, ReceiveStream } from "@moqtap/engine";
 import { type CodeSpace, checkCode, quicCodes } from "./codes.js";
 import type { NativeConnection } from "./native.js";
-import { inbox, roomToRead, takeRead } from "./slab.js";
+import { inbox, Keeper, roomToRead } from "./slab.js";
 
 /** What a receiving stream needs of its connection. */
 export interface ReceiveHost {
@@ -15,6 +15,7 @@ export class QuicReceiveStream implements ReceiveStream {
   codes: CodeSpace = quicCodes;
   /** The most bytes in the next `data` call, so that a prefix can be read without what follows it. */
   readLimit = Number.POSITIVE_INFINITY;
+  private readonly keeper = new Keeper();
   private listener: ReceiveListener | undefined;
   private paused = true;
   private mayHaveNews = true;
@@ -102,7 +103,7 @@ export class QuicReceiveStream implements ReceiveStream {
     const length = result >>> 1;
     if (result & 1) this.end("fin");
     this.mayHaveNews = length > 0 && length === limit;
-    if (length > 0) listener.data(takeRead(length));
+    if (length > 0) listener.data(this.keeper.takeRead(length));
   }
 
   private end(ending: "fin" | bigint): void {

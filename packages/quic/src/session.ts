@@ -11,7 +11,7 @@ import type {
 import { type CodeSpace, checkCode } from "./codes.js";
 import type { Link } from "./link.js";
 import { DATAGRAM_RESULTS, type Loss } from "./native.js";
-import { inbox, roomToRead, takeRead } from "./slab.js";
+import { inbox, Keeper, roomToRead } from "./slab.js";
 import type { IncomingStream, OutgoingStream } from "./stream-table.js";
 
 /** What differs between raw QUIC and WebTransport once a session is open. */
@@ -48,6 +48,7 @@ export class Session implements Connection {
   private listener: ConnectionListener | undefined;
   /** Listener calls that wait for their turn. */
   private readonly notices = new Set<(listener: ConnectionListener) => void>();
+  private readonly datagrams = new Keeper();
   private closing: CloseInfo | undefined;
   /** Set while written data is given time to reach the peer. */
   private drainTimer: NodeJS.Timeout | undefined;
@@ -175,7 +176,7 @@ export class Session implements Connection {
     roomToRead();
     const length = this.link.native.readDatagram(inbox.bytes, inbox.offset);
     this.link.hasDatagrams = length >= 0;
-    const payload = length >= 0 && this.dialect.datagramPayload(takeRead(length));
+    const payload = length >= 0 && this.dialect.datagramPayload(this.datagrams.takeRead(length));
     if (payload) listener.datagram(payload);
   }
 }

@@ -8,6 +8,13 @@ const HTTP3_UNI_STREAMS = 3;
 /** QUIC keeps a record for every stream that the peer may open, used or not. */
 const MOST_STREAMS = 65_536;
 const LARGEST_VALUE = 2 ** 31 - 1;
+/** NATs forget a silent flow, whatever its idle timeout. */
+const SLOWEST_KEEP_ALIVE_MS = 10_000;
+
+/** The period of keep-alives that holds off an idle timeout, even if one is lost. */
+export function keepAliveFor(idleTimeoutMs: number): number {
+  return Math.min(idleTimeoutMs / 3, SLOWEST_KEEP_ALIVE_MS);
+}
 
 function whole(name: string, value: number, least: number, most: number): number {
   if (Number.isInteger(value) && value >= least && value <= most) return value;
@@ -30,7 +37,8 @@ export function rawSettings(options: LegOptions, protocols: readonly string[]): 
     streamWindow: whole("streamWindow", options.streamWindow ?? 2 ** 20, 1, LARGEST_VALUE),
     connectionWindow: whole("connectionWindow", options.connectionWindow ?? 64 * 2 ** 20, 1, LARGEST_VALUE),
     idleTimeoutMs,
-    keepAliveMs: whole("keepAliveMs", Math.ceil(options.keepAliveMs ?? idleTimeoutMs / 3), 0, LARGEST_VALUE),
+    keepAliveMs: whole("keepAliveMs", Math.ceil(options.keepAliveMs ?? keepAliveFor(idleTimeoutMs)), 0, LARGEST_VALUE),
+    keepAliveFollowsPeer: options.keepAliveMs === undefined,
   };
 }
 

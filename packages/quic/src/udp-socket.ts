@@ -2,7 +2,14 @@ import { lookup } from "node:dns/promises";
 import { isIPv6 } from "node:net";
 import { type PacketPath, TransportError } from "@moqtap/engine";
 import { Link } from "./link.js";
-import { type NativeConnection, type NativeEndpoint, type Packet, requireBinding, Signal } from "./native.js";
+import {
+  type NativeConnection,
+  type NativeEndpoint,
+  type Packet,
+  requireBinding,
+  type Settings,
+  Signal,
+} from "./native.js";
 
 /** What a socket cannot settle alone. */
 export interface SocketListener {
@@ -57,9 +64,9 @@ export class UdpSocket {
   }
 
   /** Starts to drive a connection of this socket. */
-  adopt(connection: NativeConnection, isServer: boolean, path: PacketPath | undefined): Link {
+  adopt(connection: NativeConnection, isServer: boolean, settings: Settings, path: PacketPath | undefined): Link {
     const handle = connection.handle();
-    const link = new Link(connection, isServer, {
+    const link = new Link(connection, isServer, settings, {
       diverted: this.diverted,
       transmitted: () => {
         if (path) for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);

@@ -10,6 +10,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use napi::bindgen_prelude::{BigInt, Buffer, Either};
 use napi_derive::napi;
+use quinn_proto::coding::Codec;
 use quinn_proto::crypto::rustls::HandshakeData;
 use quinn_proto::{
     ConnectionError, ConnectionHandle, Dir, EndpointEvent, Event, ReadError, SendDatagramError, StreamEvent, StreamId,
@@ -44,6 +45,9 @@ const UNSENT_DATAGRAMS: u8 = 4;
 
 /// QUIC does not retransmit CONNECTION_CLOSE to a silent peer, so one lost packet would lose the code.
 const CLOSE_COPIES: usize = 4;
+
+/// The transport parameter's ID (RFC 9000, 18.2).
+const MAX_IDLE_TIMEOUT: u64 = 1;
 
 /// Why a connection ended. `kind` is "application" or "peer" for the peer's close, "local", "timeout" or "other".
 #[napi(object)]
@@ -398,6 +402,26 @@ impl Connection {
         let confirmed =
             |state: &mut State| state.quic.side().is_server() || state.quic.stats().frame_rx.handshake_done > 0;
         self.slot.with(confirmed).unwrap_or(true)
+    }
+
+    /// What the peer announced, if anything. quinn shows its parameters only in their wire form.
+    #[napi]
+    pub fn peer_idle_timeout_ms(&self) -> Option<f64> {
+        let mut encoded = Vec::new();
+        self.slot.with(|state| state.quic.crypto_session().transport_parameters())?.ok()??.write(&mut encoded);
+        let mut rest = &encoded[..];
+        loop {
+            let (id, length) = (VarInt::decode(&mut rest).ok()?, VarInt::decode(&mut rest).ok()?);
+            if id.into_inner() == MAX_IDLE_TIMEOUT {
+                return Some(VarInt::decode(&mut rest).ok()?.into_inner() as f64);
+            }
+            rest = rest.get(length.into_inner() as usize..)?;
+        }
+    }
+
+    #[napi]
+    pub fn ping(&self) {
+        self.slot.with(|state| state.quic.ping());
     }
 
     #[napi]

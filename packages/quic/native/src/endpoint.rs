@@ -172,9 +172,9 @@ impl Endpoint {
         let outcome = socket.receive(|meta, bytes| {
             let route = Route { remote: meta.addr, local: meta.dst_ip };
             let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
-            let mut copy = BytesMut::from(bytes);
+            // Each packet gets its own copy: quinn keeps views of unread data, and one would pin the whole batch.
             for packet in bytes.chunks(meta.stride.max(1)) {
-                match shared.route(now, route, ecn, copy.split_to(packet.len())) {
+                match shared.route(now, route, ecn, packet.into()) {
                     Some(DatagramEvent::ConnectionEvent(handle, _)) if shared.diverted => {
                         shared.packets.push(Packet::new(Some(handle), route, packet));
                     }
@@ -229,6 +229,8 @@ impl Endpoint {
 
     #[napi(catch_unwind)]
     pub fn close(&self) {
-        self.shared.borrow_mut().open = None;
+        let mut shared = self.shared.borrow_mut();
+        shared.open = None;
+        shared.buffer = Vec::new();
     }
 }

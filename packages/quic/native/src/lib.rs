@@ -14,5 +14,18 @@ fn js_error(cause: impl ToString) -> napi::Error {
     napi::Error::from_reason(cause.to_string())
 }
 
+/// Gives freed memory back to the system. glibc keeps whatever lies below its highest live allocation.
+#[napi_derive::napi]
+pub fn trim_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        extern "C" {
+            fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        // SAFETY: it touches only free memory, under the allocator's own lock.
+        unsafe { malloc_trim(0) };
+    }
+}
+
 /// A typed array to fill. napi's macro would take a bare `&mut [T]` for a reference to a class.
 type Out<'a, T> = &'a mut [T];

@@ -1,0 +1,20 @@
+import { expect, test } from "vitest";
+import { inbox, Keeper, roomToRead } from "../src/slab.js";
+
+function read(keeper, length, byte) {
+  roomToRead();
+  inbox.bytes.fill(byte, inbox.offset, inbox.offset + length);
+  return keeper.takeRead(length);
+}
+
+test.each([1, 100, 1200, 9000, 16_384])("queued chunks of %i bytes do not pin the traffic between them", (size) => {
+  const [queued, passing] = [new Keeper(), new Keeper()];
+  const queue = [];
+  for (let index = 0; index < 200; index++) {
+    queue.push(read(queued, size, index));
+    for (let other = 0; other < 30; other++) read(passing, other % 10 === 0 ? 16_384 : 400, 255);
+  }
+  const pinned = [...new Set(queue.map((chunk) => chunk.buffer))].reduce((sum, { byteLength }) => sum + byteLength, 0);
+  expect(pinned).toBeLessThanOrEqual(4 * size * queue.length);
+  expect(queue.every((chunk, index) => Buffer.alloc(size, index).equals(chunk))).toBe(true);
+});
