@@ -6,6 +6,7 @@ import { codecFor } from "./registry.js";
 
 const FIRST_DRAFT = 7;
 const FIRST_WITH_FIXED_LENGTH = 11;
+const FIRST_WITH_RESET_CODES = 11;
 const FIRST_WITH_OWN_TOKEN = 15;
 const FIRST_WITH_REQUEST_STREAMS = 16;
 const FIRST_WITH_UNIDIRECTIONAL_CONTROL = 17;
@@ -28,6 +29,12 @@ export function outlineOf(draft: number): DraftOutline {
   }
   const requestStreams = draft >= FIRST_WITH_REQUEST_STREAMS ? "namespace-subscriptions" : "none";
   return { protocol, controlStreams: "bidirectional", requestStreams };
+}
+
+/** Whether a draft gives stream reset codes a meaning. */
+export function definesResetCodes(draft: number): boolean {
+  const codec = codecFor(draft);
+  return codec ? codec.codes.reset.size > 0 : draft >= FIRST_WITH_RESET_CODES;
 }
 
 /** The draft that an ALPN or subprotocol names; "setup" where it leaves that to SETUP; "foreign" if it is not MoQT. */

@@ -1,6 +1,7 @@
 // Turns a decision about a control message or an object into steps in its stream's queue. An object's payload may
 // still be arriving, so a writer lives until the unit's last byte.
 
+import { definesResetCodes } from "@moqtap/capability";
 import type { Effect } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Decision } from "../session/decision.js";
@@ -37,7 +38,7 @@ export function contentVariant(decision: Decision<ActionVariant> | undefined): A
 }
 
 export function resetCodesDefined({ detector }: Session): boolean {
-  return (detector.codec?.codes.reset.size ?? 0) > 0;
+  return detector.draft !== undefined && definesResetCodes(detector.draft);
 }
 
 /** Carries out CloseSession or Blackhole. Returns false for any other action. */
