@@ -5,8 +5,9 @@ import { type Command, Option } from "commander";
 import { parseDraft } from "./drafts.js";
 import { loadHookFile } from "./hook-file.js";
 import { addScenarioFlags, type ScenarioFlags, scenarioOptionsOf } from "./scenario-flags.js";
+import { addWatchFlags, type WatchFlags, watchOptionsOf } from "./watch-flags.js";
 
-export interface ProxyFlags extends ScenarioFlags {
+export interface ProxyFlags extends ScenarioFlags, WatchFlags {
   readonly upstream: string;
   readonly listen: string;
   readonly hook?: string;
@@ -62,12 +63,13 @@ export function addProxyFlags(command: Command, defaultListen: string): Command 
     .option("--hide-path", "hide the URL's path too")
     .option("--json", "print one JSON value per line")
     .option("--quiet", "print no events");
-  return addScenarioFlags(command);
+  return addWatchFlags(addScenarioFlags(command));
 }
 
 export async function proxyOptionsOf(flags: ProxyFlags): Promise<ProxyOptions> {
   return {
     ...(await scenarioOptionsOf(flags)),
+    ...watchOptionsOf(flags),
     upstream: flags.upstream,
     listen: flags.listen,
     hook: flags.hook === undefined ? undefined : await loadHookFile(flags.hook),

@@ -1,5 +1,6 @@
 // For the moqtap command alone. Not public API.
 
+export { parseListen } from "./addresses.js";
 export { asOptionError } from "./check-options.js";
 export { messageOf, OptionError } from "./errors.js";
 export { toHex, toJson } from "./json.js";

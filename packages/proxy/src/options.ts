@@ -1,4 +1,6 @@
 import type { EngineOptions, LegOptions, Limits, Shaping, Side, Transport } from "@moqtap/engine";
+import type { UiOptions } from "./api/access.js";
+import type { RecordOptions } from "./recording/recorder.js";
 import type { TransportName } from "./transports.js";
 
 /** What the proxy allows the peer on one leg. */
@@ -46,6 +48,10 @@ export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "
   readonly shaping?: Shaping | Readonly<Record<string, unknown>>;
   /** What a scenario has under `network`, such as "lte". It needs the quic transport. */
   readonly network?: string | object;
+  /** Serves the live page and the control API: on a free loopback port, on this port, or as the object says. */
+  readonly ui?: boolean | number | UiOptions;
+  /** Writes the events to a new file at this path, as they happen. */
+  readonly record?: string | RecordOptions;
 }
 
 /** Options in which nothing is left in a scenario's syntax. */

@@ -14,6 +14,7 @@ import { OptionError } from "./errors.js";
 import { Gateway } from "./gateway.js";
 import { openListener } from "./listener.js";
 import { arePlain, type LegSettings, type PlainOptions, type ProxyOptions } from "./options.js";
+import type { Watcher } from "./recording/watcher.js";
 import { type ScenarioApi, scenarioApi } from "./scenario-api.js";
 import type { ScenarioControl, Surroundings } from "./scenario-control.js";
 import { loadTransport, type TransportName } from "./transports.js";
@@ -31,6 +32,8 @@ export interface RunningProxy extends ScenarioApi {
   readonly certificateHash: string;
   /** The name of the transport that listens. */
   readonly transport: string;
+  /** Where the page and the control API are, under the `ui` option. */
+  readonly uiUrl: string | undefined;
   counters(): Counters;
   /** The sessions that are open, oldest first. */
   sessions(): SessionControl[];
@@ -61,15 +64,20 @@ async function applyScenario(
   return { options: control.options, control };
 }
 
+/** The page, the control API and the recorder load only when one is asked for. */
+async function watcherOf(options: ProxyOptions): Promise<Watcher | undefined> {
+  if ((options.ui ?? false) === false && options.record === undefined) return undefined;
+  return (await import("./recording/watcher.js")).Watcher.create(options);
+}
+
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   return (await launchProxy(options)).proxy;
 }
 
-/** As `startProxy`, with the control of its scenario. A `live` proxy always has one, and obeys later changes to it. */
+/** As `startProxy`, with the control of its scenario. Under `ui` there always is one, and it can be changed. */
 export async function launchProxy(
   given: ProxyOptions,
-  live = false,
 ): Promise<{ proxy: RunningProxy; control: ScenarioControl | undefined }> {
   const upstream = parseUpstream(given.upstream);
   const address = parseListen(given.listen ?? DEFAULT_LISTEN);
@@ -77,22 +85,23 @@ export async function launchProxy(
     checkOptions(given);
     return trustOf(given);
   });
-  const [drafts, certificate, transport, upstreamTransport] = await Promise.all([
+  const [drafts, certificate, transport, upstreamTransport, watcher] = await Promise.all([
     loadInstalledDrafts(),
     certificateOf(given),
     resolveTransport(given.transport),
     resolveTransport(given.upstreamTransport ?? given.transport),
+    watcherOf(given),
   ]);
 
   const clock = new ReleaseTimer();
   const { options, control } = await applyScenario(given, {
     clock,
-    live,
+    live: (given.ui ?? false) !== false,
     transports: { client: transport, relay: upstreamTransport },
     setShaping: (shaping): void => engine.setShaping(shaping),
   });
   const { maxSessions: _, maxScenarioBytes: __, ...limits } = options.limits ?? {};
-  const engine: Engine = await asOptionError(() => new Engine({ ...options, limits, clock }));
+  const engine: Engine = await asOptionError(() => new Engine({ ...options, ...watcher?.tap(options), limits, clock }));
   if (!upstreamTransport.kinds.includes(upstream.kind)) {
     throw new OptionError(
       `A moqt:// upstream is raw QUIC, which needs the quic transport, not ${upstreamTransport.name}.`,
@@ -131,7 +140,7 @@ export async function launchProxy(
   const url = urlOf(clientKind, { host: address.host, port: listener.port });
 
   let closed: Promise<void> | undefined;
-  const proxy: RunningProxy = {
+  const proxy: Omit<RunningProxy, "uiUrl"> = {
     ...scenarioApi(control?.run),
     url,
     port: listener.port,
@@ -143,9 +152,16 @@ export async function launchProxy(
     close(): Promise<void> {
       gateway.stop();
       control?.run?.stop();
-      closed ??= engine.close("moqtap: the proxy is shutting down").then(() => listener.close());
+      closed ??= engine
+        .close("moqtap: the proxy is shutting down")
+        .then(() => listener.close())
+        .finally(() => watcher?.close());
       return closed;
     },
   };
-  return { proxy, control };
+  const uiUrl = await watcher?.start({ proxy, control, clock }).catch(async (error) => {
+    await proxy.close();
+    throw error;
+  });
+  return { proxy: { ...proxy, uiUrl }, control };
 }

@@ -4,23 +4,40 @@ import type { Command } from "commander";
 import type { Outcome } from "../demo/faults.js";
 import { parseDraft, requireCodec } from "../drafts.js";
 import { EXIT } from "../exit-codes.js";
+import { interrupted } from "../interrupt.js";
 import { colors, formatTable } from "../output/text.js";
 import { transportOption } from "../proxy-flags.js";
+import { addWatchFlags, type WatchFlags, watchOptionsOf } from "../watch-flags.js";
 
-interface Flags {
+interface Flags extends WatchFlags {
   readonly draft?: number;
   readonly transport?: TransportName;
   readonly json?: boolean;
 }
 
 export function addDemoCommand(program: Command): void {
-  program
+  const command = program
     .command("demo")
-    .description("send a track through the proxy with faults, and show what arrived")
+    .description("send a track through the proxy with faults, and show what arrived; with --ui, keep going")
     .option("--draft <n>", "default: 14 if it is installed, else the newest", parseDraft)
     .addOption(transportOption("--transport <name>", "default: quic where its binary loads"))
-    .option("--json", "print one JSON value per object")
-    .action(runDemo);
+    .option("--json", "print one JSON value per object");
+  addWatchFlags(command).action((flags: Flags) => (flags.ui ? runLiveDemo(flags) : runDemo(flags)));
+}
+
+async function runLiveDemo(flags: Flags): Promise<void> {
+  const [{ draft }, { startLiveDemo }] = await Promise.all([requireCodec(flags.draft), import("../demo/live.js")]);
+  const stage = await startLiveDemo(draft, flags.transport, watchOptionsOf(flags));
+  const stop = interrupted();
+  const { port, url, certificateHash, uiUrl } = stage.proxy;
+  if (flags.json) {
+    console.log(toJson({ type: "Listening", port, url, certificateHash, uiUrl }));
+  } else {
+    console.log(`A publisher sends video and audio through the proxy at ${url}: draft ${draft}, ${stage.carrier}.`);
+    console.log(`Open ${uiUrl} to watch, and to switch faults on and off. Ctrl-C ends.`);
+  }
+  await stop;
+  await stage.close();
 }
 
 async function runDemo({ draft: wanted, transport, json }: Flags): Promise<void> {

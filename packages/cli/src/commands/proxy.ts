@@ -14,12 +14,13 @@ async function runProxy(flags: ProxyFlags): Promise<void> {
   const printer = flags.quiet ? undefined : eventPrinter(flags.json === true);
   const proxy = await startProxy({ ...(await proxyOptionsOf(flags)), onEvent: printer?.onEvent });
   const stop = interrupted();
-  const { port, url, certificateHash } = proxy;
+  const { port, url, certificateHash, uiUrl } = proxy;
   console.log(
     flags.json
-      ? toJson({ type: "Listening", port, url, certificateHash })
+      ? toJson({ type: "Listening", port, url, certificateHash, uiUrl })
       : `Listening on ${url} (${proxy.transport} transport), certificate SHA-256 ${certificateHash}`,
   );
+  if (uiUrl && !flags.json) console.log(`The live page and the control API are at ${uiUrl}`);
 
   await stop;
   await proxy.close();

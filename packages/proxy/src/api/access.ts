@@ -1,0 +1,67 @@
+// Who may ask. A page on another site can make a browser send requests here, by its address or by a name that it
+// points at this machine; the first shows in Origin and the second in Host.
+
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { isIP, isIPv4 } from "node:net";
+import { OptionError } from "../errors.js";
+import { HttpError } from "./http-error.js";
+
+export interface UiOptions {
+  /** Default 0, which picks a free one. */
+  readonly port?: number;
+  /** Default 127.0.0.1. Any address but loopback needs a token. */
+  readonly host?: string;
+  /** What clients must send as `Authorization: Bearer`. */
+  readonly token?: string;
+  /** Further names by which clients reach this server, such as a container's. */
+  readonly allowedHosts?: readonly string[];
+}
+
+function isLoopback(host: string): boolean {
+  return host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."));
+}
+
+function digest(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}
+
+export class Access {
+  readonly host: string;
+  readonly port: number;
+  readonly #token: string | undefined;
+  readonly #names: readonly string[];
+
+  /** Throws an error that names a bad option. */
+  constructor({ host = "127.0.0.1", port = 0, token, allowedHosts = [] }: UiOptions) {
+    this.host = host.toLowerCase();
+    this.port = port;
+    this.#token = token || undefined;
+    this.#names = [host, ...allowedHosts].map((name) => name.toLowerCase());
+    if (!Number.isInteger(port) || port < 0 || port > 65_535) {
+      throw new OptionError(`The page's port must be from 0 to 65535, not ${port}.`);
+    }
+    if (token && !/^[!-~]+$/.test(token)) throw new OptionError("The API token must be ASCII, with no spaces.");
+    if (!token && !isLoopback(this.host)) {
+      throw new OptionError(
+        `The control API on ${host} could be reached from other machines, so it needs a token. Set MOQTAP_API_TOKEN or --ui-token.`,
+      );
+    }
+  }
+
+  checkSite({ headers: { host = "", origin } }: IncomingMessage): void {
+    const name = host
+      .toLowerCase()
+      .replace(/:\d+$/, "")
+      .replace(/^\[(.*)\]$/, "$1");
+    const ours = isLoopback(name) || this.#names.includes(name) || (isIP(name) !== 0 && !isLoopback(this.host));
+    if (!ours) throw new HttpError(403, "This Host is foreign. If it is a name of this machine, add --ui-allow-host.");
+    if (origin !== undefined && origin !== `http://${host}`) throw new HttpError(403, "This Origin is foreign.");
+  }
+
+  checkToken({ headers: { authorization = "" } }: IncomingMessage): void {
+    const given = /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "";
+    if (this.#token === undefined || timingSafeEqual(digest(given), digest(this.#token))) return;
+    throw new HttpError(401, "Send this proxy's API token as Authorization: Bearer TOKEN.");
+  }
+}

@@ -1,0 +1,75 @@
+// The control API and its page.
+
+import type { Status } from "@moqtap/dashboard";
+import { page } from "@moqtap/dashboard/page";
+import type { ProxyEvent } from "@moqtap/engine";
+import { networkPresets } from "@moqtap/quic/network";
+import { z } from "zod";
+import { draftInfo } from "../recording/draft-info.js";
+import { Access, type UiOptions } from "./access.js";
+import type { ApiContext } from "./context.js";
+import { Directory } from "./directory.js";
+import { EventStreams } from "./event-streams.js";
+import { sendMetrics } from "./metrics.js";
+import { parse, routerOf } from "./router.js";
+import { NO_RULES, scenarioRoutes } from "./scenario-routes.js";
+import { type PageServer, startServer } from "./server.js";
+import { sessionRoutes } from "./session-routes.js";
+
+const NO_NETWORK = "Packet impairment needs the quic transport.";
+
+function statusOf({ proxy, control, clock, log, startedAt, upstream }: ApiContext): Status & Record<string, unknown> {
+  return {
+    startedAt,
+    time: clock.now(),
+    seq: log.newest,
+    url: proxy.url,
+    certificateHash: proxy.certificateHash,
+    upstream,
+    rules: control.rules?.list() ?? [],
+    gates: control.rules?.gates() ?? [],
+    shaping: control.shaping ?? null,
+    network: control.network ?? null,
+    networkPresets: Object.keys(networkPresets),
+    unavailable: {
+      rules: control.rules ? undefined : NO_RULES,
+      network: proxy.transport === "quic" ? undefined : NO_NETWORK,
+    },
+    counters: proxy.counters(),
+  };
+}
+
+/** Made before the proxy listens, so that it sees every event and a bad option stops the start. */
+export class Api {
+  readonly #access: Access;
+  readonly #directory = new Directory();
+
+  constructor(options: UiOptions) {
+    this.#access = new Access(options);
+  }
+
+  observe(event: ProxyEvent): void {
+    this.#directory.add(event);
+  }
+
+  async serve(given: Omit<ApiContext, "directory">): Promise<PageServer> {
+    const context = { ...given, directory: this.#directory };
+    const streams = new EventStreams(context.log);
+    const router = routerOf({
+      "GET /api/status": () => statusOf(context),
+      "GET /api/events": (call) => streams.open(call),
+      "GET /api/drafts/*": ({ name }) => draftInfo(parse(z.coerce.number().int().nonnegative(), name)),
+      "GET /metrics": (call) => sendMetrics(context, call),
+      ...sessionRoutes(context),
+      ...scenarioRoutes(context),
+    });
+    const server = await startServer(this.#access, page, router);
+    return {
+      url: server.url,
+      close(): Promise<void> {
+        streams.finish();
+        return server.close();
+      },
+    };
+  }
+}

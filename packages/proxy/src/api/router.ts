@@ -1,0 +1,75 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { ScenarioError } from "@moqtap/scenario";
+import { z } from "zod";
+import { messageOf, OptionError } from "../errors.js";
+import { HttpError } from "./http-error.js";
+import { type Handler, sendJson } from "./server.js";
+
+const MAX_BODY_BYTES = 1024 * 1024;
+
+export interface Call {
+  /** What stood for the route's `*`. */
+  readonly name: string;
+  readonly query: URLSearchParams;
+  /** Undefined if it was empty. */
+  readonly body: unknown;
+  readonly response: ServerResponse;
+}
+
+/** By method and path, such as "GET /api/sessions/*". A route returns its JSON, or answers by itself. */
+export type Routes = Readonly<Record<string, (call: Call) => unknown>>;
+
+/** Reads a request's data by `schema`, or throws an error that names each bad field. */
+export function parse<T>(schema: z.ZodType<T>, data: unknown): T {
+  const result = schema.safeParse(data ?? {});
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(({ path, message }) => [z.core.toDotPath(path), message].filter(Boolean));
+  throw new HttpError(400, problems.map((parts) => parts.join(": ")).join("\n"));
+}
+
+async function bodyOf(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    length += chunk.length;
+    if (length > MAX_BODY_BYTES) {
+      response.setHeader("connection", "close");
+      request.resume();
+      throw new HttpError(413, `A request's body may have up to ${MAX_BODY_BYTES} bytes.`);
+    }
+    chunks.push(chunk);
+  }
+  try {
+    return length === 0
+      ? undefined
+      : JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
+  } catch (error) {
+    throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
+  }
+}
+
+export function routerOf(routes: Routes): Handler {
+  const table = Object.entries(routes).map(([key, run]) => {
+    const [method, path = ""] = key.split(" ");
+    return { method, pattern: new RegExp(`^${path.replace("*", "([^/]+)")}/?$`), run };
+  });
+  return async (request, response, { pathname, searchParams: query }): Promise<void> => {
+    const fitting = table.filter(({ pattern }) => pattern.test(pathname));
+    const route = fitting.find(({ method }) => method === request.method);
+    if (fitting.length === 0) throw new HttpError(404, `There is nothing at ${pathname}.`);
+    if (!route) {
+      const allowed = fitting.map(({ method }) => method).join(", ");
+      response.setHeader("allow", allowed);
+      throw new HttpError(405, `${pathname} takes ${allowed}.`);
+    }
+    const body = await bodyOf(request, response);
+    try {
+      const name = decodeURIComponent(route.pattern.exec(pathname)?.[1] ?? "");
+      const result = await route.run({ name, query, body, response });
+      if (!response.headersSent) sendJson(response, response.statusCode, result ?? null);
+    } catch (error) {
+      const theirFault = [ScenarioError, OptionError, RangeError, URIError].some((kind) => error instanceof kind);
+      throw theirFault ? new HttpError(400, messageOf(error)) : error;
+    }
+  };
+}

@@ -1,0 +1,86 @@
+// Rules, gates, shaping and the network, each in the form that a scenario file gives it.
+
+import type { RuleEditor } from "@moqtap/scenario";
+import { z } from "zod";
+import type { ApiContext } from "./context.js";
+import { HttpError } from "./http-error.js";
+import { type Call, parse, type Routes } from "./router.js";
+
+export const NO_RULES = "This proxy runs a hook, so it has no rules. Start it without --hook to use them.";
+
+const switching = z.strictObject({ enabled: z.boolean() });
+const placing = z.strictObject({ position: z.coerce.number().int().nonnegative().optional() });
+
+function find<Item extends { name: string }>(what: string, items: readonly Item[], name: string): Item {
+  const found = items.find((item) => item.name === name);
+  if (!found) throw new HttpError(404, `There is no ${what} named ${JSON.stringify(name)}.`);
+  return found;
+}
+
+/** An empty body is more often a slip than a wish to switch off. */
+function settingOf({ body }: Call): unknown {
+  if (body === undefined) throw new HttpError(400, "The body is empty. To switch this off, send null or use DELETE.");
+  return body ?? undefined;
+}
+
+export function scenarioRoutes({ control }: ApiContext): Routes {
+  const editor = (): RuleEditor => {
+    if (!control.rules) throw new HttpError(409, NO_RULES);
+    return control.rules;
+  };
+  const rule = (name: string): object => find("rule", editor().list(), name);
+  const nameIn = (body: unknown): string => String((body as { name: unknown }).name);
+
+  return {
+    "GET /api/rules": () => editor().list(),
+    "POST /api/rules": ({ body, query, response }) => {
+      const warnings = editor().add(body, parse(placing, Object.fromEntries(query)).position);
+      response.statusCode = 201;
+      return { ...rule(nameIn(body)), warnings };
+    },
+    "GET /api/rules/*": ({ name }) => rule(name),
+    "PUT /api/rules/*": ({ name, body }) => {
+      rule(name);
+      const named = { name, ...parse(z.looseObject({}), body) };
+      const warnings = editor().replace(name, named);
+      return { ...rule(nameIn(named)), warnings };
+    },
+    "PATCH /api/rules/*": ({ name, body }) => {
+      rule(name);
+      editor().setEnabled(name, parse(switching, body).enabled);
+      return rule(name);
+    },
+    "DELETE /api/rules/*": ({ name }) => {
+      const removed = rule(name);
+      editor().remove(name);
+      return removed;
+    },
+
+    "GET /api/gates": () => editor().gates(),
+    "POST /api/gates/*/release": ({ name }) => {
+      find("gate", editor().gates(), name);
+      editor().releaseGate(name);
+      return find("gate", editor().gates(), name);
+    },
+
+    "GET /api/shaping": () => control.shaping,
+    "PUT /api/shaping": (call) => {
+      control.setShaping(settingOf(call));
+      return control.shaping;
+    },
+    "DELETE /api/shaping": () => control.setShaping(undefined),
+
+    "GET /api/network": () => control.network,
+    "PUT /api/network": (call) => {
+      control.setNetwork(settingOf(call));
+      return control.network;
+    },
+    "DELETE /api/network": () => control.setNetwork(undefined),
+
+    "GET /api/scenario": ({ response }) => {
+      editor();
+      const yaml = control.toYaml();
+      response.writeHead(200, { "content-type": "application/yaml; charset=utf-8" }).end(yaml);
+    },
+  };
+}

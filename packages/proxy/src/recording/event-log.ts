@@ -1,0 +1,85 @@
+// The recent events, for the recorder and the event stream. Adding one is cheap and never waits. Each reader has a
+// place in the log and takes what it can, so a slow one costs nothing: it falls off the end and is told how far.
+
+import type { ProxyEvent } from "@moqtap/engine";
+import { eventLine } from "./event-line.js";
+
+const MAX_EVENTS = 65_536;
+const MAX_CHARACTERS = 32 * 1024 * 1024;
+const MAX_LANDMARKS = 4096;
+const MAX_LANDMARK_CHARACTERS = 8 * 1024 * 1024;
+
+/** An event or, where it has views that would keep the traffic's buffers alive, its line. */
+export type Entry = ProxyEvent | { readonly type: ProxyEvent["type"]; readonly seq: number; readonly line: string };
+
+export function lineOf(entry: Entry): string {
+  return "line" in entry ? entry.line : eventLine(entry);
+}
+
+function weightOf(entry: Entry | undefined): number {
+  return entry && "line" in entry ? entry.line.length : 0;
+}
+
+function holdsBytes(event: ProxyEvent): boolean {
+  if (event.type !== "Object" && event.type !== "Datagram") return event.type === "ControlMessage";
+  return event.payload !== undefined || event.extensions?.some(({ value }) => typeof value !== "bigint") === true;
+}
+
+export class EventLog {
+  /** The `seq` of the newest event. */
+  newest = 0;
+  readonly #ring = new Array<Entry | undefined>(MAX_EVENTS);
+  #oldest = 1;
+  #weight = 0;
+  /** Sessions' starts and ends and the control plane, kept for longer, so that a late reader has the context. */
+  readonly #landmarks = new Map<number, Entry>();
+  #landmarkWeight = 0;
+  readonly #listeners = new Set<() => void>();
+
+  add(event: ProxyEvent): void {
+    const { type, seq } = event;
+    const entry = holdsBytes(event) ? { type, seq, line: eventLine(event) } : event;
+    this.#weight += weightOf(entry);
+    while (this.#oldest < seq && (seq - this.#oldest >= MAX_EVENTS || this.#weight > MAX_CHARACTERS)) {
+      const slot = this.#oldest++ % MAX_EVENTS;
+      this.#weight -= weightOf(this.#ring[slot]);
+      this.#ring[slot] = undefined;
+    }
+    this.#ring[seq % MAX_EVENTS] = entry;
+    this.newest = seq;
+    if (this.#isLandmark(event)) this.#keep(entry);
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** The entries that are still held after `seq`, oldest first. */
+  *after(seq: number): Generator<Entry> {
+    if (seq + 1 < this.#oldest) {
+      for (const entry of this.#landmarks.values()) if (entry.seq > seq && entry.seq < this.#oldest) yield entry;
+    }
+    for (let next = Math.max(seq + 1, this.#oldest); next <= this.newest; next++) {
+      const entry = this.#ring[next % MAX_EVENTS];
+      if (entry) yield entry;
+    }
+  }
+
+  /** Returns a function that unsubscribes. */
+  onAdd(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return (): void => void this.#listeners.delete(listener);
+  }
+
+  #isLandmark(event: ProxyEvent): boolean {
+    if ("unit" in event) return event.unit !== undefined && this.#landmarks.has(event.unit);
+    return event.type === "ControlMessage" || event.type === "DraftDetected" || event.type.startsWith("Session");
+  }
+
+  #keep(entry: Entry): void {
+    this.#landmarks.set(entry.seq, entry);
+    this.#landmarkWeight += weightOf(entry);
+    for (const [seq, oldest] of this.#landmarks) {
+      if (this.#landmarks.size <= MAX_LANDMARKS && this.#landmarkWeight <= MAX_LANDMARK_CHARACTERS) return;
+      this.#landmarks.delete(seq);
+      this.#landmarkWeight -= weightOf(oldest);
+    }
+  }
+}
