@@ -39,7 +39,8 @@ const OVERSIZED = Buffer.alloc(70_000);
 
 /** Every case runs on the first of `legs`. The others are for the code ranges. */
 export function casesOf(build: Build, legs: readonly [Legs, ...Legs[]]): Case[] {
-  return SITES.flatMap((site) => {
+  const sites: readonly Site[] = build.unreachableOnly ? ["Control", "Object"] : SITES;
+  return sites.flatMap((site) => {
     const seen = new Set<Carrier>();
     return settingsOf({ ...build, site, legs: legs[0] }).flatMap((setting) => {
       const { carrier } = setting.shape;
@@ -48,7 +49,7 @@ export function casesOf(build: Build, legs: readonly [Legs, ...Legs[]]): Case[] 
       // Without a codec, the proxy cannot tell one shape from another.
       if (!build.installed && !ordinary && !setting.lateOpen) return [];
       // An answer of the wrong type fails before the unit matters, so one shape of each carrier shows it.
-      const kinds = ACTION_KINDS.filter((kind) => ordinary || fitsSite(site, kind));
+      const kinds = ACTION_KINDS.filter((kind) => (ordinary && !build.unreachableOnly) || fitsSite(site, kind));
       const attempts = kinds.flatMap((kind) => variantsOf(setting, kind));
       if (!isStreamSite(site)) attempts.push(...compositionsOf(setting, ordinary));
       const cases = attempts.map((attempt) => ({ ...setting, ...attempt }));
@@ -58,7 +59,7 @@ export function casesOf(build: Build, legs: readonly [Legs, ...Legs[]]): Case[] 
 }
 
 function fitsSite(site: Site, kind: ActionKind): boolean {
-  return kind !== "ReplaceObject" && isStreamAction(kind) === isStreamSite(site);
+  return kind === "ReplaceObject" ? site === "Object" : isStreamAction(kind) === isStreamSite(site);
 }
 
 function settingsOf(base: Omit<Setting, "shape">): Setting[] {
@@ -103,7 +104,7 @@ function variantsOf({ site, shape, installed }: Setting, kind: ActionKind): Atte
 function compositionsOf({ site, installed }: Setting, ordinary: boolean): Attempt[] {
   if (!installed) return [];
   if (ordinary) {
-    const inners = ACTION_KINDS.filter((kind) => kind !== "Pass" && fitsSite(site, kind));
+    const inners = ACTION_KINDS.filter((kind) => kind !== "Pass" && kind !== "ReplaceObject" && fitsSite(site, kind));
     return inners.flatMap((inner) => (["Delay", "Hold"] as const).map((kind) => ({ kind, inner })));
   }
   if (site !== "Object" && site !== "Datagram") return [];
@@ -135,6 +136,11 @@ export function replacementOf({ site, shape, kind, inner, twist, traffic }: Case
 export function streamOf({ shape: { carrier } }: Setting): StreamShape | undefined {
   if (carrier === "datagram") return undefined;
   return carrier === "reply" ? "request" : carrier;
+}
+
+/** Names the cell of the table that a case tries. */
+export function cellKeyOf(testCase: Case): string {
+  return [testCase.traffic.draft, testCase.site, streamOf(testCase), testCase.lateOpen, testCase.kind].join();
 }
 
 /** What is known before the unit arrives. */

@@ -5,6 +5,7 @@ import { failuresOf, type Run } from "./run.js";
 import type { Cell } from "./sweep.js";
 
 const MOST_FAILURES_SHOWN = 20;
+const LONGEST_FAILURE_SHOWN = 600;
 const MARKS = { Yes: "yes", No: "no", Conditional: "if", NotAttemptable: ".", Unreachable: "never" };
 const LEGEND = `yes  carried out             no     refused          .      cannot be asked for
 if   run on both sides       never  hook not called  FAIL   a mismatch`;
@@ -45,8 +46,8 @@ export function formatRun(run: Run): string {
   const cases = cells.flatMap(({ results }) => Object.values(results)).reduce((sum, count) => sum + count, 0);
   const drafts = new Set(cells.map(({ draft }) => draft)).size;
   const figures = `${drafts} drafts, ${cells.length} cells, ${cases} cases, ${seconds.toFixed(1)} s`;
-  const lines = failures.slice(0, MOST_FAILURES_SHOWN);
-  if (failures.length > lines.length) lines.push(`and ${failures.length - lines.length} more`);
+  const lines = failures.slice(0, MOST_FAILURES_SHOWN).map((line) => line.slice(0, LONGEST_FAILURE_SHOWN));
+  if (failures.length > lines.length) lines.push(`and ${failures.length - lines.length} more, in the JSON`);
   const heading = `${(failures.length > 0 ? "FAIL" : "ok").padEnd(7)}  ${name.padEnd(24)}  ${figures}`;
   return [heading, ...lines].join("\n         ");
 }

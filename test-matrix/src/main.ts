@@ -17,6 +17,7 @@ interface Flags {
   readonly transport?: RigName[];
   readonly draft?: string[];
   readonly oneDraftInstalls?: true;
+  readonly exhaustive?: true;
   readonly json: string;
   readonly updateDocs?: true;
 }
@@ -30,6 +31,7 @@ const flags = new Command("matrix")
   .addOption(new Option("--transport <name...>", "sweep these transports").choices(RIGS))
   .option("--one-draft-installs", "sweep in memory, in an install of each draft alone")
   .addOption(new Option("--draft <n...>", "sweep only these drafts").choices(installed.map(String)))
+  .option("--exhaustive", "run every case on sockets too, which takes about four times as long")
   .option("--json <file>", "where to write the results", fileURLToPath(new URL("../results.json", import.meta.url)))
   .option("--update-docs", "regenerate the table in docs/capabilities.md, and sweep nothing")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : WRONG_USAGE))
@@ -40,7 +42,7 @@ if (flags.updateDocs) await updateCapabilitiesPage();
 else process.exitCode = (await sweepAll(flags)) ? 0 : 1;
 
 /** Returns whether all is well. */
-async function sweepAll({ transport, draft, oneDraftInstalls, json }: Flags): Promise<boolean> {
+async function sweepAll({ transport, draft, oneDraftInstalls, exhaustive, json }: Flags): Promise<boolean> {
   const drafts = draft ? [...new Set(draft.map(Number))] : installed;
   const traffic = drafts.map(trafficFor);
   const runs: Run[] = [];
@@ -57,7 +59,7 @@ async function sweepAll({ transport, draft, oneDraftInstalls, json }: Flags): Pr
         skipped.push({ name, reason });
         console.log(`SKIPPED  ${name}: ${reason}`);
       } else {
-        keep(await run(name === "memory" ? memoryRig : socketRig(name), traffic));
+        keep(await run(name === "memory" ? memoryRig : socketRig(name, exhaustive === true), traffic));
       }
     }
   };

@@ -1,6 +1,6 @@
 // What the peers must see in each case, and what the proxy must report. Worked out from the traffic alone.
 
-import type { ActionKind } from "@moqtap/capability";
+import type { ActionKind, Refusal } from "@moqtap/capability";
 import type { Impairment, ProxyEvent, Side } from "@moqtap/engine";
 import { codeOf, cutOf, DELAY_MS, FIRST_CLOSE_CODE, PEER_CODE, SLICE_GAP_MS, sliceBytesOf } from "./answer.js";
 import { type Case, replacementOf, unitFacts } from "./cases.js";
@@ -8,7 +8,11 @@ import { isStreamSite, type Ruling, rule } from "./rules.js";
 import { otherSide } from "./traffic.js";
 
 /** The fields that an event must have. */
-export type Report = { readonly type: ProxyEvent["type"] } & Readonly<Record<string, unknown>>;
+export interface Report {
+  readonly type: ProxyEvent["type"];
+  readonly refusal?: Partial<Refusal>;
+  readonly [field: string]: unknown;
+}
 
 export interface Outcome {
   /** The action's events, in order. */
@@ -50,7 +54,7 @@ const CONTENT: readonly ActionKind[] = [
 export function outcomeOf(testCase: Case): Outcome {
   const { site, kind, inner = "Pass", twist } = testCase;
   const verdictOn = (asked: ActionKind): Ruling => rule(site, asked, unitFacts(testCase), testCase);
-  const refused = (refusal: object, asked = kind): Outcome =>
+  const refused = (refusal: Partial<Refusal>, asked = kind): Outcome =>
     unchanged(testCase, { type: "ActionRefused", action: eventName(testCase, asked), refusal });
 
   const verdict = verdictOn(kind);
@@ -88,6 +92,11 @@ export function outcomeOf(testCase: Case): Outcome {
 export function leadOf({ site, shape }: Case): Uint8Array[] {
   if (isStreamSite(site) || shape.carrier === "datagram") return [];
   return site === "StreamEnd" ? [shape.before, shape.target, shape.after] : [shape.before];
+}
+
+/** Whether a case leaves its session unfit for another. */
+export function endsSession({ site, shape }: Case, { closed, silent }: Outcome): boolean {
+  return closed !== undefined || silent || (site === "StreamEnd" && shape.carrier === "control");
 }
 
 /** The least time from sending to arrival under `waits: "time"`. */

@@ -30,6 +30,8 @@ export interface Rig {
   readonly legs: readonly [Legs, ...Legs[]];
   /** Nothing takes time and a reset discards nothing, so times and truncations are held to exact values. */
   readonly exact: boolean;
+  /** Whether it runs every case, or a sample that still has every cell. */
+  readonly exhaustive: boolean;
   /** How many lanes run at once. */
   readonly lanes: number;
   openLane(): Promise<Lane>;
@@ -50,6 +52,7 @@ export const memoryRig: Rig = {
     { client: "quic", relay: "webtransport" },
   ],
   exact: true,
+  exhaustive: true,
   lanes: 1,
 
   async openLane(): Promise<Lane> {

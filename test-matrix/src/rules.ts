@@ -16,6 +16,8 @@ type Instead = "FramerBypass" | "ControlFrameNotDecodable";
 export interface Build {
   readonly traffic: Traffic;
   readonly installed: boolean;
+  /** Sweep only the cells that are Unreachable. */
+  readonly unreachableOnly?: boolean;
 }
 
 type Cell = Ruling | ((facts: CapCtx, build: Build) => Ruling);

@@ -21,7 +21,12 @@ export function trafficFor(draft: number): Traffic {
 
 export async function run(rig: Rig, traffic: readonly Traffic[], name: string = rig.name): Promise<Run> {
   const started = performance.now();
-  const builds = traffic.map((one) => ({ traffic: one, installed: draftIsCompiled(one.draft) }));
+  const builds = traffic.map((one, index) => {
+    const installed = draftIsCompiled(one.draft);
+    // Each install sweeps the whole table of the next draft, so that among them they cover every absent draft once.
+    const followsInstalled = draftIsCompiled((traffic.at(index - 1) ?? one).draft);
+    return { traffic: one, installed, unreachableOnly: !installed && !followsInstalled };
+  });
   const swept = await sweep(rig, builds);
   return { name, seconds: (performance.now() - started) / 1000, ...audit(swept, builds), cells: swept.cells };
 }

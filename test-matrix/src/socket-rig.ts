@@ -27,13 +27,14 @@ export function unavailableReason(name: SocketRigName): string | undefined {
   return SOCKETS[name].transport === "quic" ? quicUnavailableReason() : undefined;
 }
 
-export function socketRig(name: SocketRigName): Rig {
+export function socketRig(name: SocketRigName, exhaustive: boolean): Rig {
   const { transport, kind } = SOCKETS[name];
   return {
     name,
     legs: [{ client: kind, relay: kind }],
     exact: false,
-    lanes: 16,
+    exhaustive,
+    lanes: 8,
     openLane: (): Promise<Lane> => openLane(transport, kind),
   };
 }

@@ -1,11 +1,12 @@
 // Runs cases on a rig, and sums them up by cell of the table.
 
 import type { ActionKind, Refusal, Site, StreamShape, Support } from "@moqtap/capability";
-import { type Case, casesOf, nameOf, streamFacts, streamOf, unitFacts } from "./cases.js";
+import { type Case, casesOf, cellKeyOf, nameOf, streamFacts, streamOf, unitFacts } from "./cases.js";
 import { judgeTable, judgeTrial, verdictOf } from "./judge.js";
-import { outcomeOf } from "./outcome.js";
+import { endsSession, outcomeOf } from "./outcome.js";
 import type { Rig } from "./rig.js";
 import type { Build } from "./rules.js";
+import { sample } from "./sample.js";
 import { Stage, stageKeyOf } from "./stage.js";
 import { Trial } from "./trial.js";
 
@@ -41,10 +42,13 @@ const MOST_MISMATCHES_ON_SOCKETS = 20;
 const MOST_EVENTS_PER_STAGE = 2000;
 
 export async function sweep(rig: Rig, builds: readonly Build[]): Promise<Sweep> {
-  const cases = builds.flatMap((build) => casesOf(build, rig.legs));
+  const cases = builds.flatMap((build, turn) => {
+    const all = casesOf(build, rig.legs);
+    return rig.exhaustive ? all : sample(all, turn);
+  });
   const cells = new Map<string, Cell>();
   const cellOf = (testCase: Case): Cell => {
-    const key = [testCase.traffic.draft, testCase.site, streamOf(testCase), testCase.lateOpen, testCase.kind].join();
+    const key = cellKeyOf(testCase);
     const cell = cells.get(key) ?? emptyCell(testCase);
     cells.set(key, cell);
     return cell;
@@ -75,7 +79,8 @@ export async function sweep(rig: Rig, builds: readonly Build[]): Promise<Sweep> 
         record(cellOf(testCase), trial, problems);
         notRun--;
         if (problems.length > 0) mismatches++;
-        if (problems.length > 0 || spends(trial)) {
+        const isWorn = stage.events.length > MOST_EVENTS_PER_STAGE;
+        if (problems.length > 0 || isWorn || endsSession(testCase, trial.outcome)) {
           stage.close();
           stage = undefined;
         }
@@ -95,12 +100,6 @@ async function problemsOf(trial: Trial, exact: boolean): Promise<string[]> {
     return [error instanceof Error ? error.message : String(error)];
   }
   return [...judgeTrial(trial, exact)];
-}
-
-/** Whether a case leaves its stage unfit for the next. */
-function spends({ testCase, outcome, stage }: Trial): boolean {
-  const endsControl = testCase.site === "StreamEnd" && testCase.shape.carrier === "control";
-  return endsControl || outcome.closed !== undefined || outcome.silent || stage.events.length > MOST_EVENTS_PER_STAGE;
 }
 
 function emptyCell(testCase: Case): Cell {
