@@ -758,6 +758,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../packages/draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../packages/draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../packages/draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../packages/draft-23
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../packages/engine
@@ -917,6 +926,15 @@ importers:
       '@moqtap/draft-20':
         specifier: workspace:^
         version: link:../../packages/draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../../packages/draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../../packages/draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../../packages/draft-23
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../../packages/proxy

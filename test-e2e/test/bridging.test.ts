@@ -28,6 +28,11 @@ describeRoutes([ROUTES.toRaw], (route) => {
     expect(events.of("MessageEdited")).toMatchObject([{ edit: "SetupLocation", from: "client" }]);
   });
 
+  test("a URL with no path still gives the relay a PATH", async () => {
+    const { publisher } = await (await rig(route)).meet({ draft: 11 });
+    expect((await locationAt(publisher)).path).toBe("/");
+  });
+
   test("a relay that takes nothing on offer is asked for moq-00, and the client hears no subprotocol", async () => {
     const answer = ({ protocols }) => (protocols.includes("moq-00") ? "moq-00" : 400);
     const { dial, relay } = await rig(route, { relay: { answer } });
@@ -61,6 +66,12 @@ describeRoutes([ROUTES.fromRaw], (route) => {
     expect(await locationAt(peers.publisher)).toEqual(NO_LOCATION);
     expect(events.of("MessageEdited")).toMatchObject([{ edit: "SetupLocation", from: "client" }]);
     expect(events.of("SessionStarted")).toMatchObject([{ path: "/room?[redacted]" }]);
+  });
+
+  test("a relay that announces WebTransport's draft 02 gets that draft's request header", async () => {
+    const { meet, relay } = await rig(route);
+    await meet();
+    expect(relay.requests[0].headers).toEqual({ "sec-webtransport-http3-draft02": "1" });
   });
 
   test("with several offers and no path, one dial settles the protocol", async () => {

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { Publisher, protocolsFor } from "@moqtap/peers";
 import { Action } from "@moqtap/proxy";
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
+import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { describeUnless, locationAt, noQuic, PAYLOADS, ROUTES, record, rig } from "./support/rig.js";
 
@@ -19,8 +19,8 @@ const executablePath = (process.env.PATH ?? "")
 
 describeUnless(noQuic ?? (executablePath ? undefined : "no chromium is on PATH"), "Chromium", () => {
   const site = createServer((_request, response) => response.end("<!doctype html>"));
-  let browser;
-  let page;
+  let browser: Browser;
+  let page: Page;
 
   beforeAll(async () => {
     const entryPoints = [fileURLToPath(new URL("support/page.js", import.meta.url))];

@@ -1,7 +1,7 @@
 import { networkInterfaces } from "node:os";
 import { Action } from "@moqtap/proxy";
 import { expect, test } from "vitest";
-import { describeRoutes, describeUnless, drafts, exchange, PAYLOADS, ROUTES, rig, text } from "./support/rig.js";
+import { describeRoutes, describeUnless, drafts, exchange, Log, PAYLOADS, ROUTES, rig, text } from "./support/rig.js";
 
 const addresses = Object.values(networkInterfaces()).flat();
 const noIpv6 = addresses.some(({ address }) => address === "::1") ? undefined : "this machine has no IPv6 loopback";
@@ -70,13 +70,10 @@ describeRoutes([ROUTES.h2, ROUTES.h3, ROUTES.raw], (route) => {
   });
 
   test("closing the proxy gives up a dial that is under way", async () => {
-    let asked;
-    const reached = new Promise((resolve) => {
-      asked = resolve;
-    });
-    const { proxy, dial, events } = await rig(route, { relay: { answer: () => new Promise(asked) } });
+    const asked = new Log();
+    const { proxy, dial, events } = await rig(route, { relay: { answer: () => new Promise(asked.add) } });
     const outcome = expect(dial()).rejects.toThrow();
-    await reached;
+    await asked.at(0);
     await proxy.close();
     await outcome;
     expect(await events.first("SessionRefused")).toMatchObject({ reason: "the proxy is shutting down" });

@@ -2,7 +2,6 @@
 // HTTP request, where SETUP may not repeat it. So a bridge moves the path, and that is all that it edits.
 
 import type { Connection, SessionOptions } from "@moqtap/engine";
-import { hasPath } from "./addresses.js";
 import type { Call } from "./call.js";
 import { answerToClient, bridgeableOffer, listOffer, SETUP_ALPN } from "./negotiation.js";
 import { Refusal, STATUS, shuttingDown } from "./refusal.js";
@@ -25,10 +24,8 @@ export async function bridgeToQuic(call: Call, offer: readonly string[]): Promis
     if (!mayRetry || settings.options.requireDraft !== undefined) throw error;
     return call.dial([SETUP_ALPN], path).catch(() => Promise.reject(error));
   });
-  const location = {
-    path: hasPath(path) ? utf8.encode(path) : undefined,
-    authority: utf8.encode(settings.upstream.authority),
-  };
+  // PATH goes even when it is only "/": the drafts require it, and some relays close a session that lacks it.
+  const location = { path: utf8.encode(path), authority: utf8.encode(settings.upstream.authority) };
   const client = await call.accept(answerToClient(offer, relay.protocol));
   return { client, relay, path: request.path, relocate: () => location };
 }

@@ -98,11 +98,8 @@ export class HeldStream implements ReceiveStream {
   }
 
   private replay(): void {
-    while (!this.paused) {
-      const item = this.unread.shift();
-      if (item === undefined) return this.source.resume();
-      this.deliver(item);
-    }
+    while (!this.paused && this.unread.length > 0) this.deliver(this.unread.shift() ?? "fin");
+    if (!this.paused) this.source.resume();
   }
 }
 

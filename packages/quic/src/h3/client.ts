@@ -2,7 +2,7 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { type Connection, type DialOptions, TransportError } from "@moqtap/engine";
 import type { Link } from "../link.js";
 import { hostAndPort } from "../udp-socket.js";
-import { fieldMap, Http3Connection, WebTransportSetting } from "./connection.js";
+import { DRAFT_02_REQUEST, fieldMap, Http3Connection, WebTransportSetting } from "./connection.js";
 import { H3Code, H3Error } from "./errors.js";
 import type { Field } from "./qpack.js";
 import { CHOICE_HEADER, OFFER_HEADER, readProtocols, writeProtocols } from "./subprotocols.js";
@@ -53,7 +53,9 @@ export function connectWebTransport(link: Link, request: Field[], options: DialO
             H3Code.RequirementsNotMet,
             new TransportError("unsupported", `${server} has HTTP/3 but no WebTransport`),
           );
-        http.sendHeaders([[":method", "CONNECT"], [":protocol", token], ...request]);
+        const fields = new Map([[":method", "CONNECT"], [":protocol", token], ...request]);
+        if (settings.get(WebTransportSetting.Draft02)) fields.set(DRAFT_02_REQUEST, "1");
+        http.sendHeaders([...fields]);
       },
       headers: (fields) => {
         const response = fieldMap(fields);

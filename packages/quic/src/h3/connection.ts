@@ -19,6 +19,8 @@ export const WebTransportSetting = {
   Draft13: 0x14e9cd29,
   Current: 0x2c7cf000,
 } as const;
+/** The request header of draft 02. Chromium sends it, and webtransport-go refuses a request without it. */
+export const DRAFT_02_REQUEST = "sec-webtransport-http3-draft02";
 const ENABLE_CONNECT_PROTOCOL = 0x8;
 const H3_DATAGRAM = 0x33;
 const H3_DATAGRAM_DRAFT_04 = 0xffd277;

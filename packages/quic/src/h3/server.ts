@@ -1,14 +1,13 @@
 import { type Connection, type SessionRequest, TransportError } from "@moqtap/engine";
 import type { Link } from "../link.js";
 import type { Session } from "../session.js";
-import { fieldMap, Http3Connection, type Http3Role } from "./connection.js";
+import { DRAFT_02_REQUEST, fieldMap, Http3Connection, type Http3Role } from "./connection.js";
 import { H3Code, H3Error } from "./errors.js";
 import type { Field } from "./qpack.js";
 import { CHOICE_HEADER, OFFER_HEADER, readProtocols, writeProtocols } from "./subprotocols.js";
 
 const UPGRADE_TOKENS = ["webtransport", "webtransport-h3"];
-/** Chromium's request asks for this draft, and older versions want it named in the response. */
-const DRAFT_02_REQUEST = "sec-webtransport-http3-draft02";
+/** Older versions of Chromium want the draft that they asked for named in the response. */
 const DRAFT_02_RESPONSE: Field = ["sec-webtransport-http3-draft", "draft02"];
 const REQUEST_MS = 10_000;
 
