@@ -1,15 +1,24 @@
 // The JSON that the page is given, by the control API or inside an exported file.
 
 import type { ActionKind, Site, Support } from "@moqtap/capability";
-import type { LegInfo, ProxyEvent, Side } from "@moqtap/engine";
+import type { LegInfo, ProxyEvent, Side, Track } from "@moqtap/engine";
 import type { Trace } from "./trace/trace.js";
+
+/** `bytes` has each part of the namespace and then the name, in hex. It is there where a part is not UTF-8. */
+export interface TrackLine {
+  readonly namespace: readonly string[];
+  readonly name?: string;
+  readonly bytes?: readonly string[];
+}
 
 /** A value as JSON holds it: a bigint is a decimal string, and bytes are hex. */
 export type Json<T> = T extends bigint | Uint8Array
   ? string
-  : T extends object
-    ? { [Key in keyof T]: Json<T[Key]> }
-    : T;
+  : T extends Track
+    ? TrackLine
+    : T extends object
+      ? { [Key in keyof T]: Json<T[Key]> }
+      : T;
 
 /** A line of a recording or of the event stream. `byteFields` has the paths of a message's fields that are hex. */
 export type EventLine = (Json<ProxyEvent> & { readonly byteFields?: readonly string[] }) | EventsLost;

@@ -1,7 +1,6 @@
 // Text and bytes from the wire, made fit to show.
 
-import type { Track } from "@moqtap/engine";
-import type { Json } from "./contract.js";
+import type { TrackLine } from "./contract.js";
 
 const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -27,6 +26,6 @@ export function textOfHex(hex: string): string {
 }
 
 /** A track's namespace and name, joined by slashes. */
-export function trackLabel({ namespaceBytes, nameBytes }: Json<Pick<Track, "namespaceBytes" | "nameBytes">>): string {
-  return [...namespaceBytes, ...(nameBytes === undefined ? [] : [nameBytes])].map(textOfHex).join("/");
+export function trackLabel({ namespace, name, bytes }: TrackLine): string {
+  return bytes?.map(textOfHex).join("/") ?? printable([...namespace, ...(name === undefined ? [] : [name])].join("/"));
 }

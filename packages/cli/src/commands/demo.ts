@@ -40,9 +40,10 @@ async function runLiveDemo(flags: Flags): Promise<void> {
   await stage.close();
 }
 
-async function runDemo({ draft: wanted, transport, json }: Flags): Promise<void> {
+async function runDemo(flags: Flags): Promise<void> {
+  const { draft: wanted, transport, json } = flags;
   const [{ draft }, { FAULTS, runFaults }] = await Promise.all([requireCodec(wanted), import("../demo/faults.js")]);
-  const outcomes = await runFaults(draft, transport, (carrier, url) => {
+  const outcomes = await runFaults(draft, transport, watchOptionsOf(flags), (carrier, url) => {
     if (json) return;
     console.log(`A publisher sends a track through the proxy at ${url} to a subscriber: draft ${draft}, ${carrier}.`);
     console.log(`The proxy's hook ${FAULTS}.\n`);

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Feed, ReceivedObject } from "@moqtap/peers";
-import { Action, type Hook, type ProxyEvent, type TransportName } from "@moqtap/proxy";
+import { Action, type Hook, type ProxyEvent, type ProxyOptions, type TransportName } from "@moqtap/proxy";
 import { NAMESPACE, openStage } from "./stage.js";
 
 const TRACK = "video";
@@ -74,12 +74,18 @@ function outcomeOf(sent: Sent, events: readonly ProxyEvent[], received: readonly
 export async function runFaults(
   draft: number,
   transport: TransportName | undefined,
+  { record }: Pick<ProxyOptions, "record">,
   onReady: (carrier: string, url: string) => void,
 ): Promise<Outcome[]> {
   const sent: Sent[] = [];
   const events: ProxyEvent[] = [];
   const tracks = { [TRACK]: (feed: Feed): Promise<void> => publish(feed, sent) };
-  const stage = await openStage({ draft, transport, tracks, proxy: { hook, onEvent: (event) => events.push(event) } });
+  const stage = await openStage({
+    draft,
+    transport,
+    tracks,
+    proxy: { hook, record, onEvent: (event) => events.push(event) },
+  });
   try {
     onReady(stage.carrier, stage.proxy.url);
     const subscription = (await stage.connect()).subscribe(NAMESPACE, TRACK);

@@ -17,7 +17,7 @@ const SCENARIO = {
   rules: [
     {
       name: "reset-groups",
-      description: "Reset every second video group at object 18",
+      description: "Cut every second video group",
       enabled: false,
       on: "object",
       match: { ...video, object: 18 },
@@ -26,7 +26,7 @@ const SCENARIO = {
     },
     {
       name: "late-keyframes",
-      description: "Delay every third keyframe by 400 ms",
+      description: "Delay every third by 400 ms",
       on: "object",
       match: { ...video, object: 0 },
       every: 3,
@@ -42,7 +42,7 @@ const SCENARIO = {
     },
     {
       name: "hold-audio",
-      description: "Hold audio until the gate is released",
+      description: "Hold audio until its gate opens",
       enabled: false,
       on: "object",
       match: { track: "audio" },
@@ -50,7 +50,7 @@ const SCENARIO = {
     },
     {
       name: "slow-subscribe",
-      description: "Delay SUBSCRIBE_OK by 700 ms. Close the session to see it.",
+      description: "Delay the next session's answers",
       enabled: false,
       on: "control",
       match: { role: "subscribe-ok" },

@@ -6,7 +6,7 @@ type OnTrack = EventOf<"StreamHeader" | "Object" | "Datagram">;
 
 interface Entry {
   readonly lane: Lane;
-  /** The track's full name in hex, once known. */
+  /** The track's full name, once known. */
   name: string | undefined;
 }
 
@@ -19,7 +19,7 @@ export class Lanes {
 
   of(event: OnTrack): Lane {
     const { from, track, trackAlias } = event;
-    const name = track && `${track.namespaceBytes}/${track.nameBytes}`;
+    const name = track && JSON.stringify(track);
     const key = `${from} ${trackAlias ?? `fetch ${name}`}`;
     let entry = this.#entries.get(key);
     const aliasReused = name !== undefined && entry?.name !== undefined && entry.name !== name;

@@ -7,7 +7,7 @@ import { printable } from "../text.js";
 import { DATAGRAM, Fate, messageOf, objectIndex, type SessionTrace } from "../trace/trace.js";
 import { type Fact, Facts, HexDump, MessageDetail } from "./fields.js";
 import { formatCode, formatCount, formatDuration, formatTime } from "./format.js";
-import { laneLabel, MarkChip } from "./note-list.js";
+import { laneLabel, Remarks } from "./note-list.js";
 
 interface Props {
   readonly session: SessionTrace;
@@ -80,11 +80,7 @@ export function Inspector(props: Props): JSX.Element {
           <Facts facts={journey(message.event.time, message.end, message.fate, now)} />
         </>
       )}
-      {notes.map((note) => (
-        <p key={note.seq}>
-          <MarkChip mark={note.mark} /> {note.text} {note.rule && <span class="tag">{note.rule}</span>}
-        </p>
-      ))}
+      <Remarks notes={notes} />
       {message && <MessageDetail event={message.event} />}
       {index === undefined && !message && notes.length === 0 && (
         <>

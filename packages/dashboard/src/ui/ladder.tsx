@@ -7,6 +7,7 @@ import { printable, trackLabel } from "../text.js";
 import { Fate, Mark, type Message, type Note, type SessionTrace } from "../trace/trace.js";
 import { MessageDetail } from "./fields.js";
 import { formatDuration, formatTime, MARK_NAMES, markClass } from "./format.js";
+import { Remarks } from "./note-list.js";
 import { Paged } from "./paged.js";
 
 /** A message that waited longer than this leaves on a rung of its own, so that overtaking shows. */
@@ -47,7 +48,7 @@ export function Ladder({ session, newest }: { session: SessionTrace; newest: boo
             rung.part === "injected" ? (
               <InjectedRung key={rung.note.seq} note={rung.note} />
             ) : (
-              <MessageRung key={`${rung.message.seq} ${rung.part === "departure"}`} {...rung} />
+              <MessageRung key={`${rung.message.seq} ${rung.part === "departure"}`} {...rung} notes={notes} />
             ),
           )
         }
@@ -78,7 +79,12 @@ function InjectedRung({ note }: { note: Note }): JSX.Element {
   return <Halves time={note.time} from={note.injectedFrom ?? "relay"} second={arrow} />;
 }
 
-function MessageRung({ time, part, message }: Extract<Rung, { message: Message }>): JSX.Element {
+function MessageRung({
+  time,
+  part,
+  message,
+  notes,
+}: Extract<Rung, { message: Message }> & { notes: readonly Note[] }): JSX.Element {
   const [open, setOpen] = useState(false);
   const { event, fate, mark, end } = message;
   const name = <b>{printable(event.message.type)}</b>;
@@ -90,7 +96,8 @@ function MessageRung({ time, part, message }: Extract<Rung, { message: Message }
   );
   const departure = (
     <span class={`arrow ${done}`}>
-      {part === "departure" && name} <small>{`${done} after ${formatDuration(end - event.time)}`}</small>
+      {part === "departure" && name}{" "}
+      <small>{`${done && `${done}, `}left after ${formatDuration(end - event.time)}`}</small>
     </span>
   );
   const stuck = { [Fate.Waiting]: "Waiting", [Fate.Withheld]: "Not forwarded", [Fate.Unknown]: "Unknown" };
@@ -109,7 +116,12 @@ function MessageRung({ time, part, message }: Extract<Rung, { message: Message }
           second={fate === Fate.Forwarded && part !== "arrival" ? departure : stop}
         />
       </summary>
-      {open && <MessageDetail event={event} />}
+      {open && (
+        <div class="opened">
+          <Remarks notes={notes.filter(({ unit }) => unit === message.seq)} />
+          <MessageDetail event={event} />
+        </div>
+      )}
     </details>
   );
 }

@@ -10,8 +10,17 @@ interface Props {
   readonly select: (seq: number, time: number) => void;
 }
 
-export function MarkChip({ mark }: { mark: Mark }): JSX.Element {
+function MarkChip({ mark }: { mark: Mark }): JSX.Element {
   return <span class={`chip ${markClass(mark)}`}>{MARK_NAMES[mark]}</span>;
+}
+
+/** The notes on one unit. */
+export function Remarks({ notes }: { notes: readonly Note[] }): JSX.Element[] {
+  return notes.map((note) => (
+    <p key={note.seq}>
+      <MarkChip mark={note.mark} /> {note.text} {note.rule && <span class="tag">{note.rule}</span>}
+    </p>
+  ));
 }
 
 export function laneLabel({ lanes }: SessionTrace, id: number | undefined): string {
@@ -38,21 +47,21 @@ export function NoteList({ session, newest, select }: Props): JSX.Element {
       </span>
     </button>
   );
+  const filter = (
+    <label class="filter">
+      Show{" "}
+      <select onChange={(event) => setOnly(Number(event.currentTarget.value))}>
+        {Object.values(Mark).map((mark) => (
+          <option key={mark} value={mark}>
+            {mark === Mark.None ? "All" : MARK_NAMES[mark]}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
   return (
-    <>
-      <label class="filter">
-        Show{" "}
-        <select onChange={(event) => setOnly(Number(event.currentTarget.value))}>
-          {Object.values(Mark).map((mark) => (
-            <option key={mark} value={mark}>
-              {mark === Mark.None ? "All" : MARK_NAMES[mark]}
-            </option>
-          ))}
-        </select>
-      </label>
-      <Paged key={only} items={notes} newest={newest} empty="None.">
-        {(page) => (newest ? page.reverse() : page).map(row)}
-      </Paged>
-    </>
+    <Paged items={notes} newest={newest} tools={filter} empty="None.">
+      {(page) => (newest ? page.reverse() : page).map(row)}
+    </Paged>
   );
 }

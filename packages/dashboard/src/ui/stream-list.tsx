@@ -39,14 +39,14 @@ export function StreamList({ live, sessionId }: { live: Live; sessionId: number 
       </button>
     </div>
   );
+  const codeField = (
+    <label class="filter">
+      Reset with code <input size={6} value={code} onInput={(event) => setCode(event.currentTarget.value)} />
+    </label>
+  );
   return (
-    <>
-      <label class="filter">
-        Reset with code <input size={6} value={code} onInput={(event) => setCode(event.currentTarget.value)} />
-      </label>
-      <Paged items={streams} newest={false} empty="No stream is open.">
-        {(page) => page.map(row)}
-      </Paged>
-    </>
+    <Paged items={streams} newest={false} tools={codeField} empty="No stream is open.">
+      {(page) => page.map(row)}
+    </Paged>
   );
 }

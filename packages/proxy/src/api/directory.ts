@@ -2,7 +2,7 @@
 
 import { type SessionInfo, type StreamInfo, trackLabel } from "@moqtap/dashboard";
 import type { ProxyEvent, Side, Track } from "@moqtap/engine";
-import { toHex } from "../json.js";
+import { trackLine } from "../recording/event-line.js";
 
 const MAX_ENDED_SESSIONS = 1000;
 /** Names come from the wire, so the rest share one label. */
@@ -82,9 +82,7 @@ export class Directory {
 
   #labelOf(track: Track | undefined): string | undefined {
     if (track && !this.#labels.has(track)) {
-      const { namespaceBytes, nameBytes } = track;
-      const label = trackLabel({ namespaceBytes: namespaceBytes.map(toHex), nameBytes: nameBytes && toHex(nameBytes) });
-      this.#labels.set(track, [...label].slice(0, MAX_LABEL_LENGTH).join(""));
+      this.#labels.set(track, [...trackLabel(trackLine(track))].slice(0, MAX_LABEL_LENGTH).join(""));
     }
     return track && this.#labels.get(track);
   }

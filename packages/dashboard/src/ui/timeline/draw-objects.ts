@@ -47,11 +47,10 @@ class LanePainter {
     let labelEnd = Number.NEGATIVE_INFINITY;
     for (const [id, { left, right }] of this.groups) {
       if (right - left < 12) continue;
-      pen.use("band").fillRect(left - 1, top + TITLE_HEIGHT, right - left + 2, height - TITLE_HEIGHT - 2);
-      const label = `group ${id}`;
-      // In the corner that the slope of objects leaves empty.
+      pen.use("band").fillRect(left, top + TITLE_HEIGHT, right - left, height - TITLE_HEIGHT - 2);
       const x = Math.max(left, 0) + 4;
-      if (x > labelEnd && right - x > label.length * 8) labelEnd = pen.text(label, x, top + height - 10);
+      const label = [`group ${id}`, `${id}`].find((text) => right - x > text.length * 6.5);
+      if (label && x > labelEnd) labelEnd = pen.text(label, x, top + height - 9) + 4;
     }
   }
 

@@ -11,7 +11,8 @@ const MAX_ROWS = 32;
 /** A track of one-object groups steps through this many rows, a group to a row. */
 const ROWS_OF_GROUPS = 8;
 const CHART_HEIGHT = 60;
-const BAND_PADDING = 8;
+/** Below the rows, for the groups' IDs. */
+const BAND_PADDING = 19;
 
 export interface Band {
   readonly top: number;
@@ -28,7 +29,7 @@ export class LaneBand implements Band {
     readonly top: number,
   ) {
     this.rows = lane.highestObject === 0 ? ROWS_OF_GROUPS : Math.min(MAX_ROWS, lane.highestObject + 1);
-    this.rowHeight = Math.max(3, Math.min(8, Math.floor(64 / this.rows)));
+    this.rowHeight = Math.max(3, Math.min(8, Math.floor(48 / this.rows)));
     this.height = TITLE_HEIGHT + this.rows * this.rowHeight + BAND_PADDING;
   }
 
