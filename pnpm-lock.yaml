@@ -38,6 +38,9 @@ importers:
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
+      prom-client:
+        specifier: 15.1.3
+        version: 15.1.3
       reflect-metadata:
         specifier: 0.2.2
         version: 0.2.2
@@ -792,6 +795,24 @@ importers:
         specifier: 4.6.7
         version: 4.6.7
 
+  test-field:
+    devDependencies:
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../packages/cli
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../packages/draft-16
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../packages/proxy
+      '@moqtap/test-e2e':
+        specifier: workspace:^
+        version: link:../test-e2e
+
   test-matrix:
     devDependencies:
       '@moqtap/capability':
@@ -881,6 +902,48 @@ importers:
       '@moqtap/webtransport':
         specifier: workspace:^
         version: link:../packages/webtransport
+
+  tools/bench:
+    dependencies:
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../../packages/cli
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../../packages/draft-14
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../../packages/draft-18
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../../packages/engine
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../../packages/quic
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../../packages/wire
+
+  tools/bench-network:
+    dependencies:
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../../packages/engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../../packages/quic
 
   tools/interop:
     devDependencies:

@@ -6,6 +6,7 @@ export default defineConfig({
     include: ["checks/*.check.ts"],
     globalSetup: ["checks/pack-once.ts"],
     server: { deps: { external: [/\/dist\//] } },
+    env: { MOQTAP_NO_NATIVE: "" },
     reporters: ["verbose"],
     testTimeout: 120_000,
     hookTimeout: 600_000,

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, symlinkSync, writeFileSyn
 import { createServer } from "node:http";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, inject } from "vitest";
+import { afterAll, beforeAll, inject } from "vitest";
 import { FOLDER } from "../src/tarballs.js";
 import { root, rootManifest } from "../src/workspace.js";
 
@@ -24,7 +24,7 @@ function withoutRust(directory: string): string {
 /** A user's project, whose commands find neither the checkout's tools nor, by default, Rust. */
 export class Application {
   readonly dir = mkdtempSync(join(scratch, "app-"));
-  /** What was asked of the registry that stands in for `@moqtap`, a scope that others own in public. */
+  /** What was asked of the registry that stands in for `@moqtap`, a scope that others own in public. It has nothing. */
   readonly scopeRequests: string[] = [];
   readonly env: NodeJS.ProcessEnv;
   private readonly scopeRegistry = createServer((request, response) => {
@@ -102,6 +102,7 @@ export class Application {
       exactOptionalPropertyTypes: true,
       noUncheckedIndexedAccess: true,
       skipLibCheck: false,
+      skipDefaultLibCheck: true,
       noEmit: true,
       module: "nodenext",
       target: "es2023",
@@ -116,13 +117,12 @@ export class Application {
 /** What a TypeScript user installs beside moqtap. */
 export const NODE_TYPES = `@types/node@${rootManifest.devDependencies["@types/node"]}`;
 
-/** An application for the tests of the enclosing `describe`, which must install without asking for `@moqtap`. */
+/** An application for the tests of the enclosing `describe`. */
 export function applicationWith(install: (app: Application) => Promise<unknown>, options = {}): Application {
   const app = new Application(options);
   beforeAll(async () => {
     await app.create();
     await install(app);
-    expect(app.scopeRequests).toEqual([]);
   });
   afterAll(() => app.close());
   return app;

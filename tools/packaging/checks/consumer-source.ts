@@ -2,7 +2,7 @@
 export function consumerSource(prefix: string, specifiers: readonly string[]): string {
   return `${specifiers.map((specifier, index) => `export * as entry${index} from "${specifier}";`).join("\n")}
 import { Capabilities, loadInstalledDrafts } from "${prefix}capability";
-import { codec } from "${prefix}draft-07";
+import type { Message } from "${prefix}draft-07";
 import { Action, type ProxyEvent, startProxy } from "${prefix === "moqtap/" ? "moqtap" : "@moqtap/proxy"}";
 
 export const drafts: number[] = await loadInstalledDrafts();
@@ -17,6 +17,6 @@ await startProxy({ upstream: "", hook: { onObject: (object) => void object.objec
 // @ts-expect-error: no such site
 Capabilities.forDraft(7).supports("Nowhere", "Drop");
 // @ts-expect-error: no such message
-codec.buildMessage("SUBSCRIBED", {});
+export type Unknown = Message<"SUBSCRIBED">;
 `;
 }

@@ -68,7 +68,7 @@ describe.each(Object.keys(managers))("with %s, only draft 07 and no Rust", (mana
 
 describe.each(drafts.map((each) => [each.manifest.name, each]))("%s alone", (name, draft) => {
   const libraries = [packageNamed("@moqtap/wire"), packageNamed("@moqtap/capability")];
-  // One draft shows that the overrides bring in the libraries. npm installs the rest sooner.
+  // pnpm is given the draft only, and finds the libraries through the overrides. Once is enough to show that.
   const app = applicationWith((app) =>
     draft === draft07 ? managers.pnpm(app, [draft]) : managers.npm(app, [draft, ...libraries]),
   );

@@ -1,11 +1,11 @@
 // The root's `moqtap` package, which holds every draft.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, it } from "vitest";
 import { rootTarball } from "../src/tarballs.js";
-import { draftOf, drafts, nodeEntries, root, rootManifest, SCOPE } from "../src/workspace.js";
+import { draftOf, drafts, nodeEntries, packageNamed, root, rootManifest, SCOPE } from "../src/workspace.js";
 import { type Application, applicationWith, NODE_TYPES } from "./application.js";
 import { consumerSource } from "./consumer-source.js";
 import { sessionThrough } from "./session.js";
@@ -27,6 +27,15 @@ function itIsWhole(app: Application): void {
     expect((await app.moqtap("--version")).stdout.trim()).toBe(rootManifest.version);
   });
 
+  it("has the built-in scenarios and their schema", async () => {
+    const [file] = readdirSync(join(packageNamed("@moqtap/scenario").dir, "builtin"));
+    const name = basename(file, ".yaml");
+    expect((await app.moqtap("scenarios")).stdout).toContain(name);
+    await app.moqtap("check", `builtin:${name}`);
+    const schema = await app.run("node", "--print", 'require("moqtap/scenario/scenario.schema.json").$schema');
+    expect(schema.stdout).toContain("json-schema.org");
+  });
+
   it("exports the library, with every draft registered", async () => {
     const compiled = await app.evaluate(`
       import { draftIsCompiled, startProxy } from "moqtap";
@@ -35,6 +44,15 @@ function itIsWhole(app: Application): void {
       console.log(JSON.stringify([...Array(100).keys()].filter(draftIsCompiled)));
       for (const subpath of ${JSON.stringify(subpaths)}) await import(subpath);`);
     expect(compiled).toEqual(drafts.map(draftOf));
+  });
+
+  it("serves the web page", async () => {
+    const page = await app.evaluate(`
+      import { startProxy } from "moqtap";
+      const proxy = await startProxy({ upstream: "https://127.0.0.1:4443", listen: "127.0.0.1:0", ui: { port: 0 } });
+      console.log(JSON.stringify(await (await fetch(proxy.uiUrl)).text()));
+      await proxy.close();`);
+    expect(page).toContain("<title>moqtap</title>");
   });
 
   it("gives a strict consumer the types of every entry point", async () => {
@@ -81,7 +99,7 @@ describe("from its tarball, with pnpm and no Rust", () => {
         return next(specifier, context);
       }`,
     );
-    await app.run("node", "--loader", "./log-imports.js", "node_modules/moqtap/dist/moqtap.js", "drafts");
+    await app.run("node", "--loader", "./log-imports.js", "node_modules/moqtap/dist/code/moqtap.js", "drafts");
     const imported = readFileSync(join(app.dir, "imports.log"), "utf8");
     expect(imported).toContain("commander");
     expect(imported).not.toMatch(/@fails-components|@peculiar/);

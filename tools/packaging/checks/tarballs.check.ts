@@ -19,5 +19,5 @@ it.each([rootTarball, ...published.map(tarballOf)])("%s passes publint, with a l
 });
 
 it.each([rootTarball, tarballOf(packageNamed("@moqtap/quic"))])("%s holds this platform's binding", (name) => {
-  expect(filesOf(name)).toContain(`package/prebuilt/${process.platform}-${process.arch}.node`);
+  expect(filesOf(name)).toContainEqual(expect.stringContaining(`/prebuilt/${process.platform}-${process.arch}.node`));
 });

@@ -2,9 +2,9 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { packageNamed } from "./workspace.js";
 
-/** The QUIC bindings that have been built, one file per platform. */
-export function builtBindings(): string[] {
+/** Throws unless @moqtap/quic has a binding to pack. */
+export function requireBinding(): void {
   const prebuilt = join(packageNamed("@moqtap/quic").dir, "prebuilt");
-  const names = existsSync(prebuilt) ? readdirSync(prebuilt) : [];
-  return names.filter((name) => name.endsWith(".node")).map((name) => join(prebuilt, name));
+  if (existsSync(prebuilt) && readdirSync(prebuilt).some((name) => name.endsWith(".node"))) return;
+  throw new Error("@moqtap/quic has no binding to pack. Install Rust (https://rustup.rs) and run `npm run build`.");
 }

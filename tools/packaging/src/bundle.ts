@@ -1,14 +1,15 @@
-// Joins the built packages into the root's dist/ and prebuilt/, as one package with every draft.
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, posix, relative, sep } from "node:path";
+// Joins the built packages into the root's dist/, as one package with every draft.
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, posix, relative, sep } from "node:path";
 import { build, type Plugin } from "esbuild";
-import { builtBindings } from "./binding.js";
-import { drafts, nodeEntries, packageNamed, published, root, SCOPE } from "./workspace.js";
+import { drafts, nodeEntries, packageNamed, published, root, rootManifest, SCOPE } from "./workspace.js";
 
 const dist = join(root, "dist");
+// dist stands for the top of every package, and this for its dist: "../package.json" and "../prebuilt" still resolve.
+const code = join(dist, "code");
 const GENERATED = "generated";
 
-/** The source of each library entry, by its path under dist. `moqtap/NAME` stands for `@moqtap/NAME`. */
+/** The source of each library entry, by its path under dist/code. `moqtap/NAME` stands for `@moqtap/NAME`. */
 const libraryEntries = new Map<string, string>([
   [
     "lib/index",
@@ -47,16 +48,15 @@ async function bundleCode(): Promise<void> {
     // Other people's packages are the root's dependencies. One of them loads its own modules by path.
     packages: "external",
     bundle: true,
-    // Splitting keeps lazy imports lazy. Chunks lie directly in dist, as the packages' own files do,
-    // so that "../package.json" and "../prebuilt" still lead to the top of the package.
+    // Keeps lazy imports lazy.
     splitting: true,
-    outdir: dist,
+    outdir: code,
     format: "esm",
     platform: "node",
     target: "node20",
     logLevel: "warning",
   });
-  const command = join(dist, "moqtap.js");
+  const command = join(code, "moqtap.js");
   writeFileSync(command, `#!/usr/bin/env node\n${readFileSync(command, "utf8")}`);
 }
 
@@ -83,14 +83,26 @@ function bundleTypes(): void {
       if (file.endsWith(".d.ts")) writeDeclarations(typesPathOf(file), readFileSync(file, "utf8"));
     }
   }
-  for (const [path, source] of libraryEntries) writeDeclarations(join(dist, `${path}.d.ts`), source);
+  for (const [path, source] of libraryEntries) writeDeclarations(join(code, `${path}.d.ts`), source);
+}
+
+/** Copies what the packages ship besides code, such as the QUIC binding and the built-in scenarios. */
+function copyData(): void {
+  for (const { dir, manifest } of published) {
+    const shipped = new Set(manifest.files?.map((pattern) => pattern.replace(/^!|\/.*/g, "")));
+    for (const name of shipped) {
+      // The binding is absent where there is no Rust.
+      if (name === "dist" || name === "bin" || !existsSync(join(dir, name))) continue;
+      cpSync(join(dir, name), join(dist, name), { recursive: true, force: false, errorOnExist: true });
+    }
+  }
+  writeFileSync(join(dist, "package.json"), JSON.stringify({ type: "module", version: rootManifest.version }));
 }
 
 /** Writes the root package's files. The workspace must be built. */
 export async function bundle(): Promise<void> {
-  const prebuilt = join(root, "prebuilt");
-  for (const output of [dist, prebuilt]) rmSync(output, { recursive: true, force: true });
+  rmSync(dist, { recursive: true, force: true });
   await bundleCode();
   bundleTypes();
-  for (const binding of builtBindings()) cpSync(binding, join(prebuilt, basename(binding)));
+  copyData();
 }

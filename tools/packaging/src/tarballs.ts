@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { builtBindings } from "./binding.js";
+import { requireBinding } from "./binding.js";
 import { draftOf, type Manifest, type Package, published, root, rootManifest } from "./workspace.js";
 
 /** The folder of tarballs, which belongs beside an application's package.json. */
@@ -36,9 +36,7 @@ function pnpmPack(destination: string, selection: readonly string[]): void {
 
 /** Packs every package, and the single `moqtap` package, into a new folder in `directory`. */
 export function packAll(directory: string): void {
-  if (builtBindings().length === 0) {
-    throw new Error("@moqtap/quic has no binding to pack. Install Rust (https://rustup.rs) and run `npm run build`.");
-  }
+  requireBinding();
   // Two versions of a package in one folder would both match the documented wildcards.
   if (mkdirSync(join(directory, FOLDER), { recursive: true }) === undefined) {
     throw new Error(`${join(directory, FOLDER)} already exists. Remove it, or name another directory.`);
