@@ -86,6 +86,17 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     expect(rig.requests).toHaveLength(1);
   });
 
+  test("a first packet that comes twice in one read is one client", async () => {
+    const rig = newRig("webtransport");
+    const failures = [];
+    const twice = () => ({
+      inbound: (packet, deliver) => deliver(packet),
+      outbound: (packet, deliver) => times(2, () => deliver(packet)),
+    });
+    await rig.connect({ client: { packets: twice }, server: { onClientFailed: (_, cause) => failures.push(cause) } });
+    expect(failures).toEqual([]);
+  });
+
   test("the client's first choice decides between HTTP/3 and raw QUIC, on one port", async () => {
     const rig = newRig();
     const { port } = await rig.listenAndAccept();

@@ -82,7 +82,8 @@ class QuicServer implements Server {
       const applicant: Applicant = new Applicant(this.socket, route, initial, this.options.packets?.(), {
         offered: (protocols) => this.consider(applicant, remoteAddress, protocols),
         failed: (cause) => this.options.onClientFailed?.(remoteAddress, cause),
-        forgotten: () => this.applicants.delete(key),
+        // The rest of this read may hold a repeat of its first packet, which is no new client.
+        forgotten: () => queueMicrotask(() => this.applicants.delete(key)),
       });
       this.applicants.set(key, applicant);
     }

@@ -79,11 +79,10 @@ export class Bulk {
     this.onReader();
   }
 
-  /** Resolves once the relay has been unable to write for a while. */
-  async stalled(): Promise<void> {
-    for (let before = -1; before !== this.written + this.readers.length; await sleep(STALLED_AFTER_MS)) {
-      before = this.written + this.readers.length;
-    }
+  /** Resolves once the relay has been unable to write for a while. Until `mayBeFull`, that is only a busy machine. */
+  async stalled(mayBeFull: () => boolean): Promise<void> {
+    const progress = (): number => this.written + this.readers.length;
+    for (let before = -1; before !== progress() || !mayBeFull(); await sleep(STALLED_AFTER_MS)) before = progress();
   }
 
   /** Reads everything, and checks that it is what was sent. */

@@ -12,6 +12,9 @@ const CLOSE_DRAIN_MS = 1000;
 /** Closed connections linger briefly, and their memory goes back to the system a second later. */
 const SETTLE_MS = 2000;
 
+/** More would wait for a busy CPU for longer than the proxy waits for its relay. */
+export const HANDSHAKES_AT_ONCE = 10;
+
 /** Both ends of one session through the proxy. */
 export interface Pair {
   readonly client: Peer;
@@ -50,6 +53,13 @@ export class Rig {
     const id = ++this.sessions;
     const [relay, client] = await Promise.all([this.relay.session(id), dial(this.client, this.proxy.port, id)]);
     return { client, relay };
+  }
+
+  /** Opens `count` sessions and keeps them all. */
+  async connectMany(count: number): Promise<Pair[]> {
+    const pairs: Pair[] = [];
+    await inParallel(count, HANDSHAKES_AT_ONCE, async () => void pairs.push(await this.connect()));
+    return pairs;
   }
 
   /** Closes one end, and checks that the other hears its code. */

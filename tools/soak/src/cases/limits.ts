@@ -15,6 +15,7 @@ interface Stall {
   readonly streams: number;
   readonly mibPerStream: number;
   /** In MiB. */
+  readonly leastWritten: number;
   readonly mostWritten: number;
   readonly mostHeld: number;
   readonly mostRss: number;
@@ -27,7 +28,7 @@ async function stall(run: Run, limits: Stall): Promise<void> {
   const bulk = new Bulk(await rig.connect());
   const before = await rig.proxy.read();
   for (let group = 0; group < limits.streams; group++) bulk.send(subgroup(group, limits.mibPerStream * 32, 32 * KIB));
-  await bulk.stalled();
+  await bulk.stalled(() => bulk.written >= limits.leastWritten * MIB);
   const stalled = await rig.proxy.read();
   run.note(`the relay stalled at ${inMib(bulk.written)}`);
   assert(bulk.written <= limits.mostWritten * MIB, "the relay was not held back");
@@ -44,11 +45,19 @@ const stalledStream: Case = {
   capSeconds: 60,
   variants: onBothKinds("bare", "hooked"),
   run: (run) =>
-    stall(run, { streams: 1, mibPerStream: 16, mostWritten: 4, mostHeld: 4, mostRss: 24, report: "EgressQueueFull" }),
+    stall(run, {
+      streams: 1,
+      mibPerStream: 16,
+      leastWritten: 1.5,
+      mostWritten: 4,
+      mostHeld: 4,
+      mostRss: 24,
+      report: "EgressQueueFull",
+    }),
 };
 
 /** The far peer's window, the proxy's window and its queues are 64 MiB each. Each stream adds a chunk or two. */
-const FULL_SESSION = { streams: 128, mibPerStream: 2, mostWritten: 216, mostHeld: 96, mostRss: 224 };
+const FULL_SESSION = { streams: 128, mibPerStream: 2, leastWritten: 112, mostWritten: 216, mostHeld: 96, mostRss: 224 };
 
 const stalledSession: Case = {
   name: "stalled-session",
@@ -115,11 +124,11 @@ const streamLimit: Case = {
     const bulk = new Bulk(await rig.connect());
     const before = await rig.proxy.read();
     for (let group = 0; group < 10_000; group++) bulk.send(subgroup(group, 1, 100));
-    await bulk.stalled();
+    await bulk.stalled(() => bulk.readers.length >= MOST_STREAMS);
     const stalled = await rig.proxy.read();
     run.note(`${bulk.readers.length} streams at the client`);
     // HTTP/3 allows for two QPACK streams, which these peers do not open.
-    assert(bulk.readers.length >= MOST_STREAMS && bulk.readers.length <= MOST_STREAMS + 2);
+    assert(bulk.readers.length <= MOST_STREAMS + 2, "the limit was passed");
     rig.checkGrowth(before, stalled, { held: 48 });
     rig.checkHeard(stalled, "OutOfStreamCredit", "maxOpenStreams");
     await bulk.readAll();
@@ -129,13 +138,12 @@ const streamLimit: Case = {
 const sessionLimit: Case = {
   name: "session-limit",
   criterion: "session 1,025 is refused and reported within 2 s, the others live on, and a freed place is taken",
-  capSeconds: 120,
+  capSeconds: 400,
   variants: onBothKinds("hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const before = await rig.proxy.read();
-    const pairs: Pair[] = [];
-    await inParallel(MOST_SESSIONS, 25, async () => void pairs.push(await rig.connect()));
+    const pairs = await rig.connectMany(MOST_SESSIONS);
     const asked = performance.now();
     await assert.rejects(rig.connect(), run.kind === "quic" ? /limit of 1024 sessions/ : { status: 503 });
     const waited = Math.round(performance.now() - asked);

@@ -40,7 +40,7 @@ async function checkNoticed(run: Run, victim: ChildProcess, survivor: Peer): Pro
   assert(waited < NOTICED_WITHIN_MS, "the proxy noticed late");
 }
 
-const WAITING = { capSeconds: 100, variants: onBothKinds("hooked"), waits: true } as const;
+const WAITING = { capSeconds: 150, variants: onBothKinds("hooked"), waits: true } as const;
 
 const idle: Case = {
   ...WAITING,

@@ -6,7 +6,7 @@ import { Network } from "@moqtap/quic/network";
 import { Bulk, subgroup } from "../bulk.js";
 import { type Case, KIB, MIB, onBothKinds } from "../case.js";
 import { checkAlive, MixedStreams } from "../mixed-streams.js";
-import { inParallel, Rig } from "../rig.js";
+import { HANDSHAKES_AT_ONCE, inParallel, Rig } from "../rig.js";
 
 const streams: Case = {
   name: "streams",
@@ -32,7 +32,7 @@ const sessions: Case = {
   name: "sessions",
   criterion:
     "200 sessions at once, then 5,000 in turn, carry streams and their close; descriptors return to the start, held within 8 MiB and RSS within 96",
-  capSeconds: 600,
+  capSeconds: 900,
   variants: onBothKinds("bare", "hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
@@ -43,12 +43,12 @@ const sessions: Case = {
     };
     await visit(0);
     const before = await rig.settled();
-    const crowd = await Promise.all(Array.from({ length: run.scaled(200) }, () => rig.connect()));
+    const crowd = await rig.connectMany(run.scaled(200));
     await Promise.all(crowd.map(checkAlive));
     const crowded = await rig.proxy.read();
     run.note(`${crowd.length} at once, ${Math.round((crowded.rss - before.rss) / crowd.length / KIB)} KiB each`);
     await Promise.all(crowd.map((pair) => rig.close(pair)));
-    await inParallel(run.scaled(5000), 25, visit);
+    await inParallel(run.scaled(5000), HANDSHAKES_AT_ONCE, visit);
     const after = await rig.settled();
     run.note(`${run.scaled(5000)} in turn, descriptors ${before.descriptors} to ${after.descriptors}`);
     rig.checkGrowth(before, after, { held: 8, rss: 96 });
