@@ -1,0 +1,92 @@
+// CPU time for each load, side and number of sessions.
+
+import { Contest, cpuPerObject, type Results } from "../contest.js";
+import { AUDIO, DATAGRAMS, type Load, STREAM_PER_OBJECT, VIDEO } from "../load.js";
+import { atMost, type Findings, type Table, type Verdict } from "../report.js";
+import type { Trial } from "../route.js";
+import { BUFFERING_HOOK, HOOK, OBSERVER, PLAIN, RUST_HOOK, RUST_PLAIN, type Side } from "../sides.js";
+import { digits, median, ratioOf, type Spread } from "../stats.js";
+
+const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
+const SESSIONS = [1, 10, 100];
+const SMALL_OBJECT_SECONDS = 0.6;
+/** Long enough for several of V8's full collections, which a median of shorter trials would hide. */
+const VIDEO_SECONDS = 1.5;
+
+type Cost = (trial: Trial) => number;
+interface Row {
+  readonly load: Load;
+  readonly results: Results;
+}
+
+const nanosecondsPerByte: Cost = (trial) => (1e6 * trial.proxyCpuMs) / trial.payloadBytes;
+
+async function bySessions(contest: Contest, load: Load, seconds: number): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const sessions of SESSIONS) {
+    rows.push({ load: { ...load, sessions }, results: await contest.measure({ ...load, sessions }, seconds) });
+  }
+  return rows;
+}
+
+function tableOf(title: string, sides: readonly Side[], rows: readonly Row[], cost: Cost): Table {
+  const body = rows.map(({ load, results }) => [
+    String(load.sessions),
+    digits(load.writesPerSecond),
+    ...sides.map((side) => digits(median(results.of(side, cost)))),
+    `${Math.round(results.most((trial) => (100 * trial.peersCpuMs) / trial.wallMs))}%`,
+    `${Math.round(results.most((trial) => trial.lagMs))} ms`,
+  ]);
+  const heading = ["Sessions", "Objects a second", ...sides.map(({ name }) => name), "Peers' CPU", "Lag"];
+  return { title, rows: [heading, ...body] };
+}
+
+function worst(ratios: readonly Spread[]): Spread {
+  return ratios.reduce((most, ratio) => (ratio.value > most.value ? ratio : most));
+}
+
+function hookAgainst(other: Side, rows: readonly Row[], cost: Cost): Spread {
+  return worst(rows.map(({ results }) => ratioOf(results.of(HOOK, cost), results.of(other, cost))));
+}
+
+function growth(name: string, rows: readonly Row[], cost: Cost): Verdict {
+  const [one = [], ten = [], hundred = []] = rows.map(({ results }) => results.of(HOOK, cost));
+  return atMost(`Ten times the sessions, ${name}`, worst([ratioOf(ten, one), ratioOf(hundred, ten)]), 1.3, "×");
+}
+
+export function video(): Promise<Findings> {
+  const sides = [PLAIN, HOOK, BUFFERING_HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
+  return Contest.among(sides, async (contest) => {
+    const rows = await bySessions(contest, VIDEO, VIDEO_SECONDS);
+    return {
+      verdicts: [
+        atMost("CPU per byte, video: hook to Rust's hook", hookAgainst(RUST_HOOK, rows, nanosecondsPerByte), 1, "×"),
+        atMost("CPU per byte, video: hook to no hook", hookAgainst(PLAIN, rows, nanosecondsPerByte), 1.15, "×"),
+        growth("video", rows, nanosecondsPerByte),
+      ],
+      tables: [tableOf("Video: CPU in ns per byte", sides, rows, nanosecondsPerByte)],
+    };
+  });
+}
+
+/** At the usual rate each object wakes the proxy. At `denseRate` they share packets, and the work on each counts. */
+function smallObjects(name: string, load: Load, denseRate: number, limit?: number): Promise<Findings> {
+  return Contest.among(SIDES, async (contest) => {
+    const denseLoad = { ...load, sessions: 10, writesPerSecond: denseRate };
+    await contest.warmUp(denseLoad, 1);
+    const dense = { load: denseLoad, results: await contest.measure(denseLoad, SMALL_OBJECT_SECONDS) };
+    await contest.warmUp(load, 1);
+    const sparse = await bySessions(contest, load, SMALL_OBJECT_SECONDS);
+    const rows = [...sparse, dense];
+    const figure = `CPU per object, ${name}: hook to Rust's hook`;
+    const againstRust = limit ? [atMost(figure, hookAgainst(RUST_HOOK, rows, cpuPerObject), limit, "×")] : [];
+    return {
+      verdicts: [...againstRust, growth(name, sparse, cpuPerObject)],
+      tables: [tableOf(`${name[0]?.toUpperCase()}${name.slice(1)}: CPU in µs per object`, SIDES, rows, cpuPerObject)],
+    };
+  });
+}
+
+export const audio = (): Promise<Findings> => smallObjects("audio", AUDIO, 50_000, 1.5);
+export const datagrams = (): Promise<Findings> => smallObjects("datagrams", DATAGRAMS, 50_000, 1.5);
+export const streamPerObject = (): Promise<Findings> => smallObjects("a stream per object", STREAM_PER_OBJECT, 10_000);

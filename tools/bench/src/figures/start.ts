@@ -1,0 +1,47 @@
+// From spawning `moqtap proxy` to its line that it is listening.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { atMost, type Findings } from "../report.js";
+import { scratch } from "../scratch.js";
+import { digits, median, spreadOf } from "../stats.js";
+
+const ROUNDS = 9;
+const CLI = join(import.meta.dirname, "../../node_modules/@moqtap/cli/bin/moqtap.js");
+/** The relay is not dialled until a client comes. */
+const PROXY = [CLI, "proxy", "--upstream", "moqt://127.0.0.1:4433", "--listen", "127.0.0.1:0"];
+
+async function bareNodeMs(): Promise<number> {
+  const start = performance.now();
+  await once(spawn(process.execPath, ["-e", ""]), "exit");
+  return performance.now() - start;
+}
+
+async function listeningMs(cache: string): Promise<number> {
+  const env = { ...process.env, MOQTAP_CACHE_DIR: join(scratch, cache) };
+  const start = performance.now();
+  const child = spawn(process.execPath, PROXY, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  const [line] = await Promise.race([once(child.stdout, "data"), exited]);
+  const elapsed = performance.now() - start;
+  child.kill();
+  await exited;
+  if (!String(line).startsWith("Listening")) throw new Error("the proxy did not start");
+  return elapsed;
+}
+
+export async function start(): Promise<Findings> {
+  const [bare, kept, first]: [number[], number[], number[]] = [[], [], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    bare.push(await bareNodeMs());
+    first.push(await listeningMs(`cache-${round}`));
+    kept.push(await listeningMs(`cache-${round}`));
+  }
+  const limit = Math.round(3 * median(bare) + 150);
+  const heading = ['`node -e ""`', "`moqtap proxy`", "Its first start, which makes a certificate"];
+  return {
+    verdicts: [atMost("Start to listening; the target is 3 × Node's start + 150 ms", spreadOf(kept), limit, " ms")],
+    tables: [{ title: "Start, in ms", rows: [heading, [bare, kept, first].map((times) => digits(median(times)))] }],
+  };
+}
