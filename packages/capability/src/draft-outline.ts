@@ -92,9 +92,10 @@ export function readSetupVersions(bytes: Uint8Array, from: "client" | "server"):
     else if (draft > 0) foreign = true;
   }
   // An offer can only be decoded by a draft that frames SETUP as this one is framed.
-  const framedAlike = drafts.filter(
-    (draft) => draft >= FIRST_DRAFT && draft >= FIRST_WITH_FIXED_LENGTH === fixedLength,
-  );
+  const [oldest, next] = fixedLength
+    ? [FIRST_WITH_FIXED_LENGTH, FIRST_WITH_OWN_TOKEN]
+    : [FIRST_DRAFT, FIRST_WITH_FIXED_LENGTH];
+  const framedAlike = drafts.filter((draft) => draft >= oldest && draft < next);
   return { drafts: (framedAlike.length > 0 ? framedAlike : drafts).sort((a, b) => b - a), foreign };
 }
 

@@ -96,7 +96,7 @@ describe("without a codec", () => {
   });
 
   test("an offer names the drafts that frame SETUP as it does, once it is long enough", () => {
-    const offer = Buffer.from("20001a03c0000000ff000008c0000000ff00000cc0000000ff0dad0100", "hex");
+    const offer = Buffer.from("20002204c0000000ff000010c0000000ff000008c0000000ff00000cc0000000ff0dad0100", "hex");
     expect(readSetupVersions(offer, "client")).toEqual({ drafts: [12], foreign: true });
     for (let length = 0; length < offer.length - 1; length++) {
       expect(readSetupVersions(offer.subarray(0, length), "client")).toBeUndefined();
