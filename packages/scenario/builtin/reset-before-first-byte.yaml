@@ -3,8 +3,9 @@ x-report: https://github.com/moq-dev/moq/pull/2721
 version: 1
 vars:
   track: { glob: "*" }
+  settle: 1s # how long the client must stay afterwards
 marks:
-  - { name: playing, on: object, match: { from: relay, track: "${track}" } }
+  - { name: playing, on: object, match: { track: "${track}" } }
 rules:
   - name: empty-uni
     when: playing
@@ -16,4 +17,4 @@ expect:
   - name: the client keeps its session
     never: { event: SessionEnded, by: client }
     after: empty-uni
-    for: 1s
+    for: "${settle}"

@@ -13,7 +13,7 @@ import {
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
 import type { Scenario } from "./load.js";
-import { messagesOf, streamsOf, whyNeverMatches } from "./never-matches.js";
+import { messagesOf, streamsOf, whyNeverMatches, whyNeverSelects } from "./never-matches.js";
 import { describeProblem, type Path, ScenarioError } from "./problems.js";
 import { targetOf, triggerOf } from "./references.js";
 import { NotPossible, sessionAction, streamAction, unitAction } from "./runtime/build-action.js";
@@ -124,7 +124,7 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
     ...spec.marks.map(({ name, selector }, index) => ({
       path: ["marks", index],
       title: `mark "${name}"`,
-      problem: (codec: Codec) => never(whyNeverMatches(selector, codec)),
+      problem: (codec: Codec) => never(whyNeverSelects(selector, codec)),
     })),
     ...spec.rules.map((rule, index) => ({
       path: ["rules", index],
@@ -137,7 +137,7 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
     ...spec.expect.map(({ steps }, index) => ({
       path: ["expect", index],
       title: "the expectation",
-      problem: (codec: Codec) => never(steps.map((step) => whyNeverMatches(step, codec)).find(Boolean)),
+      problem: (codec: Codec) => never(steps.map((step) => whyNeverSelects(step, codec)).find(Boolean)),
     })),
     ...(spec.shaping?.classes ?? []).map(({ name, match = {} }, index) => ({
       path: ["shaping", "classes", index],

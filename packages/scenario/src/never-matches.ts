@@ -114,9 +114,14 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
   return why ?? whyNoCode(selector, event, codec);
 }
 
-/** Undefined if the selector could match. */
+/** For a mark or an expectation, which also sees a cancelled request stream as "unsubscribe". */
+export function whyNeverSelects(selector: Selector, codec: Codec): string | undefined {
+  const seesCancel = selector.role?.includes("unsubscribe") && codec.traits.requestStreams === "all";
+  return seesCancel || selector.fired !== undefined ? undefined : whyNeverMatches(selector, codec);
+}
+
+/** For a rule. Undefined if it could match. */
 export function whyNeverMatches(selector: Selector, codec: Codec): string | undefined {
-  if (selector.fired !== undefined) return undefined;
   const events = selector.on ? [EVENT_OF_SITE[selector.on]] : eventsOf(selector);
   const reasons = events.map((event) => whyNotThisEvent(selector, event, codec));
   return reasons.includes(undefined) ? undefined : reasons[0];

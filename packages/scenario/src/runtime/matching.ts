@@ -151,6 +151,10 @@ export function eventsOf({ event, message, role, by, end }: Selector): readonly 
 }
 
 export function selects(selector: Selector, seen: Observation): boolean {
+  if (seen.unsubscriber && selector.role?.includes("unsubscribe") && selector.fired === undefined) {
+    const asEnding: Selector = { ...selector, on: "stream-end", role: undefined };
+    return selects(asEnding, { ...seen, from: seen.unsubscriber });
+  }
   const { fired, on, to } = selector;
   if (fired !== undefined)
     return seen.signal?.name === fired && seen.signal.phase === "fired" && keysMatch(selector, seen);

@@ -48,6 +48,8 @@ export interface Observation extends Position {
   readonly size?: number;
   /** The message before redaction. Only a rule is shown it. */
   readonly message?: ControlMessage;
+  /** The subscriber, where this end of a request stream is how the draft unsubscribes. */
+  readonly unsubscriber?: Side;
   readonly departed?: boolean;
   readonly signal?: { readonly name: string; readonly phase: Phase };
 }
@@ -65,6 +67,8 @@ export class SessionView {
   readonly inFlight = new RecentMap<number, Observation>(MAX_UNITS_IN_FLIGHT);
   private readonly streams = new Map<string, Position>();
   private readonly groups = new RecentMap<string, { next: number; indexes: RecentMap<bigint, number> }>(MAX_TRACKS);
+  /** By the key of either direction of a request stream. */
+  private readonly requests = new Map<string, { subscriber?: Side }>();
   private readonly openedUni = new Set<Side>();
 
   constructor(
@@ -88,10 +92,15 @@ export class SessionView {
         return {};
       case "ControlMessage": {
         if (event.from === "client") this.name(event.message.type, event.role);
+        const request = event.streamRole === "request" ? this.requests.get(event.key) : undefined;
+        if (request && event.role === "subscribe") request.subscriber = event.from;
+        if (request && (event.role === "publish-done" || event.role === "request-error"))
+          request.subscriber = undefined;
         const alias = this.facts.codec?.describe(event.message).trackAlias;
         return { site: "control", stream: event.streamRole, size: event.size, alias };
       }
       case "StreamOpened":
+        if (event.replyKey) this.pair(event.key, event.replyKey);
         return event.direction === "uni" && !this.opensControl(event.from) ? { site: "stream-open" } : {};
       case "StreamHeader": {
         const position = this.positionOf(event);
@@ -106,11 +115,27 @@ export class SessionView {
       case "StreamEnded": {
         const position = this.streams.get(event.key) ?? { stream: event.streamRole };
         this.streams.delete(event.key);
-        return { site: event.end.kind === "Cancelled" ? undefined : "stream-end", ...position, size: event.bytes };
+        const site = event.end.kind === "Cancelled" ? undefined : "stream-end";
+        return { site, ...position, size: event.bytes, unsubscriber: this.unsubscriberOf(event) };
       }
       default:
         return {};
     }
+  }
+
+  private pair(...keys: string[]): void {
+    const request = {};
+    for (const key of keys) this.requests.set(key, request);
+  }
+
+  /** A subscriber resets its own direction and stops the other. Whichever comes first counts. */
+  private unsubscriberOf({ key, from, end }: Extract<ProxyEvent, { type: "StreamEnded" }>): Side | undefined {
+    const request = this.requests.get(key);
+    const subscriber = request?.subscriber;
+    this.requests.delete(key);
+    if (!request || end.kind !== (from === subscriber ? "Reset" : "Stopped")) return undefined;
+    request.subscriber = undefined;
+    return subscriber;
   }
 
   private name(type: string, role: string): void {

@@ -41,12 +41,17 @@ const contentKeys = {
 };
 
 type Bare = { pass?: true; drop?: true; duplicate?: true };
-const bare = word(["pass", "drop", "duplicate"]).transform((name): Bare => ({ [name]: true }));
+const BARE = ["pass", "drop", "duplicate"] as const;
 
 function oneAction<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodType<Bare & Partial<z.output<z.ZodObject<Shape>>>, unknown> {
-  const single = checked(options(shape), (given) => exactlyOne(given, ...Object.keys(shape)));
+  const names = Object.keys(shape);
+  const mends = Object.fromEntries(
+    names.map((name) => [name, `${name} has settings. Write it as { ${name}: { ... } }.`]),
+  );
+  const bare = word(BARE, mends).transform((name): Bare => ({ [name]: true }));
+  const single = checked(options(shape), (given) => exactlyOne(given, ...names));
   return z.union([bare, single]) as z.ZodType<Bare & Partial<z.output<z.ZodObject<Shape>>>, unknown>;
 }
 

@@ -50,11 +50,15 @@ export function fold(name: string): string {
   return name.replace(/[-_\s]/g, "").toLowerCase();
 }
 
-/** One of `words`, in any case. */
-export function word<const Word extends string>(words: readonly Word[]): z.ZodType<Word, unknown> {
+/** One of `words`, in any case. `mends` has the messages for some likely mistakes. */
+export function word<const Word extends string>(
+  words: readonly Word[],
+  mends: Readonly<Record<string, string>> = {},
+): z.ZodType<Word, unknown> {
   const read = (text: string): Word => {
     const found = words.find((candidate) => fold(candidate) === fold(text));
     if (found !== undefined) return found;
+    if (Object.hasOwn(mends, text)) throw new BadValue(mends[text]);
     throw new BadValue(`"${text}" is not known here. ${suggest(text, words)} The choices are ${words.join(", ")}.`);
   };
   const spellings = words.flatMap((each) => [each, each.toLowerCase(), each.toUpperCase().replaceAll("-", "_")]);

@@ -137,7 +137,6 @@ function section<T>(item: z.ZodType<T, unknown>): z.ZodType<T[], unknown> {
 export const scenario = map({
   ...optional({
     version,
-    name,
     seed: value.id,
     drafts: value.ranges("a draft, or a range such as 14..20", (text) => value.readId(text.replace(/^draft-/i, ""))),
     vars: value.fields.nullable(),

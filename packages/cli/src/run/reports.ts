@@ -1,0 +1,81 @@
+// A run's result for a person, for a CI server, and for a program.
+
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Verdict } from "@moqtap/proxy";
+import { messageOf, OptionError } from "@moqtap/proxy/internal";
+import { colors, formatTable, printable } from "../output/text.js";
+import type { Exit } from "./client-command.js";
+
+/** What `--report` writes, and the last line under `--json`. */
+export interface RunReport extends Verdict {
+  readonly type: "Verdict";
+  readonly scenario: string;
+  readonly durationMs: number;
+  readonly endedBy: "exit" | "decided" | "timeout" | "interrupt" | "upstream";
+  /** Undefined unless the command ended by itself. */
+  readonly exit: Exit | undefined;
+}
+
+const PAINT = { pass: colors.green, fail: colors.red, inconclusive: colors.yellow };
+
+export function summaryOf({ outcome, reasons, rules, expectations }: RunReport): string {
+  const ruleRows = rules.map(({ name, hits, fired, refused, missed, notes }) =>
+    [name, hits, fired, refused, missed, notes.join("; ")].map((cell) => printable(String(cell))),
+  );
+  const expectationRows = expectations.map((each) => [
+    PAINT[each.outcome](each.outcome),
+    printable(`${each.name}: ${each.detail}`),
+  ]);
+  const sections = [
+    rules.length > 0 ? formatTable([["rule", "hits", "fired", "refused", "missed", ""], ...ruleRows]) : "",
+    formatTable(expectationRows),
+    [PAINT[outcome](outcome.toUpperCase()), ...reasons.map((reason) => `  ${printable(reason)}`)].join("\n"),
+  ];
+  return `\n${sections.filter(Boolean).join("\n\n")}`;
+}
+
+interface TestCase {
+  readonly name: string;
+  readonly outcome: Verdict["outcome"];
+  readonly detail: string;
+}
+
+function testCasesOf({ outcome, reasons, rules, expectations }: RunReport): TestCase[] {
+  const ofRules = rules.map(({ name, required, hits, fired, refused, missed, notes }): TestCase => {
+    const detail = [`${hits} hits, ${fired} fired, ${refused} refused, ${missed} missed`, ...notes].join("; ");
+    return { name: `rule ${name}`, outcome: required && fired === 0 ? "inconclusive" : "pass", detail };
+  });
+  return [{ name: "verdict", outcome, detail: reasons.join("; ") }, ...ofRules, ...expectations];
+}
+
+/** What is inconclusive is an error and not a skip, since CI servers show a skip as green. */
+export async function junitOf(report: RunReport): Promise<string> {
+  const { default: xml } = await import("xmlbuilder");
+  const cases = testCasesOf(report);
+  const name = printable(report.scenario);
+  const count = (outcome: Verdict["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
+  const time = (report.durationMs / 1000).toFixed(3);
+  const totals = { name, tests: cases.length, failures: count("fail"), errors: count("inconclusive"), time };
+
+  const root = xml.create("testsuites", { encoding: "UTF-8", invalidCharReplacement: "\ufffd" }).att(totals);
+  const suite = root.ele("testsuite", totals);
+  for (const each of cases) {
+    const element = suite.ele("testcase", { classname: name, name: printable(each.name) });
+    const message = printable(each.detail);
+    if (each.outcome === "pass") element.ele("system-out", message);
+    else element.ele(each.outcome === "fail" ? "failure" : "error", { type: each.outcome, message }, message);
+  }
+  return `${root.end({ pretty: true })}\n`;
+}
+
+/** Empties the file before the run, so that a bad path is found early and no old result outlives a crash. */
+export async function prepareReportFile(path: string | undefined): Promise<void> {
+  if (path === undefined) return;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, "");
+  } catch (cause) {
+    throw new OptionError(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

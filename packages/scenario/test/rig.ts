@@ -1,0 +1,68 @@
+// A scenario between a subscriber and a publisher, on virtual time. Tests judge by what those two received.
+
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { Engine } from "@moqtap/engine";
+import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
+import { Publisher, protocolsFor, Subscriber } from "@moqtap/peers";
+import { parse } from "yaml";
+import { loadScenario, requireRunnable, ScenarioRun } from "../src/index.js";
+
+export const drafts = await loadInstalledDrafts({ from: import.meta.url });
+export const text = (bytes) => Buffer.from(bytes).toString();
+export const idsOf = (objects) => objects.map(({ groupId, objectId }) => `${groupId}.${objectId}`);
+
+/** `scenario` is YAML or an object. Other options are the engine's. */
+export async function rig(scenario, { draft = 16, live = false, ...options } = {}) {
+  const clock = new VirtualClock();
+  const loaded = await loadScenario(typeof scenario === "string" ? parse(scenario) : scenario);
+  requireRunnable(loaded, {});
+  const run = new ScenarioRun(loaded, { clock, live });
+  const events = [];
+  const onEvent = (event) => {
+    events.push(event);
+    run.onEvent(event);
+  };
+  const { shaping } = loaded.spec;
+  const engine = new Engine({ clock, hook: run.hook, onEvent, departures: true, shaping, ...options });
+
+  async function connect(path = undefined) {
+    const pair = () => connectedPair({ clock, protocol: protocolsFor(draft, "quic")[0] });
+    const [front, back] = [pair(), pair()];
+    engine.startSession({ client: front.server, relay: back.client });
+    const subscriber = new Subscriber(front.client, { role: "client", draft, clock, path });
+    const publisher = new Publisher(back.server, { role: "server", draft, clock });
+    await clock.advance(0);
+
+    async function subscribe(name = "video", namespace = "live/cam") {
+      const subscribed = publisher.track(namespace, name).subscribed();
+      const subscription = subscriber.subscribe(namespace, name);
+      await clock.advance(0);
+      const feed = await subscribed;
+      /** Sends whole groups, one stream each, with no time passing. */
+      async function play(groups, count = 3, more = {}) {
+        for (const groupId of groups) {
+          const stream = feed.openSubgroup({ groupId, ...more });
+          for (let objectId = 0; objectId < count; objectId++)
+            void stream.write({ objectId, payload: "abcd", ...more });
+          stream.finish();
+          await clock.advance(0);
+        }
+      }
+      return { feed, subscription, play, received: () => idsOf(subscription.objects) };
+    }
+    return { subscriber, publisher, subscribe };
+  }
+
+  const report = (name) => run.verdict().rules.find((rule) => rule.name === name);
+  return { clock, run, engine, events, connect, report };
+}
+
+/** As `rig`, with one session that has subscribed to the track "video". */
+export async function playing(scenario, options = {}) {
+  const r = await rig(scenario, options);
+  const session = await r.connect();
+  return { ...r, ...session, ...(await session.subscribe()) };
+}
+
+/** A scenario with one rule, named "r". */
+export const oneRule = (rule, rest = "") => `${rest}\nrules: [{ name: r, ${rule} }]`;

@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { playing, rig } from "./rig.js";
+
+const MARKS = `marks:
+  - { name: first, on: object, match: { group: 0, object: 0 } }
+  - { name: head, on: stream-header }
+  - { name: absent, on: datagram }
+rules: [{ name: lose, on: object, match: { object: 2 }, do: drop }]`;
+
+// Groups 0, 1 and 2 of three objects arrive at 0, 100 and 400 ms. The run is judged at 1,000 ms.
+test.each([
+  ["{ track: video, from: relay, exactly: 9 }", "pass"],
+  ["{ track: video, to: client, exactly: 6 }", "pass"],
+  ["{ track: video, to: relay }", "fail"],
+  ["{ fired: lose, atLeast: 3, atMost: 3 }", "pass"],
+  ["{ fired: lose, atMost: 2 }", "fail"],
+  ["{ group: 1, after: first, within: 150ms }", "pass"],
+  ["{ group: 2, after: first, within: 150ms }", "fail"],
+  ["{ group: 0, object: 0, after: first }", "fail"],
+  ["{ group: 7, after: first, within: 2s }", "inconclusive"],
+  ["{ group: 1, after: absent }", "inconclusive"],
+  ["{ never: { group: 2 }, after: first, for: 300ms }", "pass"],
+  ["{ never: { group: 2 }, after: first, for: 500ms }", "fail"],
+  ["{ never: { event: SessionEnded }, for: 3s }", "inconclusive"],
+  ["{ never: absent }", "pass"],
+  ["{ on: object, exactly: 3, afterEach: head, within: 50ms }", "pass"],
+  ["{ on: object, exactly: 3, afterEach: head, within: 150ms }", "fail"],
+  ["{ group: 1, afterEach: head }", "fail"],
+  ["{ order: [first, lose, { group: 2 }] }", "pass"],
+  ["{ order: [lose, first] }", "fail"],
+  ["{ order: [first, absent] }", "fail"],
+  ["{ event: StreamEnded, group: 2, time: 300ms..500ms }", "pass"],
+])("%s is a %s", async (expectation, outcome) => {
+  const r = await playing(`${MARKS}\nexpect: [${expectation}]`);
+  for (const [group, pause] of [100, 300, 600].entries()) {
+    await r.play([group]);
+    await r.clock.advance(pause);
+  }
+  expect(r.run.verdict().outcome).toBe(outcome);
+});
+
+test.each([
+  ["{ role: subscribe }", "pass"],
+  ["{ role: subscribe, scope: session }", "fail"],
+  ["{ role: subscribe, scope: session, session: 1 }", "pass"],
+])("with a second, idle session %s is a %s", async (expectation, outcome) => {
+  const r = await playing(`expect: [${expectation}]`);
+  (await r.connect()).subscriber.close();
+  await r.clock.advance(500);
+  expect(r.run.verdict().outcome).toBe(outcome);
+});
+
+test("no client, a relay that is down and a wrong draft are inconclusive, whatever else failed", async () => {
+  const empty = await rig({});
+  expect(empty.run.verdict(["exit 1"])).toMatchObject({ outcome: "inconclusive", decided: false });
+  const down = await playing({});
+  down.engine.reportRefused("127.0.0.1:1", "unreachable", "no answer");
+  expect(down.run.verdict().reasons).toEqual(["the relay was not available: no answer"]);
+  const wrong = await playing({ drafts: "17..20" });
+  expect(wrong.run.verdict()).toMatchObject({ outcome: "inconclusive", reasons: [expect.stringMatching(/draft 16/)] });
+});
+
+test("a fault must happen unless it is optional, and a failure after one fault is a fail", async () => {
+  const scenario = (optional) => `rules:
+    - { name: a, on: object, do: drop }
+    - { name: b, on: datagram, optional: ${optional}, do: drop }`;
+  const [strict, lenient] = [await playing(scenario(false)), await playing(scenario(true))];
+  expect(strict.run.verdict(["exit 1"]).outcome).toBe("inconclusive");
+  for (const r of [strict, lenient]) await r.play([0]);
+  expect([strict, lenient].map(({ run }) => run.verdict().outcome)).toEqual(["inconclusive", "pass"]);
+  expect(strict.run.verdict(["exit 1"]).outcome).toBe("fail");
+});
+
+test("the proxy's own shutdown does not count", async () => {
+  const r = await playing("expect: [{ event: SessionEnded }]");
+  r.run.stop();
+  void r.engine.close("done");
+  await r.clock.advance(1000);
+  expect(r.run.verdict().outcome).toBe("fail");
+});
+
+test("waitFor sees the past and the future, and rejects once it cannot be met", async () => {
+  const r = await playing({});
+  expect(await r.run.waitFor({ message: "subscribe_ok" })).toMatchObject({ type: "ControlMessage", from: "relay" });
+  const third = r.run.waitFor({ to: "client", atLeast: 3 });
+  const late = r.run.waitFor({ group: 9, within: "1s" }).catch(String);
+  const never = r.run.waitFor({ group: 9 }).catch(String);
+  await r.play([4]);
+  expect(await third).toMatchObject({ groupId: 4n, objectId: 2n });
+  await r.clock.advance(1000);
+  expect(await late).toMatch(/saw 0 within 1000 ms/);
+  r.run.stop();
+  expect(await never).toMatch(/the proxy closed/);
+  await expect(r.run.waitFor({ fired: "nobody" })).rejects.toThrow(/no rule or mark is named "nobody"/);
+});
+
+test("waitFor forgets old media and keeps control messages, while expectations count everything", async () => {
+  const r = await playing("expect: [{ to: client, exactly: 6000 }]");
+  await r.play([0], 6000);
+  r.run.stop();
+  expect(r.run.verdict().outcome).toBe("pass");
+  await expect(r.run.waitFor({ role: "setup" })).resolves.toBeDefined();
+  await expect(r.run.waitFor({ object: 5999 })).resolves.toBeDefined();
+  await expect(r.run.waitFor({ object: 0 })).rejects.toThrow();
+});
