@@ -1,0 +1,30 @@
+import type { PeerName } from "./install.js";
+
+export type Scheme = "moqt" | "https";
+export type Carriage = "streams" | "datagrams" | "fetch";
+
+/** One row of the table. */
+export interface Pairing {
+  readonly client: PeerName;
+  /** moqtransport publishes the track itself. The others relay it from a second client. */
+  readonly server: PeerName;
+  /** "moq-lite" is what moq-rs speaks with itself. */
+  readonly draft: number | "moq-lite";
+  readonly carriage: Carriage;
+}
+
+function rows(client: PeerName, server: PeerName, drafts: Pairing["draft"][], carriages: Carriage[]): Pairing[] {
+  return drafts.flatMap((draft) => carriages.map((carriage) => ({ client, server, draft, carriage })));
+}
+
+export const PAIRINGS: readonly Pairing[] = [
+  ...rows("moqtransport", "moqtransport", [11], ["streams", "datagrams", "fetch"]),
+  ...rows("aiomoqt", "aiomoqt", [14, 16, 18, 20, 22], ["streams", "datagrams", "fetch"]),
+  ...rows("aiomoqt", "moq-rs", [14, 16, 18, 20, 22], ["streams"]),
+  ...rows("moq-rs", "aiomoqt", [14, 16, 18, 20, 22], ["streams"]),
+  ...rows("moq-rs", "moq-rs", ["moq-lite"], ["streams"]),
+];
+
+export function nameOf({ client, server, draft, carriage }: Pairing): string {
+  return `${client} ${server} ${draft} ${carriage}`;
+}
