@@ -151,6 +151,14 @@ describeRoutes([ROUTES.fromRaw], (route) => {
     expect(text((await seen.first("datagram")).bytes)).toBe("?early");
   });
 
+  test("a SETUP that also lists a later draft, as aiomoqt's does, is read as draft 14", async () => {
+    const { dial, relay } = await rig(route);
+    const versions = "02c0000000ff00000ec0000000ff000010";
+    (await dial({ protocols: ["moq-00"] })).openBidi().send.write(Buffer.from(`200016${versions}0101022f61`, "hex"));
+    const { bytes } = await record(await relay.sessions.at(0)).first("data");
+    expect([relay.requests[0].path, bytes.toString("hex")]).toEqual(["/a", `200012${versions}00`]);
+  });
+
   test("a SETUP that does not decode is forwarded as it is, and reported", async () => {
     const { dial, relay, events } = await rig(route);
     const broken = Buffer.from("20000107", "hex");

@@ -61,7 +61,7 @@ describe("one relay refused an offer of moq-00, and another left its answer unqu
   });
 
   test("a bare offer and a bare answer are each passed on quoted", async () => {
-    const settings = { enableConnectProtocol: true, customSettings: { [0x2b60]: 1 } };
+    const settings = { enableConnectProtocol: true, customSettings: { 11104: 1 } };
     const relay = createSecureServer({ ...relayCertificate, settings }).listen(0, "127.0.0.1");
     await once(relay, "listening");
     const upstream = `https://127.0.0.1:${relay.address().port}`;

@@ -201,11 +201,13 @@ export const messages = {
     errorCode: code(codes.publishNamespaceError),
     errorReason,
   }),
-  SUBSCRIBE_NAMESPACE: message(0x11, "subscribe-namespace", {
-    requestId,
-    trackNamespacePrefix: trackNamespace,
-    parameters,
-  }),
+  SUBSCRIBE_NAMESPACE: message(
+    0x11,
+    "subscribe-namespace",
+    { requestId, trackNamespacePrefix: trackNamespace, parameters },
+    // moq-rs asks for every namespace with an empty prefix, which only later drafts allow.
+    { tolerated: { trackNamespacePrefix: means("namespace", list(bytes(), { max: 32 })) } },
+  ),
   SUBSCRIBE_NAMESPACE_OK: message(0x12, "request-ok", { requestId }, { answers: "subscribe-namespace" }),
   SUBSCRIBE_NAMESPACE_ERROR: message(
     0x13,

@@ -142,10 +142,12 @@ export const messages = {
     errorCode: code(codes.requestError),
     errorReason,
   }),
-  SUBSCRIBE_NAMESPACE: message(0x11, "subscribe-namespace", {
-    requestId,
-    trackNamespacePrefix: trackNamespace,
-    parameters,
-  }),
+  SUBSCRIBE_NAMESPACE: message(
+    0x11,
+    "subscribe-namespace",
+    { requestId, trackNamespacePrefix: trackNamespace, parameters },
+    // moq-rs asks for every namespace with an empty prefix, which only later drafts allow.
+    { tolerated: { trackNamespacePrefix: means("namespace", list(bytes(), { max: 32 })) } },
+  ),
   UNSUBSCRIBE_NAMESPACE: message(0x14, "unsubscribe-namespace", { requestId }),
 };
