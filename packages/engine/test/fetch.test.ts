@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Action } from "../src/index.js";
 import { afterSetup, established, fromHex, join, objectsOf, utf8 } from "./rig.js";
-import { chunked, cuts } from "./traffic.js";
+import { chunked, cuts, RUNS } from "./traffic.js";
 
 const range = { start: { group: 0n, object: 0n }, end: { group: 99n } };
 const fetchOf = (r, groupOrder) =>
@@ -41,7 +41,7 @@ test("after any drops, every survivor of a fetch keeps the fields that it inheri
     expect(objectsOf(r.codec, r.data[0], groupOrder)).toMatchObject(records.filter((_, index) => !steps[index].drop));
     expect(r.ofType("Object").every(({ track }) => track.name === "clip")).toBe(true);
   });
-  await fc.assert(property, { numRuns: 150 });
+  await fc.assert(property, RUNS);
 });
 
 test("where REQUEST_OK accepts a fetch, only the first one has the role fetch-ok", async () => {

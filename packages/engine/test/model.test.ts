@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Action, Gate } from "../src/index.js";
 import { DRAFTS, established, hex, join, objectsOf, subgroup, utf8 } from "./rig.js";
-import { chunked, cuts, objects } from "./traffic.js";
+import { chunked, cuts, objects, RUNS } from "./traffic.js";
 
 const LIMITS = { maxPendingBytes: 400, maxSessionPendingBytes: 700, maxHoldMs: 250 };
 /** A queue is checked between frames, so it may pass its limit by one unit. */
@@ -147,8 +147,8 @@ test("order is kept, nothing is early, memory is bounded, and every byte is deli
     for (const [index, each] of spec.streams.entries()) checkStream(r, spec, each, index, shownAt[index]);
     for (const unit of answered) checkReports(r.events.filter((event) => event.unit === unit));
   });
-  await fc.assert(property, { numRuns: Number(process.env.MOQTAP_FUZZ_RUNS ?? 250) });
-}, 3_600_000);
+  await fc.assert(property, RUNS);
+});
 
 function checkStream(r, spec, each, index, shownAt) {
   const { expected, terminal } = model(each, shownAt, spec);

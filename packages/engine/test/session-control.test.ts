@@ -114,14 +114,17 @@ describe("limits", () => {
     expect(r.impairments()).toEqual([{ kind: "EgressQueueFull", scope: "session" }]);
   });
 
-  test("a subscriber that stops reading stalls the publisher, with little in the proxy", async () => {
-    const r = await established({ observe: false });
+  test("a subscriber that stops reading stalls the publisher, with little in the proxy, and is reported", async () => {
+    const r = await established();
     r.client.paused = true;
     const payload = new Uint8Array(10_000);
     const { sent, parts } = r.publish(Array.from({ length: 500 }, (_, id) => ({ objectId: BigInt(id), payload })));
     await r.clock.advance(100);
     expect(sent.stream.writable).toBe(false);
     expect(r.engine.counters().queuedBytes).toBeLessThan(80_000);
+    expect(r.impairments()).toEqual([]);
+    await r.clock.advance(1000);
+    expect(r.impairments()).toEqual([{ kind: "EgressQueueFull", scope: "stream" }]);
     r.data[0].stream.resume();
     await r.clock.advance(100);
     expect(Buffer.compare(r.data[0].bytes, join(parts))).toBe(0);

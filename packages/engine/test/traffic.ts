@@ -30,3 +30,5 @@ export function chunked(bytes, sizes) {
   }
   return chunks;
 }
+
+export const RUNS = { numRuns: Number(process.env.MOQTAP_FUZZ_RUNS ?? 200) };

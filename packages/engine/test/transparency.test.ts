@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Action, StreamAction } from "../src/index.js";
 import { DRAFTS, established, hex, join, objectsOf, rig, subgroup, utf8 } from "./rig.js";
-import { chunked, cuts, objects } from "./traffic.js";
+import { chunked, cuts, objects, RUNS } from "./traffic.js";
 
 const pass = () => Action.pass();
 const open = () => StreamAction.open();
@@ -52,7 +52,7 @@ test.each(MODES)(
       expect(r.client.closed).toBeUndefined();
       if (!change) expect(r.ofType("ParseError")).toEqual([]);
     });
-    await fc.assert(property, { numRuns: 150 });
+    await fc.assert(property, RUNS);
   },
 );
 
@@ -76,7 +76,7 @@ test.each(MODES)("with %s, garbage from the first byte passes unchanged under an
     expect(received.map(({ bytes }) => hex(bytes))).toEqual([first, second, second].map(hex));
     expect(received.map(({ end }) => end?.kind)).toEqual(["fin", "fin", "fin"]);
   });
-  await fc.assert(property, { numRuns: 200 });
+  await fc.assert(property, RUNS);
 });
 
 test("after any drops, every survivor of a subgroup decodes with its original ID", async () => {
@@ -99,7 +99,7 @@ test("after any drops, every survivor of a subgroup decodes with its original ID
       expect(received).toEqual(sent.filter((_, index) => !drops[index]));
     },
   );
-  await fc.assert(property, { numRuns: 200 });
+  await fc.assert(property, RUNS);
 });
 
 test("with no hook, observer or shaping, nothing is parsed and no timer exists", async () => {

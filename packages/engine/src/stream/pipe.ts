@@ -1,6 +1,7 @@
 // One direction of one stream: reads the source as far as the queue has room, and owns both ends.
 
 import type { StreamRole } from "@moqtap/capability";
+import type { Timer } from "../clock.js";
 import type { BypassReason, Impairment } from "../events.js";
 import { Gate } from "../hook/gate.js";
 import type { Side, StreamContext, StreamEnd, Track } from "../hook/hook.js";
@@ -15,6 +16,8 @@ import { Opening } from "./opening.js";
 
 /** How much is read while the peer takes nothing, so that a short stream is in hand if its source then closes. */
 const READ_AHEAD_BYTES = 64 * 1024;
+/** Brief backpressure is ordinary. A peer that takes nothing for this long is reported. */
+const STALL_REPORT_MS = 500;
 /** A dropped unit takes a place in the queue and no bytes, so places are bounded too. */
 const MAX_QUEUED_STEPS = 65_536;
 
@@ -47,6 +50,7 @@ export class Pipe implements EgressOwner {
   private lostBytes = 0;
   private endReported = false;
   private endedGate: Gate | undefined;
+  private stallWatch: Timer | undefined;
   private suspensions = 0;
   private flowing = false;
   private running = false;
@@ -272,13 +276,29 @@ export class Pipe implements EgressOwner {
     if (length === 0) return true;
 
     const limit = Math.max(session.limits.maxPendingBytes, this.shaper?.maxBytes ?? 0);
-    if (egress.backedUp && queuedBytes >= Math.min(limit, READ_AHEAD_BYTES)) return false;
+    if (egress.backedUp && queuedBytes >= Math.min(limit, READ_AHEAD_BYTES)) {
+      this.watchStall();
+      return false;
+    }
     if (queuedBytes < limit && length < MAX_QUEUED_STEPS && !this.shaper?.blocks) return true;
     this.impair({ kind: "EgressQueueFull", scope: "stream" });
     return false;
   }
 
+  private watchStall(): void {
+    const { reporter, clock } = this.session;
+    if (!reporter.observed) return;
+    const report = (): void => this.impair({ kind: "EgressQueueFull", scope: "stream" });
+    this.stallWatch ??= clock.deadline(clock.now() + STALL_REPORT_MS, report);
+  }
+
+  private endStallWatch(): void {
+    this.stallWatch?.cancel();
+    this.stallWatch = undefined;
+  }
+
   private setFlowing(flowing: boolean): void {
+    if (flowing) this.endStallWatch();
     if (flowing === this.flowing) return;
     this.flowing = flowing;
     if (flowing) this.source.resume();
@@ -312,6 +332,7 @@ export class Pipe implements EgressOwner {
   private retireIfDone(): void {
     if (this.sourceOpen || !this.egress.ended) return;
     this.reportLoss();
+    this.endStallWatch();
     this.opening.cancel();
     this.session.memory.forget(this.wake);
     this.session.streams.remove(this);
