@@ -1,17 +1,19 @@
 // `npm run matrix`
 
 import { writeFile } from "node:fs/promises";
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { Command, Option } from "commander";
+import { runInChild } from "./child.js";
 import { formatGrid, formatRun } from "./grid.js";
 import { runInOneDraftInstall } from "./one-draft-installs.js";
-import { memoryRig } from "./rig.js";
-import { failuresOf, type Run, run, trafficFor } from "./run.js";
-import { type SocketRigName, socketRig, unavailableReason } from "./socket-rig.js";
+import { failuresOf, type Run, trafficFor } from "./run.js";
+import { unavailableReason } from "./socket-rig.js";
 import { updateCapabilitiesPage } from "./table-page.js";
+import type { TransportJob } from "./transport-main.js";
 
-type RigName = "memory" | SocketRigName;
+type RigName = TransportJob["name"];
 
 interface Flags {
   readonly transport?: RigName[];
@@ -22,7 +24,9 @@ interface Flags {
   readonly updateDocs?: true;
 }
 
-const RIGS: readonly RigName[] = ["memory", "quic", "http3", "webtransport"];
+/** The slowest first, so that the processes finish together. */
+const RIGS: readonly RigName[] = ["webtransport", "http3", "quic", "memory"];
+const MOST_PROCESSES = 4;
 const WRONG_USAGE = 2;
 
 const installed = await loadInstalledDrafts({ from: import.meta.url });
@@ -31,7 +35,7 @@ const flags = new Command("matrix")
   .addOption(new Option("--transport <name...>", "sweep these transports").choices(RIGS))
   .option("--one-draft-installs", "sweep in memory, in an install of each draft alone")
   .addOption(new Option("--draft <n...>", "sweep only these drafts").choices(installed.map(String)))
-  .option("--exhaustive", "run every case on sockets too, which takes about four times as long")
+  .option("--exhaustive", "run every case on sockets too, which takes several times as long")
   .option("--json <file>", "where to write the results", fileURLToPath(new URL("../results.json", import.meta.url)))
   .option("--update-docs", "regenerate the table in docs/capabilities.md, and sweep nothing")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : WRONG_USAGE))
@@ -44,32 +48,30 @@ else process.exitCode = (await sweepAll(flags)) ? 0 : 1;
 /** Returns whether all is well. */
 async function sweepAll({ transport, draft, oneDraftInstalls, exhaustive, json }: Flags): Promise<boolean> {
   const drafts = draft ? [...new Set(draft.map(Number))] : installed;
-  const traffic = drafts.map(trafficFor);
-  const runs: Run[] = [];
+  const jobs: (() => Promise<Run>)[] = [];
   const skipped: { name: string; reason: string }[] = [];
-  const keep = (finished: Run): void => {
-    runs.push(finished);
-    console.log(formatRun(finished));
-  };
+  for (const name of transport ?? (oneDraftInstalls ? [] : RIGS)) {
+    const reason = name === "memory" ? undefined : unavailableReason(name);
+    const job: TransportJob = { name, drafts, exhaustive: exhaustive === true };
+    if (reason) skipped.push({ name, reason });
+    else jobs.push(() => runInChild(new URL("transport-main.js", import.meta.url), job));
+  }
+  if (oneDraftInstalls || !transport) {
+    const traffic = installed.map(trafficFor);
+    for (const only of drafts) jobs.push(() => runInOneDraftInstall({ draft: only, traffic }));
+  }
+  for (const { name, reason } of skipped) console.log(`SKIPPED  ${name}: ${reason}`);
 
-  const sweepTransports = async (): Promise<void> => {
-    for (const name of transport ?? (oneDraftInstalls ? [] : RIGS)) {
-      const reason = name === "memory" ? undefined : unavailableReason(name);
-      if (reason) {
-        skipped.push({ name, reason });
-        console.log(`SKIPPED  ${name}: ${reason}`);
-      } else {
-        keep(await run(name === "memory" ? memoryRig : socketRig(name, exhaustive === true), traffic));
-      }
+  const runs: Run[] = [];
+  const queue = jobs.values();
+  const work = async (): Promise<void> => {
+    for (const job of queue) {
+      const finished = await job();
+      runs.push(finished);
+      console.log(formatRun(finished));
     }
   };
-  const sweepInstalls = async (): Promise<void> => {
-    if (transport && !oneDraftInstalls) return;
-    const everyDraft = installed.map(trafficFor);
-    for (const only of drafts) keep(await runInOneDraftInstall(only, everyDraft));
-  };
-  // The installs run in other processes, so they take the second core.
-  await Promise.all([sweepTransports(), sweepInstalls()]);
+  await Promise.all(Array.from({ length: Math.min(availableParallelism(), MOST_PROCESSES) }, work));
 
   const cells = runs.flatMap((one) => one.cells);
   for (const [title, wanted] of [

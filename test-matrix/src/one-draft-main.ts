@@ -1,14 +1,19 @@
-// Runs inside a one-draft install. Arguments: the draft, a file with every draft's traffic, and a file for the result.
+// Runs inside a one-draft install. It takes an InstallJob as a message, and answers with the Run.
 
-import { readFile, writeFile } from "node:fs/promises";
-import { deserialize } from "node:v8";
+import { once } from "node:events";
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { memoryRig } from "./rig.js";
 import { run } from "./run.js";
+import type { Traffic } from "./traffic.js";
 
-const [draft, trafficFile, resultFile] = process.argv.slice(2) as [string, string, string];
+export interface InstallJob {
+  readonly draft: number;
+  /** Every draft's, since this process can write only its own. */
+  readonly traffic: readonly Traffic[];
+}
+
+const [{ draft, traffic }] = (await once(process, "message")) as [InstallJob];
 const installed = (await loadInstalledDrafts()).join();
-if (installed !== draft) throw new Error(`Only draft ${draft} should be installed here, but these are: ${installed}`);
-
-const traffic = deserialize(await readFile(trafficFile));
-await writeFile(resultFile, JSON.stringify(await run(memoryRig, traffic, `only draft ${draft} installed`)));
+if (installed !== String(draft))
+  throw new Error(`Only draft ${draft} should be installed, but these are: ${installed}`);
+process.send?.(await run(memoryRig, traffic, `only draft ${draft} installed`));

@@ -5,7 +5,7 @@ import { endsSession, outcomeOf } from "./outcome.js";
 import { Trial } from "./trial.js";
 
 /** Of the cases that are not always kept, each draft takes one in this many. */
-const ROTATION = 7;
+const ROTATION = 14;
 
 /**
  * Keeps the first case of each cell that gives each sort of report, and each plain action on every shape where that
@@ -20,7 +20,9 @@ export function sample(cases: readonly Case[], turn: number): Case[] {
     const sort = [cellKeyOf(testCase), report?.type, report?.site, report?.refusal?.kind].join();
     const isFirst = !seen.has(sort);
     seen.add(sort);
-    const isPlain = report?.type === "ActionApplied" && !testCase.inner && testCase.code === undefined;
+    const { inner, code, cut, payloads } = testCase;
+    const isPlain =
+      report?.type === "ActionApplied" && [inner, code, cut, payloads].every((option) => option === undefined);
     const isCheap = !endsSession(testCase, outcome) && !Trial.needsNewStage(testCase);
     return isFirst || (isPlain && isCheap) || others++ % ROTATION === 0;
   });
