@@ -945,6 +945,27 @@ importers:
         specifier: workspace:^
         version: link:../../packages/quic
 
+  tools/bench-ui:
+    dependencies:
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../../packages/cli
+      '@moqtap/dashboard':
+        specifier: workspace:^
+        version: link:../../packages/dashboard
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      playwright-core:
+        specifier: 1.64.1
+        version: 1.64.1
+
   tools/interop:
     devDependencies:
       '@moqtap/draft-07':

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchChromium, noChromium } from "./support/chromium.js";
 import { describeUnless, noQuic, scratch, text } from "./support/rig.js";
@@ -19,7 +20,7 @@ import {
 const PATIENCE = { timeout: 20_000 };
 
 describeUnless(noChromium, "the page", () => {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     browser = await launchChromium();
   });

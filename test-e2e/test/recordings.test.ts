@@ -108,7 +108,7 @@ describe("export", () => {
     const messages = dataOf("moqt:control_message_parsed").map(({ message }) => message);
     expect(file_schema).toBe("urn:ietf:params:qlog:file:contained");
     expect(traces[0].event_schemas).toContain("urn:ietf:params:qlog:events:moqt-07");
-    expect(messages[0].parameters).toContainEqual({ name: "path", value: "/room?[redacted]" });
+    expect(messages[0].parameters).toContainEqual({ name: "path", value: "/room?redacted" });
     expect(messages.filter(({ type }) => type === "subscribe")).toMatchObject([
       { request_id: 0, track_namespace: [{ value: "live" }], track_name: { value: "video" }, number_of_parameters: 0 },
       { track_name: { value_bytes: HOSTILE_NAME.toString("hex") } },

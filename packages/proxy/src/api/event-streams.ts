@@ -5,7 +5,8 @@ import { HttpError } from "./http-error.js";
 import { type Call, parse } from "./router.js";
 
 const MAX_READERS = 32;
-/** The rest between two slices of a millisecond: readers get a fifth of an idle proxy's time, and 2% of a busy one's. */
+const SLICE_MS = 1;
+/** The rest between two slices: readers get a fifth of an idle proxy's time, and 2% of a busy one's. */
 const IDLE_REST_MS = 4;
 const BUSY_REST_MS = 50;
 const BUSY_UTILIZATION = 0.8;
@@ -55,7 +56,12 @@ export class EventStreams {
       this.#turns.push(slice);
       this.#arm();
     };
-    const writer = new LogWriter(this.log, response, { after, types: types && new Set(types), schedule });
+    const writer = new LogWriter(this.log, response, {
+      after,
+      types: types && new Set(types),
+      sliceMs: SLICE_MS,
+      schedule,
+    });
     this.#writers.add(writer);
     response.once("close", () => this.#writers.delete(writer));
     if (!follow) writer.finish();

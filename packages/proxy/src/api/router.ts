@@ -6,6 +6,7 @@ import { HttpError } from "./http-error.js";
 import { type Handler, sendJson } from "./server.js";
 
 const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_DEPTH = 32;
 
 export interface Call {
   /** What stood for the route's `*`. */
@@ -39,13 +40,21 @@ async function bodyOf(request: IncomingMessage, response: ServerResponse): Promi
     }
     chunks.push(chunk);
   }
+  if (length === 0) return undefined;
+  let body: unknown;
   try {
-    return length === 0
-      ? undefined
-      : JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
+    body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
   } catch (error) {
     throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
   }
+  requireShallow(body, MAX_BODY_DEPTH);
+  return body;
+}
+
+function requireShallow(value: unknown, depth: number): void {
+  if (typeof value !== "object" || value === null) return;
+  if (depth === 0) throw new HttpError(400, `A request's body may be nested ${MAX_BODY_DEPTH} deep.`);
+  for (const inner of Object.values(value)) requireShallow(inner, depth - 1);
 }
 
 export function routerOf(routes: Routes): Handler {

@@ -2,14 +2,13 @@ import type { Writable } from "node:stream";
 import { lostLine } from "./event-line.js";
 import { type EventLog, lineOf } from "./event-log.js";
 
-/** Traffic waits for no longer than this while lines are made. */
-const SLICE_MS = 1;
-
 export interface LogWriterOptions {
   /** Starts after this `seq`. Default: with the first event. */
   readonly after?: number;
   /** Default: all. */
   readonly types?: ReadonlySet<string>;
+  /** How long one slice of work may keep the traffic waiting. Default: until it has caught up. */
+  readonly sliceMs?: number;
   /** Runs the next slice of work when there is time for it. */
   readonly schedule: (slice: () => void) => void;
 }
@@ -58,8 +57,8 @@ export class LogWriter {
   }
 
   #takeLines(): string {
-    const { types } = this.options;
-    const deadline = performance.now() + SLICE_MS;
+    const { types, sliceMs = Number.POSITIVE_INFINITY } = this.options;
+    const deadline = performance.now() + sliceMs;
     let text = "";
     for (const entry of this.log.after(this.#position)) {
       if (entry.seq > this.#position + 1) text += lostLine(entry.seq - this.#position - 1);

@@ -1,0 +1,184 @@
+import { describe, expect, test } from "vitest";
+import { textOfHex } from "../src/text.js";
+import { TraceBuilder } from "../src/trace/builder.js";
+import { Fate, Mark } from "../src/trace/trace.js";
+import { seriesOf } from "../src/ui/timeline/draw-charts.js";
+import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
+import { Scene } from "../src/ui/timeline/scene.js";
+import { Viewport } from "../src/ui/timeline/viewport.js";
+
+const VIDEO = { namespace: ["live"], name: "video" };
+const on = (streamId) => ({ from: "relay", streamId: String(streamId), key: `1/relay/${streamId}` });
+
+function feed(limit = 1000) {
+  const builder = new TraceBuilder(limit);
+  let seq = 0;
+  const add = (time, type, fields = {}) => {
+    builder.add({ type, seq: ++seq, time, sessionId: 1, ...fields });
+    return seq;
+  };
+  return {
+    builder,
+    add,
+    session: () => builder.trace.sessions[0],
+    object: (time, objectId, more) =>
+      add(time, "Object", {
+        ...on(3),
+        trackAlias: "1",
+        groupId: "0",
+        objectId: String(objectId),
+        payloadLength: 1000,
+        track: VIDEO,
+        ...more,
+      }),
+    applied: (time, unit, action, effect) =>
+      add(time, "ActionApplied", { ...on(3), site: "Object", unit, action, effect }),
+  };
+}
+
+function sceneOf(session, start, span) {
+  return new Scene(session, session.lanes, Object.assign(new Viewport(false), { start, span }), 1000, session.lastAt);
+}
+
+describe("an object's fate", () => {
+  test("a delay shows from arrival to departure, and a drop never leaves", () => {
+    const { add, object, applied, session } = feed();
+    const late = object(10, 0);
+    applied(10, late, "Delay", { kind: "Queued", releaseAt: 90 });
+    applied(20, object(20, 1), "DropElide", { kind: "Elided" });
+    object(30, 2);
+    add(91, "Forwarded", { unit: late });
+    expect(session().objects).toMatchObject({
+      end: [91, 20, 30],
+      fate: [Fate.Forwarded, Fate.Withheld, Fate.Waiting],
+      mark: [Mark.Delayed, Mark.Dropped, Mark.None],
+    });
+    expect(session().notes.map(({ text }) => text)).toEqual(["Delayed by 80 ms", "Dropped"]);
+  });
+
+  test("a reset ends the wait of its own stream's objects, unless they then leave after all", () => {
+    const { add, object, session } = feed();
+    const first = object(1, 0);
+    object(2, 1);
+    object(3, 0, on(7));
+    add(4, "StreamEnded", { ...on(3), end: { kind: "Reset", code: "5" } });
+    add(5, "Forwarded", { unit: first });
+    expect(session().objects.fate).toEqual([Fate.Forwarded, Fate.Withheld, Fate.Waiting]);
+    expect(session().notes).toMatchObject([{ text: "Stream reset by the relay with code 5 (stream 3)", lane: 0 }]);
+  });
+
+  test("lost events make it unknown, and the session's end makes it withheld", () => {
+    const { builder, add, object, session } = feed();
+    object(1, 0);
+    builder.add({ type: "EventsLost", count: 7 });
+    object(2, 1);
+    add(3, "SessionEnded", { by: "client", code: "0", reason: "", failed: false });
+    expect(session().objects.fate).toEqual([Fate.Unknown, Fate.Withheld]);
+    expect(builder.trace.lost).toBe(7);
+  });
+
+  test("refusals and impairments are in plain words", () => {
+    const { add, object, session } = feed();
+    add(1, "ActionRefused", { unit: object(1, 0), action: "DropElide", refusal: { kind: "WouldDestroyStatusObject" } });
+    add(2, "Impairment", { impairment: { kind: "CodeClamped", code: "5000000000", sent: "4294967295" } });
+    add(3, "Impairment", { impairment: { kind: "OfALaterRelease" } });
+    expect(session().notes.map(({ text }) => text)).toEqual([
+      "DropElide refused: the object carries a status and no payload",
+      "The other leg cannot carry code 5000000000, so 4294967295 was sent",
+      "OfALaterRelease",
+    ]);
+  });
+});
+
+test("data that outruns its name joins that track's lane, and a reused alias gets a new one", () => {
+  const { object, session } = feed();
+  object(1, 0, { track: undefined });
+  expect(session().lanes[0].label).toBe("alias 1");
+  object(2, 1);
+  object(3, 0, { ...on(7), track: { namespace: ["live"], name: "audio" } });
+  expect(session().lanes.map(({ label }) => label)).toEqual(["live/video", "live/audio"]);
+  expect(session().objects.lane).toEqual([0, 0, 1]);
+});
+
+test("IDs above 2^53 stay exact", () => {
+  const { object, session } = feed();
+  object(1, 0, { groupId: "4611686018427387903" });
+  expect(String(session().objects.group[0])).toBe("4611686018427387903");
+});
+
+test("bytes that are not UTF-8, and characters that steer a display, are spelled out", () => {
+  expect(textOfHex("61ff1b")).toBe("a\\xff\\u{1b}");
+  expect(textOfHex(Buffer.from("é\u202e").toString("hex"))).toBe("é\\u{202e}");
+});
+
+describe("memory is bounded", () => {
+  const long = "x".repeat(2000);
+  test.each([
+    ["objects", ({ object }, n) => object(n, n)],
+    ["streams", ({ add }, n) => add(n, "StreamHeader", { ...on(n), trackAlias: String(n) })],
+    ["tracks", ({ object }, n) => object(n, 0, { ...on(n), trackAlias: String(n), track: { namespace: [long] } })],
+    ["notes", ({ add }, n) => add(n, "ParseError", { ...on(0), error: long })],
+    ["messages", ({ add }, n) => add(n, "ControlMessage", { ...on(0), message: { type: "X" }, raw: long })],
+    ["sessions", ({ add }, n) => add(n, "SessionStarted", { sessionId: n })],
+  ])("however many %s come", (name, send) => {
+    const rig = feed();
+    const most = name === "sessions" ? 500_000 : 100_000;
+    for (let n = 1; n <= 6000; n++) send(rig, n);
+    expect(rig.builder.trace.trimmed).toBe(true);
+    expect(JSON.stringify(rig.builder.trace).length).toBeLessThan(most);
+  });
+
+  test("media pushes out old media, and not the control messages", () => {
+    const { add, object, session } = feed();
+    add(0, "ControlMessage", { ...on(0), message: { type: "SUBSCRIBE" } });
+    for (let n = 0; n < 5000; n++) object(n, n);
+    expect(session().messages).toHaveLength(1);
+    expect(session().objects.object.at(-1)).toBe(4999);
+    expect(session().objects.seq.length).toBeGreaterThan(800);
+    expect(session().objects.seq.length).toBeLessThanOrEqual(1000);
+  });
+});
+
+describe("the timeline", () => {
+  const { add, object, applied, session } = feed();
+  add(0, "SessionStarted");
+  const late = object(105, 0);
+  applied(105, late, "Delay", { kind: "Queued", releaseAt: 505 });
+  const dropped = object(205, 1);
+  applied(205, dropped, "DropElide", { kind: "Elided" });
+  add(505, "Forwarded", { unit: late });
+  const scene = sceneOf(session(), 0, 1000);
+
+  test("throughput counts what arrived and what left, and the queue what is between", () => {
+    const { binMs, arriving, leaving, queued } = seriesOf(scene);
+    const filled = (bins) =>
+      [...bins.entries()].filter(([, rate]) => rate > 0).map(([bin, rate]) => [bin * binMs, rate]);
+    const rate = 8000 / (binMs / 1000);
+    expect(filled(arriving)).toEqual([
+      [100, rate],
+      [200, rate],
+    ]);
+    expect(filled(leaving)).toEqual([[500, rate]]);
+    expect([100, 300, 510].map((x) => queued[x])).toEqual([0, 1000, 0]);
+  });
+
+  test("a click anywhere on a bar picks its object", () => {
+    expect(unitAt(scene, 400, scene.objectBox(0).top + 1)).toBe(late);
+    expect(unitAt(scene, 900, scene.objectBox(0).top + 1)).toBeUndefined();
+  });
+
+  test("keys step from fault to fault, and stop at the ends", () => {
+    expect(stepFault(session(), undefined, 0, 1).seq).toBe(late);
+    expect(stepFault(session(), late, 0, 1).seq).toBe(dropped);
+    expect(stepFault(session(), dropped, 0, -1).seq).toBe(late);
+    expect(stepFault(session(), dropped, 0, 1)).toBeUndefined();
+  });
+
+  test("zooming keeps the time under the pointer still", () => {
+    const viewport = new Viewport(false);
+    viewport.setExtent(0, 10_000);
+    const under = viewport.start + viewport.span * 0.25;
+    viewport.zoom(0.1, 0.25);
+    expect(viewport.start + viewport.span * 0.25).toBeCloseTo(under);
+  });
+});

@@ -1,0 +1,77 @@
+import { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { expect, test } from "vitest";
+import { EventLog } from "../src/recording/event-log.js";
+import { LogWriter } from "../src/recording/log-writer.js";
+
+const MANY = 200_000;
+
+function rig(options = {}) {
+  const log = new EventLog();
+  let text = "";
+  let stalled: (() => void)[] | undefined = [];
+  const stream = new Writable({
+    highWaterMark: 1,
+    write(chunk, _, done) {
+      text += chunk;
+      if (stalled) stalled.push(done);
+      else done();
+    },
+  });
+  const writer = new LogWriter(log, stream, { schedule: setImmediate, ...options });
+  return {
+    stream,
+    add: (type, more) => log.add({ type, seq: log.newest + 1, time: 0, sessionId: 1, ...more }),
+    /** Lets the reader go on, and returns all that it gets. */
+    async rest() {
+      const waiting = stalled;
+      stalled = undefined;
+      for (const done of waiting) done();
+      writer.finish();
+      await finished(stream);
+      return text.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
+    },
+  };
+}
+
+const turn = () => new Promise(setImmediate);
+
+test("a stalled reader buffers nothing more, and is then told exactly how many events it lost", async () => {
+  const { add, stream, rest } = rig();
+  add("Object");
+  await turn();
+  const buffered = stream.writableLength;
+  for (let count = 1; count < MANY; count++) {
+    add("Object");
+    if (count % 10_000 === 0) await turn();
+  }
+  expect(stream.writableLength).toBe(buffered);
+
+  const [first, lost, ...others] = await rest();
+  expect([first.seq, lost.type, others.at(-1).seq]).toEqual([1, "EventsLost", MANY]);
+  expect(1 + lost.count + others.length).toBe(MANY);
+});
+
+test("a late reader still gets the session's start and its control messages, with their departures", async () => {
+  const { add, rest } = rig({ types: new Set(["SessionStarted", "ControlMessage", "Forwarded"]) });
+  add("SessionStarted");
+  add("ControlMessage", { message: { type: "SUBSCRIBE", requestId: 12n, trackName: Uint8Array.of(0x12) } });
+  add("Object");
+  add("Forwarded", { unit: 3 });
+  add("Forwarded", { unit: 2 });
+  for (let count = 0; count < MANY; count++) add("Object");
+  expect(await rest()).toMatchObject([
+    { type: "SessionStarted" },
+    { message: { requestId: "12", trackName: "12" }, byteFields: ["trackName"] },
+    { type: "EventsLost", count: 2 },
+    { type: "Forwarded", unit: 2 },
+    { type: "EventsLost" },
+  ]);
+});
+
+test("large payloads are bounded by their size", async () => {
+  const { add, rest } = rig();
+  const payload = new Uint8Array(4 * 1024 * 1024);
+  for (let count = 0; count < 8; count++) add("Object", { payload });
+  expect((await rest()).map(({ seq, count }) => seq ?? `lost ${count}`)).toEqual(["lost 5", 6, 7, 8]);
+});
