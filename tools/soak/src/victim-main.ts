@@ -9,7 +9,8 @@ process.on("disconnect", () => process.exit());
 if (port === undefined) {
   process.send?.((await startRelay(peer)).port);
 } else {
-  const { connection } = await dial(peer, Number(port), 1);
-  process.on("message", () => connection.close(0n, Buffer.from("awake")));
+  const client = await dial(peer, Number(port), 1);
+  client.expectsClose = true;
+  process.on("message", () => client.connection.close(0n, Buffer.from("awake")));
   process.send?.("connected");
 }

@@ -17,6 +17,7 @@ const FROZEN_MS = 50_000;
 function startVictim(options: PeerOptions, ...port: string[]): ChildProcess {
   const victim = fork(new URL("../victim-main.js", import.meta.url), [JSON.stringify(options), ...port]);
   process.on("exit", () => victim.kill("SIGKILL"));
+  victim.on("exit", (code) => assert(!code, `a far peer's process failed with ${code}`));
   return victim;
 }
 
