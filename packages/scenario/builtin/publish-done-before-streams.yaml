@@ -15,6 +15,7 @@ rules:
     match: { from: "${from}", track: "${track}", groupIndex: "${groups}" }
     do: { openWhen: { rule: done, plus: "${lead}" } }
 expect:
+  # A receiver can also lose them in silence, so have your command check its objects.
   - name: the receiver reads the late streams
     never: { on: stream-end, from: "${from}", track: "${track}", stream: subgroup, end: stopped }
     after: done

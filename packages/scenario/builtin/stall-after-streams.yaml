@@ -6,19 +6,20 @@ vars:
   recover: 10s
 transport:
   relay: { maxUniStreams: 100 }
-marks:
-  - { name: stream, on: stream-open, match: { from: relay } }
 rules:
-  - name: stall
-    when: { rule: stream, count: "${streams}" }
-    do: { stallStreams: { from: relay } }
-  # The relay still has some credit, which cannot be taken back.
+  # At the stall the relay still has some credit, which cannot be taken back.
   - name: rest-of-credit
     on: stream-open
     match: { from: relay }
     skip: "${streams}"
     optional: true
     do: { reject: { code: 0 } }
+  - name: stall
+    on: stream-open
+    match: { from: relay }
+    every: "${streams}"
+    times: 1
+    do: { stallStreams: { from: relay } }
 expect:
   - name: the client notices, and connects again
     event: SessionStarted

@@ -3,8 +3,8 @@
 import { isDeepStrictEqual } from "node:util";
 import {
   type ActionKind,
+  Capabilities,
   type CapCtx,
-  classify,
   codecFor,
   type Site as EngineSite,
   explainRefusal,
@@ -68,7 +68,7 @@ function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamActio
   );
   const refusals = possibleUnits(rule, codec).map((facts) =>
     kinds
-      .map((kind) => classify(ENGINE_SITES[site], kind, { ...facts, draft: codec.draft }))
+      .map((kind) => Capabilities.forDraft(codec.draft).supports(ENGINE_SITES[site], kind, facts))
       .find((each) => "refusal" in each),
   );
   const [first] = refusals;

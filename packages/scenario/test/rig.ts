@@ -41,6 +41,7 @@ export async function rig(scenario, { draft = 16, live = false, ...options } = {
       /** Sends whole groups, one stream each, with no time passing. */
       async function play(groups, count = 3, more = {}) {
         for (const groupId of groups) {
+          if (!feed.active) return;
           const stream = feed.openSubgroup({ groupId, ...more });
           for (let objectId = 0; objectId < count; objectId++)
             void stream.write({ objectId, payload: "abcd", ...more });

@@ -73,6 +73,7 @@ async function conduct(
     MOQTAP_URL: clientUrl(proxy, flags.upstream),
     MOQTAP_CERT_HASH: proxy.certificateHash,
     MOQTAP_API_URL: proxy.uiUrl,
+    ...(flags.uiToken === undefined ? {} : { MOQTAP_API_TOKEN: flags.uiToken }),
   };
   const command = await ClientCommand.start(words, variables, flags.json === true);
   return supervise({ proxy, run, command, until: flags.until, timeoutMs, interruption: stop.signal });

@@ -32,8 +32,7 @@ function failuresOf({ code, signal }: Exit): string[] {
   return [signal ? `the command was killed by ${signal}` : `the command exited with ${code}`];
 }
 
-async function waitUntil(condition: () => boolean, limitMs = Number.POSITIVE_INFINITY): Promise<boolean> {
-  const deadline = performance.now() + limitMs;
+async function waitUntil(condition: () => boolean, deadline: number): Promise<boolean> {
   while (!condition()) {
     if (performance.now() >= deadline) return false;
     await sleep(POLL_MS);
@@ -47,9 +46,11 @@ export async function supervise({ proxy, run, command, until, timeoutMs, interru
     exit = how;
   });
   const isOver = (): boolean => Boolean(exit) || interruption.aborted || (until === "decided" && run.verdict().decided);
-  const inTime = await waitUntil(isOver, timeoutMs);
-  if (inTime)
-    await waitUntil(() => interruption.aborted || (Boolean(exit) && proxy.sessions().length === 0), SETTLE_MS);
+  const deadline = performance.now() + (timeoutMs ?? Number.POSITIVE_INFINITY);
+  const isQuiet = (): boolean => interruption.aborted || (Boolean(exit) && proxy.sessions().length === 0);
+  if (await waitUntil(isOver, deadline)) await waitUntil(isQuiet, performance.now() + SETTLE_MS);
+  // A new window may have opened meanwhile.
+  const inTime = await waitUntil(isOver, deadline);
 
   // Stopping the command ends its sessions, and that must not count against it.
   run.stop();

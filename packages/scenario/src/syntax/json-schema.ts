@@ -7,7 +7,14 @@ export function jsonSchema(): object {
     io: "input",
     target: "draft-7",
     reused: "ref",
-    override: ({ jsonSchema: node }): void => {
+    override: ({ zodSchema, jsonSchema: node }): void => {
+      if (zodSchema instanceof z.ZodObject) {
+        // Zod takes any key whose input is `unknown` for optional.
+        const required = Object.keys(zodSchema.shape).filter(
+          (key) => !zodSchema.shape[key].safeParse(undefined).success,
+        );
+        if (required.length > 0) node.required = required;
+      }
       if (node.additionalProperties === false) node.patternProperties = { "^(x-.*|description|\\$schema)$": {} };
     },
   });
