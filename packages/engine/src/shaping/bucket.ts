@@ -10,6 +10,8 @@ const TURN_MS = 2;
 const LEAST_TURN_BYTES = 256;
 /** A plain timer can be some milliseconds late. A bucket at least this deep keeps the tokens of that time. */
 const COARSE_TIMER_BURST_MS = 10;
+/** When a busy machine wakes the bucket late, those who waited are owed that time's tokens, up to this much. */
+const LONGEST_CATCH_UP_MS = 250;
 /** Absorbs the rounding in `rate * (shortfall / rate)`. */
 const EPSILON = 1e-6;
 
@@ -87,9 +89,9 @@ export class Bucket {
     if (this.timer) this.timer = this.clock.deadline(this.clock.now(), () => this.serve());
   }
 
-  private refill(): void {
+  private refill(capacity: number = this.burst): void {
     const now = this.clock.now();
-    this.tokens = Math.min(this.burst, this.tokens + (now - this.refilledAt) * this.bytesPerMs);
+    this.tokens = Math.min(capacity, this.tokens + (now - this.refilledAt) * this.bytesPerMs);
     this.refilledAt = now;
   }
 
@@ -112,7 +114,7 @@ export class Bucket {
   private serve(): void {
     this.timer = undefined;
     this.serving = true;
-    this.refill();
+    this.refill(this.burst + this.bytesPerMs * LONGEST_CATCH_UP_MS);
     for (let next = this.next(); next; next = this.next()) {
       const { lane, claim } = next;
       const bytes = this.retired ? claim.wanted : Math.min(claim.wanted, this.turnBytes);
