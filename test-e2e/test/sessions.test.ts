@@ -1,20 +1,7 @@
 import { networkInterfaces } from "node:os";
-import { protocolsFor } from "@moqtap/peers";
 import { Action } from "@moqtap/proxy";
 import { expect, test } from "vitest";
-import {
-  describeRoutes,
-  describeUnless,
-  drafts,
-  exchange,
-  Log,
-  PAYLOADS,
-  ROUTES,
-  record,
-  rig,
-  setupOf,
-  text,
-} from "./support/rig.js";
+import { describeRoutes, describeUnless, drafts, exchange, Log, PAYLOADS, ROUTES, rig, text } from "./support/rig.js";
 
 const addresses = Object.values(networkInterfaces()).flat();
 const noIpv6 = addresses.some(({ address }) => address === "::1") ? undefined : "this machine has no IPv6 loopback";
@@ -27,19 +14,6 @@ describeRoutes([ROUTES.h2, ROUTES.h3, ROUTES.raw], (route) => {
     expect(events.of("Object").map((event) => event.payloadLength)).toEqual([4, 3, 3]);
     expect(events.of("ParseError")).toEqual([]);
   });
-
-  test.each([14, 15])(
-    "draft %i: moq-rs's empty namespace prefix is forwarded, and read as a violation",
-    async (draft) => {
-      const { dial, relay, events } = await rig(route);
-      const sent = Buffer.concat([setupOf(draft), Buffer.from("110003000000", "hex")]);
-      (await dial({ protocols: protocolsFor(draft, route.client) })).openBidi().send.write(sent);
-      await record(await relay.sessions.at(0)).first("data", ({ bytes }) => bytes.equals(sent));
-      const { message, violation } = await events.first("ControlMessage", ({ role }) => role === "subscribe-namespace");
-      expect([message.trackNamespacePrefix, violation]).toEqual([[], expect.stringContaining("has 0 items")]);
-      expect(events.of("ParseError")).toEqual([]);
-    },
-  );
 
   test("with no hook and no observer, traffic passes and nothing is parsed", async () => {
     const { proxy, meet } = await rig(route, { onEvent: undefined });

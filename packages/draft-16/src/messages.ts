@@ -70,6 +70,8 @@ const parameters = pairs(
     SUBSCRIPTION_FILTER: [0x21, sized(filter)],
     GROUP_ORDER: [0x22, means("groupOrder", varint(oneOf(orders)))],
     NEW_GROUP_REQUEST: [0x32, varint()],
+    // Not in this draft: moq-rs negotiates it in SETUP (draft-lcurley-moq-hidden).
+    HIDDEN: [0x40b5e, varint()],
   },
   { types: "delta", unknown: "rejected" },
 );

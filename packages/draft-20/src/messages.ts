@@ -135,6 +135,8 @@ const parametersOf = scopedPairs(
     // Not in this draft: @moq/net negotiates these in SETUP (draft-lcurley-moq-cluster).
     HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
     ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    // Nor is this, which moq-rs negotiates (draft-lcurley-moq-hidden).
+    HIDDEN: [0x40b5e, varint(), ["SUBSCRIBE_NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );

@@ -133,6 +133,10 @@ const parametersOf = scopedPairs(
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     TRACK_NAMESPACE_PREFIX: [0x34, namespaceFields, ["REQUEST_UPDATE"]],
     INCLUDE_PROPERTIES: [0x35, flag, ["SUBSCRIBE", "TRACK_STATUS", "FETCH", "SUBSCRIBE_TRACKS"]],
+    // Not in this draft: moq-rs negotiates these in SETUP (draft-lcurley-moq-cluster and -hidden).
+    HOP_PATH: [0x40b57, bytes(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    ROUTE_COST: [0x40b58, varint(), ["PUBLISH_NAMESPACE", "NAMESPACE"]],
+    HIDDEN: [0x40b5e, varint(), ["SUBSCRIBE_NAMESPACE"]],
   },
   { types: "delta", unknown: "rejected" },
 );
@@ -214,7 +218,11 @@ export const messages = {
     trackNamespace,
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
-  NAMESPACE: message(0x08, "namespace", { trackNamespaceSuffix: trackNamespace }),
+  // It has parameters only under the cluster extension.
+  NAMESPACE: message(0x08, "namespace", {
+    trackNamespaceSuffix: trackNamespace,
+    parameters: trailing(parametersOf("NAMESPACE")),
+  }),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x50, "subscribe-namespace", {
     requestId,

@@ -1,4 +1,4 @@
-// npm run interop [-- WORD...]: runs the rows whose client, server, draft and carriage include every word.
+// npm run interop [-- TEXT]: runs the rows whose name, "CLIENT SERVER DRAFT CARRIAGE", contains TEXT.
 
 import { spawnSync } from "node:child_process";
 import { createSocket } from "node:dgram";
@@ -7,9 +7,9 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createCertificate, loadTransport } from "@moqtap/proxy";
 import { CACHE, type Installed, installPeers, type PeerName } from "./install.js";
-import { nameOf, PAIRINGS, type Pairing } from "./pairings.js";
+import { modesOf, nameOf, PAIRINGS, type Pairing } from "./pairings.js";
 import { Peer, type Role } from "./peer.js";
-import { MODES, runCell, START_MS } from "./run.js";
+import { runCell, START_MS } from "./run.js";
 import { type Cell, type Row, report, SCHEMES } from "./table.js";
 
 /** Carries the installed peers into the private network, where no registry can be reached. */
@@ -55,11 +55,10 @@ async function runRow(pairing: Pairing, peers: Peers, isolated: boolean): Promis
     if (!(await relay.until(() => relay.ready, START_MS))) {
       return { pairing, skipped: `the server did not start: ${relay.output.at(-1)}` };
     }
-    const modes = MODES.filter((mode) => mode !== "faults" || pairing.draft !== "moq-lite");
     const cells: Cell[] = [];
     for (const scheme of SCHEMES) {
       // In turn: an aiomoqt client closes its session when any other publisher withdraws a namespace.
-      for (const mode of modes) cells.push({ scheme, mode, ...(await runCell(stage, scheme, mode)) });
+      for (const mode of modesOf(pairing)) cells.push({ scheme, mode, ...(await runCell(stage, scheme, mode)) });
     }
     return { pairing, cells };
   } finally {
@@ -87,9 +86,9 @@ async function runTable(pairings: readonly Pairing[], peers: Peers, isolated: bo
 }
 
 async function main(words: readonly string[]): Promise<number> {
-  const pairings = PAIRINGS.filter((pairing) => words.every((word) => nameOf(pairing).split(" ").includes(word)));
+  const pairings = PAIRINGS.filter((pairing) => nameOf(pairing).includes(words.join(" ")));
   if (pairings.length === 0) {
-    console.error(`No row has all of those words. The rows are:\n${PAIRINGS.map(nameOf).join("\n")}`);
+    console.error(`No row has that text. The rows are:\n${PAIRINGS.map(nameOf).join("\n")}`);
     return 2;
   }
   await loadTransport("quic");

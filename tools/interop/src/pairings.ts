@@ -1,6 +1,7 @@
 import type { PeerName } from "./install.js";
 
 export type Scheme = "moqt" | "https";
+export type Mode = "direct" | "proxied" | "faults" | "bridged";
 export type Carriage = "streams" | "datagrams" | "fetch";
 
 /** One row of the table. */
@@ -22,9 +23,21 @@ export const PAIRINGS: readonly Pairing[] = [
   ...rows("aiomoqt", "aiomoqt", [14, 16, 18, 20, 22], ["streams", "datagrams", "fetch"]),
   ...rows("aiomoqt", "moq-rs", [14, 16, 18, 20, 22], ["streams"]),
   ...rows("moq-rs", "aiomoqt", [14, 16, 18, 20, 22], ["streams"]),
-  ...rows("moq-rs", "moq-rs", ["moq-lite"], ["streams"]),
+  ...rows("moq-rs", "moq-rs", ["moq-lite", 14, 15, 16, 17, 18, 19, 20, 21, 22], ["streams"]),
 ];
 
 export function nameOf({ client, server, draft, carriage }: Pairing): string {
   return `${client} ${server} ${draft} ${carriage}`;
+}
+
+export const MODES: readonly Mode[] = ["direct", "proxied", "faults", "bridged"];
+
+/** The draft that the proxy must require, because the two peers would otherwise agree on moq-lite. */
+export function forcedDraft({ client, server, draft }: Pairing): number | undefined {
+  return client === "moq-rs" && server === "moq-rs" && draft !== "moq-lite" ? draft : undefined;
+}
+
+export function modesOf(pairing: Pairing): readonly Mode[] {
+  if (pairing.draft === "moq-lite") return ["direct", "proxied"];
+  return MODES.filter((mode) => mode !== "direct" || forcedDraft(pairing) === undefined);
 }

@@ -5,15 +5,12 @@ import { isDeepStrictEqual } from "node:util";
 import { type ProxyEvent, type RunningProxy, startProxy } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
 import { Faults, TRACK } from "./faults.js";
-import type { Pairing, Scheme } from "./pairings.js";
+import { forcedDraft, type Mode, type Pairing, type Scheme } from "./pairings.js";
 import type { Peer, Role } from "./peer.js";
 import { judgeEvents, type Outcome } from "./verdict.js";
 
 export const START_MS = 40_000;
 const RECEIVE_MS = 6_000;
-
-export const MODES = ["direct", "proxied", "faults", "bridged"] as const;
-export type Mode = (typeof MODES)[number];
 
 /** A pairing whose server is up. */
 export interface Stage {
@@ -37,6 +34,7 @@ function proxyFor(
     upstreamHash: stage.certificateHash,
     listen: "127.0.0.1:0",
     transport: "quic",
+    requireDraft: forcedDraft(stage.pairing),
     hook: faults?.hook,
     onEvent: (event) => events.push(event),
   });
@@ -79,6 +77,6 @@ export async function runCell(stage: Stage, scheme: Scheme, mode: Mode): Promise
   for (const peer of peers) await peer.end();
   await proxy?.close();
   const log = [...peers.flatMap(({ role, output }) => output.map((line) => `${role}: ${line}`)), ...events.map(toJson)];
-  writeFileSync(`${stage.logStem}_${scheme}_${mode}.log`, log.join("\n"));
+  writeFileSync(`${stage.logStem}_${scheme}_${mode}.log`, `${log.join("\n")}\n`);
   return failure || !proxy ? { failure } : judgeEvents(pairing, events);
 }

@@ -1,5 +1,4 @@
-import { nameOf, type Pairing, type Scheme } from "./pairings.js";
-import { MODES, type Mode } from "./run.js";
+import { MODES, type Mode, nameOf, type Pairing, type Scheme } from "./pairings.js";
 import type { Outcome } from "./verdict.js";
 
 const KIND_NAMES: Readonly<Record<Scheme, string>> = { moqt: "QUIC", https: "WT" };

@@ -7,10 +7,6 @@ import type { Pairing } from "./pairings.js";
 const STREAM_KINDS = { streams: "subgroup", datagrams: "datagram", fetch: "fetch" } as const;
 const TROUBLE: readonly ProxyEvent["type"][] = ["ActionRefused", "ActionFailed", "HookFailed", "SessionRefused"];
 
-const PRIVATE_EXTENSIONS =
-  "A bridge does not offer moq-lite, so the peers agree on an IETF draft, with extensions of their own. " +
-  "Control messages that use those are forwarded, each with a ParseError.";
-
 export interface Outcome {
   readonly failure?: string;
   /** Something to know of a run that passed. */
@@ -21,8 +17,8 @@ export function judgeEvents({ draft, carriage }: Pairing, events: readonly Proxy
   const trouble = events.find(({ type }) => TROUBLE.includes(type));
   if (trouble) return { failure: toJson(trouble) };
   const parseError = events.find((event) => event.type === "ParseError");
-  if (draft === "moq-lite") return parseError ? { remark: PRIVATE_EXTENSIONS } : {};
   if (parseError) return { failure: `ParseError from the ${parseError.from}: ${parseError.error}` };
+  if (draft === "moq-lite") return {};
 
   const detected = events.findLast((event) => event.type === "DraftDetected")?.draft;
   if (detected !== draft) return { failure: `the session spoke draft ${detected}` };
