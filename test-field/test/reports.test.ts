@@ -111,7 +111,7 @@ describeRoutes([...DRAFT_OF_ROUTE.keys()], (route) => {
     });
 
     test("8: a publisher runs out of stream credit, and goes on when it returns", async () => {
-      const r = await builtin(route, "stream-credit-runs-out", { credit: 10, total: 25, stall: "1s" });
+      const r = await builtin(route, "stream-credit-runs-out", { credit: 10, spent: 8, stall: "3s", pause: "1s" });
       const peers = await publishing(r);
       const { feed } = await subscribe(peers);
       const sentAt = performance.now();
@@ -119,7 +119,7 @@ describeRoutes([...DRAFT_OF_ROUTE.keys()], (route) => {
       const { subscriber } = peers;
       await subscriber.waitFor("object", () => subscriber.objects.length === 30);
       // A timer is never early, so this holds on a machine of any speed.
-      expect(subscriber.objects[10].time - sentAt).toBeGreaterThanOrEqual(1000);
+      expect(subscriber.objects[10].time - sentAt).toBeGreaterThanOrEqual(3000);
       await expectPass(r.proxy);
     });
 

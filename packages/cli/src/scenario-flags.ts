@@ -39,7 +39,7 @@ export async function scenarioOptionsOf({
 }: ScenarioFlags): Promise<Pick<ProxyOptions, "scenario" | "vars" | "network" | "shaping">> {
   const plain = { scenario, shaping: rate === undefined ? undefined : { rate } };
   if (set === undefined && network === undefined) return plain;
-  const { readInline } = await import("@moqtap/scenario");
+  const { readInline } = await import("@moqtap/scenario/internal");
   return asOptionError(() => ({
     ...plain,
     vars:

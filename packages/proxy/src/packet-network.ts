@@ -2,7 +2,7 @@
 
 import type { Clock, LegOptions, Side, Transport } from "@moqtap/engine";
 import { type Impairments, Network, type NetworkSettings, networkPresets } from "@moqtap/quic/network";
-import type { Link } from "@moqtap/scenario";
+import type { Link } from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
 
 const SIDES = ["client", "relay"] as const;

@@ -1,7 +1,8 @@
 // What a test can ask of a proxy that runs a scenario.
 
 import type { ProxyEvent } from "@moqtap/engine";
-import type { ScenarioRun, Verdict } from "@moqtap/scenario";
+import type { Verdict } from "@moqtap/scenario";
+import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
 
 /** Each of these needs the `scenario` option. An empty scenario, `{}`, will do for `waitFor`. */

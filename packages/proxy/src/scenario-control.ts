@@ -1,15 +1,8 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
 import type { Clock, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
-import {
-  loadScenario,
-  RuleEditor,
-  readNetwork,
-  readShaping,
-  requireRunnable,
-  type Scenario,
-  ScenarioRun,
-} from "@moqtap/scenario";
+import { loadScenario, type Scenario } from "@moqtap/scenario";
+import { RuleEditor, readNetwork, readShaping, requireRunnable, ScenarioRun } from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
 import { isEngineShaping, type PlainOptions, type ProxyOptions } from "./options.js";
 import { PacketNetwork } from "./packet-network.js";

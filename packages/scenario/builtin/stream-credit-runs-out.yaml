@@ -3,9 +3,10 @@ x-report: https://github.com/qumo-dev/gomoqt/pull/211
 version: 1
 vars:
   credit: 100
-  stall: 5s # long enough for the publisher to use up the credit
-  total: 120 # more than the credit
-  patience: 30s
+  spent: 98 # two less than the credit
+  stall: 10s # the publisher must use up its credit within this time
+  pause: 2s # and then waits at least this long
+  patience: 20s
 transport:
   client: { maxUniStreams: "${credit}" }
 rules:
@@ -14,10 +15,17 @@ rules:
     match: { from: client }
     times: 1
     do: { stallStreams: { from: client, for: "${stall}" } }
+  # Unless this fires too, the credit never ran out, and the run is inconclusive.
+  - name: credit-spent
+    on: stream-open
+    match: { from: client, time: "..${stall}" }
+    every: "${spent}"
+    times: 1
+    do: { stallStreams: { from: client, for: "${pause}" } }
 expect:
   - name: the publisher goes on once it has credit
     on: stream-open
     from: client
-    atLeast: "${total}"
-    after: no-more-credit
+    atLeast: 2
+    after: credit-spent
     within: "${patience}"

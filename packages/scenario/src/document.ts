@@ -12,11 +12,15 @@ export interface Source {
 function mendFor(code: string, line: string): string {
   if (code === "MULTIPLE_DOCS") return "A file holds one scenario. Remove this second document.";
   if (code === "TAB_AS_INDENT") return "YAML cannot be indented with tabs. Use spaces.";
+  if (line.includes("\u00a0")) return "This line has a no-break space, which YAML takes for text. Use a plain one.";
+  if (line.startsWith("```")) return "This is a Markdown fence. Remove it.";
   return /[^"']\$\{/.test(line) ? "Inside { } or [ ], a variable needs quotes around it." : "";
 }
 
 /** Throws a ScenarioError with the line of the first syntax error. */
-export function parseSource(text: string, origin: string): Source {
+export function parseSource(given: string, origin: string): Source {
+  // YAML allows a lone CR as a line break, and the parser does not.
+  const text = given.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, version: "1.2" });
   const place = (offset: number): string => {

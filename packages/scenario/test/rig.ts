@@ -5,7 +5,8 @@ import { Engine } from "@moqtap/engine";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { Publisher, protocolsFor, Subscriber } from "@moqtap/peers";
 import { parse } from "yaml";
-import { loadScenario, requireRunnable, ScenarioRun } from "../src/index.js";
+import { loadScenario } from "../src/index.js";
+import { requireRunnable, ScenarioRun } from "../src/internal.js";
 
 export const drafts = await loadInstalledDrafts({ from: import.meta.url });
 export const text = (bytes) => Buffer.from(bytes).toString();

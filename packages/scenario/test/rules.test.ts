@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { loadScenario, RuleEditor } from "../src/index.js";
+import { loadScenario } from "../src/index.js";
+import { RuleEditor } from "../src/internal.js";
 import { needsOf } from "../src/runtime/hook.js";
 import { RecentMap } from "../src/runtime/recent-map.js";
 import { oneRule, playing, rig, text } from "./rig.js";

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import Ajv from "ajv";
 import { afterAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { builtinNames, builtinText, checkScenario, loadScenario, readShaping } from "../src/index.js";
+import { builtinNames, builtinText, checkScenario, loadScenario } from "../src/index.js";
+import { readShaping } from "../src/internal.js";
 import { jsonSchema } from "../src/syntax/json-schema.js";
 import { drafts, oneRule } from "./rig.js";
 
@@ -38,6 +39,7 @@ rules:
 describe("a scenario as people save it", () => {
   test.each([
     ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
+    ["CR", CLEAN.replaceAll("\n", "\r")],
     ["a byte-order mark", `\ufeff${CLEAN}`],
     ["JSON with tabs, CRLF and a mark", `\ufeff${JSON.stringify(parse(CLEAN), null, "\t").replaceAll("\n", "\r\n")}`],
     ["JSON with a large bare ID", JSON.stringify(parse(CLEAN)).replace('"9007199254740993"', "9007199254740993")],
@@ -47,6 +49,7 @@ describe("a scenario as people save it", () => {
     ["upper case", CLEAN.replace("on: object", "on: OBJECT")],
     ["hex numbers", CLEAN.replace("16", "0x10").replace('"9007199254740993"', "0x20000000000001")],
     ["quoted numbers", CLEAN.replace("16", '"16"').replace("0.5", '"0.5"').replace("version: 1", 'version: "1"')],
+    ["a whole number with a point", CLEAN.replace("16", "16.0")],
     ["no quotes", CLEAN.replaceAll('"', "")],
     ["a percentage, and spaces in a range", CLEAN.replace("0.5", "50%").replace("3..5", "3 .. 5")],
     ["free keys and an empty section", `---\n$schema: a\nx-a: 1\nexpect:\n${CLEAN}    description: text\n`],
@@ -102,6 +105,7 @@ describe("what is refused, with its line and the mend", () => {
     ["shaping:\n  rate: 2000000", 's.yaml:2:9: shaping.rate: "2000000" has no unit'],
     ["shaping: { rate: 2MB }", "Write 2Mbit or 2kbit for bits, 2MB/s for bytes"],
     ["network: { loss: 1 }", "Write 1% or 100%"],
+    [CLEAN.replace(": ", ":\u00a0"), "s.yaml:1:1: This line has a no-break space"],
     ["network: 4g", 'Did you mean "3g"?'],
     ["expect: [{ namespace: live/cam }]", 'Write ["live","cam"]'],
     ["expect: [{ atLeast: 1 }]", "says nothing to look for"],

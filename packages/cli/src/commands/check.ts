@@ -22,7 +22,8 @@ export function addCheckCommand(program: Command): void {
 }
 
 async function check(name: string, flags: CheckFlags): Promise<void> {
-  const { checkScenario, draftsToCheck, loadScenario } = await import("@moqtap/scenario");
+  const { checkScenario, loadScenario } = await import("@moqtap/scenario");
+  const { draftsToCheck } = await import("@moqtap/scenario/internal");
   const { vars } = await scenarioOptionsOf(flags);
   const scenario = await asOptionError(() => loadScenario(name, { vars }));
   await requireCodec(flags.draft);

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import type { RunningProxy } from "@moqtap/proxy";
 import { asOptionError, launchProxy, OptionError, toJson } from "@moqtap/proxy/internal";
-import type { ScenarioRun } from "@moqtap/scenario";
+import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { type Command, Option } from "commander";
 import { EXIT } from "../exit-codes.js";
 import { interrupted } from "../interrupt.js";
@@ -82,7 +82,7 @@ async function conduct(
 async function runScenario(given: string[], flags: RunFlags): Promise<void> {
   const [scenario = "", ...words] = flags.scenario === undefined ? given : [flags.scenario, ...given];
   if (words.length === 0) throw new OptionError("Give a scenario, then -- and the command that runs your client.");
-  const { readDuration } = await import("@moqtap/scenario");
+  const { readDuration } = await import("@moqtap/scenario/internal");
   const [timeoutMs, waitMs] = await asOptionError(() => [
     flags.timeout === undefined ? undefined : readDuration(flags.timeout, "--timeout"),
     flags.waitUpstream === undefined ? undefined : readDuration(flags.waitUpstream, "--wait-upstream"),

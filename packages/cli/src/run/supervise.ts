@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunningProxy, Verdict } from "@moqtap/proxy";
-import type { ScenarioRun } from "@moqtap/scenario";
+import type { ScenarioRun } from "@moqtap/scenario/internal";
 import type { ClientCommand, Exit } from "./client-command.js";
 import type { RunReport } from "./reports.js";
 

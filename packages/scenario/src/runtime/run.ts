@@ -195,20 +195,19 @@ export class ScenarioRun {
 
 const ALL_PHASES: readonly Phase[] = ["arrived", "fired", "forwarded"];
 
+/** Effects after which a message, object or datagram is not sent whole. A stream's end leaves even as a reset. */
 const REMOVING_EFFECTS: ReadonlySet<string> = new Set([
   "Dropped",
   "Elided",
   "Truncated",
   "StreamFinished",
-  "StreamRejected",
+  "StreamReset",
 ]);
 
 /** Whether an event says that its unit will have no departure. */
 function neverLeaves(event: ProxyEvent): event is ProxyEvent & { unit: number } {
   if (event.type === "Shaped") return event.unit !== undefined && event.outcome === "Dropped";
   if (event.type !== "ActionApplied" || event.unit === undefined) return false;
-  return (
-    REMOVING_EFFECTS.has(event.effect.kind) &&
-    !(event.site === "StreamHeader" && event.effect.kind === "StreamFinished")
-  );
+  const { site, effect } = event;
+  return site.startsWith("Stream") ? effect.kind === "StreamRejected" : REMOVING_EFFECTS.has(effect.kind);
 }

@@ -45,9 +45,10 @@ function times(amount: number, factor: number): number {
   return Number((amount * factor).toPrecision(15));
 }
 
-export function readId(text: string): bigint {
-  if (!INTEGER.test(text.trim())) throw new BadValue(`"${text}" is not a whole number. Write it as 42 or 0x2a.`);
-  const value = BigInt(text.trim());
+export function readId(given: string): bigint {
+  const text = given.trim().replace(/\.0+$/, "");
+  if (!INTEGER.test(text)) throw new BadValue(`"${text}" is not a whole number. Write it as 42 or 0x2a.`);
+  const value = BigInt(text);
   if (value > MAX_ID) throw new BadValue(`${text} is more than 2^64-1, the most that any draft carries.`);
   return value;
 }
