@@ -232,10 +232,12 @@ export const messages = {
     parameters: parametersOf("PUBLISH_NAMESPACE"),
   }),
   // It has parameters only under the cluster extension.
-  NAMESPACE: message(0x08, "namespace", {
-    trackNamespaceSuffix: trackNamespace,
-    parameters: trailing(parametersOf("NAMESPACE")),
-  }),
+  NAMESPACE: message(
+    0x08,
+    "namespace",
+    { trackNamespaceSuffix: trackNamespace },
+    { tolerated: { parameters: parametersOf("NAMESPACE") } },
+  ),
   NAMESPACE_DONE: message(0x0e, "namespace-done", { trackNamespaceSuffix: trackNamespace }),
   SUBSCRIBE_NAMESPACE: message(0x50, "subscribe-namespace", {
     requestId,
