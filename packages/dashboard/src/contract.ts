@@ -96,5 +96,6 @@ export interface RecordedRun {
   readonly upstream: string;
   readonly warnings: readonly string[];
   readonly drafts: readonly DraftInfo[];
+  /** Packed. */
   readonly trace: Trace;
 }

@@ -3,3 +3,4 @@
 export type * from "./contract.js";
 export { printable, trackLabel } from "./text.js";
 export { TraceBuilder } from "./trace/builder.js";
+export { pack } from "./trace/packing.js";

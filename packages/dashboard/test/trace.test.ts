@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { textOfHex } from "../src/text.js";
 import { TraceBuilder } from "../src/trace/builder.js";
+import { pack, unpack } from "../src/trace/packing.js";
 import { Fate, Mark } from "../src/trace/trace.js";
 import { seriesOf } from "../src/ui/timeline/draw-charts.js";
 import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
@@ -100,6 +101,18 @@ test("data that outruns its name joins that track's lane, and a reused alias get
   expect(session().objects.lane).toEqual([0, 0, 1]);
 });
 
+test("packing for export loses nothing", () => {
+  const { builder, add, object, session } = feed();
+  const first = object(1000.001, 0);
+  object(1000.25, 1);
+  add(86_400_000.125, "Forwarded", { unit: first });
+  const before = structuredClone(session().objects);
+  pack(builder.trace);
+  const copy = JSON.parse(JSON.stringify(builder.trace));
+  unpack(copy);
+  expect(copy.sessions[0].objects).toEqual(before);
+});
+
 test("IDs above 2^53 stay exact", () => {
   const { object, session } = feed();
   object(1, 0, { groupId: "4611686018427387903" });
@@ -160,6 +173,10 @@ describe("the timeline", () => {
     ]);
     expect(filled(leaving)).toEqual([[500, rate]]);
     expect([100, 300, 510].map((x) => queued[x])).toEqual([0, 1000, 0]);
+  });
+
+  test("an object that arrived before the view and is still queued counts", () => {
+    expect(seriesOf(sceneOf(session(), 400, 200)).queued[0]).toBe(1000);
   });
 
   test("a click anywhere on a bar picks its object", () => {

@@ -1,13 +1,14 @@
 // A recording of a million events: how soon it opens, how it pans, and what a live page keeps of it.
 
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createReadStream, statSync } from "node:fs";
+import { createReadStream, statSync, writeFileSync } from "node:fs";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { page as livePage } from "@moqtap/dashboard/page";
+import { Recording, recordingPage } from "@moqtap/proxy/recording";
 import type { Browser, Page } from "playwright-core";
 import { percentile, report } from "./figures.js";
 import { startTraffic } from "./traffic.js";
@@ -15,7 +16,7 @@ import { startTraffic } from "./traffic.js";
 const COMMAND = fileURLToPath(new URL("../../../packages/cli/bin/moqtap.js", import.meta.url));
 const VIEWPORT = { width: 1440, height: 900 };
 const OPEN_TARGET_MS = 5000;
-const FRAMES = 120;
+const FRAMES = 80;
 
 function megabytes(bytes: number): string {
   return `${(bytes / 1e6).toFixed(1)} MB`;
@@ -51,8 +52,19 @@ function panFrames(page: Page): Promise<number[]> {
   }, FRAMES);
 }
 
+/** Reads the CPU time that the page's main thread has had, in ms. Other work on the machine hardly changes it. */
+async function cpuClockOf(page: Page): Promise<() => Promise<number>> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  return async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return Number(metrics.find(({ name }) => name === "TaskDuration")?.value) * 1000;
+  };
+}
+
 export async function benchOpening(browser: Browser, path: string): Promise<void> {
   const page = await browser.newPage({ viewport: VIEWPORT });
+  const pageCpu = await cpuClockOf(page);
   let start = performance.now();
   const view = spawn(process.execPath, [COMMAND, "view", path, "--json"], { stdio: ["ignore", "pipe", "inherit"] });
   try {
@@ -65,19 +77,26 @@ export async function benchOpening(browser: Browser, path: string): Promise<void
   const events = await page.getByText(/^[\d,]+ events$/).innerText();
   report(`view, to the first frame (${events})`, `${(openMs / 1000).toFixed(2)} s`, openMs < OPEN_TARGET_MS);
 
+  report("  CPU time in the page", `${((await pageCpu()) / 1000).toFixed(2)} s`);
+
   for (const share of [1, 16, 256]) {
+    const before = await pageCpu();
     const frames = await panFrames(page);
+    const cpu = ((await pageCpu()) - before) / FRAMES;
     const [median, slow] = [percentile(frames, 0.5), percentile(frames, 0.95)];
     report(
       `Panning, 1/${share} in view`,
-      `a frame every ${median.toFixed(1)} ms, p95 ${slow.toFixed(1)} ms`,
+      `a frame every ${median.toFixed(1)} ms, p95 ${slow.toFixed(1)} ms, CPU ${cpu.toFixed(1)} ms`,
       median < 34,
     );
     for (let press = 0; press < 4; press++) await page.locator("canvas").press("+");
   }
 
   const html = `${path}.html`;
-  execFileSync(process.execPath, [COMMAND, "export", path, "--output", html, "--overwrite"]);
+  const cpuBefore = process.cpuUsage();
+  writeFileSync(html, (await recordingPage(await Recording.open(path))).html);
+  const { user, system } = process.cpuUsage(cpuBefore);
+  report("CPU time to read the recording", `${((user + system) / 1e6).toFixed(2)} s`);
   start = performance.now();
   await drawn(page, pathToFileURL(html).href);
   const seconds = ((performance.now() - start) / 1000).toFixed(2);

@@ -53,7 +53,7 @@ export class SessionBuilder {
   constructor(id: number, time: number) {
     const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
     const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
-    this.session = { id, startedAt: time, lastAt: time, lanes: [], objects, messages: [], notes: [] };
+    this.session = { id, startedAt: time, lastAt: time, longestStay: 0, lanes: [], objects, messages: [], notes: [] };
     this.#lanes = new Lanes(this.session);
   }
 
@@ -212,8 +212,10 @@ export class SessionBuilder {
   }
 
   #settleObject(index: number, fate: Fate): void {
-    const { objects, lastAt } = this.session;
+    const { session } = this;
+    const { objects, lastAt } = session;
     if (objects.fate[index] === Fate.Forwarded) return;
+    session.longestStay = Math.max(session.longestStay, lastAt - (objects.arrival[index] as number));
     objects.fate[index] = fate;
     objects.end[index] = rounded(lastAt);
   }

@@ -85,6 +85,8 @@ export interface SessionTrace extends Writable<SessionInfo> {
   readonly notes: Note[];
   /** The time of its newest event. */
   lastAt: number;
+  /** The longest that a settled object was inside the proxy. */
+  longestStay: number;
 }
 
 export interface Trace {

@@ -1,4 +1,5 @@
 import type { DraftInfo, RecordedRun } from "../contract.js";
+import { unpack } from "../trace/packing.js";
 import type { Trace } from "../trace/trace.js";
 import type { Live } from "./live.js";
 
@@ -15,6 +16,7 @@ export interface Source {
 export async function openRecording(packed: string): Promise<Source> {
   const { body } = await fetch(`data:application/gzip;base64,${packed}`);
   const run: RecordedRun = await new Response(body?.pipeThrough(new DecompressionStream("gzip"))).json();
+  unpack(run.trace);
   return {
     trace: run.trace,
     title: `${run.name} · ${run.upstream} · ${new Date(run.startedAt).toLocaleString()}`,

@@ -17,11 +17,12 @@ export function trackLine(track: Track): TrackLine {
   return { namespace, name, bytes: [...namespaceBytes, ...(nameBytes ? [nameBytes] : [])].map(toHex) };
 }
 
-/** An event as a line of JSON. A message also says which fields are bytes, since "1234" could be hex or a number. */
+/** An event as JSON, timed to the microsecond. A message says which fields are bytes: "1234" could be a number. */
 export function eventLine(event: ProxyEvent): string {
   const track = "track" in event && event.track ? trackLine(event.track) : undefined;
   const byteFields = event.type === "ControlMessage" ? bytePaths(event.message, "") : undefined;
-  return `${toJson(track?.bytes || byteFields ? { ...event, track, byteFields } : event)}\n`;
+  const time = Math.round(event.time * 1000) / 1000;
+  return `${toJson(track || byteFields ? { ...event, time, track, byteFields } : { ...event, time })}\n`;
 }
 
 export function lostLine(count: number): string {

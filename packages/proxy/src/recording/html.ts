@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
 import { loadInstalledDrafts } from "@moqtap/capability";
-import { type RecordedRun, TraceBuilder } from "@moqtap/dashboard";
+import { pack, type RecordedRun, TraceBuilder } from "@moqtap/dashboard";
 import { page } from "@moqtap/dashboard/page";
 import { draftInfo } from "./draft-info.js";
 import type { Recording } from "./reader.js";
@@ -17,11 +17,12 @@ export async function recordingPage(recording: Recording): Promise<{ html: strin
   await loadInstalledDrafts();
 
   const { trace } = builder;
+  pack(trace);
   const { startedAt, upstream } = recording.header;
   const warnings = [...recording.warnings(), ...(trace.trimmed ? [TRIMMED] : [])];
   const drafts = [...new Set(trace.sessions.flatMap(({ draft }) => draft ?? []))].map(draftInfo);
   const run: RecordedRun = { name: basename(recording.path), startedAt, upstream, warnings, drafts, trace };
   // Base64 holds no markup, whatever was on the wire.
-  const packed = gzipSync(JSON.stringify(run), { level: 1 }).toString("base64");
-  return { html: `${page}<script type="text/plain" id="recording">${packed}</script>\n`, warnings };
+  const encoded = gzipSync(JSON.stringify(run), { level: 1 }).toString("base64");
+  return { html: `${page}<script type="text/plain" id="recording">${encoded}</script>\n`, warnings };
 }

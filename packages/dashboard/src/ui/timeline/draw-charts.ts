@@ -18,8 +18,9 @@ export interface Series {
   readonly queued: Float64Array;
 }
 
-function add(values: Float64Array, index: number, amount: number): void {
-  if (index >= 0 && index < values.length) values[index] = (values[index] as number) + amount;
+/** Adds to the bin that `position` falls in, if there is one. */
+function add(values: Float64Array, position: number, amount: number): void {
+  if (position >= 0 && position < values.length) values[position | 0] = (values[position | 0] as number) + amount;
 }
 
 /** The figures of the tracks on show. */
@@ -33,16 +34,19 @@ export function seriesOf(scene: Scene): Series {
   const queued = new Float64Array(Math.ceil(scene.width) + 1);
   const count = countBelow(arrival, firstBinAt + bins * binMs);
 
-  for (let index = 0; index < count; index++) {
-    const until = scene.endOf(fate[index], end[index]);
-    if (until < firstBinAt || !scene.bands[lane[index] as number]) continue;
+  const { bands, start, pixelsPerMs, now } = scene;
+  const binsPerMs = 1 / binMs;
+
+  for (let index = scene.firstPresentAt(firstBinAt); index < count; index++) {
+    const until = fate[index] === Fate.Waiting ? now : (end[index] as number);
+    if (until < firstBinAt || bands[lane[index] as number] === undefined) continue;
     const since = arrival[index] as number;
     const bytes = size[index] as number;
-    const rate = (bytes * 8000) / binMs;
-    add(arriving, Math.floor((since - firstBinAt) / binMs), rate);
-    if (fate[index] === Fate.Forwarded) add(leaving, Math.floor((until - firstBinAt) / binMs), rate);
-    add(queued, Math.max(0, Math.ceil(scene.xOf(since))), bytes);
-    add(queued, Math.max(0, Math.ceil(scene.xOf(until))), -bytes);
+    const rate = bytes * 8000 * binsPerMs;
+    add(arriving, (since - firstBinAt) * binsPerMs, rate);
+    if (fate[index] === Fate.Forwarded) add(leaving, (until - firstBinAt) * binsPerMs, rate);
+    add(queued, since < start ? 0 : (since - start) * pixelsPerMs, bytes);
+    add(queued, until < start ? 0 : (until - start) * pixelsPerMs, -bytes);
   }
   for (let x = 1; x < queued.length; x++) add(queued, x, queued[x - 1] as number);
   return { firstBinAt, binMs, arriving, leaving, queued };

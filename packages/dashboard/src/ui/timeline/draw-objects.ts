@@ -7,7 +7,7 @@ import { type LaneBand, LEAST_BAR_WIDTH, type Scene, TITLE_HEIGHT } from "./scen
 const MARKS = Object.values(Mark);
 const GLYPH_SPACING = 9;
 /** With more objects in view than this, groups are too narrow to tell apart. */
-const MAX_OBJECTS_FOR_GROUPS = 20_000;
+const CROWD = 10_000;
 
 /** Gathers one lane's bars, and merges those that touch. */
 class LanePainter {
@@ -25,10 +25,12 @@ class LanePainter {
   add(mark: Mark, row: number, left: number, right: number): void {
     const runs = this.#runs[mark * this.band.rows + row] as number[];
     const last = runs.length - 1;
-    if (last < 0 || left > (runs[last] as number) + 0.5) runs.push(left, right);
+    if (last < 0 || left > (runs[last] as number)) runs.push(left, right);
     else if (right > (runs[last] as number)) runs[last] = right;
-    if (isWait(mark)) return;
+    if (!isWait(mark)) this.#addGlyph(mark, row, left);
+  }
 
+  #addGlyph(mark: Mark, row: number, left: number): void {
     const y = this.band.yOf(row) + this.band.rowHeight / 2;
     const strip = Math.floor(y / GLYPH_SPACING) * MARKS.length + mark;
     if (left - (this.#lastGlyphX.get(strip) ?? Number.NEGATIVE_INFINITY) < GLYPH_SPACING) return;
@@ -54,11 +56,12 @@ class LanePainter {
     }
   }
 
-  paintBars(pen: Pen): void {
+  /** In a crowd, ordinary objects fade so that the faults stand out. */
+  paintBars(pen: Pen, crowded: boolean): void {
     const { band } = this;
     const height = band.rowHeight > 3 ? band.rowHeight - 1 : band.rowHeight;
     for (const mark of MARKS) {
-      const context = pen.use(mark);
+      const context = pen.use(mark, crowded && mark === Mark.None ? 0.35 : 1);
       for (let row = 0; row < band.rows; row++) {
         inPairs(this.#runs[mark * band.rows + row], (left, right) =>
           context.fillRect(left, band.yOf(row), right - left, height),
@@ -73,26 +76,33 @@ function inPairs(values: readonly number[] = [], use: (first: number, second: nu
   for (let index = 0; index < values.length; index += 2) use(values[index] as number, values[index + 1] as number);
 }
 
-export function drawObjects(scene: Scene, pen: Pen): void {
+/** The hot loop: it reads the scene once, and works in whole pixels. */
+function gather(scene: Scene, painters: readonly (LanePainter | undefined)[], count: number, groups: boolean): void {
   const { arrival, end, fate, mark, lane, group, object } = scene.session.objects;
-  const painters = scene.bands.map((band) => band && new LanePainter(band));
-  const count = countBelow(arrival, scene.end);
-  const withGroups = count - countBelow(arrival, scene.start) < MAX_OBJECTS_FOR_GROUPS;
-
-  // From the first object, since one that arrived long ago may still be waiting.
-  for (let index = 0; index < count; index++) {
-    const until = scene.endOf(fate[index], end[index]);
-    const painter = until < scene.start ? undefined : painters[lane[index] as number];
-    if (!painter) continue;
-    const left = Math.max(-GLYPH_SPACING, scene.xOf(arrival[index] as number));
-    const right = Math.min(scene.width, Math.max(left + LEAST_BAR_WIDTH, scene.xOf(until)));
+  const { start, pixelsPerMs, width, now } = scene;
+  for (let index = scene.firstPresentAt(start); index < count; index++) {
+    const until = fate[index] === Fate.Waiting ? now : (end[index] as number);
+    const painter = painters[lane[index] as number];
+    if (until < start || painter === undefined) continue;
+    const from = ((arrival[index] as number) - start) * pixelsPerMs;
+    const to = (until - start) * pixelsPerMs;
+    const left = Math.max(from, -GLYPH_SPACING) | 0;
+    const right = Math.max(left + LEAST_BAR_WIDTH, Math.min(to, width) | 0);
     const cutOff = fate[index] === Fate.Withheld && isWait(mark[index] as Mark);
     const row = painter.band.rowOf(group[index] as Id, object[index] as Id);
     painter.add(cutOff ? Mark.Reset : (mark[index] as Mark), row, left, right);
-    if (withGroups) painter.extendGroup(group[index] as Id, left);
+    if (groups) painter.extendGroup(group[index] as Id, left);
   }
+}
+
+export function drawObjects(scene: Scene, pen: Pen): void {
+  const { arrival } = scene.session.objects;
+  const painters = scene.bands.map((band) => band && new LanePainter(band));
+  const count = countBelow(arrival, scene.end);
+  const crowded = count - countBelow(arrival, scene.start) > CROWD;
+  gather(scene, painters, count, !crowded);
   for (const painter of painters.filter(Boolean)) {
     painter?.paintGroups(pen);
-    painter?.paintBars(pen);
+    painter?.paintBars(pen, crowded);
   }
 }

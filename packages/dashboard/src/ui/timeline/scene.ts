@@ -1,6 +1,6 @@
 // Where everything goes on the canvas. Drawing and picking both read it.
 
-import { Fate, type Id, type Lane, type SessionTrace } from "../../trace/trace.js";
+import { countBelow, Fate, type Id, type Lane, type SessionTrace } from "../../trace/trace.js";
 import type { Viewport } from "./viewport.js";
 
 export const AXIS_HEIGHT = 22;
@@ -80,6 +80,14 @@ export class Scene {
 
   xOf(time: number): number {
     return (time - this.start) * this.pixelsPerMs;
+  }
+
+  /** No object before this index was still inside the proxy at `time`. */
+  firstPresentAt(time: number): number {
+    const { objects, longestStay } = this.session;
+    const settled = countBelow(objects.arrival, time - longestStay);
+    const waiting = objects.fate.indexOf(Fate.Waiting);
+    return waiting < 0 ? settled : Math.min(waiting, settled);
   }
 
   /** Where a unit's bar ends. */

@@ -111,7 +111,12 @@ export function Timeline({ session, viewport, now, live, selected, select }: Pro
         {(session.lanes.length > 3 || filter !== "") && (
           <label class="muted">
             {lanes.length} of {session.lanes.length} tracks{" "}
-            <input type="search" placeholder="Filter" onInput={(event) => setFilter(event.currentTarget.value)} />
+            <input
+              type="search"
+              size={8}
+              placeholder="Filter"
+              onInput={(event) => setFilter(event.currentTarget.value)}
+            />
           </label>
         )}
         <span class="muted range">
