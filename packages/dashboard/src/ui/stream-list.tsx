@@ -18,8 +18,10 @@ export function StreamList({ live, sessionId }: { live: Live; sessionId: number 
     return (): void => clearInterval(timer);
   }, [live, sessionId]);
 
-  const row = ({ key, streamId, from, kind, track, groupId, openedAt }: StreamInfo): JSX.Element => (
-    <div key={key} class="stream">
+  // Streams come and go with the groups. Kept in order of track, a row stays under the pointer and keeps the focus.
+  const ordered = streams.toSorted((a, b) => (a.track ?? "").localeCompare(b.track ?? ""));
+  const row = ({ key, streamId, from, kind, track, groupId, openedAt }: StreamInfo, place: number): JSX.Element => (
+    <div key={place} class="stream">
       <time>{formatTime(openedAt)}</time>
       <span>
         Stream {streamId} <span class="tag">{kind}</span>
@@ -45,7 +47,7 @@ export function StreamList({ live, sessionId }: { live: Live; sessionId: number 
     </label>
   );
   return (
-    <Paged items={streams} newest={false} tools={codeField} empty="No stream is open.">
+    <Paged items={ordered} newest={false} tools={codeField} empty="No stream is open.">
       {(page) => page.map(row)}
     </Paged>
   );

@@ -1,6 +1,6 @@
 // Rules, gates, shaping and the network, each in the form that a scenario file gives it.
 
-import type { RuleEditor } from "@moqtap/scenario";
+import type { RuleEditor } from "@moqtap/scenario/internal";
 import { z } from "zod";
 import type { ApiContext } from "./context.js";
 import { HttpError } from "./http-error.js";

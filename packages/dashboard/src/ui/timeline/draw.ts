@@ -12,7 +12,7 @@ const MAX_LABEL_LENGTH = 120;
 function drawFrame(scene: Scene, pen: Pen): void {
   const step = roundUp(TICK_SPACING / scene.pixelsPerMs);
   const digits = Math.max(0, 3 - Math.floor(Math.log10(step)));
-  for (let tick = Math.max(0, Math.floor(scene.start / step)); tick * step < scene.end; tick++) {
+  for (let tick = Math.max(0, Math.ceil(scene.start / step)); tick * step < scene.end; tick++) {
     const x = Math.round(scene.xOf(tick * step));
     pen.use("line", 0.55).fillRect(x, 6, 1, scene.height);
     pen.text(formatTime(tick * step, digits), x + 5, AXIS_HEIGHT / 2 + 1);
