@@ -2,6 +2,9 @@ export interface Timer {
   cancel(): void;
 }
 
+/** A timer finer than `setTimeout`. It calls back after `ms`, and does not keep the process alive. */
+export type Alarm = (ms: number, callback: () => void) => Timer;
+
 /** Time in milliseconds, which may be fractional. */
 export interface Clock {
   /** True where `at` is no more precise than `deadline`. */

@@ -1,10 +1,13 @@
-// The real clock. `setTimeout` can fire a millisecond or two either side of its time, so a precise release sleeps
-// until just before it is due and then polls between turns of the event loop, which keeps I/O running.
+// The real clock. No sleep ends on time, so a precise release sleeps until just before it is due and then polls
+// between turns of the event loop, which keeps I/O running. An alarm can sleep much closer than `setTimeout`.
 
 import TinyQueue from "tinyqueue";
-import type { Clock, Timer } from "./clock.js";
+import type { Alarm, Clock, Timer } from "./clock.js";
 
+/** `setTimeout` can fire a millisecond or two either side of its time. */
 const POLL_WINDOW_MS = 1;
+/** About how long a sleeping thread takes to wake. */
+const ALARM_POLL_WINDOW_MS = 0.05;
 /** `setTimeout` fires at once when given more. */
 const LONGEST_SLEEP_MS = 2 ** 31 - 1;
 
@@ -14,6 +17,11 @@ interface Release {
   callback: (() => void) | undefined;
 }
 
+function sleep(wholeMs: number, callback: () => void): Timer {
+  const timeout = setTimeout(callback, Math.min(Math.max(1, wholeMs), LONGEST_SLEEP_MS)).unref();
+  return { cancel: (): void => clearTimeout(timeout) };
+}
+
 /** A Clock that starts at zero, never fires early, and does not keep the process alive. */
 export class ReleaseTimer implements Clock {
   /** Plain timers only: less CPU, and later releases. */
@@ -21,10 +29,13 @@ export class ReleaseTimer implements Clock {
   private readonly origin = performance.now();
   private readonly releases = new TinyQueue<Release>([], (a, b) => a.time - b.time || a.order - b.order);
   private scheduled = 0;
-  private sleep: { readonly until: number; readonly timeout: NodeJS.Timeout } | undefined;
+  private sleep: { readonly until: number; readonly timer: Timer } | undefined;
   private polling = false;
 
-  constructor(backend: string | undefined = process.env.MOQTAP_RELEASE_TIMER) {
+  constructor(
+    backend: string | undefined = process.env.MOQTAP_RELEASE_TIMER,
+    private readonly alarm?: Alarm,
+  ) {
     if (backend && backend !== "coarse" && backend !== "precise") {
       throw new RangeError(`MOQTAP_RELEASE_TIMER must be "precise" or "coarse", not "${backend}".`);
     }
@@ -49,14 +60,10 @@ export class ReleaseTimer implements Clock {
   deadline(time: number, callback: () => void): Timer {
     const check = (): void => {
       if (this.now() >= time) callback();
-      else timeout = this.sleepUntil(time, check);
+      else timer = sleep(Math.ceil(time - this.now()), check);
     };
-    let timeout = this.sleepUntil(time, check);
-    return { cancel: (): void => clearTimeout(timeout) };
-  }
-
-  private sleepUntil(time: number, callback: () => void): NodeJS.Timeout {
-    return setTimeout(callback, Math.min(Math.max(1, Math.ceil(time - this.now())), LONGEST_SLEEP_MS)).unref();
+    let timer = sleep(Math.ceil(time - this.now()), check);
+    return { cancel: (): void => timer.cancel() };
   }
 
   private next(): Release | undefined {
@@ -67,20 +74,21 @@ export class ReleaseTimer implements Clock {
   private arm(): void {
     const next = this.next();
     if (!next || this.polling || (this.sleep && this.sleep.until <= next.time)) return;
-    clearTimeout(this.sleep?.timeout);
-    this.sleep = undefined;
+    this.sleep?.timer.cancel();
+    const timer = this.startSleep(next.time - this.now());
+    this.sleep = timer && { until: next.time, timer };
+    if (timer) return;
+    // Not unref'd: the event loop would then block in its I/O poll, and fire this very late.
+    this.polling = true;
+    setImmediate(this.fire);
+  }
 
-    const wholeMsToSleep = Math.floor(next.time - this.now() - POLL_WINDOW_MS);
-    if (this.coarse) {
-      this.sleep = { until: next.time, timeout: this.sleepUntil(next.time, this.fire) };
-    } else if (wholeMsToSleep >= 1) {
-      const timeout = setTimeout(this.fire, Math.min(wholeMsToSleep, LONGEST_SLEEP_MS)).unref();
-      this.sleep = { until: next.time, timeout };
-    } else {
-      // Not unref'd: the event loop would then block in its I/O poll, and fire this very late.
-      this.polling = true;
-      setImmediate(this.fire);
-    }
+  /** Undefined if a release in `ms` is too near to sleep. */
+  private startSleep(ms: number): Timer | undefined {
+    if (this.coarse) return sleep(Math.ceil(ms), this.fire);
+    if (this.alarm) return ms > ALARM_POLL_WINDOW_MS ? this.alarm(ms - ALARM_POLL_WINDOW_MS, this.fire) : undefined;
+    const wholeMs = Math.floor(ms - POLL_WINDOW_MS);
+    return wholeMs >= 1 ? sleep(wholeMs, this.fire) : undefined;
   }
 
   private readonly fire = (): void => {

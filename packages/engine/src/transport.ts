@@ -1,10 +1,13 @@
 // The boundary between the engine and a network. One contract suite holds every transport to it.
 //
 // - Listeners are never called from inside a method of the same connection, and never after `closed`.
-// - Nobody changes bytes once they are handed over, in either direction, so both sides may keep views.
+// - Nobody changes bytes once they are handed over, in either direction, so both sides may keep views. The one
+//   exception is a chunk that its listener gives back: see `ReceiveListener.spare`.
 // - A code that is negative or above `maxErrorCode` throws a RangeError. `write` after `finish` or `reset`, and
 //   opening a stream after `close`, throw. What only races with the peer (a write to a stream that it has
 //   stopped, or on a connection that it has closed) is ignored, as is a repeated ending.
+
+import type { Alarm } from "./clock.js";
 
 /** Raw QUIC, or WebTransport over any HTTP version. */
 export type ConnectionKind = "quic" | "webtransport";
@@ -21,6 +24,8 @@ export interface SendListener {
 export interface SendStream {
   /** False while the stream waits for stream credit, or while earlier writes wait for flow control. */
   readonly writable: boolean;
+  /** True while the transport holds no view of anything written, because it has copied it all. */
+  readonly copiedAll?: boolean;
   /** Call it in the tick in which the stream was opened or announced. A later call replaces the listener. */
   listen(listener: SendListener): void;
   /** Always takes all of `bytes`. A caller that respects `writable` keeps memory bounded. */
@@ -38,6 +43,8 @@ export interface SendStream {
 export interface ReceiveListener {
   /** Never empty. */
   data(bytes: Uint8Array): void;
+  /** May be asked straight after `data`. True if no view of that chunk will be read again, so it can be overwritten. */
+  spare?(): boolean;
   /** FIN, after all data. Not delivered while paused. */
   end(): void;
   /** RESET_STREAM. Delivered even while paused, and unread data is then lost. */
@@ -204,6 +211,8 @@ export interface DialOptions extends LegOptions {
 export interface Transport {
   readonly name: string;
   readonly kinds: readonly ConnectionKind[];
+  /** Where the transport's native code has one. With it, exact delays cost less CPU. */
+  readonly alarm?: Alarm;
   /** Rejects with a TransportError. */
   listen(options: ListenOptions, onRequest: (request: SessionRequest) => void): Promise<Server>;
   /** Rejects with a TransportError. */

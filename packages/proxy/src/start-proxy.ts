@@ -93,7 +93,7 @@ export async function launchProxy(
     watcherOf(given),
   ]);
 
-  const clock = new ReleaseTimer();
+  const clock = new ReleaseTimer(undefined, transport.alarm ?? upstreamTransport.alarm);
   const { options, control } = await applyScenario(given, {
     clock,
     live: (given.ui ?? false) !== false,

@@ -1,8 +1,17 @@
-import type { Transport } from "@moqtap/engine";
+import type { Alarm, Transport } from "@moqtap/engine";
+import { nativeAlarm } from "./alarm.js";
 import { dial } from "./dial.js";
 import { listen } from "./server.js";
 
 export { quicUnavailableReason } from "./native.js";
 
 /** Raw QUIC and WebTransport over HTTP/3. Without its binary, `listen` and `dial` reject as "unsupported". */
-export const quicTransport: Transport = { name: "quic", kinds: ["quic", "webtransport"], listen, dial };
+export const quicTransport: Transport = {
+  name: "quic",
+  kinds: ["quic", "webtransport"],
+  listen,
+  dial,
+  get alarm(): Alarm | undefined {
+    return nativeAlarm();
+  },
+};

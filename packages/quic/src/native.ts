@@ -97,7 +97,16 @@ export interface NativeEndpoint {
   close(): void;
 }
 
+/** One timer of the system's. It does not keep the process alive. */
+export interface NativeAlarm {
+  set(ms: number): void;
+}
+
 interface Binding {
+  /** Only on Linux. */
+  Alarm?: new (
+    rang: () => void,
+  ) => NativeAlarm;
   Endpoint: new (address: string, diverted: boolean, readable: () => void) => NativeEndpoint;
   trimMemory(): void;
 }

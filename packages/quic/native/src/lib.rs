@@ -1,6 +1,8 @@
 //! Glue between Node and quinn-proto. It starts no thread and calls JavaScript only to say that a socket is
-//! readable; all scheduling is in TypeScript. `src/native.ts` describes this interface from the other side.
+//! readable or an alarm is due; all scheduling is in TypeScript. `src/native.ts` has this interface's other side.
 
+#[cfg(target_os = "linux")]
+pub mod alarm;
 mod config;
 mod congestion;
 pub mod connection;

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{c_int, c_void};
-use std::net::UdpSocket;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -11,17 +10,17 @@ use napi::{check_status, sys, Env, JsFunction, NapiRaw, Result};
 use crate::js_error;
 
 #[cfg(unix)]
-fn raw_socket(socket: &UdpSocket) -> RawSocket {
-    std::os::fd::AsRawFd::as_raw_fd(socket)
+fn raw_socket(socket: &impl AsRaw) -> RawSocket {
+    socket.as_raw_fd()
 }
 #[cfg(windows)]
-fn raw_socket(socket: &UdpSocket) -> RawSocket {
-    std::os::windows::io::AsRawSocket::as_raw_socket(socket)
+fn raw_socket(socket: &impl AsRaw) -> RawSocket {
+    socket.as_raw_socket()
 }
 #[cfg(unix)]
-use std::os::fd::RawFd as RawSocket;
+use std::os::fd::{AsRawFd as AsRaw, RawFd as RawSocket};
 #[cfg(windows)]
-use std::os::windows::io::RawSocket;
+use std::os::windows::io::{AsRawSocket as AsRaw, RawSocket};
 
 const UV_READABLE: c_int = 1;
 
@@ -30,6 +29,8 @@ extern "C" {
     fn uv_poll_init_socket(event_loop: *mut c_void, poll: *const Poll, socket: RawSocket) -> c_int;
     fn uv_poll_start(poll: *const Poll, events: c_int, ready: unsafe extern "C" fn(*const Poll, c_int, c_int))
         -> c_int;
+    #[cfg(target_os = "linux")]
+    fn uv_unref(poll: *const Poll);
     fn uv_close(poll: *const Poll, closed: unsafe extern "C" fn(*const Poll));
 }
 
@@ -47,7 +48,7 @@ struct Poll {
 pub struct Watch(Rc<Poll>);
 
 impl Watch {
-    pub fn start(env: Env, socket: &UdpSocket, callback: JsFunction) -> Result<Self> {
+    pub fn start(env: Env, socket: &impl AsRaw, callback: JsFunction) -> Result<Self> {
         let poll = Rc::new(Poll {
             handle: UnsafeCell::new([0; 128]),
             env: env.raw(),
@@ -70,6 +71,14 @@ impl Watch {
             uv_poll_start(raw, UV_READABLE, on_ready);
             Ok(watch)
         }
+    }
+
+    /// Lets the process end while this is still watching.
+    #[cfg(target_os = "linux")]
+    pub fn unref(self) -> Self {
+        // SAFETY: `start` initialised the handle.
+        unsafe { uv_unref(Rc::as_ptr(&self.0)) };
+        self
     }
 }
 
