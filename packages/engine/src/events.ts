@@ -75,7 +75,7 @@ export interface LegInfo {
   readonly maxDatagramSize: number;
 }
 
-type ObjectEventFields = Omit<ObjectInfo, "payload" | "extensions"> & {
+export type ObjectEventFields = Omit<ObjectInfo, "payload" | "extensions"> & {
   readonly extensions?: readonly Extension[];
   /** Only under `reveal.payloads`. */
   readonly payload?: Uint8Array;

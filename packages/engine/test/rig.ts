@@ -10,6 +10,7 @@ import "@moqtap/draft-23";
 import { codecFor, outlineOf } from "@moqtap/capability";
 import { Engine } from "../src/index.js";
 import { connectedPair, VirtualClock } from "../src/memory/index.js";
+import { recycling } from "./recycling.js";
 
 export const DRAFTS = [7, 11, 14, 16, 18, 20, 23];
 
@@ -110,7 +111,7 @@ export function rig({ draft = 14, observe = true, session, clientLeg, relayLeg, 
     const token = protocol === undefined ? outlineOf(draft).protocol : (protocol ?? undefined);
     const front = connectedPair({ clock, protocol: token, ...clientLeg });
     const back = connectedPair({ clock, protocol: token, ...relayLeg });
-    const handle = engine.startSession({ client: front.server, relay: back.client, ...session });
+    const handle = engine.startSession({ client: recycling(front.server), relay: recycling(back.client), ...session });
     return { client: new FarPeer(clock, front.client), relay: new FarPeer(clock, back.server), handle, front, back };
   };
   return {

@@ -103,7 +103,9 @@ export class QuicReceiveStream implements ReceiveStream {
     const length = result >>> 1;
     if (result & 1) this.end("fin");
     this.mayHaveNews = length > 0 && length === limit;
-    if (length > 0) listener.data(this.keeper.takeRead(length));
+    if (length === 0) return;
+    listener.data(this.keeper.takeRead(length));
+    if (listener.spare?.()) this.keeper.giveBack(length);
   }
 
   private end(ending: "fin" | bigint): void {

@@ -21,6 +21,16 @@ export function schedule(task: Task): void {
   process.nextTick(run);
 }
 
+/** Calls `arrive`, then runs at once the tasks that it scheduled. Only for a callback from the event loop itself. */
+export function runAfter(arrive: () => void): void {
+  scheduled = true;
+  try {
+    arrive();
+  } finally {
+    run();
+  }
+}
+
 function run(): void {
   let current: Task | undefined;
   try {

@@ -64,6 +64,10 @@ export class QuicSendStream implements SendStream {
     return !this.stalled;
   }
 
+  get copiedAll(): boolean {
+    return this.queue.length === 0;
+  }
+
   /** The peer has acknowledged every byte, and the stream has no ending under way. */
   get atRest(): boolean {
     const unsent = this.queue.length + this.prefix.length;

@@ -56,4 +56,9 @@ export class Keeper {
     copy.set(read);
     return copy;
   }
+
+  /** Undoes the last `takeRead`, so that the next read reuses its memory. Fresh buffers cost full collections. */
+  giveBack(length: number): void {
+    (length >= LARGE_CHUNK ? inbox : this.own).offset -= length;
+  }
 }

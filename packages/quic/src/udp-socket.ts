@@ -10,6 +10,7 @@ import {
   type Settings,
   Signal,
 } from "./native.js";
+import { runAfter } from "./scheduler.js";
 
 /** What a socket cannot settle alone. */
 export interface SocketListener {
@@ -56,7 +57,8 @@ export class UdpSocket {
     readonly diverted: boolean,
     private readonly listener: SocketListener,
   ) {
-    this.native = new (requireBinding().Endpoint)(address, diverted, () => this.receive());
+    const receive = (): void => this.receive();
+    this.native = new (requireBinding().Endpoint)(address, diverted, () => runAfter(receive));
   }
 
   get links(): Link[] {

@@ -18,3 +18,16 @@ test.each([1, 100, 1200, 9000, 16_384])("queued chunks of %i bytes do not pin th
   expect(pinned).toBeLessThanOrEqual(4 * size * queue.length);
   expect(queue.every((chunk, index) => Buffer.alloc(size, index).equals(chunk))).toBe(true);
 });
+
+test.each([100, 16_384])("a chunk of %i bytes that is given back is reused, and its neighbours are not", (size) => {
+  const keeper = new Keeper();
+  const kept = [];
+  for (let index = 0; index < 50; index++) {
+    kept.push(read(keeper, size, index));
+    const spare = read(keeper, size, 255);
+    keeper.giveBack(size);
+    expect(read(keeper, size, 254).buffer).toBe(spare.buffer);
+    keeper.giveBack(size);
+  }
+  expect(kept.every((chunk, index) => Buffer.alloc(size, index).equals(chunk))).toBe(true);
+});

@@ -18,6 +18,8 @@ export type ActionVariant =
 
 /** What to do with the control message, object, datagram or stream end that a hook was shown. Immutable. */
 export class Action {
+  static readonly #pass = new Action({ kind: "Pass" });
+
   private constructor(
     readonly variant: ActionVariant,
     /** The gates to release once the unit has left. */
@@ -37,7 +39,7 @@ export class Action {
 
   /** Forwards the unit's own bytes. */
   static pass(): Action {
-    return new Action({ kind: "Pass" });
+    return Action.#pass;
   }
 
   /** Sends `bytes` in place of a whole control message or datagram. */

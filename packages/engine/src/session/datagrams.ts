@@ -110,11 +110,12 @@ export class DatagramPath {
     const decoded = result?.ok && result.value.kind === "object" ? result.value : undefined;
     const request =
       decoded?.object.trackAlias === undefined ? undefined : tracks.byAlias(from, decoded.object.trackAlias);
-    const object = decoded && {
-      ...objectInfo(decoded.object, decoded.payload, request),
-      decoded: true as const,
-      endOfGroup: decoded.endOfGroup,
-    };
+    const object =
+      decoded &&
+      Object.assign(objectInfo(decoded.object, decoded.payload, request), {
+        decoded: true as const,
+        endOfGroup: decoded.endOfGroup,
+      });
     const track = request?.track;
     const seq = reporter.observed
       ? reporter.emit({
@@ -123,6 +124,7 @@ export class DatagramPath {
           decoded: object !== undefined,
           size: bytes.length,
           ...(object && objectEventFields(object, session.shared.options.reveal)),
+          ...(object && { endOfGroup: object.endOfGroup }),
           track,
         })
       : reporter.skip();

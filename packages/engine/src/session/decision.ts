@@ -75,6 +75,6 @@ export class Decision<Variant extends Kinded> {
   }
 
   private about(variant: Kinded): Subject & { action: ActionKind | SessionActionKind } {
-    return { ...this.subject, action: actionKindOf(variant, this.subject.site) };
+    return Object.assign({}, this.subject, { action: actionKindOf(variant, this.subject.site) });
   }
 }

@@ -2,7 +2,7 @@
 
 import { inspect } from "node:util";
 import { type ActionKind, type CapCtx, classify, type Refusal, type Site } from "@moqtap/capability";
-import type { Place } from "../events.js";
+import type { Subject } from "../events.js";
 import { Action, type ActionVariant } from "../hook/action.js";
 import type { Code } from "../hook/arguments.js";
 import type { Hook, HookContext, HookFactory, Side } from "../hook/hook.js";
@@ -53,7 +53,7 @@ export class Executor {
   decide(site: Site, ctx: HookContext, ask: () => unknown, facts: CapCtx): Decision<ActionVariant> | undefined {
     const answer = this.answerOf(site, ctx, ask, Action, "an Action");
     if (!answer) return undefined;
-    const decision = new Decision(this.session, { ...subjectOf(site, ctx), rule: answer.rule }, answer.variant);
+    const decision = new Decision(this.session, subjectOf(site, ctx, answer.rule), answer.variant);
     decision.releases = answer.releases;
     return this.admit(decision, site, ctx.from, facts) ? decision : decision.overruled(PASS);
   }
@@ -61,14 +61,14 @@ export class Executor {
   decideStream(site: Site, ctx: HookContext, ask: () => unknown): Decision<StreamActionVariant> | undefined {
     const answer = this.answerOf(site, ctx, ask, StreamAction, "a StreamAction");
     if (!answer) return undefined;
-    const decision = new Decision(this.session, { ...subjectOf(site, ctx), rule: answer.rule }, answer.variant);
+    const decision = new Decision(this.session, subjectOf(site, ctx, answer.rule), answer.variant);
     const facts = { lateOpen: this.session.hook?.lateOpen === true };
     return this.admit(decision, site, ctx.from, facts) ? decision : decision.overruled(OPEN);
   }
 
   /** The table's refusal, if any, for something that the engine is about to do. */
   refusalOf(site: Site, kind: ActionKind, facts: CapCtx): Refusal | undefined {
-    const support = classify(site, kind, { ...facts, draft: this.session.detector.capabilities.draft });
+    const support = classify(site, kind, { draft: this.session.detector.capabilities.draft, ...facts });
     return "refusal" in support ? support.refusal : undefined;
   }
 
@@ -101,7 +101,7 @@ export class Executor {
     }
   }
 
-  private hookFailed(subject: Place & { site: Site | "Session" }, error: unknown): void {
+  private hookFailed(subject: Subject, error: unknown): void {
     const { totals, reporter } = this.session;
     const message = error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
     reporter.emit({ type: "HookFailed", ...subject, error: message });
@@ -166,8 +166,8 @@ export function requireHook(hook: unknown): asserts hook is Hook {
   }
 }
 
-function subjectOf(site: Site, { from, streamId, key, seq }: HookContext): Place & { site: Site; unit: number } {
-  return { site, from, streamId, key, unit: seq };
+function subjectOf(site: Site, { from, streamId, key, seq }: HookContext, rule?: string): Subject {
+  return { site, from, streamId, key, unit: seq, rule };
 }
 
 function nameOfWrongAnswer(answer: unknown): string {

@@ -1,4 +1,5 @@
 import type { Extension, ObjectHeader } from "@moqtap/wire";
+import type { ObjectEventFields } from "../events.js";
 import type { ObjectInfo } from "../hook/hook.js";
 import type { Reveal } from "../options.js";
 import type { Request } from "./tracks.js";
@@ -26,12 +27,22 @@ export function objectInfo(
 }
 
 /** An object as an event shows it. */
-export function objectEventFields(
-  { payload, extensions, ...fields }: ObjectInfo,
-  reveal: Reveal | undefined,
-): Omit<ObjectInfo, "payload" | "extensions"> & { extensions?: readonly Extension[]; payload?: Uint8Array } {
-  const decoded = extensions();
-  return { ...fields, ...(decoded.length > 0 && { extensions: decoded }), ...(reveal?.payloads && { payload }) };
+export function objectEventFields(info: ObjectInfo, reveal: Reveal | undefined): ObjectEventFields {
+  const fields = {
+    streamKind: info.streamKind,
+    trackAlias: info.trackAlias,
+    groupId: info.groupId,
+    subgroupId: info.subgroupId,
+    objectId: info.objectId,
+    priority: info.priority,
+    status: info.status,
+    marker: info.marker,
+    payloadLength: info.payloadLength,
+    indexInStream: info.indexInStream,
+  };
+  const extensions = info.extensions();
+  if (extensions.length > 0) Object.assign(fields, { extensions });
+  return reveal?.payloads ? Object.assign(fields, { payload: info.payload }) : fields;
 }
 
 export function isStatusObject({ status, marker }: ObjectHeader): boolean {

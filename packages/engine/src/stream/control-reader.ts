@@ -83,7 +83,7 @@ export class ControlReader implements Reader {
     const seq = this.announce(frame, facts, track);
 
     const { message, bytes } = editMessage(pipe, codec, frame, facts, seq);
-    const ctx = { ...pipe.context(seq, bytes), track, role: facts.role };
+    const ctx = Object.assign(pipe.context(seq, bytes), { track, role: facts.role });
     const decision = executor.decide("Control", ctx, () => hook?.onControlMessage?.(message, ctx), {
       streamRole: pipe.role,
     });

@@ -23,6 +23,11 @@ export class DataReader implements Reader {
   /** The writer of an object whose payload is streaming through. With none, the payload is just forwarded. */
   private writer: UnitWriter | undefined;
   private readonly buffersPayloads: boolean;
+  /** Whether an object's header can hold extensions, which hooks and events get as views. */
+  private mayHaveExtensions = true;
+  /** Since the last chunk came: whether the framer has run dry, and whether a view has been kept or shown. */
+  private drained = false;
+  private lentView = false;
 
   constructor(
     private readonly pipe: Pipe,
@@ -35,7 +40,13 @@ export class DataReader implements Reader {
     this.buffersPayloads = (hook?.onObject !== undefined && hook.payloads !== false) || reveal?.payloads === true;
   }
 
+  get doneWithChunk(): boolean {
+    return this.drained && !this.lentView;
+  }
+
   push(chunk: Uint8Array): void {
+    this.drained = false;
+    this.lentView = this.buffersPayloads;
     this.framer.push(chunk);
   }
 
@@ -43,10 +54,13 @@ export class DataReader implements Reader {
     const frame = this.parked ?? this.framer.next();
     switch (frame?.kind) {
       case undefined:
+        this.drained = true;
         return false;
       case "header":
+        this.lentView = true;
         return this.readHeader(frame);
       case "object":
+        this.lentView ||= this.mayHaveExtensions;
         this.readObject(frame);
         return true;
       case "payload":
@@ -84,6 +98,7 @@ export class DataReader implements Reader {
       }
     }
     this.parked = undefined;
+    this.mayHaveExtensions = header.streamKind === "fetch" || header.hasExtensions;
 
     const site = new ObjectSite(pipe, header, pipe.intercepts ? framer.createRepair() : undefined);
     this.site = site;

@@ -81,6 +81,11 @@ export class Egress {
     return this.outlet?.writable === false;
   }
 
+  /** Whether the transport has its own copy of all that was written. */
+  get holdsNoBytes(): boolean {
+    return this.length === 0 && this.outlet?.copiedAll === true;
+  }
+
   private get accepting(): boolean {
     return !this.sealed && !this.owner.session.lifetime.closing;
   }

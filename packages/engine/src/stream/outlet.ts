@@ -18,6 +18,10 @@ export class Outlet {
     return this.stream.writable;
   }
 
+  get copiedAll(): boolean {
+    return this.run === undefined && this.stream.copiedAll === true;
+  }
+
   /** The bytes reach the transport at the next `commit` at the latest. */
   write(bytes: Uint8Array): void {
     const { run } = this;

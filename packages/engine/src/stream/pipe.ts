@@ -23,6 +23,8 @@ const MAX_QUEUED_STEPS = 65_536;
 
 /** Cuts a stream into units. A pipe has one at a time, or none if it forwards the stream unparsed. */
 export interface Reader {
+  /** True if it has read all of the last chunk, and has neither kept nor shown a view of it. */
+  readonly doneWithChunk?: boolean;
   push(chunk: Uint8Array): void;
   /** Handles one frame. Returns false if it needs more bytes, or has suspended the pipe. */
   step(): boolean;
@@ -55,6 +57,7 @@ export class Pipe implements EgressOwner {
   private flowing = false;
   private running = false;
   private runAgain = false;
+  private chunkIsSpare = false;
 
   constructor(
     readonly session: Session,
@@ -67,6 +70,7 @@ export class Pipe implements EgressOwner {
     this.place = { from, streamId: source.id, key: this.key };
     source.listen({
       data: session.guard((chunk) => this.receive(chunk)),
+      spare: (): boolean => this.chunkIsSpare,
       end: session.guard(() => this.sourceEnded({ kind: "Fin" })),
       reset: session.guard((code) => this.sourceEnded({ kind: "Reset", code })),
     });
@@ -249,13 +253,16 @@ export class Pipe implements EgressOwner {
   private receive(chunk: Uint8Array): void {
     this.bytesIn += chunk.length;
     this.session.totals.bytesIn += chunk.length;
-    if (!this.reader) {
+    this.chunkIsSpare = false;
+    const { reader } = this;
+    if (!reader) {
       this.forwardUnparsed(chunk);
     } else {
-      this.reader.push(chunk);
+      reader.push(chunk);
       if (!this.intercepts) this.write(chunk);
     }
     this.wake();
+    this.chunkIsSpare = this.egress.holdsNoBytes && (!reader || reader.doneWithChunk === true);
   }
 
   private forwardUnparsed(bytes: Uint8Array): void {

@@ -122,7 +122,6 @@ export class UnitWriter {
     const { pipe, content, unit } = this;
     const { variant } = decision;
     const effect: Effect = this.variant?.kind === "Slice" ? { kind: "Sliced" } : content.effect;
-    const codeDefined = resetCodesDefined(pipe.session);
     switch (variant.kind) {
       case "Delay":
       case "Hold": {
@@ -133,12 +132,17 @@ export class UnitWriter {
       }
       case "Truncate": {
         const forwarded = this.limitTo(variant.bytes);
+        const codeDefined = resetCodesDefined(pipe.session);
         decision.applied({ kind: "Truncated", forwarded, code: BigInt(variant.code), codeDefined });
         break;
       }
       case "ResetStream":
         this.limitTo(0);
-        decision.applied({ kind: "StreamReset", code: BigInt(variant.code), codeDefined });
+        decision.applied({
+          kind: "StreamReset",
+          code: BigInt(variant.code),
+          codeDefined: resetCodesDefined(pipe.session),
+        });
         break;
       case "FinishStream":
         decision.applied({ kind: "StreamFinished", forwarded: this.limitTo(variant.bytes) });
