@@ -2,9 +2,15 @@ import { createRequire } from "node:module";
 import { messageOf, OptionError } from "@moqtap/proxy/internal";
 import { Command, CommanderError } from "commander";
 import { addCapabilitiesCommand } from "./commands/capabilities.js";
+import { addCheckCommand } from "./commands/check.js";
 import { addDecodeCommand } from "./commands/decode.js";
+import { addDemoCommand } from "./commands/demo.js";
 import { addDraftsCommand } from "./commands/drafts.js";
+import { addExportCommand } from "./commands/export.js";
 import { addProxyCommand } from "./commands/proxy.js";
+import { addRunCommand } from "./commands/run.js";
+import { addScenariosCommand } from "./commands/scenarios.js";
+import { addViewCommand } from "./commands/view.js";
 import { EXIT } from "./exit-codes.js";
 import { printable } from "./output/text.js";
 
@@ -16,10 +22,16 @@ const program = new Command("moqtap")
   .exitOverride()
   .showHelpAfterError("Add --help to see the options.");
 
+addDemoCommand(program);
 addProxyCommand(program);
+addRunCommand(program);
+addCheckCommand(program);
+addScenariosCommand(program);
 addCapabilitiesCommand(program);
 addDraftsCommand(program);
 addDecodeCommand(program);
+addViewCommand(program);
+addExportCommand(program);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

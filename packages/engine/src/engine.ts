@@ -72,7 +72,7 @@ export class Engine {
     return [...this.open].map((session) => session.control);
   }
 
-  /** Replaces the shaping. It applies to streams that open later, and at once to those that a hook or shaping reads. */
+  /** Replaces the shaping. It applies to streams that open later, and at once to those that a hook or shaping decides. */
   setShaping(shaping: Shaping | undefined): void {
     this.shared.shaper.configure(shaping);
   }

@@ -19,7 +19,13 @@ export type Effect =
   | { readonly kind: "StreamRejected" | "SourceStopped" | "SessionClosing"; readonly code: bigint };
 
 export type BypassReason =
-  "DraftNotInstalled" | "UnknownProtocol" | "UnknownStreamType" | "Padding" | "GroupOrderUnknown" | "FramingLost";
+  | "DraftNotInstalled"
+  | "UnknownProtocol"
+  | "UnknownStreamType"
+  | "Padding"
+  | "GroupOrderUnknown"
+  | "FramingLost"
+  | "SessionNotRead";
 
 /** Where the proxy could not do as asked, or could not stay out of the way. */
 export type Impairment =
@@ -31,7 +37,8 @@ export type Impairment =
   | { readonly kind: "HoldClamped"; readonly requested: number | undefined; readonly applied: number }
   | { readonly kind: "SerializeTargetUnknown"; readonly key: StreamKey }
   | { readonly kind: "DatagramNotSent"; readonly reason: string; readonly bytes: number; readonly limit: number }
-  | { readonly kind: "QueuedBytesAtTeardown"; readonly bytes: number }
+  /** `unread`: the source was paused, so more than `bytes` may have been lost. */
+  | { readonly kind: "QueuedBytesAtTeardown"; readonly bytes: number; readonly unread?: true }
   | { readonly kind: "OutOfStreamCredit"; readonly direction: "uni" | "bidi" }
   | { readonly kind: "CodeClamped"; readonly code: bigint; readonly sent: bigint }
   | { readonly kind: "ShapeRuleUnmatchable"; readonly class: string; readonly key: string }
@@ -77,7 +84,7 @@ export interface LegInfo {
 
 export type ObjectEventFields = Omit<ObjectInfo, "payload" | "extensions"> & {
   readonly extensions?: readonly Extension[];
-  /** Only under `reveal.payloads`. */
+  /** Only under `reveal.payloads`. One that is not whole yet comes in a Payload event. */
   readonly payload?: Uint8Array;
 };
 
@@ -142,6 +149,8 @@ export type EventBody =
       readonly bytes: number;
       readonly track: Track | undefined;
     })
+  /** The payload of an object that was announced without it. Only under `reveal.payloads`. */
+  | (OnStream & { readonly type: "Payload"; readonly unit: number; readonly payload: Uint8Array })
   /** A unit's last byte has left the socket. Only under the `departures` option. */
   | (Place & { readonly type: "Forwarded"; readonly unit: number })
   | (Place & { readonly type: "ParseError"; readonly error: string; readonly field: string; readonly offset: number })

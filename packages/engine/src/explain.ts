@@ -6,6 +6,7 @@ const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
   UnknownStreamType: "the draft does not define its type",
   Padding: "it is padding",
   GroupOrderUnknown: "no forwarded request gives this fetch's group order",
+  SessionNotRead: "its session began with no hook, observer or shaping",
   FramingLost: "its bytes stopped making sense",
 };
 
@@ -35,7 +36,7 @@ export function explainImpairment(impairment: Impairment): string {
     case "DatagramNotSent":
       return `a datagram of ${impairment.bytes} bytes was not sent (${impairment.reason}); this leg takes ${impairment.limit}`;
     case "QueuedBytesAtTeardown":
-      return `${impairment.bytes} bytes were still in the proxy when their stream or session ended`;
+      return `${impairment.bytes} bytes${impairment.unread ? ", and whatever it had not yet read," : ""} were still in the proxy when their stream or session ended`;
     case "OutOfStreamCredit":
       return `the receiver allows no more ${impairment.direction}directional streams, so new ones wait`;
     case "CodeClamped":

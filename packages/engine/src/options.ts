@@ -44,7 +44,7 @@ export interface Reveal {
   readonly tokens?: boolean;
   /** The URL's path, which some relays use as a token. Default true. */
   readonly path?: boolean;
-  /** Payloads, in Object and Datagram events. An object's event then waits for its last byte. Default false. */
+  /** Payloads: in an Object or Datagram event or, if not yet whole, in a Payload event. Default false. */
   readonly payloads?: boolean;
 }
 

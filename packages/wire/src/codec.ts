@@ -101,6 +101,14 @@ export interface StreamFramerOptions {
   readonly markerHasPayloadLength?: boolean;
 }
 
+/** What `redact` hides. */
+export interface Redaction {
+  /** Authorization tokens, and the query, user name and password of any path or URI. Default true. */
+  readonly tokens?: boolean;
+  /** The paths themselves. Default false. */
+  readonly paths?: boolean;
+}
+
 export interface SetupLocation {
   /** Path and query. */
   readonly path: Uint8Array | undefined;
@@ -133,8 +141,8 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
   describe(message: Message, answers?: MessageRole): MessageFacts;
   /** The message that states an intent, or undefined where the draft does it by ending a stream or not at all. */
   compose(intent: MessageIntent): Message | undefined;
-  /** A copy for display, without authorization tokens or the query of any path or URI. */
-  redact(message: Message): Message;
+  /** A copy for display, without its secrets. */
+  redact(message: Message, what?: Redaction): Message;
   /** A copy of a setup message with PATH and AUTHORITY set or, where undefined, removed. */
   withSetupLocation(setup: Message, location: SetupLocation): Message;
   /** A copy of a GOAWAY with another URI. */

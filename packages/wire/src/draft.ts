@@ -100,7 +100,7 @@ export function defineDraft<Table extends MessageTable>(
     createControlFramer: (options) => new ControlFramer(control, options?.maxMessageBytes),
     describe: (message, answers) => control.describe(message, answers),
     compose: (intent) => control.compose(intent, definition.traits.setupVersion),
-    redact: (message) => control.redact(message),
+    redact: (message, what) => control.redact(message, what),
     withSetupLocation: (setup, { path, authority }) => control.replace(setup, "setup", { path, authority }),
     withGoawayUri: (goaway, uri) => control.replace(goaway, "goaway", { uri }),
     uniStreamKind: (firstBytes) => uniStreamKind(definition, firstBytes),

@@ -2,7 +2,7 @@
 
 import { codecFor, explainRefusal } from "@moqtap/capability";
 import { type Effect, explainImpairment, type LegInfo, type ProxyEvent, type Track } from "@moqtap/engine";
-import { colors, formatFields, printable } from "./text.js";
+import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
 
@@ -97,6 +97,8 @@ export class EventFormatter {
         return colors.yellow(`${event.impairment.kind}: ${printable(explainImpairment(event.impairment))}`);
       case "Shaped":
         return colors.magenta(`shaping class ${printable(event.class)}: ${event.outcome} #${event.unit ?? "-"}`);
+      case "Payload":
+        return `payload of #${event.unit}: ${formatBytes(event.payload, FIELD_BYTE_LIMIT)}`;
       case "StreamOpened":
       case "Forwarded":
         return undefined;

@@ -68,6 +68,8 @@ export class SessionBuilder {
       case "Forwarded":
         this.#settle(event.unit, Fate.Forwarded);
         return 0;
+      case "Payload":
+        return this.#addPayload(event);
       case "StreamHeader":
         return 1 + (this.#laneOf(event).label.length * 5) / OBJECT_BYTES;
       case "ControlMessage":
@@ -163,6 +165,15 @@ export class SessionBuilder {
     objects.more.push(moreJson && JSON.parse(moreJson));
     const laneBytes = lanes.length > lanesBefore ? 200 + lane.label.length * 5 : 0;
     return 1 + (laneBytes + (moreJson ? 100 + moreJson.length : 0)) / OBJECT_BYTES;
+  }
+
+  #addPayload(event: EventOf<"Payload">): number {
+    const index = objectIndex(this.session, event.unit);
+    if (index === undefined) return 0;
+    const { more } = this.session.objects;
+    const payload = structuredClone(event.payload.slice(0, MAX_PAYLOAD_DIGITS));
+    more[index] = { ...(more[index] || {}), payload };
+    return (100 + payload.length) / OBJECT_BYTES;
   }
 
   #addNote(event: SessionEvent, { mark, text, withholds }: Wording): number {

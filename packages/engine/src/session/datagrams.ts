@@ -49,11 +49,11 @@ export class DatagramPath {
     totals.bytesIn += bytes.length;
     if (lifetime.silent) return;
 
-    if (!session.parses || !(hook?.onDatagram || shaper.active)) {
+    if (!(hook?.onDatagram || shaper.active)) {
       const sent = this.send(bytes) === "sent";
       const arrival = reporter.observed && this.read(bytes);
       if (arrival && sent) this.whenLeft(arrival, true);
-    } else if (detector.settled || session.memory.full) {
+    } else if (detector.settled || !session.parses || session.memory.full) {
       this.intercept(bytes);
     } else {
       detector.whenSettled(this.park(bytes, () => this.intercept(bytes)));
@@ -100,7 +100,7 @@ export class DatagramPath {
     const { session, from } = this;
     const { detector, reporter, tracks } = session;
     detector.useGuess();
-    const result = detector.codec?.decodeDatagram(bytes);
+    const result = session.parses ? detector.codec?.decodeDatagram(bytes) : undefined;
     if (result) session.totals.datagramsParsed++;
     if (result?.ok && result.value.kind === "padding") {
       reporter.impairOnce(this, { kind: "FramerBypass", reason: "Padding" }, { from });
@@ -159,8 +159,11 @@ export class DatagramPath {
   private carryOut(arrival: Arrival, arrivedAt: number): void {
     const { session } = this;
     const { decision, bytes } = arrival;
-    if (decision && actOnSession(session, decision)) return;
-    if (session.lifetime.closing) {
+    if (decision && actOnSession(session, decision)) {
+      for (const gate of decision.releases) gate.release();
+      return;
+    }
+    if (session.lifetime.barred) {
       this.reportLost(bytes);
       return;
     }
@@ -210,7 +213,8 @@ export class DatagramPath {
   private whenLeft({ ctx, decision }: Arrival, sent: boolean): void {
     const { session } = this;
     const left = departureOf(session, { from: this.from }, ctx.seq, decision, sent);
-    if (left) void session.legs[this.to].flushed().then(session.guard(left));
+    if (left)
+      void session.legs[this.to].flushed().then(session.guard(() => session.lifetime.reaches(this.to) && left()));
   }
 
   private send(bytes: Uint8Array): DatagramResult | "blackhole" {

@@ -125,7 +125,7 @@ export class Executor {
 
     const problem = argumentProblem(variant) ?? (inner && argumentProblem(inner));
     if (problem) return decision.failed(problem);
-    return !this.session.lifetime.closing || decision.failed("the session is closing");
+    return !this.session.lifetime.barred || decision.failed("the session is closing");
   }
 
   private verdictOn(site: Site, variant: Variant, facts: CapCtx): Refusal | undefined {

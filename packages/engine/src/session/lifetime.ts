@@ -26,8 +26,9 @@ export class Lifetime {
   readonly closed: Promise<void>;
   /** While true, nothing is forwarded and nothing is closed. */
   silent = false;
-  /** Once true, nothing new is forwarded. What is queued may still drain. */
   closing = false;
+  /** Once true, nothing new is queued. After a peer's close, what was read from it may still go on. */
+  barred = false;
   /** Set from the start of closing until the legs are closed. */
   private draining: Ending | undefined;
   private readonly openLegs = new Set<Side>(SIDES);
@@ -94,9 +95,7 @@ export class Lifetime {
       this.close(ending);
       this.finish();
     } else if (this.silent && !this.closing) {
-      // A blackhole hides a close too, but the other leg must not live for ever.
-      this.afterSilence.unshift(() => this.close(ending));
-      this.after(this.session.limits.maxHoldMs, () => this.close(ending));
+      this.hideClose(ending);
     } else {
       this.close(ending);
     }
@@ -111,6 +110,7 @@ export class Lifetime {
   close(ending: Ending): void {
     if (this.closing) return;
     this.closing = true;
+    this.barred = ending.by === "proxy";
     this.draining = ending;
     this.after(this.session.limits.drainMs, () => this.finish());
     this.teardown.release();
@@ -122,6 +122,17 @@ export class Lifetime {
     if (!this.draining) return;
     this.after(0, () => {
       if (this.silent || this.session.memory.drained) this.finish();
+    });
+  }
+
+  /** A blackhole hides a close too, but under an endless one the other leg must not live for ever. */
+  private hideClose(ending: Ending): void {
+    const { limits, reporter } = this.session;
+    this.afterSilence.unshift(() => this.close(ending));
+    this.after(limits.maxHoldMs, () => {
+      if (this.closing || this.silence?.timer) return;
+      reporter.impair({ kind: "HoldClamped", requested: undefined, applied: limits.maxHoldMs });
+      this.close(ending);
     });
   }
 
@@ -139,6 +150,7 @@ export class Lifetime {
     if (!ending) return;
     const { legs, limits, reporter } = this.session;
     this.draining = undefined;
+    this.barred = true;
     for (const timer of this.timers) timer.cancel();
     this.afterSilence = [];
     const reason = typeof ending.reason === "string" ? utf8.encoder.encode(ending.reason) : ending.reason;

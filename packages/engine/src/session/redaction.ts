@@ -3,7 +3,6 @@ import type { Codec, ControlMessage } from "@moqtap/wire";
 import type { Reveal } from "../options.js";
 
 const REDACTED = "[redacted]";
-const utf8 = new TextEncoder();
 
 /** A path and query as events may show it. */
 export function redactPath(pathAndQuery: string, reveal: Reveal = {}): string {
@@ -21,11 +20,6 @@ export function redactMessage(
   raw: Uint8Array,
   reveal: Reveal = {},
 ): { message: ControlMessage; raw: Uint8Array | undefined } {
-  let shown = reveal.tokens ? message : codec.redact(message);
-  if (reveal.path === false) {
-    const { path, authority, uri } = codec.describe(shown);
-    if (path?.length) shown = codec.withSetupLocation(shown, { path: utf8.encode(`/${REDACTED}`), authority });
-    if (uri?.length) shown = codec.withGoawayUri(shown, utf8.encode(REDACTED));
-  }
+  const shown = codec.redact(message, { tokens: !reveal.tokens, paths: reveal.path === false });
   return { message: shown, raw: isDeepStrictEqual(shown, message) ? raw : undefined };
 }

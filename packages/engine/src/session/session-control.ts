@@ -48,7 +48,10 @@ export class SessionActions implements SessionControl {
       return detector.codec.encodeMessage(detector.codec.buildMessage(type, fields));
     };
     const decision = this.#decide({ kind: "Inject" }, rule, from);
-    if (this.#admit(decision)) controls.inject(from, { decision, encode });
+    const unread = this.#session.parses
+      ? undefined
+      : "the session has no hook or observer, so its messages are not read";
+    if (this.#admit(decision, unread)) controls.inject(from, { decision, encode });
   }
 
   openStream({ to, kind = "uni", bytes = "", end = "fin", rule }: OpenStreamOptions): void {
@@ -67,7 +70,7 @@ export class SessionActions implements SessionControl {
       decision.applied({ kind: "Injected", bytes: content.length });
       const egress = this.#egressTo(to, bidi?.send ?? legs[to].openUni());
       egress.write(content);
-      if (end !== "open") egress.end(code === undefined ? undefined : BigInt(code));
+      if (end !== "open") egress.end(code === undefined ? undefined : BigInt(code), {});
       egress.commit();
     });
   }
@@ -92,6 +95,10 @@ export class SessionActions implements SessionControl {
     const decision = new Decision(session, { site: "Session", ...pipe?.place, rule }, { kind: "ResetStream" });
     if (!pipe || pipe.egress.ended) {
       decision.failed(`no stream with the key ${key} is open`);
+      return;
+    }
+    if (pipe.opening.mayBeControl && !session.controls.hasStream(pipe.from)) {
+      decision.failed("the stream's type has not been read, and it may be the control stream");
       return;
     }
     const refusal =
@@ -136,7 +143,7 @@ export class SessionActions implements SessionControl {
       session,
       wake,
       egressEnded: (): void => void session.streams.injected.delete(egress),
-      roundTripMs: (): number => session.legs[to].stats().rttMs,
+      to,
     });
     session.streams.injected.add(egress);
     egress.attach(stream);

@@ -111,7 +111,7 @@ export class Session {
 
   /** Whether data streams must be read before they are forwarded. */
   get interceptsData(): boolean {
-    return this.parses && Boolean(this.hook?.onObject || this.hook?.onStreamHeader || this.shaper.active);
+    return Boolean(this.hook?.onObject || this.hook?.onStreamHeader || this.shaper.active);
   }
 
   /** Wraps a callback from outside, so that an exception in it closes this session and no other. */

@@ -35,7 +35,7 @@ export class StreamTable {
   acceptUni(from: Side, source: ReceiveStream): void {
     const { session } = this;
     const { detector, controls, reporter } = session;
-    if (session.lifetime.closing) return;
+    if (this.tooLate(from)) return;
     const pipe = this.add(from, source, "data");
     session.totals.streams++;
     const seq = reporter.observed
@@ -44,15 +44,16 @@ export class StreamTable {
 
     const mayBeControl = detector.outline?.controlStreams === "unidirectional" && !controls.hasStream(from);
     if (session.parses) pipe.reader = new UniIdentifier(pipe);
+    else if (session.shaper.active) pipe.impair({ kind: "FramerBypass", reason: "SessionNotRead" });
     pipe.opening.start(seq, mayBeControl);
-    pipe.intercepts = session.interceptsData || pipe.opening.awaitsType || (mayBeControl && session.interceptsControl);
+    pipe.intercepts = session.interceptsData || pipe.opening.needsReader || (mayBeControl && session.interceptsControl);
     pipe.wake();
   }
 
   acceptBidi(from: Side, source: BidiStream): void {
     const { session } = this;
     const { lifetime, detector, legs, reporter } = session;
-    if (lifetime.closing) return;
+    if (this.tooLate(from)) return;
     const isFirst = from === "client" && !this.sawClientBidi;
     if (isFirst) this.sawClientBidi = true;
     const isControl = isFirst && detector.outline?.controlStreams !== "unidirectional";
@@ -109,12 +110,24 @@ export class StreamTable {
   }
 
   legClosed(side: Side): void {
-    for (const pipe of [...this.pipes.values()]) if (pipe.to === side) pipe.loseDestination();
+    for (const pipe of [...this.pipes.values()]) {
+      if (pipe.to === side) pipe.loseDestination();
+      else pipe.loseSource();
+    }
   }
 
   abandon(): void {
     for (const pipe of [...this.pipes.values()]) pipe.abandon();
     for (const egress of this.injected) egress.abandon();
+  }
+
+  /** Whether the session is closing. A stream that arrives while it drains is reported, and not read. */
+  private tooLate(from: Side): boolean {
+    const { lifetime, reporter, legs } = this.session;
+    if (lifetime.closing && lifetime.reaches(from)) {
+      reporter.impairOnce(legs[from], { kind: "QueuedBytesAtTeardown", bytes: 0, unread: true }, { from });
+    }
+    return lifetime.closing;
   }
 
   private add(from: Side, source: ReceiveStream, role: StreamRole): Pipe {

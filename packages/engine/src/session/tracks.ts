@@ -144,7 +144,13 @@ export class TrackDirectory {
     };
     const waiting = [report, resume];
     remember(this.awaited[publisher], alias, waiting);
-    lifetime.after(limits.maxContextWaitMs, () => this.wake(waiting));
+    const giveUp = (): void => {
+      timer.cancel();
+      unsubscribe();
+      this.wake(waiting);
+    };
+    const timer = lifetime.after(limits.maxContextWaitMs, giveUp);
+    const unsubscribe = lifetime.teardown.onRelease(giveUp);
   }
 
   private wake(waiting: (() => void)[] = []): void {

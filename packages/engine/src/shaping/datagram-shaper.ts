@@ -50,6 +50,7 @@ export class DatagramShaper {
     }
     const unit = new ShapedUnit(session, assignment, {
       wake: (): void => this.drain(lane),
+      releasedAt: (): number => 0,
       counted(): void {},
       paced(): void {
         if (!lane.reportedPacing) report("Paced");

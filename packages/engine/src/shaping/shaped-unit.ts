@@ -5,6 +5,8 @@ import type { Claim } from "./bucket.js";
 import type { Assignment } from "./shaper.js";
 
 export interface ShapedUnitListener {
+  /** When a Delay or Hold last let the unit's stream go on. Time before that is not spent waiting for tokens. */
+  releasedAt(): number;
   /** The unit has tokens. */
   wake(): void;
   /** The unit has begun to wait for tokens. */
@@ -79,7 +81,7 @@ export class ShapedUnit implements Pacer {
 
     const { maxAgeMs } = assignment.queue;
     if (this.expiry || !Number.isFinite(maxAgeMs)) return;
-    this.expiry = session.clock.deadline(since + maxAgeMs, () => {
+    this.expiry = session.clock.deadline(Math.max(since, listener.releasedAt()) + maxAgeMs, () => {
       this.withdraw();
       this.overdue = listener.expired();
       listener.wake();

@@ -62,6 +62,7 @@ export class StreamShaper {
     this.queue = assignment.queue;
     return new ShapedUnit(pipe.session, assignment, {
       wake: pipe.wake,
+      releasedAt: (): number => pipe.egress.releasedAt,
       counted: (change): void => {
         this.objects += change;
       },

@@ -27,6 +27,8 @@ export class ControlReader implements Reader {
   }
 
   push(chunk: Uint8Array): void {
+    // Where the pipe does not intercept, the whole chunk is written before its messages are read.
+    if (!this.pipe.intercepts) this.pipe.session.controls.boundary(this.pipe, false);
     this.framer.push(chunk);
   }
 

@@ -5,6 +5,7 @@ import { joinBytes } from "../bytes.js";
 import type { HeaderInfo } from "../hook/hook.js";
 import { departureOf } from "../session/departure.js";
 import { ObjectSite } from "./object-site.js";
+import { PayloadReport } from "./payload-report.js";
 import type { Pipe, Reader } from "./pipe.js";
 import type { UnitWriter } from "./unit-writer.js";
 
@@ -23,6 +24,9 @@ export class DataReader implements Reader {
   /** The writer of an object whose payload is streaming through. With none, the payload is just forwarded. */
   private writer: UnitWriter | undefined;
   private readonly buffersPayloads: boolean;
+  private readonly revealsPayloads: boolean;
+  /** A payload that streams through, gathered on the side for its event. */
+  private revealed: PayloadReport | undefined;
   /** Whether an object's header can hold extensions, which hooks and events get as views. */
   private mayHaveExtensions = true;
   /** Since the last chunk came: whether the framer has run dry, and whether a view has been kept or shown. */
@@ -37,7 +41,8 @@ export class DataReader implements Reader {
     const { markerHasPayloadLength, reveal } = shared.options;
     totals.framersCreated++;
     this.framer = codec.createStreamFramer({ maxHeaderBytes: limits.maxHeaderBytes, markerHasPayloadLength });
-    this.buffersPayloads = (hook?.onObject !== undefined && hook.payloads !== false) || reveal?.payloads === true;
+    this.buffersPayloads = hook?.onObject !== undefined && hook.payloads !== false;
+    this.revealsPayloads = reveal?.payloads === true && pipe.session.reporter.observed;
   }
 
   get doneWithChunk(): boolean {
@@ -46,7 +51,7 @@ export class DataReader implements Reader {
 
   push(chunk: Uint8Array): void {
     this.drained = false;
-    this.lentView = this.buffersPayloads;
+    this.lentView = this.buffersPayloads || this.revealsPayloads;
     this.framer.push(chunk);
   }
 
@@ -78,10 +83,13 @@ export class DataReader implements Reader {
     const partial = this.takeAssembly();
     if (partial) this.site?.forwardPartial(partial.frame, partial.chunks);
     this.writer?.cutShort();
+    this.revealed?.abandon();
     this.giveUp(error, undefined);
   }
 
   abandon(): number {
+    this.writer?.abandon();
+    this.revealed?.abandon();
     const held = [this.framer.takeUnframed(), ...(this.takeAssembly()?.chunks ?? [])];
     return held.reduce((sum, bytes) => sum + bytes.length, this.parked?.bytes.length ?? 0);
   }
@@ -129,10 +137,12 @@ export class DataReader implements Reader {
       this.writer = undefined;
     } else {
       this.writer = this.site?.handle(frame, buffers && frame.remaining === 0);
+      if (this.revealsPayloads && this.site) this.revealed = PayloadReport.start(this.pipe, frame, this.site.lastSeq);
     }
   }
 
   private readPayload(bytes: Uint8Array, remaining: number): void {
+    this.revealed?.add(bytes, remaining);
     if (this.writer) this.writer.more(bytes, remaining);
     else if (this.assembly) this.assembly.chunks.push(bytes);
     else this.pipe.forward(bytes);

@@ -3,6 +3,7 @@
 import Denque from "denque";
 import type { Timer } from "../clock.js";
 import type { ReleaseCause } from "../events.js";
+import type { Side } from "../hook/hook.js";
 import type { Session } from "../session/session.js";
 import { releaseCause, type Wait, whenOver } from "../session/wait.js";
 import type { SendStream } from "../transport.js";
@@ -30,6 +31,16 @@ export interface WaitListener {
   discarded(): void;
 }
 
+/** Is told what becomes of a stream's end. */
+export interface EndListener {
+  /** It has been handed to the transport. */
+  written?(): void;
+  /** It has left the socket. */
+  readonly left?: () => void;
+  /** Something else ended the stream first. */
+  discarded?(): void;
+}
+
 type WriteStep = { readonly kind: "write"; bytes: Uint8Array; readonly style: WriteStyle | undefined };
 type WaitStep = { readonly kind: "wait"; readonly wait: Wait; readonly listener: WaitListener | undefined };
 /** Waits for what was written to leave the socket, and then for a gap or a round trip. */
@@ -39,15 +50,15 @@ type Step =
   | WaitStep
   | SettleStep
   | { readonly kind: "call"; readonly callback: () => void }
-  | { readonly kind: "end"; readonly code: bigint | undefined; readonly left: (() => void) | undefined };
+  | { readonly kind: "end"; readonly code: bigint | undefined; readonly listener: EndListener };
 
 export interface EgressOwner {
   readonly session: Session;
+  readonly to: Side;
   /** The queue can move again. */
   wake(): void;
   /** FIN or a reset has been written, or never will be. */
   egressEnded(): void;
-  roundTripMs(): number;
 }
 
 export class Egress {
@@ -55,6 +66,8 @@ export class Egress {
   /** Nothing more is accepted: the stream's end is queued or past. */
   sealed = false;
   ended = false;
+  /** When the last wait ended. Nothing behind it could have gone sooner. */
+  releasedAt = 0;
   /** The latest deadline in the queue. */
   private tail = 0;
   private outlet: Outlet | undefined;
@@ -87,11 +100,11 @@ export class Egress {
   }
 
   private get accepting(): boolean {
-    return !this.sealed && !this.owner.session.lifetime.closing;
+    return !this.sealed && !this.owner.session.lifetime.barred;
   }
 
   attach(destination: SendStream): void {
-    this.outlet = new Outlet(this.owner.session, destination);
+    this.outlet = new Outlet(this.owner.session, this.owner.to, destination);
   }
 
   setPriority(priority: number): void {
@@ -132,23 +145,27 @@ export class Egress {
   }
 
   /** Queues FIN or, with a code, a reset that gives the bytes ahead of it time to arrive. */
-  end(code?: bigint, left?: () => void): void {
-    if (!this.accepting) return;
+  end(code: bigint | undefined, listener: EndListener): void {
+    if (!this.accepting) {
+      listener.discarded?.();
+      return;
+    }
     this.sealed = true;
     if (code !== undefined) this.push({ kind: "settle", gap: "round-trip", done: false });
-    this.push({ kind: "end", code, left });
+    this.push({ kind: "end", code, listener });
   }
 
   /** Resets the stream ahead of the queue. Returns the bytes that this loses. */
   abort(code: bigint, left?: () => void): number {
     if (this.ended) return 0;
     const lost = this.discard();
-    this.push({ kind: "end", code, left });
+    this.push({ kind: "end", code, listener: { left } });
     return lost;
   }
 
   /** Gives up a destination that is gone, or will never exist. Returns the bytes that this loses. */
   abandon(): number {
+    this.outlet?.cut();
     if (this.ended) return 0;
     const lost = this.discard();
     this.markEnded();
@@ -214,7 +231,8 @@ export class Egress {
         return true;
       case "end":
         this.pass(steps);
-        outlet.end(step.code, step.left);
+        outlet.end(step.code, step.listener.left);
+        step.listener.written?.();
         this.markEnded();
         return true;
     }
@@ -253,12 +271,13 @@ export class Egress {
       session.shared.lateness.record(session.clock.now() - Math.max(wait.until, this.stalledUntil));
     }
     this.pass(steps);
+    this.releasedAt = session.clock.now();
     listener?.released(cause);
     return true;
   }
 
   private startSettling(step: SettleStep, outlet: Outlet): false {
-    const { clock } = this.owner.session;
+    const { clock, legs } = this.owner.session;
     const flush: Timer = { cancel(): void {} };
     const settled = (): void => {
       step.done = true;
@@ -269,7 +288,7 @@ export class Egress {
       if (this.blocker !== flush) return;
       if (step.gap === 0) settled();
       else if (step.gap !== "round-trip") this.blocker = clock.at(clock.now() + step.gap, settled);
-      else this.blocker = clock.deadline(clock.now() + this.owner.roundTripMs() + READ_MARGIN_MS, settled);
+      else this.blocker = clock.deadline(clock.now() + legs[this.owner.to].stats().rttMs + READ_MARGIN_MS, settled);
     });
     return false;
   }
@@ -293,6 +312,7 @@ export class Egress {
     for (const step of steps) {
       if (step.kind === "write") step.style?.pacer?.discarded(step.bytes.length);
       else if (step.kind === "wait") step.listener?.discarded();
+      else if (step.kind === "end") step.listener.discarded?.();
     }
     return lost;
   }

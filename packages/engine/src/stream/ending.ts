@@ -6,7 +6,7 @@ import type { Decision } from "../session/decision.js";
 import { departureOf } from "../session/departure.js";
 import { whenOver } from "../session/wait.js";
 import type { Pipe } from "./pipe.js";
-import { actOnSession, deferUnit, resetCodesDefined } from "./unit-writer.js";
+import { actOnSession, deferUnit, reportingEnd, resetCodesDefined } from "./unit-writer.js";
 
 export function concludeStream(pipe: Pipe, end: StreamEnd): void {
   const { session } = pipe;
@@ -37,14 +37,14 @@ export function concludeStream(pipe: Pipe, end: StreamEnd): void {
 
 function mirror(pipe: Pipe, end: StreamEnd, left: (() => void) | undefined): void {
   const { lifetime, legs } = pipe.session;
-  if (lifetime.closing) return;
+  if (lifetime.barred) return;
   if (end.kind === "Reset") {
     pipe.resetNow(end.code, left);
   } else if (end.kind === "Stopped") {
     pipe.stopSource(end.code);
     if (left) lifetime.whenAudible(() => void legs[pipe.from].flushed().then(pipe.session.guard(left)));
   } else {
-    pipe.egress.end(undefined, left);
+    pipe.egress.end(undefined, { left });
   }
 }
 
@@ -71,7 +71,7 @@ function mirrorLate(
     return;
   }
   pipe.egress.wait(wait, listener);
-  pipe.egress.end(end.code === undefined ? undefined : session.lifetime.fit(end.code, pipe.to, pipe.place), left);
+  pipe.egress.end(end.code === undefined ? undefined : session.lifetime.fit(end.code, pipe.to, pipe.place), { left });
 }
 
 function resetInstead(
@@ -86,7 +86,11 @@ function resetInstead(
     mirror(pipe, end, left);
     return;
   }
-  decision.applied({ kind: "StreamReset", code, codeDefined: resetCodesDefined(pipe.session) });
-  if (end.kind === "Reset") pipe.resetNow(code, left);
-  else pipe.egress.end(code, left);
+  const effect = { kind: "StreamReset", code, codeDefined: resetCodesDefined(pipe.session) } as const;
+  if (end.kind === "Reset") {
+    decision.applied(effect);
+    pipe.resetNow(code, left);
+  } else {
+    pipe.egress.end(code, reportingEnd(decision, effect, left));
+  }
 }

@@ -11,6 +11,8 @@ import { type Content, contentVariant, UnitWriter, VERBATIM } from "./unit-write
 
 export class ObjectSite {
   request: Request | undefined;
+  /** The `seq` of the latest object's event. */
+  lastSeq = 0;
 
   /** `repair` is undefined where the pipe only observes. */
   constructor(
@@ -33,7 +35,8 @@ export class ObjectSite {
     if (!this.request) this.findRequest();
     const payload = showsPayload ? frame.bytes.subarray(frame.headerLength) : undefined;
     const info = objectInfo(frame.object, payload, this.request);
-    const seq = this.announce(info);
+    const seq = this.announce(info, frame);
+    this.lastSeq = seq;
     if (frame.violation) reporter.parseError(frame.violation, pipe.place);
 
     // Shaping goes first, so that no action is reported for an object that it then drops.
@@ -71,11 +74,16 @@ export class ObjectSite {
     pipe.track = this.request?.track;
   }
 
-  private announce(info: ObjectInfo): number {
+  private announce(info: ObjectInfo, frame: ObjectFrame): number {
     const { pipe } = this;
     const { reporter, shared } = pipe.session;
     if (!reporter.observed) return reporter.skip();
-    const fields = objectEventFields(info, shared.options.reveal);
+    const { reveal } = shared.options;
+    const whole = reveal?.payloads && frame.remaining === 0;
+    const fields = objectEventFields(
+      whole ? { ...info, payload: frame.bytes.subarray(frame.headerLength) } : info,
+      reveal,
+    );
     return reporter.emit({ type: "Object", ...pipe.place, ...fields, track: pipe.track });
   }
 

@@ -7,10 +7,13 @@ import type { Decision } from "../session/decision.js";
 import { type Wait, whenOver } from "../session/wait.js";
 import type { WriteStyle } from "./egress.js";
 import type { Pipe } from "./pipe.js";
+import { reportingEnd } from "./unit-writer.js";
 
 type StreamDecision = Decision<StreamActionVariant>;
 
 export class Opening {
+  /** True until the stream's type rules out that it is the control stream. */
+  mayBeControl = false;
   /** "due" covers a peer stream that is open, or will open by itself. */
   private state: "due" | "awaiting-header" | "cancelled" = "due";
   /** A StreamOpen decision that waits for the stream's type, since the control stream is exempt. */
@@ -21,15 +24,16 @@ export class Opening {
 
   constructor(private readonly pipe: Pipe) {}
 
-  /** Whether the stream's type must be read before anything is forwarded. */
-  get awaitsType(): boolean {
-    return this.undecided !== undefined;
+  /** Whether the decision at the open site needs the stream read before it is forwarded. */
+  get needsReader(): boolean {
+    return this.undecided !== undefined || this.finishAfter !== undefined;
   }
 
   /** The StreamOpen site. `mayBeControl` says that only the stream's type can tell. */
   start(seq: number, mayBeControl: boolean): void {
     const { hook, executor, clock } = this.pipe.session;
     this.state = "awaiting-header";
+    this.mayBeControl = mayBeControl;
     const ctx = hook?.onStreamOpen && this.pipe.context(seq);
     const decision = ctx && executor.decideStream("StreamOpen", ctx, () => hook?.onStreamOpen?.(ctx));
     if (decision && decision.variant.kind !== "Open" && mayBeControl) this.undecided = { decision, since: clock.now() };
@@ -40,6 +44,7 @@ export class Opening {
   identified(isControl: boolean): void {
     const { undecided } = this;
     this.undecided = undefined;
+    this.mayBeControl = false;
     if (isControl) {
       undecided?.decision.applied({ kind: "ForwardedVerbatim", exempt: true });
       this.open();
@@ -64,11 +69,12 @@ export class Opening {
   }
 
   /** The stream is over. Settles the decisions that never took effect. */
-  cancel(): void {
+  cancel(forwardedWhole: boolean): void {
     this.state = "cancelled";
     this.deferral?.cancel();
     this.undecided?.decision.failed("the stream was cut before its type was read");
-    this.finishAfter?.decision.applied({ kind: "ForwardedVerbatim" });
+    if (forwardedWhole) this.finishAfter?.decision.applied({ kind: "ForwardedVerbatim" });
+    else this.finishAfter?.decision.failed("the stream was cut before it was that long");
     this.undecided = undefined;
     this.finishAfter = undefined;
   }
@@ -81,8 +87,7 @@ export class Opening {
     if (!finishAfter || this.written < finishAfter.bytes || pipe.egress.sealed) return false;
     this.finishAfter = undefined;
     pipe.egress.write(bytes.subarray(0, finishAfter.bytes - before), style);
-    finishAfter.decision.applied({ kind: "StreamFinished", forwarded: finishAfter.bytes });
-    pipe.finishEarly();
+    pipe.finishEarly(reportingEnd(finishAfter.decision, { kind: "StreamFinished", forwarded: finishAfter.bytes }));
     return true;
   }
 

@@ -1,3 +1,4 @@
+import type { Side } from "../hook/hook.js";
 import type { Session } from "../session/session.js";
 import type { SendStream } from "../transport.js";
 
@@ -11,6 +12,7 @@ export class Outlet {
 
   constructor(
     private readonly session: Session,
+    private readonly to: Side,
     readonly stream: SendStream,
   ) {}
 
@@ -53,7 +55,7 @@ export class Outlet {
     if (!departing) return;
     this.departing = undefined;
     this.whenFlushed(() => {
-      if (!this.wasCut) for (const callback of departing) callback();
+      if (!this.wasCut && this.session.lifetime.reaches(this.to)) for (const callback of departing) callback();
     });
   }
 
@@ -62,7 +64,7 @@ export class Outlet {
     this.commit();
     if (code === undefined) this.stream.finish();
     else this.stream.reset(code);
-    if (left) this.whenFlushed(left);
+    if (left) this.whenFlushed(() => this.session.lifetime.reaches(this.to) && left());
   }
 
   /** What has not left by now never will. */

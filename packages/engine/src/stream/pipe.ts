@@ -10,7 +10,7 @@ import type { Session } from "../session/session.js";
 import { otherSide } from "../session/sides.js";
 import { StreamShaper } from "../shaping/stream-shaper.js";
 import type { ReceiveStream, SendStream } from "../transport.js";
-import { Egress, type EgressOwner, type WriteStyle } from "./egress.js";
+import { Egress, type EgressOwner, type EndListener, type WriteStyle } from "./egress.js";
 import { concludeStream } from "./ending.js";
 import { Opening } from "./opening.js";
 
@@ -50,6 +50,9 @@ export class Pipe implements EgressOwner {
   private bytesIn = 0;
   /** Bytes that arrived and, against what was asked, will not be forwarded. */
   private lostBytes = 0;
+  /** The session ended while the source was paused, so the transport may have held more. */
+  private leftUnread = false;
+  private sourceFinished = false;
   private endReported = false;
   private endedGate: Gate | undefined;
   private stallWatch: Timer | undefined;
@@ -141,16 +144,19 @@ export class Pipe implements EgressOwner {
   }
 
   write(bytes: Uint8Array, style?: WriteStyle): void {
-    if (this.session.lifetime.closing && !this.egress.sealed) this.lostBytes += bytes.length;
+    if (this.session.lifetime.barred && !this.egress.sealed) this.lostBytes += bytes.length;
     else if (!this.opening.cutsShort(bytes, style)) this.egress.write(bytes, style);
   }
 
   /** Stops reading until the result is called. */
   suspend(): () => void {
-    this.suspensions++;
+    const { memory } = this.session;
+    // A closing session waits for this as it does for a queue.
+    if (this.suspensions++ === 0) memory.queueStarted(this);
     return () => {
       this.suspensions--;
       this.wake();
+      if (this.suspensions === 0) memory.queueEmptied(this);
     };
   }
 
@@ -168,14 +174,14 @@ export class Pipe implements EgressOwner {
   }
 
   /** Ends the peer stream with FIN after what is queued. The rest of the source is read and thrown away. */
-  finishEarly(left?: () => void): void {
+  finishEarly(listener: EndListener): void {
     this.dropReader();
-    this.egress.end(undefined, left);
+    this.egress.end(undefined, listener);
   }
 
   /** Resets the peer stream after what is queued, and stops the source. */
-  resetInTurn(code: bigint, left?: () => void): void {
-    this.egress.end(this.session.lifetime.fit(code, this.to, this.place), left);
+  resetInTurn(code: bigint, listener: EndListener = {}): void {
+    this.egress.end(this.session.lifetime.fit(code, this.to, this.place), listener);
     this.stopSource(code);
   }
 
@@ -202,13 +208,19 @@ export class Pipe implements EgressOwner {
   /** The destination is gone: nothing that is held can be delivered. */
   loseDestination(): void {
     this.lose(this.dropReader());
-    this.opening.cancel();
+    this.opening.cancel(false);
     this.lose(this.egress.abandon());
     this.reportLoss();
   }
 
+  /** Nothing more will arrive. What has been read may still go on. */
+  loseSource(): void {
+    this.leftUnread ||= this.sourceOpen && !this.flowing && !this.egress.sealed;
+  }
+
   /** The session is over. */
   abandon(): void {
+    this.loseSource();
     this.loseDestination();
     this.reportEnd({ kind: "Cancelled" });
     this.sourceOpen = false;
@@ -246,10 +258,6 @@ export class Pipe implements EgressOwner {
     this.retireIfDone();
   }
 
-  roundTripMs(): number {
-    return this.session.legs[this.to].stats().rttMs;
-  }
-
   private receive(chunk: Uint8Array): void {
     this.bytesIn += chunk.length;
     this.session.totals.bytesIn += chunk.length;
@@ -266,7 +274,7 @@ export class Pipe implements EgressOwner {
   }
 
   private forwardUnparsed(bytes: Uint8Array): void {
-    const shaped = this.role === "data" && this.intercepts && this.session.shaper.active;
+    const shaped = this.role === "data" && this.intercepts && !this.egress.sealed && this.session.shaper.active;
     this.write(bytes, shaped ? { pacer: this.shaping.admitUnparsed() } : undefined);
   }
 
@@ -275,8 +283,9 @@ export class Pipe implements EgressOwner {
     if (session.lifetime.silent || this.suspensions > 0) return false;
     const { length, queuedBytes } = egress;
     if (egress.sealed) return true;
-    // An idle control stream keeps flowing, since it may carry what the held data waits for.
-    if (session.memory.full && (this.role === "data" || length > 0)) {
+    // An idle stream keeps flowing if the held data may be waiting for it.
+    const awaited = this.role !== "data" || this.endedGate !== undefined;
+    if (session.memory.full && (!awaited || length > 0)) {
       session.memory.whenRoom(this.wake);
       return false;
     }
@@ -315,7 +324,8 @@ export class Pipe implements EgressOwner {
   private sourceEnded(end: StreamEnd): void {
     if (!this.sourceOpen) return;
     this.sourceOpen = false;
-    if (end.kind === "Fin") this.reader?.finish();
+    this.sourceFinished = end.kind === "Fin";
+    if (this.sourceFinished) this.reader?.finish();
     else this.lose(this.dropReader());
     this.reader = undefined;
     this.opening.proceed();
@@ -331,16 +341,19 @@ export class Pipe implements EgressOwner {
   }
 
   private reportLoss(): void {
-    const bytes = this.lostBytes;
+    const { lostBytes: bytes, leftUnread } = this;
     this.lostBytes = 0;
-    if (bytes > 0) this.session.reporter.impair({ kind: "QueuedBytesAtTeardown", bytes }, this.place);
+    this.leftUnread = false;
+    if (bytes === 0 && !leftUnread) return;
+    this.session.reporter.impair({ kind: "QueuedBytesAtTeardown", bytes, unread: leftUnread || undefined }, this.place);
   }
 
   private retireIfDone(): void {
     if (this.sourceOpen || !this.egress.ended) return;
     this.reportLoss();
     this.endStallWatch();
-    this.opening.cancel();
+    this.opening.cancel(this.sourceFinished);
+    this.session.memory.queueEmptied(this);
     this.session.memory.forget(this.wake);
     this.session.streams.remove(this);
   }

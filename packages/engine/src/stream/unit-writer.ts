@@ -4,11 +4,11 @@
 import { definesResetCodes } from "@moqtap/capability";
 import type { Effect } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { Decision } from "../session/decision.js";
+import type { Decision, Kinded } from "../session/decision.js";
 import { departureOf } from "../session/departure.js";
 import type { Session } from "../session/session.js";
 import type { Wait } from "../session/wait.js";
-import type { Pacer, WaitListener } from "./egress.js";
+import type { EndListener, Pacer, WaitListener } from "./egress.js";
 import type { Pipe } from "./pipe.js";
 
 /** What goes on the wire for a unit. */
@@ -28,6 +28,8 @@ export interface Unit {
   /** Called when the content's turn comes, unless a terminal cuts it. */
   readonly onWritten?: () => void;
 }
+
+const ENDED_FIRST = "something else ended the stream first";
 
 export const VERBATIM: Effect = Object.freeze({ kind: "ForwardedVerbatim" });
 
@@ -58,6 +60,11 @@ export function actOnSession({ lifetime }: Session, decision: Decision<ActionVar
   return true;
 }
 
+/** Reports an action that ends a stream when its turn comes, or that it never did. */
+export function reportingEnd(decision: Decision<Kinded>, effect: Effect, left?: () => void): EndListener {
+  return { written: () => decision.applied(effect), discarded: () => decision.failed(ENDED_FIRST), left };
+}
+
 /** Reports a Delay or Hold as queued. Returns its wait, and a listener that reports how that ends. */
 export function deferUnit(
   decision: Decision<ActionVariant>,
@@ -85,6 +92,8 @@ export class UnitWriter {
   private shift: number | undefined;
   /** How many more bytes may be written before a terminal ends the stream. */
   private budget = Number.POSITIVE_INFINITY;
+  private cuts = false;
+  private forwarded = 0;
   private done = false;
   private readonly variant: ActionVariant | undefined;
 
@@ -99,7 +108,7 @@ export class UnitWriter {
     if (this.done) return;
 
     const last = unit.remaining === 0 || !content.passesRest;
-    if (unit.onWritten && this.budget === Number.POSITIVE_INFINITY) pipe.egress.call(unit.onWritten);
+    if (unit.onWritten && !this.cuts) pipe.egress.call(unit.onWritten);
     for (const [index, part] of content.parts.entries()) this.write(part, last && index === content.parts.length - 1);
     if (last || this.budget === 0) this.conclude();
   }
@@ -115,12 +124,25 @@ export class UnitWriter {
 
   /** The source finished inside the unit. A terminal still ends the stream as it was asked to. */
   cutShort(): void {
-    if (!this.done && this.budget !== Number.POSITIVE_INFINITY) this.conclude();
+    if (!this.done && this.cuts) this.conclude();
+    else this.abandon();
+  }
+
+  /** No more of the unit will come. */
+  abandon(): void {
+    const waitsForRest = this.cuts || this.variant?.kind === "StopSending";
+    if (!this.done && waitsForRest) this.decision?.failed(ENDED_FIRST);
+    this.done = true;
   }
 
   private begin(decision: Decision<ActionVariant>): void {
     const { pipe, content, unit } = this;
     const { variant } = decision;
+    if (pipe.egress.sealed && variant.kind !== "CloseSession" && variant.kind !== "Blackhole") {
+      decision.failed(ENDED_FIRST);
+      this.done = true;
+      return;
+    }
     const effect: Effect = this.variant?.kind === "Slice" ? { kind: "Sliced" } : content.effect;
     switch (variant.kind) {
       case "Delay":
@@ -130,25 +152,16 @@ export class UnitWriter {
         pipe.egress.wait(wait, listener);
         break;
       }
-      case "Truncate": {
-        const forwarded = this.limitTo(variant.bytes);
-        const codeDefined = resetCodesDefined(pipe.session);
-        decision.applied({ kind: "Truncated", forwarded, code: BigInt(variant.code), codeDefined });
-        break;
-      }
-      case "ResetStream":
-        this.limitTo(0);
-        decision.applied({
-          kind: "StreamReset",
-          code: BigInt(variant.code),
-          codeDefined: resetCodesDefined(pipe.session),
-        });
-        break;
+      case "Truncate":
       case "FinishStream":
-        decision.applied({ kind: "StreamFinished", forwarded: this.limitTo(variant.bytes) });
+        this.budget = variant.bytes;
+        this.cuts = true;
+        break;
+      case "ResetStream":
+        this.budget = 0;
+        this.cuts = true;
         break;
       case "StopSending":
-        decision.applied({ kind: "SourceStopped", code: BigInt(variant.code) });
         break;
       default:
         if (!actOnSession(pipe.session, decision)) decision.applied(effect);
@@ -156,17 +169,12 @@ export class UnitWriter {
     }
   }
 
-  private limitTo(bytes: number): number {
-    const length = this.content.parts.reduce((sum, part) => sum + part.length, this.unit.remaining);
-    this.budget = Math.min(bytes, length);
-    return this.budget;
-  }
-
   private write(bytes: Uint8Array, last: boolean): void {
     const { pipe, variant } = this;
     const { pacer } = this.unit;
     const allowed = bytes.length > this.budget ? bytes.subarray(0, this.budget) : bytes;
     this.budget -= allowed.length;
+    this.forwarded += allowed.length;
     const slice =
       variant?.kind === "Slice"
         ? { bytes: variant.bytes, gap: Math.min(variant.gap, pipe.session.limits.maxHoldMs), last }
@@ -175,19 +183,26 @@ export class UnitWriter {
   }
 
   private conclude(): void {
-    const { pipe, variant } = this;
+    const { pipe, decision, forwarded } = this;
     this.done = true;
-    const cut = this.budget !== Number.POSITIVE_INFINITY;
-    const sent = this.content.parts.length > 0 && !cut;
-    const left = departureOf(pipe.session, pipe.place, this.unit.seq, this.decision, sent);
-    if (variant?.kind === "Truncate" || variant?.kind === "ResetStream") {
-      pipe.resetInTurn(BigInt(variant.code), left);
-    } else if (variant?.kind === "FinishStream") {
-      pipe.finishEarly(left);
-    } else {
-      if (left) pipe.egress.whenLeft(left);
+    const sent = this.content.parts.length > 0 && !this.cuts;
+    const left = departureOf(pipe.session, pipe.place, this.unit.seq, decision, sent);
+    if (left && !this.cuts) pipe.egress.whenLeft(left);
+    if (!decision) return;
+
+    const { variant } = decision;
+    if (variant.kind === "FinishStream") {
+      pipe.finishEarly(reportingEnd(decision, { kind: "StreamFinished", forwarded }, left));
+    } else if (variant.kind === "Truncate" || variant.kind === "ResetStream") {
+      const reset = { code: BigInt(variant.code), codeDefined: resetCodesDefined(pipe.session) };
+      const effect: Effect =
+        variant.kind === "Truncate" ? { kind: "Truncated", forwarded, ...reset } : { kind: "StreamReset", ...reset };
+      pipe.resetInTurn(reset.code, reportingEnd(decision, effect, left));
+    } else if (variant.kind === "StopSending") {
+      const code = BigInt(variant.code);
+      decision.applied({ kind: "SourceStopped", code });
       // A sender answers STOP_SENDING with a reset of the same code, and the receiver sees that.
-      if (variant?.kind === "StopSending") pipe.resetInTurn(BigInt(variant.code));
+      pipe.resetInTurn(code);
     }
   }
 }

@@ -21,7 +21,8 @@ function weightOf(entry: Entry | undefined): number {
 }
 
 function holdsBytes(event: ProxyEvent): boolean {
-  if (event.type !== "Object" && event.type !== "Datagram") return event.type === "ControlMessage";
+  if (event.type !== "Object" && event.type !== "Datagram")
+    return event.type === "ControlMessage" || event.type === "Payload";
   return event.payload !== undefined || event.extensions?.some(({ value }) => typeof value !== "bigint") === true;
 }
 

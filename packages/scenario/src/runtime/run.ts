@@ -150,6 +150,7 @@ export class ScenarioRun {
   }
 
   private arrived(view: SessionView, event: ProxyEvent): void {
+    if (event.type === "Payload") return;
     const seen = view.observe("payload" in event ? { ...event, payload: undefined } : event, this.elapsed());
     const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.outside;
     if (seen.site) this.latest = seen;

@@ -1,5 +1,6 @@
 // Walks over a message by what its fields mean: collect the meanings, fill them in, change them, hide secrets.
 
+import type { Redaction } from "../codec.js";
 import { Reader } from "../reader.js";
 import type { VarintFormat } from "../varint.js";
 import type { Field, Fields, Pair, PairsShape, Values } from "./fields.js";
@@ -105,13 +106,30 @@ export function replacing(meanings: Meanings): Change {
   };
 }
 
-const REDACTED = new TextEncoder().encode("redacted");
-const QUESTION_MARK = 0x3f;
+const REDACTED = "redacted";
+const URI_PARTS = /^(?:([a-z][a-z0-9+.-]*:\/\/)([^/?]*@)?([^/?]*))?([^?]*)(\?.*)?$/is;
 
-export function hideSecret(field: Field, value: unknown): unknown {
-  if (field.kind !== "bytes" || !field.secret) return value;
-  if (field.secret === "all") return REDACTED.slice();
-  const uri = value as Uint8Array;
-  const query = uri.indexOf(QUESTION_MARK);
-  return query < 0 ? uri : Uint8Array.from([...uri.subarray(0, query + 1), ...REDACTED]);
+function hideInUri(uri: Uint8Array, { tokens, paths }: Required<Redaction>): Uint8Array {
+  // One character per byte, so that what is kept stays as it was.
+  const text = Array.from(uri, (byte) => String.fromCharCode(byte)).join("");
+  const [, scheme = "", user = "", host = "", path = "", query = ""] = URI_PARTS.exec(text) ?? [];
+  const shown = [
+    scheme,
+    tokens && user ? `${REDACTED}@` : user,
+    host,
+    paths && path.length > 1 ? `/${REDACTED}` : path,
+    tokens && query ? `?${REDACTED}` : query,
+  ].join("");
+  return shown === text ? uri : Uint8Array.from(shown, (character) => character.charCodeAt(0));
+}
+
+export function hidingSecrets({
+  tokens = true,
+  paths = false,
+}: Redaction = {}): (field: Field, value: unknown) => unknown {
+  return (field, value) => {
+    if (field.kind !== "bytes" || !field.secret) return value;
+    if (field.secret === "query") return hideInUri(value as Uint8Array, { tokens, paths });
+    return tokens ? new TextEncoder().encode(REDACTED) : value;
+  };
 }

@@ -1,14 +1,14 @@
 // A draft's control messages: their declarations, and everything that follows from those.
 
 import { ChunkFramer } from "../chunk-framer.js";
-import type { ControlFrame, ControlMessage, Decoded } from "../codec.js";
+import type { ControlFrame, ControlMessage, Decoded, Redaction } from "../codec.js";
 import { hex, Reader } from "../reader.js";
 import type { MessageFacts, MessageIntent, MessageRole } from "../roles.js";
 import type { VarintFormat } from "../varint.js";
 import { refuse, Writer } from "../writer.js";
 import { buildStruct } from "./build.js";
 import { type Field, type Fields, type Flat, type StructOf, struct } from "./fields.js";
-import { collectMeanings, fillStruct, hideSecret, mapValue, replacing } from "./interpret.js";
+import { collectMeanings, fillStruct, hidingSecrets, mapValue, replacing } from "./interpret.js";
 import { factsFrom, type Meanings, meaningsFrom } from "./meanings.js";
 import { readStruct } from "./read.js";
 import { writeStruct } from "./write.js";
@@ -121,8 +121,8 @@ export class ControlPlane {
     return found && this.build(found[0], fillStruct(found[1].fields, meaningsFrom(intent, version)));
   }
 
-  redact(message: ControlMessage): ControlMessage {
-    return mapValue(this.#body(message), message, hideSecret) as ControlMessage;
+  redact(message: ControlMessage, what?: Redaction): ControlMessage {
+    return mapValue(this.#body(message), message, hidingSecrets(what)) as ControlMessage;
   }
 
   replace(message: ControlMessage, role: MessageRole, meanings: Meanings): ControlMessage {
