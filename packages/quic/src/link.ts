@@ -28,6 +28,8 @@ const transmitResult = new Float64Array(2);
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a link that closed stays to repeat its CONNECTION_CLOSE. QUIC's own period can run to seconds. */
 const LINGER_MS = 250;
+/** The gap between two packets of audio. */
+const NEAR_MS = 20;
 const FASTEST_KEEP_ALIVE_MS = 20;
 
 /** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
@@ -41,6 +43,7 @@ export class Link implements Task {
   /** Set when the peer or an error ends the connection. */
   loss: Loss | undefined;
   hasDatagrams = false;
+  lastRun = 0;
   private settleHandshake!: (loss: Loss | undefined) => void;
   private settleEnded!: () => void;
   private hasEvents = true;
@@ -196,11 +199,13 @@ export class Link implements Task {
     this.home.drained();
   }
 
-  /** Nearly every packet moves the deadline later. A timer that fires early is cheaper than setting it each time. */
+  /** Nearly every packet moves the deadline later. The timer follows only when it is near, to save a needless wake. */
   private setTimer(dueInMs: number): void {
     const delay = Math.min(Math.ceil(dueInMs), LONGEST_TIMER_MS);
-    const due = performance.now() + delay;
-    if (due >= this.timerDue) return;
+    const now = performance.now();
+    const due = now + delay;
+    const mayStay = due < this.timerDue + 1 || this.timerDue > now + NEAR_MS;
+    if (due >= this.timerDue && mayStay) return;
     clearTimeout(this.timer);
     this.timerDue = due;
     this.timer = setTimeout(() => {

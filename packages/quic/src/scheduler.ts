@@ -3,19 +3,22 @@
 
 /** A connection, as the scheduler sees it. */
 export interface Task {
+  /** The scheduler's own mark, which starts at zero. */
+  lastRun: number;
   /** Takes in events and calls listeners. */
   process(): void;
   /** Sends packets. Calls no listener. */
   transmit(): void;
 }
 
-const toProcess = new Set<Task>();
-const toTransmit = new Set<Task>();
+let toProcess: Task[] = [];
+const toTransmit: Task[] = [];
+let runs = 1;
 let scheduled = false;
 
 /** Asks for `task` to run before Node next waits for I/O. */
 export function schedule(task: Task): void {
-  toProcess.add(task);
+  toProcess.push(task);
   if (scheduled) return;
   scheduled = true;
   process.nextTick(run);
@@ -32,21 +35,23 @@ export function runAfter(arrive: () => void): void {
 }
 
 function run(): void {
-  let current: Task | undefined;
+  let next = 0;
   try {
-    for (current of toProcess) {
-      toProcess.delete(current);
-      toTransmit.add(current);
-      current.process();
+    while (next < toProcess.length) {
+      const task = toProcess[next++] as Task;
+      if (task.lastRun !== runs) toTransmit.push(task);
+      task.lastRun = runs;
+      task.process();
     }
-    current = undefined;
-  } finally {
-    scheduled = false;
+  } catch (error) {
     // A listener threw. The exception is its own, but the work after it must still be done.
-    if (current) schedule(current);
+    toProcess = toProcess.slice(next - 1);
+    process.nextTick(run);
+    throw error;
   }
+  toProcess = [];
+  scheduled = false;
+  runs++;
   // Last first: forwarded data leaves before the acknowledgement of the packet that brought it.
-  const tasks = [...toTransmit].reverse();
-  toTransmit.clear();
-  for (const task of tasks) task.transmit();
+  for (let task = toTransmit.pop(); task; task = toTransmit.pop()) task.transmit();
 }

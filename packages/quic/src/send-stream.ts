@@ -8,6 +8,8 @@ export interface SendHost {
   readonly native: NativeConnection;
   readonly closed: boolean;
   wantsToSend(stream: QuicSendStream): void;
+  /** QUIC has new bytes to send. */
+  wake(): void;
   wantsFlush(stream: QuicSendStream): void;
   forgetSender(stream: QuicSendStream): void;
 }
@@ -23,9 +25,11 @@ interface Flush {
 const NO_PREFIX: Uint8Array = new Uint8Array(0);
 /** What a stream may write after `drain` before those that waited with it have had their turn. */
 const TURN_BYTES = 16 * 1024;
+/** With this many writes unacknowledged, small ones gather until the end of the tick. QUIC scans its list of them. */
+const EAGER_WRITES = 8;
 let turnsTaken = 0;
 
-/** The sending half of a stream. Small writes gather here until the end of the tick. */
+/** The sending half of a stream. */
 export class QuicSendStream implements SendStream {
   codes: CodeSpace = quicCodes;
   priority = 0;
@@ -86,10 +90,12 @@ export class QuicSendStream implements SendStream {
     this.queue.push(bytes);
     this.written += bytes.length;
     // Handing over now lets `writable` turn false for a caller that writes in a loop.
-    while (!this.stalled && this.queue.length >= LARGE_CHUNK) this.handOverPiece();
+    const least = this.writes - this.acknowledgedWrites < EAGER_WRITES ? 1 : LARGE_CHUNK;
+    while (!this.stalled && this.queue.length >= least) this.handOverPiece();
     this.allowance -= bytes.length;
     if (this.allowance <= 0) this.stalled = true;
-    if (wasEmpty || this.allowance <= 0) this.host.wantsToSend(this);
+    if ((wasEmpty && this.queue.length > 0) || this.allowance <= 0) this.host.wantsToSend(this);
+    else this.host.wake();
   }
 
   finish(): void {

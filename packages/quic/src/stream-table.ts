@@ -38,7 +38,7 @@ export class StreamTable implements SendHost, ReceiveHost {
   constructor(
     readonly native: NativeConnection,
     isServer: boolean,
-    private readonly wake: () => void,
+    readonly wake: () => void,
   ) {
     this.bidi = { uni: false, nextId: isServer ? 1 : 0, waiting: new Set() };
     this.uni = { uni: true, nextId: isServer ? 3 : 2, waiting: new Set() };
@@ -98,6 +98,7 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Announces, reads and writes. Each entry leaves its list first, since a listener may throw. */
   work(opened: (stream: IncomingStream) => void): void {
+    if (!this.busy) return;
     for (const stream of this.incoming) {
       this.incoming.delete(stream);
       opened(stream);
