@@ -11,7 +11,7 @@ const drafts = await loadInstalledDrafts({ from: import.meta.url });
 test.concurrent.each(drafts)(
   "on draft %i, the subscriber misses the dropped objects and waits for the delayed one",
   async (draft) => {
-    const outcomes = await runFaults(draft, undefined, () => {});
+    const outcomes = await runFaults(draft, undefined, {}, () => {});
     const names = (list) => list.map(({ groupId, objectId }) => `${groupId}/${objectId}`);
     expect(outcomes).toHaveLength(15);
     expect(names(outcomes.filter(({ latencyMs }) => latencyMs === undefined))).toEqual(["0/2", "1/2", "2/2"]);
