@@ -150,6 +150,7 @@ export class DatagramPath {
   private factsOf({ decoded }: Arrival): CapCtx {
     const isStatus = decoded && isStatusObject(decoded.object);
     return {
+      draft: this.session.detector.capabilities.draft,
       headerDecoded: decoded !== undefined,
       isStatusObject: isStatus,
       payloadDelimited: isStatus === false && this.session.detector.codec?.traits.datagramPayloadDelimited === true,

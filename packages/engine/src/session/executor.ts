@@ -68,7 +68,9 @@ export class Executor {
 
   /** The table's refusal, if any, for something that the engine is about to do. */
   refusalOf(site: Site, kind: ActionKind, facts: CapCtx): Refusal | undefined {
-    const support = classify(site, kind, { draft: this.session.detector.capabilities.draft, ...facts });
+    // The sites that see every object give the draft themselves, which saves this copy.
+    const { draft } = this.session.detector.capabilities;
+    const support = classify(site, kind, facts.draft === undefined ? { draft, ...facts } : facts);
     return "refusal" in support ? support.refusal : undefined;
   }
 

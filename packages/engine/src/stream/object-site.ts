@@ -51,7 +51,9 @@ export class ObjectSite {
 
     const ctx = hook?.onObject && pipe.context(seq, showsPayload ? frame.bytes : undefined);
     const decision = ctx && executor.decide("Object", ctx, () => hook?.onObject?.(info, ctx), this.factsOf(frame));
-    if (!decision && !pacer && !reporter.departures) {
+    const justPasses = !decision || (decision.variant.kind === "Pass" && decision.releases.length === 0);
+    if (justPasses && !pacer && !reporter.departures) {
+      decision?.applied(VERBATIM);
       for (const part of this.kept(frame)) pipe.forward(part);
       return undefined;
     }
@@ -90,6 +92,7 @@ export class ObjectSite {
   private factsOf({ object }: ObjectFrame): CapCtx {
     const { header } = this;
     return {
+      draft: this.pipe.session.detector.capabilities.draft,
       streamKind: header.streamKind,
       indexInStream: object.indexInStream,
       subgroupIdMode: header.streamKind === "subgroup" ? header.subgroupIdMode : undefined,
