@@ -51,12 +51,13 @@ export class Contest {
     return new Results(trials);
   }
 
-  /** Runs `load` through every side, uncounted, so that V8 has compiled what it needs. */
+  /** Runs `load` through all sides at once, uncounted. V8 takes some seconds to compile what a load needs. */
   async warmUp(load: Load, seconds: number): Promise<void> {
-    await this.measure(load, seconds, 0);
+    await this.each(this.routes, (route) => route.prepare(load));
+    await this.together((route) => route.run(seconds), 1);
   }
 
-  /** Runs `action` on all sides at once. For figures in which the sides do next to nothing. */
+  /** Runs `action` on all sides at once, for work so light that they do not disturb each other. */
   async together(action: (route: Route) => Promise<Trial>, rounds = 3): Promise<Results> {
     const trials = new Map(this.routes.map(({ side }) => [side, [] as Trial[]]));
     for (let round = 0; round < rounds; round++) {

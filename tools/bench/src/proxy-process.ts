@@ -20,7 +20,7 @@ export interface ProxyReport {
 
 /** Compiles the wrapper around the Rust proxy, unless it is up to date. */
 export function buildRustProxy(): void {
-  const args = ["build", "--release", "--locked", "--target-dir", RUST_TARGET];
+  const args = ["build", "--quiet", "--release", "--locked", "--target-dir", RUST_TARGET];
   const { status } = spawnSync("cargo", args, { cwd: RUST_CRATE, stdio: ["ignore", process.stderr, process.stderr] });
   if (status !== 0) throw new Error("cargo could not build the Rust proxy. Is Rust installed (https://rustup.rs)?");
 }

@@ -9,6 +9,7 @@ import { digits, median, ratioOf, type Spread } from "../stats.js";
 
 const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
 const SESSIONS = [1, 10, 100];
+const WARM_UP_SECONDS = 8;
 const SMALL_OBJECT_SECONDS = 0.6;
 /** Long enough for several of V8's full collections, which a median of shorter trials would hide. */
 const VIDEO_SECONDS = 1.5;
@@ -50,13 +51,18 @@ function hookAgainst(other: Side, rows: readonly Row[], cost: Cost): Spread {
 }
 
 function growth(name: string, rows: readonly Row[], cost: Cost): Verdict {
-  const [one = [], ten = [], hundred = []] = rows.map(({ results }) => results.of(HOOK, cost));
-  return atMost(`Ten times the sessions, ${name}`, worst([ratioOf(ten, one), ratioOf(hundred, ten)]), 1.3, "×");
+  const growthOf = (side: Side): Spread => {
+    const [one = [], ten = [], hundred = []] = rows.map(({ results }) => results.of(side, cost));
+    return worst([ratioOf(ten, one), ratioOf(hundred, ten)]);
+  };
+  const verdict = atMost(`Ten times the sessions, ${name}`, growthOf(HOOK), 1.3, "×");
+  return { ...verdict, measured: `${verdict.measured}; Rust ${digits(growthOf(RUST_HOOK).value)}×` };
 }
 
 export function video(): Promise<Findings> {
   const sides = [PLAIN, HOOK, BUFFERING_HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
   return Contest.among(sides, async (contest) => {
+    await contest.warmUp({ ...VIDEO, sessions: 10, writesPerSecond: 500 }, WARM_UP_SECONDS);
     const rows = await bySessions(contest, VIDEO, VIDEO_SECONDS);
     return {
       verdicts: [
@@ -73,9 +79,8 @@ export function video(): Promise<Findings> {
 function smallObjects(name: string, load: Load, denseRate: number, limit?: number): Promise<Findings> {
   return Contest.among(SIDES, async (contest) => {
     const denseLoad = { ...load, sessions: 10, writesPerSecond: denseRate };
-    await contest.warmUp(denseLoad, 1);
+    await contest.warmUp({ ...load, sessions: 10, writesPerSecond: 2000 }, WARM_UP_SECONDS);
     const dense = { load: denseLoad, results: await contest.measure(denseLoad, SMALL_OBJECT_SECONDS) };
-    await contest.warmUp(load, 1);
     const sparse = await bySessions(contest, load, SMALL_OBJECT_SECONDS);
     const rows = [...sparse, dense];
     const figure = `CPU per object, ${name}: hook to Rust's hook`;

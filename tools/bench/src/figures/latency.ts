@@ -13,7 +13,7 @@ const SLOW_OBJECT: Load = { ...AUDIO, sizes: [500_000], pieceBytes: 2500, object
 export function latency(): Promise<Findings> {
   const sides = [DIRECT, PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
   return Contest.among(sides, async (contest) => {
-    await contest.warmUp({ ...TEN_MEGABITS, sessions: 10, writesPerSecond: 10_000 }, 1);
+    await contest.warmUp(TEN_MEGABITS, 8);
     const results = await contest.measure(TEN_MEGABITS, 0.8, 5);
     const oneWay = (side: Side, percent: number): number[] =>
       results.of(side, (trial) => 1000 * percentile(trial.lastByteMs, percent));

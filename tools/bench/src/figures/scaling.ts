@@ -10,7 +10,7 @@ const ENDLESS: Load = { ...AUDIO, objectsPerStream: Number.POSITIVE_INFINITY };
 
 function growth(few: Side, many: Side, load: (side: Side) => Load, figure: string): Promise<Findings> {
   return Contest.among([few, many], async (contest) => {
-    await contest.warmUp({ ...ENDLESS, writesPerSecond: 20_000 }, 1);
+    await contest.warmUp({ ...ENDLESS, writesPerSecond: 10_000 }, 3);
     const results = await contest.measure(load, 1.5);
     const ratio = ratioOf(results.of(many, cpuPerObject), results.of(few, cpuPerObject));
     return { verdicts: [atMost(figure, ratio, 1.3, "×")], tables: [] };
