@@ -36,7 +36,6 @@ if (process.platform !== "linux") refuse("The benchmarks need Linux, since they 
 const unavailable = quicUnavailableReason();
 if (unavailable) refuse(unavailable);
 
-console.error("The first run compiles the Rust proxy, which takes a few minutes.");
 const findings: Findings[] = [];
 for (const [name, measure] of FIGURES) {
   if (asked.length > 0 && !asked.includes(name)) continue;

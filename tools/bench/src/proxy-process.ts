@@ -1,6 +1,6 @@
 import { type ChildProcessByStdio, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
@@ -8,6 +8,7 @@ import type { Side } from "./sides.js";
 
 const RUST_CRATE = join(import.meta.dirname, "../rust-proxy");
 const RUST_TARGET = join(RUST_CRATE, "target");
+const RUST_PROGRAM = join(RUST_TARGET, "release/rust-proxy");
 
 /** A proxy's own account, since it started. */
 export interface ProxyReport {
@@ -20,6 +21,7 @@ export interface ProxyReport {
 
 /** Compiles the wrapper around the Rust proxy, unless it is up to date. */
 export function buildRustProxy(): void {
+  if (!existsSync(RUST_PROGRAM)) console.error("Compiling the Rust proxy, which takes a few minutes.");
   const args = ["build", "--quiet", "--release", "--locked", "--target-dir", RUST_TARGET];
   const { status } = spawnSync("cargo", args, { cwd: RUST_CRATE, stdio: ["ignore", process.stderr, process.stderr] });
   if (status !== 0) throw new Error("cargo could not build the Rust proxy. Is Rust installed (https://rustup.rs)?");
@@ -35,9 +37,7 @@ export class ProxyProcess {
   constructor(side: Side, upstreamPort: number, certPath: string, keyPath: string) {
     const args = [upstreamPort, certPath, keyPath, side.mode, side.delayMs ?? 0].map(String);
     const [program, ...script] =
-      side.proxy === "rust"
-        ? [join(RUST_TARGET, "release/rust-proxy")]
-        : [process.execPath, join(import.meta.dirname, "proxy-main.js")];
+      side.proxy === "rust" ? [RUST_PROGRAM] : [process.execPath, join(import.meta.dirname, "proxy-main.js")];
     const env = { ...process.env, ...side.env };
     this.child = spawn(program, [...script, ...args], { env, stdio: ["pipe", "pipe", "inherit"] });
     this.exited = once(this.child, "exit");

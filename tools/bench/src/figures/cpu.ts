@@ -10,9 +10,9 @@ import { digits, median, ratioOf, type Spread } from "../stats.js";
 const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
 const SESSIONS = [1, 10, 100];
 const WARM_UP_SECONDS = 8;
-const SMALL_OBJECT_SECONDS = 0.6;
+const SMALL_OBJECT_SECONDS = 0.5;
 /** Long enough for several of V8's full collections, which a median of shorter trials would hide. */
-const VIDEO_SECONDS = 1.5;
+const VIDEO_SECONDS = 1.3;
 
 type Cost = (trial: Trial) => number;
 interface Row {
