@@ -17,6 +17,12 @@ export interface Upstream extends Address {
 }
 
 const KIND_OF_SCHEME: Readonly<Record<string, ConnectionKind>> = { "https:": "webtransport", "moqt:": "quic" };
+/** The loopback addresses that a name or a wildcard covers. */
+const HOSTS_HERE = new Map([
+  ["localhost", ["127.0.0.1", "::1"]],
+  ["0.0.0.0", ["127.0.0.1"]],
+  ["::", ["127.0.0.1", "::1"]],
+]);
 const DEFAULT_PORT = 443;
 const UPSTREAM_FORMS = "Use https://host:port/path for WebTransport, or moqt://host:port for raw QUIC.";
 
@@ -63,6 +69,16 @@ export function parseListen(text: string): Address {
     );
   }
   return { host: withoutBrackets(host), port: Number(port) };
+}
+
+/** Refuses to listen where the relay is said to be: the proxy would take its port, and then dial itself. */
+export function requireApart(listen: Address, upstream: Address): void {
+  const [own, relay] = [listen, upstream].map(({ host }) => HOSTS_HERE.get(host.toLowerCase()) ?? [host.toLowerCase()]);
+  if (listen.port !== upstream.port || !own?.some((host) => relay?.includes(host))) return;
+  throw new OptionError(
+    `The proxy cannot listen on ${formatAddress(listen)}, because that is the upstream's address. ` +
+      `Give it another, such as --listen ${formatAddress({ ...listen, port: listen.port === 4444 ? 4445 : 4444 })}.`,
+  );
 }
 
 /** The URL by which a client on this machine reaches a listener. */

@@ -1,8 +1,10 @@
 import { X509Certificate } from "node:crypto";
-import { requireHook, type Trust } from "@moqtap/engine";
+import { DEFAULT_LIMITS, requireHook, type Trust } from "@moqtap/engine";
 import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
 import { messageOf, OptionError } from "./errors.js";
 import type { ProxyOptions } from "./options.js";
+
+const LIMITS = ["maxSessions", "maxScenarioBytes", ...Object.keys(DEFAULT_LIMITS)];
 
 /** Runs a check from another package, and marks its failure as the options' fault. */
 export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> {
@@ -21,6 +23,8 @@ export function checkOptions(options: ProxyOptions): void {
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
   requireWhole("assumeDraft", assumeDraft, 7);
   requireWhole("requireDraft", requireDraft, 7);
+  const unknown = Object.keys(limits ?? {}).find((name) => !LIMITS.includes(name));
+  if (unknown !== undefined) throw new RangeError(`Unknown limit "${unknown}". Use one of: ${LIMITS.join(", ")}.`);
   requireWhole("limits.maxSessions", limits?.maxSessions, 1);
   requireWhole("limits.maxScenarioBytes", limits?.maxScenarioBytes, 1);
   for (const [side, settings] of Object.entries(legs ?? {})) {

@@ -2,7 +2,7 @@
 
 import type { Clock, LegOptions, Side, Transport } from "@moqtap/engine";
 import { type Impairments, Network, type NetworkSettings, networkPresets } from "@moqtap/quic/network";
-import type { Link } from "@moqtap/scenario/internal";
+import type { Fault, Link } from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
 
 const SIDES = ["client", "relay"] as const;
@@ -62,6 +62,15 @@ export class PacketNetwork {
 
   packets(side: Side): LegOptions["packets"] {
     return this.legs.get(side)?.path;
+  }
+
+  /** A blackout has a time of its own, so a run may end without it. */
+  blackouts(): Fault[] {
+    const sides = new Set(this.links.filter(({ blackout }) => blackout).map(legOf));
+    return [...sides].map((side) => ({
+      happened: Object.values(this.legs.get(side)?.counters() ?? {}).some(({ blackedOut }) => blackedOut > 0),
+      whyNot: `no packet met the blackout on the ${side}'s leg`,
+    }));
   }
 
   /** A blackout's time starts with the first session, as all of a scenario's times do. */

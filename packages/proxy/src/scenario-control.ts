@@ -1,8 +1,15 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
-import type { Clock, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
+import type { Clock, Counters, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
 import { loadScenario, type Scenario } from "@moqtap/scenario";
-import { RuleEditor, readNetwork, readShaping, requireRunnable, ScenarioRun } from "@moqtap/scenario/internal";
+import {
+  type Fault,
+  RuleEditor,
+  readNetwork,
+  readShaping,
+  requireRunnable,
+  ScenarioRun,
+} from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
 import { isEngineShaping, type PlainOptions, type ProxyOptions } from "./options.js";
 import { PacketNetwork } from "./packet-network.js";
@@ -14,6 +21,7 @@ export interface Surroundings {
   /** Hooks every site and both legs, so that open sessions obey later changes. */
   readonly live: boolean;
   setShaping(shaping: Shaping | undefined): void;
+  counters(): Counters;
 }
 
 export class ScenarioControl {
@@ -26,6 +34,7 @@ export class ScenarioControl {
   /** In a scenario's syntax. Shaping that was given in the engine's form has none. */
   shaping: unknown;
   network: unknown;
+  private shapingInForce: Shaping | undefined;
 
   private constructor(
     given: ProxyOptions,
@@ -37,12 +46,13 @@ export class ScenarioControl {
     if (given.scenario !== undefined || (live && !given.hook)) {
       const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
       for (const warning of requireRunnable(scenario, checks)) console.error(`moqtap: warning: ${warning}`);
-      this.run = new ScenarioRun(scenario, { clock, live });
+      this.run = new ScenarioRun(scenario, { clock, live, otherFaults: (): Fault[] => this.otherFaults() });
       this.rules = new RuleEditor(this.run, checks);
     }
 
     const ready = isEngineShaping(given.shaping) ? given.shaping : undefined;
     this.shaping = ready ? undefined : (given.shaping ?? data.shaping);
+    this.shapingInForce = ready ?? (this.shaping === undefined ? undefined : readShaping(this.shaping));
     this.network = given.network ?? data.network;
     const links = readNetwork(this.network ?? []);
     this.packetNetwork = new PacketNetwork(transports, links, { clock, live, seed: Number(spec.seed ?? 0) });
@@ -54,7 +64,7 @@ export class ScenarioControl {
       hook: this.run?.hook ?? given.hook,
       onEvent: observes ? (event): void => this.observe(event, given) : given.onEvent,
       departures: this.run ? true : given.departures,
-      shaping: ready ?? (this.shaping === undefined ? undefined : readShaping(this.shaping)),
+      shaping: this.shapingInForce,
       legs: { client: { ...client, ...given.legs?.client }, relay: { ...relay, ...given.legs?.relay } },
       stripProtocol: given.stripProtocol ?? stripProtocol,
       rewriteGoaway: given.rewriteGoaway ?? rewriteGoaway,
@@ -69,8 +79,15 @@ export class ScenarioControl {
 
   /** Takes what a scenario has under `shaping`, or undefined for none. A bad value throws and changes nothing. */
   setShaping(data: unknown): void {
-    this.surroundings.setShaping(data === undefined ? undefined : readShaping(data));
+    this.useShaping(data === undefined ? undefined : readShaping(data));
     this.shaping = data;
+  }
+
+  /** As `setShaping`, in the engine's form. */
+  useShaping(shaping: Shaping | undefined): void {
+    this.surroundings.setShaping(shaping);
+    this.shapingInForce = shaping;
+    this.shaping = undefined;
   }
 
   /** Takes what a scenario has under `network`, or undefined for none. A bad value throws and changes nothing. */
@@ -83,6 +100,22 @@ export class ScenarioControl {
   toYaml(): string {
     if (!this.rules) throw new OptionError("A proxy that runs a hook has no scenario.");
     return this.rules.toYaml({ shaping: this.shaping, network: this.network });
+  }
+
+  /** A limited class that takes nothing has a wrong match, unless it is the default one, for what others leave. */
+  private otherFaults(): Fault[] {
+    const counted = this.surroundings.counters().shaping;
+    const classes = this.shapingInForce?.classes ?? [];
+    const ofClasses = classes
+      .filter(
+        ({ name, bucket, match }) =>
+          bucket !== undefined && (match !== undefined || name !== "default" || classes.length === 1),
+      )
+      .map(({ name }) => ({
+        happened: Object.hasOwn(counted, name),
+        whyNot: `shaping class "${name}" took no object`,
+      }));
+    return [...ofClasses, ...this.packetNetwork.blackouts()];
   }
 
   private observe(event: ProxyEvent, { onEvent, departures }: ProxyOptions): void {

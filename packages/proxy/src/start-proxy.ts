@@ -8,7 +8,7 @@ import {
   type Shaping,
   type Transport,
 } from "@moqtap/engine";
-import { parseListen, parseUpstream, urlOf } from "./addresses.js";
+import { parseListen, parseUpstream, requireApart, urlOf } from "./addresses.js";
 import { asOptionError, certificateOf, checkOptions, trustOf } from "./check-options.js";
 import { OptionError } from "./errors.js";
 import { Gateway } from "./gateway.js";
@@ -81,6 +81,7 @@ export async function launchProxy(
 ): Promise<{ proxy: RunningProxy; control: ScenarioControl | undefined }> {
   const upstream = parseUpstream(given.upstream);
   const address = parseListen(given.listen ?? DEFAULT_LISTEN);
+  requireApart(address, upstream);
   const trust = await asOptionError(() => {
     checkOptions(given);
     return trustOf(given);
@@ -99,6 +100,7 @@ export async function launchProxy(
     live: (given.ui ?? false) !== false,
     transports: { client: transport, relay: upstreamTransport },
     setShaping: (shaping): void => engine.setShaping(shaping),
+    counters: (): Counters => engine.counters(),
   });
   const { maxSessions: _, maxScenarioBytes: __, ...limits } = options.limits ?? {};
   const engine: Engine = await asOptionError(() => new Engine({ ...options, ...watcher?.tap(options), limits, clock }));
@@ -148,7 +150,7 @@ export async function launchProxy(
     transport: transport.name,
     counters: (): Counters => engine.counters(),
     sessions: (): SessionControl[] => engine.sessions(),
-    setShaping: (shaping): void => engine.setShaping(shaping),
+    setShaping: (shaping): void => (control ? control.useShaping(shaping) : engine.setShaping(shaping)),
     close(): Promise<void> {
       gateway.stop();
       control?.run?.stop();

@@ -1,3 +1,4 @@
+import { connectedPair } from "@moqtap/engine/memory";
 import { expect, test } from "vitest";
 import { playing, rig } from "./rig.js";
 
@@ -102,4 +103,31 @@ test("waitFor forgets old media and keeps control messages, while expectations c
   await expect(r.run.waitFor({ role: "setup" })).resolves.toBeDefined();
   await expect(r.run.waitFor({ object: 5999 })).resolves.toBeDefined();
   await expect(r.run.waitFor({ object: 0 })).rejects.toThrow();
+});
+
+test("a rule for a track that never came names the tracks that did", async () => {
+  const r = await playing("rules: [{ name: lose, on: object, match: { track: vidoe }, do: drop }]");
+  await r.play([0]);
+  expect(r.run.verdict().reasons).toEqual([
+    'rule "lose" did not reproduce its fault: nothing matched it; the tracks were "video" in live/cam',
+  ]);
+});
+
+test.each([
+  ["expect: [{ never: { role: goaway } }]", "inconclusive"],
+  ["expect: [{ track: video, atMost: 3 }]", "inconclusive"],
+  ["expect: [{ never: { on: stream-end, track: video } }]", "inconclusive"],
+  ["rules: [{ name: lose, on: object, do: drop }]", "inconclusive"],
+  ["expect: [{ never: { event: SessionEnded, by: relay } }]", "pass"],
+])("on a session that is not decoded, %s is a %s", async (scenario, outcome) => {
+  const { clock, engine, run } = await rig(scenario);
+  const [front, back] = [0, 1].map(() => connectedPair({ clock, protocol: "moq-lite-06" }));
+  engine.startSession({ client: front.server, relay: back.client });
+  await clock.advance(10);
+  const expected = { outcome, reasons: outcome === "pass" ? [] : [expect.stringContaining("--require-draft")] };
+  expect(run.verdict()).toMatchObject(expected);
+  front.client.close(0n, new Uint8Array());
+  await clock.advance(1000);
+  expect(engine.sessions()).toEqual([]);
+  expect(run.verdict()).toMatchObject(expected);
 });

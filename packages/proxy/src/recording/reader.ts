@@ -17,7 +17,8 @@ async function* linesOf(path: string): AsyncGenerator<string[]> {
       if (lines.length > 0) yield lines;
     }
   } catch (cause) {
-    throw new OptionError(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
+    const why = (cause as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file." : messageOf(cause);
+    throw new OptionError(`Cannot read ${path}: ${why}`, { cause });
   }
   if (rest !== "") yield [rest];
 }

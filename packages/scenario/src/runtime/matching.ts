@@ -150,6 +150,15 @@ export function eventsOf({ event, message, role, by, end }: Selector): readonly 
   return end ? ["StreamEnded"] : ["Object", "Datagram"];
 }
 
+/** Whether only a session that is decoded can have what it selects. */
+export function needsDecoding(selector: Selector): boolean {
+  const { fired, on, namespace, track, alias, group, groupIndex, subgroup, priority } = selector;
+  if ([namespace, track, alias, group, groupIndex, subgroup, priority].some((key) => key !== undefined)) return true;
+  if (fired !== undefined) return false;
+  if (on) return on === "control" || on === "object";
+  return eventsOf(selector).some((type) => type === "ControlMessage" || type === "Object");
+}
+
 export function selects(selector: Selector, seen: Observation): boolean {
   if (seen.unsubscriber && selector.role?.includes("unsubscribe") && selector.fired === undefined) {
     const asEnding: Selector = { ...selector, on: "stream-end", role: undefined };

@@ -14,11 +14,11 @@ import { expectation } from "../syntax/scenario.js";
 import { Expectation } from "./expectation.js";
 import { EVERY_SITE, hookFor, needsOf } from "./hook.js";
 import { selects } from "./matching.js";
-import { type Observation, SessionView } from "./observation.js";
+import { type Observation, type SessionFacts, SessionView } from "./observation.js";
 import { WHOLE_RUN } from "./rule.js";
 import { Rulebook } from "./rulebook.js";
 import { SessionRules } from "./session-rules.js";
-import { Setting, type Verdict, verdictOf } from "./verdict.js";
+import { type Fault, faultOf, Setting, type Verdict, verdictOf } from "./verdict.js";
 import { Waiters } from "./waiters.js";
 
 export interface RunOptions {
@@ -26,6 +26,8 @@ export interface RunOptions {
   readonly clock: Clock;
   /** Hooks every site, so that open sessions obey rules that are added later. */
   readonly live?: boolean;
+  /** How the faults that are not rules stand. */
+  readonly otherFaults?: () => readonly Fault[];
 }
 
 function oneLine(written: unknown): string {
@@ -46,6 +48,7 @@ export class ScenarioRun {
   private latest: Observation | undefined;
   private startedAt: number | undefined;
   private stoppedAt: number | undefined;
+  private faultsAtStop: readonly Fault[] | undefined;
 
   constructor(
     readonly scenario: Scenario,
@@ -54,7 +57,7 @@ export class ScenarioRun {
     const { clock } = options;
     this.expectations = scenario.spec.expect.map((spec) => new Expectation(spec));
     this.waiters = new Waiters(clock, () => this.elapsed());
-    this.setting = new Setting(scenario.spec.drafts);
+    this.setting = new Setting(scenario.spec);
     this.rulebook = new Rulebook({
       clock,
       elapsed: (): number => this.elapsed(),
@@ -109,19 +112,30 @@ export class ScenarioRun {
       ...each.judge(this.elapsed()),
     }));
     const rules = this.rulebook.rules.map((rule) => rule.report());
-    const problems = this.setting.problems([...this.sessions.values()].map(({ view }) => view.facts));
-    return verdictOf({ sessions: this.setting.sessions, rules, expectations }, problems, failures);
+    const open = [...this.sessions.values()].map(({ view }) => view.facts);
+    const found = { sessions: this.setting.sessions, rules, expectations };
+    return verdictOf(found, this.requiredFaults(open), this.setting.problems(open), failures);
   }
 
   /** Fixes the verdict, so that what the proxy's own shutdown does is not held for or against anyone. */
   stop(): void {
     this.stoppedAt ??= this.options.clock.now();
+    this.faultsAtStop ??= this.options.otherFaults?.();
     for (const [id, session] of this.sessions) {
       session.end();
       this.rulebook.forget(id);
     }
     this.rulebook.forget(WHOLE_RUN);
     this.waiters.stop();
+  }
+
+  private requiredFaults(open: readonly SessionFacts[]): Fault[] {
+    const ofRules = this.rulebook.rules.flatMap((rule) => {
+      const report = rule.report();
+      const namesTrack = Boolean(rule.spec.match?.track ?? rule.spec.match?.namespace);
+      return report.required ? [faultOf(report, this.setting.whyUnmatched(open, namesTrack))] : [];
+    });
+    return [...ofRules, ...(this.faultsAtStop ?? this.options.otherFaults?.() ?? [])];
   }
 
   private elapsed(): number {
@@ -154,6 +168,7 @@ export class ScenarioRun {
     const seen = view.observe("payload" in event ? { ...event, payload: undefined } : event, this.elapsed());
     const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.outside;
     if (seen.site) this.latest = seen;
+    if (seen.site === "control" && seen.track) this.setting.sawTrack(seen.track);
     if (willLeave) view.inFlight.set(event.seq, seen);
     if (neverLeaves(event)) view.inFlight.delete(event.unit);
     this.publish(seen);

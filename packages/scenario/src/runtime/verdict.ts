@@ -1,9 +1,9 @@
 // Pass, fail or inconclusive, and why.
 
-import type { ProxyEvent } from "@moqtap/engine";
-import type { Range } from "../syntax/values.js";
+import type { ProxyEvent, Track } from "@moqtap/engine";
+import type { ScenarioSpec } from "../syntax/scenario.js";
 import type { Judgement, Outcome } from "./expectation.js";
-import { within } from "./matching.js";
+import { needsDecoding, within } from "./matching.js";
 import type { SessionFacts } from "./observation.js";
 import type { RuleReport } from "./rule.js";
 
@@ -25,6 +25,16 @@ export interface Verdict {
   readonly expectations: readonly ExpectationReport[];
 }
 
+/** A fault that a pass needs: a rule's, or one that is not a rule, such as a shaping class. */
+export interface Fault {
+  readonly happened: boolean;
+  readonly whyNot: string;
+}
+
+const MAX_TRACKS_NAMED = 8;
+const MAX_NAME_LENGTH = 100;
+const UNPARSED = "no session spoke an installed draft (--require-draft keeps peers off moq-lite)";
+
 /** Refusals of a client that are the relay's doing. */
 const RELAY_FAILURES: ReadonlySet<string> = new Set(["unreachable", "bad-address", "certificate"]);
 
@@ -35,7 +45,16 @@ export class Setting {
   private relayDown: string | undefined;
   private wrongDraft: string | undefined;
 
-  constructor(private readonly drafts: readonly Range[] | undefined) {}
+  private anyDecoded = false;
+  private anyUnparsed = false;
+  private readonly tracks = new Set<string>();
+
+  constructor(private readonly spec: Pick<ScenarioSpec, "drafts" | "expect">) {}
+
+  sawTrack({ namespace, name }: Track): void {
+    if (name === undefined || this.tracks.size > MAX_TRACKS_NAMED) return;
+    this.tracks.add(`"${name.slice(0, MAX_NAME_LENGTH)}" in ${namespace.join("/").slice(0, MAX_NAME_LENGTH)}`);
+  }
 
   refused({ cause, reason }: Extract<ProxyEvent, { type: "SessionRefused" }>): void {
     this.lastRefusal = reason;
@@ -44,39 +63,61 @@ export class Setting {
 
   ended(session: SessionFacts): void {
     this.wrongDraft ??= this.draftProblem(session);
+    this.anyDecoded ||= session.codec !== undefined;
+    this.anyUnparsed ||= isUnparsed(session);
   }
 
   problems(open: readonly SessionFacts[]): string[] {
     const refusal = this.lastRefusal === undefined ? "" : `; one was refused: ${this.lastRefusal}`;
     const absence = this.sessions === 0 ? `no client came through the proxy${refusal}` : undefined;
     const wrongDraft = this.wrongDraft ?? open.map((session) => this.draftProblem(session)).find(Boolean);
-    return [this.relayDown ?? absence, wrongDraft].filter((problem) => problem !== undefined);
+    // What was never decoded would meet any "never".
+    const isBlind = this.nothingDecoded(open) && this.spec.expect.some(({ steps }) => steps.some(needsDecoding));
+    const blindness = isBlind ? `the expectations cannot be judged: ${UNPARSED}` : undefined;
+    return [this.relayDown ?? absence, wrongDraft ?? blindness].filter((problem) => problem !== undefined);
+  }
+
+  /** Why a rule took nothing, with what there was instead. */
+  whyUnmatched(open: readonly SessionFacts[], namesTrack: boolean): string {
+    if (this.nothingDecoded(open)) return `nothing matched it; ${UNPARSED}`;
+    if (!namesTrack || this.tracks.size === 0) return "nothing matched it";
+    const named = [...this.tracks].slice(0, MAX_TRACKS_NAMED).join(", ");
+    return `nothing matched it; the tracks were ${named}${this.tracks.size > MAX_TRACKS_NAMED ? " and more" : ""}`;
+  }
+
+  private nothingDecoded(open: readonly SessionFacts[]): boolean {
+    return !this.anyDecoded && !open.some(({ codec }) => codec) && (this.anyUnparsed || open.some(isUnparsed));
   }
 
   private draftProblem({ id, draft, detected }: SessionFacts): string | undefined {
-    if (!detected || within(this.drafts, draft)) return undefined;
+    if (!detected || within(this.spec.drafts, draft)) return undefined;
     return `session ${id} spoke ${draft === undefined ? "another protocol" : `draft ${draft}`}, which "drafts" leaves out`;
   }
 }
 
-function whyNotFired({ name, enabled, hits, notes }: RuleReport): string {
-  const idle = enabled ? "nothing matched it" : "it is not enabled";
-  return `rule "${name}" did not reproduce its fault: ${notes.join("; ") || (hits > 0 ? "it was still waiting" : idle)}`;
+function isUnparsed({ detected, codec }: SessionFacts): boolean {
+  return detected && codec === undefined;
+}
+
+export function faultOf({ name, enabled, hits, fired, notes }: RuleReport, whyUnmatched: string): Fault {
+  const idle = enabled ? whyUnmatched : "it is not enabled";
+  const why = notes.join("; ") || (hits > 0 ? "it was still waiting" : idle);
+  return { happened: fired > 0, whyNot: `rule "${name}" did not reproduce its fault: ${why}` };
 }
 
 /** `failures` are those that only the caller knows of, such as its command's. */
 export function verdictOf(
   found: Pick<Verdict, "sessions" | "rules" | "expectations">,
+  required: readonly Fault[],
   settingProblems: readonly string[],
   failures: readonly string[],
 ): Verdict {
-  const { rules, expectations } = found;
+  const { expectations } = found;
   const reasonsFor = (outcome: Outcome): string[] =>
     expectations.filter((each) => each.outcome === outcome).map(({ name, detail }) => `expected ${name}: ${detail}`);
-  const required = rules.filter((rule) => rule.required);
-  const unfired = required.filter(({ fired }) => fired === 0);
+  const unfired = required.filter(({ happened }) => !happened);
   const failed = [...failures, ...reasonsFor("fail")];
-  const doubts = [...unfired.map(whyNotFired), ...reasonsFor("inconclusive")];
+  const doubts = [...unfired.map(({ whyNot }) => whyNot), ...reasonsFor("inconclusive")];
 
   // A failure counts once some fault has happened, since it may be why the later ones did not.
   const tested = settingProblems.length === 0 && (required.length === 0 || unfired.length < required.length);
