@@ -4,6 +4,14 @@ import { pathToFileURL } from "node:url";
 import { Action, Gate, type Hook, type HookFactory, requireHook, StreamAction } from "@moqtap/engine";
 import { messageOf, OptionError } from "@moqtap/proxy/internal";
 
+function mendOf(cause: unknown): string {
+  if (cause instanceof SyntaxError && /\b(export|import)\b/.test(cause.message)) {
+    return " If it is an ES module, name it .mjs.";
+  }
+  const wantsHookApi = /Cannot find package '@?moqtap|Action is not defined/.test(messageOf(cause));
+  return wantsHookApi ? " A hook needs no import: export default ({ Action }) => ({ ... })." : "";
+}
+
 /** Loads a module whose default export is a hook, or a function that makes one per session from the hook API. */
 export async function loadHookFile(path: string): Promise<Hook | HookFactory> {
   if (!existsSync(path)) throw new OptionError(`The hook file ${path} does not exist.`);
@@ -14,8 +22,6 @@ export async function loadHookFile(path: string): Promise<Hook | HookFactory> {
     requireHook(hook);
     return hook;
   } catch (cause) {
-    const isModuleSyntax = cause instanceof SyntaxError && /\b(export|import)\b/.test(cause.message);
-    const mend = isModuleSyntax ? " If it is an ES module, name it .mjs." : "";
-    throw new OptionError(`The hook file ${path} failed to load: ${messageOf(cause)}.${mend}`, { cause });
+    throw new OptionError(`The hook file ${path} failed to load: ${messageOf(cause)}.${mendOf(cause)}`, { cause });
   }
 }

@@ -79,9 +79,16 @@ async function conduct(
   return supervise({ proxy, run, command, until: flags.until, timeoutMs, interruption: stop.signal });
 }
 
+/** Commander does not say which words came after `--`. If all did, the first is the command and no scenario. */
+function lacksScenario(given: readonly string[], { scenario }: RunFlags): boolean {
+  return scenario === undefined && process.argv.indexOf("--") === process.argv.length - given.length - 1;
+}
+
 async function runScenario(given: string[], flags: RunFlags): Promise<void> {
   const [scenario = "", ...words] = flags.scenario === undefined ? given : [flags.scenario, ...given];
-  if (words.length === 0) throw new OptionError("Give a scenario, then -- and the command that runs your client.");
+  if (words.length === 0 || lacksScenario(given, flags)) {
+    throw new OptionError("Give a scenario, then -- and the command that runs your client.");
+  }
   const { readDuration } = await import("@moqtap/scenario/internal");
   const [timeoutMs, waitMs] = await asOptionError(() => [
     flags.timeout === undefined ? undefined : readDuration(flags.timeout, "--timeout"),

@@ -5,6 +5,7 @@ import { type Effect, explainImpairment, type LegInfo, type ProxyEvent, type Tra
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
+const FORCE_DRAFT = "If it is moq-lite, --require-draft N makes the peers speak a draft.";
 
 type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
 
@@ -19,6 +20,7 @@ function leg({ kind, protocol }: LegInfo): string {
 
 function describeEffect(effect: Effect, time: number): string {
   if (effect.kind === "Queued") return `Queued for up to ${Math.max(0, effect.releaseAt - time).toFixed(0)} ms`;
+  if (effect.kind === "Elided" || effect.kind === "Dropped") return "dropped";
   const { kind, ...fields } = effect;
   return `${kind} ${formatFields(fields)}`.trimEnd();
 }
@@ -58,7 +60,11 @@ export class EventFormatter {
       }
       case "DraftDetected":
         this.drafts.set(event.sessionId, event.draft);
-        if (event.draft === undefined) return colors.yellow(`not a known draft (from ${event.source})`);
+        if (event.draft === undefined) {
+          return colors.yellow(
+            `not a known draft (from ${event.source}), so no rule sees its messages or objects. ${FORCE_DRAFT}`,
+          );
+        }
         return `draft ${event.draft} (from ${event.source})${event.installed ? "" : colors.yellow(", not installed")}`;
       case "ControlMessage": {
         const { type, ...fields } = event.message;
@@ -69,6 +75,7 @@ export class EventFormatter {
         return colors.yellow(`edited #${event.unit}: ${event.edit}`);
       case "StreamHeader": {
         const { streamId, streamKind, groupId: group, subgroupId: subgroup, priority, requestId: request } = event;
+        if (streamKind === "unknown") return `stream ${streamId}: not decoded`;
         const fields = formatFields({ group, subgroup, priority, request });
         return `stream ${streamId}: ${streamKind} of ${trackName(event.track, event.trackAlias)} ${fields}`;
       }
@@ -94,6 +101,8 @@ export class EventFormatter {
       case "HookFailed":
         return colors.red(`the hook failed on ${subject(event)}, which goes on unchanged: ${printable(event.error)}`);
       case "Impairment":
+        // The session's own line has said so, for all its streams.
+        if (event.impairment.kind === "FramerBypass" && event.impairment.reason === "UnknownProtocol") return undefined;
         return colors.yellow(`${event.impairment.kind}: ${printable(explainImpairment(event.impairment))}`);
       case "Shaped":
         return colors.magenta(`shaping class ${printable(event.class)}: ${event.outcome} #${event.unit ?? "-"}`);

@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { EventFormatter } from "../src/output/event-lines.js";
+
+const line = (event) => new EventFormatter().format({ seq: 1, time: 0, sessionId: 1, ...event });
+
+test("another protocol is explained once for the session, and not for each stream", () => {
+  const bypass = (reason) => line({ type: "Impairment", impairment: { kind: "FramerBypass", reason } });
+  expect(line({ type: "DraftDetected", source: "protocol" })).toContain("--require-draft");
+  expect(line({ type: "StreamHeader", streamId: 6n, streamKind: "unknown" })).toMatch(/stream 6: not decoded$/);
+  expect(bypass("UnknownProtocol")).toBeUndefined();
+  expect(bypass("FramingLost")).toContain("FramerBypass");
+});
+
+test("a drop says so in a plain word", () => {
+  const effect = { kind: "Elided", renumberedSuccessor: true };
+  const event = { type: "ActionApplied", action: "DropElide", site: "Object", unit: 7, rule: "lose", effect };
+  expect(line(event)).toContain("#7 (Object) by rule lose: dropped");
+});
