@@ -1,6 +1,7 @@
 // Checks that a sweep as a whole showed what it must: both sides of each condition, and every refusal.
 
-import { Capabilities, REFUSAL_SOURCES, type Refusal } from "@moqtap/capability";
+import { Capabilities, type Refusal } from "@moqtap/capability";
+import { REFUSAL_SOURCES } from "@moqtap/capability/internal";
 import type { Build } from "./rules.js";
 import type { Cell, Sweep } from "./sweep.js";
 

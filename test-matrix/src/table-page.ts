@@ -7,10 +7,10 @@ import {
   Capabilities,
   type CapCtx,
   installedDrafts,
-  outlineOf,
   type Site,
   type Support,
 } from "@moqtap/capability";
+import { outlineOf } from "@moqtap/capability/internal";
 import { isStreamAction } from "./rules.js";
 
 export const CAPABILITIES_PAGE = new URL("../../docs/capabilities.md", import.meta.url);

@@ -1,8 +1,6 @@
 export { Capabilities, type StreamShape } from "./capabilities.js";
 export { classify } from "./classify.js";
-export * from "./draft-outline.js";
-export { explainPrecondition, explainRefusal } from "./explain.js";
-export * from "./matcher-keys.js";
+export { type MatcherKey, type MatchKind, supportsMatcher, type UnsupportedMatcherKey } from "./matcher-keys.js";
 export * from "./registry.js";
 export type {
   ActionKind,
@@ -15,4 +13,4 @@ export type {
   StreamRole,
   Support,
 } from "./vocabulary.js";
-export { ACTION_KINDS, REFUSAL_SOURCES, SITES } from "./vocabulary.js";
+export { ACTION_KINDS, SITES } from "./vocabulary.js";

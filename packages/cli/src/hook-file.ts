@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Action, Gate, type Hook, type HookFactory, requireHook, StreamAction } from "@moqtap/engine";
+import { Action, Gate, type Hook, type HookFactory, StreamAction } from "@moqtap/engine";
+import { requireHook } from "@moqtap/engine/internal";
 import { messageOf, OptionError } from "@moqtap/proxy/internal";
 
 function mendOf(cause: unknown): string {

@@ -168,3 +168,26 @@ export type EventBody =
 
 /** Everything that an observer is told. `time` is in ms since the proxy started. */
 export type ProxyEvent = EventBody & { readonly seq: number; readonly time: number; readonly sessionId: number };
+
+export const EVENT_TYPES = [
+  "SessionStarted",
+  "SessionRefused",
+  "SessionEnded",
+  "DraftDetected",
+  "ControlMessage",
+  "MessageEdited",
+  "StreamOpened",
+  "StreamHeader",
+  "Object",
+  "Datagram",
+  "Payload",
+  "StreamEnded",
+  "Forwarded",
+  "ParseError",
+  "ActionApplied",
+  "ActionRefused",
+  "ActionFailed",
+  "HookFailed",
+  "Impairment",
+  "Shaped",
+] as const satisfies readonly ProxyEvent["type"][];

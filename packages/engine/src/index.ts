@@ -2,7 +2,6 @@ export type * from "./clock.js";
 export type { Counters, Lateness } from "./counters.js";
 export { Engine, type SessionHandle } from "./engine.js";
 export type { BypassReason, DraftSource, Effect, Impairment, LegInfo, ProxyEvent, ReleaseCause } from "./events.js";
-export { explainImpairment } from "./explain.js";
 export { Action } from "./hook/action.js";
 export type { BytesInput, Code } from "./hook/arguments.js";
 export { Gate } from "./hook/gate.js";
@@ -10,8 +9,15 @@ export type * from "./hook/hook.js";
 export { StreamAction, type StreamKey } from "./hook/stream-action.js";
 export { DEFAULT_LIMITS, type EngineOptions, type Limits, type Reveal } from "./options.js";
 export { ReleaseTimer } from "./release-timer.js";
-export { requireHook } from "./session/executor.js";
-export { redactPath } from "./session/redaction.js";
 export type { SessionOptions } from "./session/session.js";
-export type * from "./shaping/profile.js";
+export type {
+  BucketConfig,
+  ClassConfig,
+  ClassCounters,
+  Matcher,
+  QueueConfig,
+  Range,
+  Ranges,
+  Shaping,
+} from "./shaping/profile.js";
 export * from "./transport.js";

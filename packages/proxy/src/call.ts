@@ -1,4 +1,4 @@
-import { outlineOf } from "@moqtap/capability";
+import { outlineOf } from "@moqtap/capability/internal";
 import {
   type Connection,
   type DialOptions,

@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { DEFAULT_LIMITS, requireHook, type Trust } from "@moqtap/engine";
+import { DEFAULT_LIMITS, type Trust } from "@moqtap/engine";
+import { requireHook } from "@moqtap/engine/internal";
 import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
 import { messageOf, OptionError } from "./errors.js";
 import type { ProxyOptions } from "./options.js";

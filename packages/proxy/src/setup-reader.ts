@@ -1,6 +1,7 @@
 // Finds the PATH in a raw QUIC client's SETUP, before there is a relay to forward anything to.
 
-import { codecFor, draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability";
+import { draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
 import type { Connection } from "@moqtap/engine";
 import { type HeldStream, holdConnection, MAX_HELD_DATAGRAMS } from "./held-connection.js";
 import { Refusal, STATUS } from "./refusal.js";

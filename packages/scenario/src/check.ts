@@ -7,9 +7,9 @@ import {
   type CapCtx,
   codecFor,
   type Site as EngineSite,
-  explainRefusal,
   installedDrafts,
 } from "@moqtap/capability";
+import { explainRefusal } from "@moqtap/capability/internal";
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
 import type { Scenario } from "./load.js";

@@ -8,7 +8,7 @@ import type { AddressInfo } from "node:net";
 import { createInterface } from "node:readline";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { page as livePage } from "@moqtap/dashboard/page";
-import { Recording, recordingPage } from "@moqtap/proxy/recording";
+import { Recording, recordingPage } from "@moqtap/proxy/internal/recording";
 import type { Browser, Page } from "playwright-core";
 import { percentile, report } from "./figures.js";
 import { startTraffic } from "./traffic.js";

@@ -17,7 +17,7 @@ const libraryEntries = new Map<string, string>([
 export { Capabilities, draftIsCompiled, loadInstalledDrafts } from "@moqtap/capability";\n`,
   ],
   ...[...nodeEntries.keys()]
-    .filter((specifier) => !specifier.endsWith("/internal"))
+    .filter((specifier) => !/\/(internal|dashboard)\b/.test(specifier))
     .map((specifier) => [`lib/${specifier.slice(SCOPE.length)}`, `export * from "${specifier}";\n`] as const),
 ]);
 

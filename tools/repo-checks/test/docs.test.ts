@@ -139,7 +139,7 @@ describe.concurrent("examples", () => {
 });
 
 function loadsHook(path) {
-  return `import { requireHook } from "@moqtap/engine";
+  return `import { requireHook } from "@moqtap/engine/internal";
     import { loadHookFile } from "./dist/hook-file.js";
     const hook = await loadHookFile(${JSON.stringify(path)});
     requireHook(typeof hook === "function" ? hook({ id: 1 }) : hook);`;

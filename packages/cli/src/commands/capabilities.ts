@@ -3,14 +3,13 @@ import {
   type ActionKind,
   Capabilities,
   draftIsCompiled,
-  explainPrecondition,
-  explainRefusal,
   loadInstalledDrafts,
   SITES,
   type Site,
   type StreamShape,
   type Support,
 } from "@moqtap/capability";
+import { explainPrecondition, explainRefusal } from "@moqtap/capability/internal";
 import { toJson } from "@moqtap/proxy/internal";
 import { type Command, Option } from "commander";
 import { parseDraft } from "../drafts.js";

@@ -28,7 +28,7 @@ function isSameFile(first: string, second: string): boolean {
 }
 
 async function exportRecording(file: string, flags: Flags): Promise<void> {
-  const { createFile, Recording, recordingPage, recordingQlog } = await import("@moqtap/proxy/recording");
+  const { createFile, Recording, recordingPage, recordingQlog } = await import("@moqtap/proxy/internal/recording");
   const format = flags.format ?? (extname(flags.output ?? "").toLowerCase() === ".qlog" ? "qlog" : "html");
   const output = flags.output ?? `${file.slice(0, file.length - extname(file).length)}.${format}`;
   const recording = await Recording.open(file);

@@ -20,7 +20,7 @@ export function addViewCommand(program: Command): void {
 }
 
 async function view(file: string, { port, json }: Flags): Promise<void> {
-  const { Recording, recordingPage, servePage } = await import("@moqtap/proxy/recording");
+  const { Recording, recordingPage, servePage } = await import("@moqtap/proxy/internal/recording");
   const { html, warnings } = await recordingPage(await Recording.open(file));
   for (const warning of warnings) console.error(`moqtap: warning: ${warning}`);
   const server = await servePage(html, port);

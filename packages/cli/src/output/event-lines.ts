@@ -1,7 +1,9 @@
 // Events as lines for a person.
 
-import { codecFor, explainRefusal } from "@moqtap/capability";
-import { type Effect, explainImpairment, type LegInfo, type ProxyEvent, type Track } from "@moqtap/engine";
+import { codecFor } from "@moqtap/capability";
+import { explainRefusal } from "@moqtap/capability/internal";
+import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
+import { explainImpairment } from "@moqtap/engine/internal";
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;

@@ -1,8 +1,9 @@
 // Which events deserve a note, and what it says.
 
-import { explainRefusal, type Refusal } from "@moqtap/capability";
+import type { Refusal } from "@moqtap/capability";
+import { explainRefusal } from "@moqtap/capability/internal";
 import type { Impairment } from "@moqtap/engine";
-import { explainImpairment } from "@moqtap/engine/explain";
+import { explainImpairment } from "@moqtap/engine/internal/explain";
 import type { EventLine, EventOf } from "../contract.js";
 import { Mark } from "./trace.js";
 

@@ -1,4 +1,5 @@
-import { explainPrecondition, explainRefusal, type Refusal } from "@moqtap/capability";
+import type { Refusal } from "@moqtap/capability";
+import { explainPrecondition, explainRefusal } from "@moqtap/capability/internal";
 import type { JSX } from "preact";
 import type { DraftInfo } from "../contract.js";
 

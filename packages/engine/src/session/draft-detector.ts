@@ -1,12 +1,5 @@
-import {
-  Capabilities,
-  codecFor,
-  type DraftOutline,
-  defaultDraft,
-  draftOfProtocol,
-  outlineOf,
-  readSetupVersions,
-} from "@moqtap/capability";
+import { Capabilities, codecFor, defaultDraft } from "@moqtap/capability";
+import { type DraftOutline, draftOfProtocol, outlineOf, readSetupVersions } from "@moqtap/capability/internal";
 import type { Codec } from "@moqtap/wire";
 import type { DraftSource } from "../events.js";
 import type { Side } from "../hook/hook.js";

@@ -1,6 +1,6 @@
 // The first reader of every parsed stream. It finds out what the stream is, and hands over to the reader for that.
 
-import { startsWithSetup } from "@moqtap/capability";
+import { startsWithSetup } from "@moqtap/capability/internal";
 import { joinBytes } from "../bytes.js";
 import type { Exchange } from "../session/tracks.js";
 import { ControlReader } from "./control-reader.js";

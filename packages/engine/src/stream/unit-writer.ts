@@ -1,7 +1,7 @@
 // Turns a decision about a control message or an object into steps in its stream's queue. An object's payload may
 // still be arriving, so a writer lives until the unit's last byte.
 
-import { definesResetCodes } from "@moqtap/capability";
+import { definesResetCodes } from "@moqtap/capability/internal";
 import type { Effect } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Decision, Kinded } from "../session/decision.js";

@@ -1,3 +1,4 @@
+import { EVENT_TYPES } from "@moqtap/engine/internal";
 import { z } from "zod";
 import type { EventLog } from "../recording/event-log.js";
 import { LogWriter } from "../recording/log-writer.js";
@@ -10,28 +11,6 @@ const SLICE_MS = 1;
 const IDLE_REST_MS = 4;
 const BUSY_REST_MS = 50;
 const BUSY_UTILIZATION = 0.8;
-
-const EVENT_TYPES = [
-  "SessionStarted",
-  "SessionRefused",
-  "SessionEnded",
-  "DraftDetected",
-  "ControlMessage",
-  "MessageEdited",
-  "StreamOpened",
-  "StreamHeader",
-  "Object",
-  "Datagram",
-  "StreamEnded",
-  "Forwarded",
-  "ParseError",
-  "ActionApplied",
-  "ActionRefused",
-  "ActionFailed",
-  "HookFailed",
-  "Impairment",
-  "Shaped",
-] as const;
 
 const selection = z.strictObject({
   after: z.coerce.number().int().nonnegative().optional(),

@@ -1,4 +1,5 @@
-import { codecFor, explainRefusal } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability";
+import { explainRefusal } from "@moqtap/capability/internal";
 import type { SessionControl } from "@moqtap/engine";
 import { z } from "zod";
 import { messageOf } from "../errors.js";

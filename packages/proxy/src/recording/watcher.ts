@@ -1,6 +1,7 @@
 // Joins the recorder and the control API to a proxy. Loaded only when one of them is asked for.
 
-import { type ProxyEvent, redactPath } from "@moqtap/engine";
+import type { ProxyEvent } from "@moqtap/engine";
+import { redactPath } from "@moqtap/engine/internal";
 import { parseUpstream } from "../addresses.js";
 import type { Api } from "../api/api.js";
 import type { ApiContext } from "../api/context.js";

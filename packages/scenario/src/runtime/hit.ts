@@ -1,6 +1,6 @@
 // One unit that a rule took, followed until it is known whether the fault really happened.
 
-import { explainRefusal } from "@moqtap/capability";
+import { explainRefusal } from "@moqtap/capability/internal";
 import { type Clock, Gate, type ProxyEvent } from "@moqtap/engine";
 import type { Phase } from "../syntax/actions.js";
 import { NotPossible } from "./build-action.js";

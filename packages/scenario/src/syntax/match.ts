@@ -1,6 +1,6 @@
 // The keys that pick out a unit or an event.
 
-import type { ProxyEvent } from "@moqtap/engine";
+import { EVENT_TYPES } from "@moqtap/engine/internal";
 import { MESSAGE_ROLES } from "@moqtap/wire";
 import { z } from "zod";
 import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
@@ -10,25 +10,8 @@ import * as value from "./values.js";
 export const SITES = ["control", "stream-open", "stream-header", "object", "datagram", "stream-end"] as const;
 export type Site = (typeof SITES)[number];
 
-const EVENTS = [
-  "SessionStarted",
-  "SessionRefused",
-  "SessionEnded",
-  "DraftDetected",
-  "ControlMessage",
-  "MessageEdited",
-  "StreamOpened",
-  "StreamHeader",
-  "Object",
-  "Datagram",
-  "StreamEnded",
-  "ParseError",
-  "ActionApplied",
-  "ActionRefused",
-  "ActionFailed",
-  "Impairment",
-  "Shaped",
-] as const satisfies readonly ProxyEvent["type"][];
+/** A selector sees a departure through `to`, and a scenario has no payloads and no hook of the user's. */
+const EVENTS = EVENT_TYPES.filter((type) => type !== "Forwarded" && type !== "Payload" && type !== "HookFailed");
 
 /** Exact bytes, or a glob in which `*` is any run of characters and `?` is any one. */
 export type Pattern = Uint8Array | { readonly glob: string };

@@ -1,0 +1,5 @@
+// For moqtap's own packages. Not public API.
+
+export * from "./draft-outline.js";
+export { explainPrecondition, explainRefusal } from "./explain.js";
+export { REFUSAL_SOURCES } from "./vocabulary.js";
