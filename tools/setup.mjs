@@ -13,19 +13,27 @@ const env = {
   npm_config_update_notifier: "false",
 };
 
-function succeeds(command, args, stdio) {
+function run(command, args, stdio) {
   // Windows finds npx and turbo only through a shell.
-  return spawnSync(command, args, { cwd: root, env, stdio, shell: process.platform === "win32" }).status === 0;
+  return spawnSync(command, args, { cwd: root, env, stdio, shell: process.platform === "win32" });
 }
 
 /** Progress goes to standard error, so that what runs next has standard output to itself. */
 function step(title, command, args) {
   console.error(`==> ${title}`);
-  return succeeds(command, args, ["ignore", process.stderr, process.stderr]);
+  return run(command, args, ["ignore", process.stderr, process.stderr]).status === 0;
 }
 
-function requireStep(title, command, args) {
-  if (step(title, command, args)) return;
+/** As `step`, but the output is shown only if it fails. */
+function quietStep(title, command, args) {
+  console.error(`==> ${title}`);
+  const { status, stdout, stderr } = run(command, args, "pipe");
+  if (status !== 0) console.error(`${stdout}${stderr}`);
+  return status === 0;
+}
+
+function requireStep(kind, title, command, args) {
+  if (kind(title, command, args)) return;
   console.error(`Set-up failed at "${command} ${args.join(" ")}". The cause is above.`);
   process.exit(1);
 }
@@ -36,16 +44,16 @@ const lockfile = createHash("sha256")
   .digest("hex");
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== lockfile) {
   const install = ["install", "--frozen-lockfile", "--config.confirmModulesPurge=false"];
-  requireStep("Installing dependencies", "npx", ["-y", packageManager, ...install]);
+  requireStep(step, "Installing dependencies", "npx", ["-y", packageManager, ...install]);
   writeFileSync(stamp, lockfile);
 }
 
-requireStep("Checking types and building", "turbo", ["run", "build", "--output-logs=errors-only"]);
+requireStep(quietStep, "Checking types and building", "turbo", ["run", "build", "--output-logs=errors-only"]);
 
-if (process.env.MOQTAP_NO_NATIVE || !succeeds("cargo", ["--version"], "ignore")) {
+if (process.env.MOQTAP_NO_NATIVE || run("cargo", ["--version"], "ignore").status !== 0) {
   console.error("==> Not building the QUIC binding, which needs Rust's cargo");
 } else {
-  const built = step("Building the QUIC binding (a few minutes, the first time)", "node", [
+  const built = step("Building the QUIC binding (a minute or two, the first time)", "node", [
     "packages/quic/scripts/build-native.mjs",
   ]);
   if (!built) console.error("==> Going on without a new QUIC binding");

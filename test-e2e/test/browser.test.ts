@@ -1,23 +1,17 @@
 // Real Chromium, with no flag about certificates.
 
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Publisher, protocolsFor } from "@moqtap/peers";
 import { Action } from "@moqtap/proxy";
 import { build } from "esbuild";
-import { type Browser, chromium, type Page } from "playwright-core";
+import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { launchChromium, noChromium } from "./support/chromium.js";
 import { describeUnless, locationAt, noQuic, PAYLOADS, ROUTES, record, rig } from "./support/rig.js";
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((directory) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(directory, name)))
-  .find(existsSync);
-
-describeUnless(noQuic ?? (executablePath ? undefined : "no chromium is on PATH"), "Chromium", () => {
+describeUnless(noQuic ?? noChromium, "Chromium", () => {
   const site = createServer((_request, response) => response.end("<!doctype html>"));
   let browser: Browser;
   let page: Page;
@@ -26,8 +20,7 @@ describeUnless(noQuic ?? (executablePath ? undefined : "no chromium is on PATH")
     const entryPoints = [fileURLToPath(new URL("support/page.js", import.meta.url))];
     const { outputFiles } = await build({ entryPoints, bundle: true, write: false });
     await once(site.listen(0, "127.0.0.1"), "listening");
-    const args = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-    browser = await chromium.launch({ executablePath, args });
+    browser = await launchChromium();
     page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${site.address().port}/`);
     await page.addScriptTag({ content: outputFiles[0].text });

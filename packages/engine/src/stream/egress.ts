@@ -81,10 +81,6 @@ export class Egress {
 
   constructor(readonly owner: EgressOwner) {}
 
-  get attached(): boolean {
-    return this.outlet !== undefined;
-  }
-
   get length(): number {
     return this.steps?.length ?? 0;
   }

@@ -7,7 +7,7 @@ import { H3Code, H3Error } from "./errors.js";
 export const FrameType = { Data: 0x0, Headers: 0x1, Settings: 0x4, WebTransportStream: 0x41 } as const;
 
 /** WT_CLOSE_SESSION. */
-export const CLOSE_CAPSULE = 0x2843;
+const CLOSE_CAPSULE = 0x2843;
 
 /** The most bytes in a frame that is read whole, and in a header section once decoded. */
 export const LARGEST_FRAME = 64 * 1024;

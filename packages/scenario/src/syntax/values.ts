@@ -116,7 +116,7 @@ export function readHex(text: string): Uint8Array {
 }
 
 /** A message type or code name as the drafts spell it. */
-export function constantName(text: string): string {
+function constantName(text: string): string {
   return text
     .trim()
     .replace(/([a-z])([A-Z])/g, "$1_$2")

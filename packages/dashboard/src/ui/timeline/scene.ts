@@ -6,7 +6,7 @@ import type { Viewport } from "./viewport.js";
 export const AXIS_HEIGHT = 22;
 /** Every band starts with a line for its title. */
 export const TITLE_HEIGHT = 22;
-export const MESSAGE_ROW_HEIGHT = 14;
+const MESSAGE_ROW_HEIGHT = 14;
 const MAX_ROWS = 32;
 /** A track of one-object groups steps through this many rows, a group to a row. */
 const ROWS_OF_GROUPS = 8;
