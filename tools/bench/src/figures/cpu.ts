@@ -93,5 +93,5 @@ function smallObjects(name: string, load: Load, denseRate: number, limit?: numbe
 }
 
 export const audio = (): Promise<Findings> => smallObjects("audio", AUDIO, 50_000, 1.5);
-export const datagrams = (): Promise<Findings> => smallObjects("datagrams", DATAGRAMS, 50_000, 1.5);
+export const datagrams = (): Promise<Findings> => smallObjects("datagrams", DATAGRAMS, 25_000, 1.5);
 export const streamPerObject = (): Promise<Findings> => smallObjects("a stream per object", STREAM_PER_OBJECT, 10_000);
