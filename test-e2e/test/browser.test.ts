@@ -53,7 +53,8 @@ describeUnless(noQuic ?? noChromium, "Chromium", () => {
       expect([...events.of("ParseError"), ...publisher.eventsOf("parseError")]).toEqual([]);
     });
 
-    test("a reset's code reaches the relay, and a close's code and reason reach the page", async () => {
+    // Repeated, since Chromium loses a close's code only now and then if CONNECTION_CLOSE comes too soon after it.
+    test("a reset's code reaches the relay, and a close's code and reason reach the page", { repeats: 7 }, async () => {
       const { proxy, relay } = await rig(route);
       const closed = page.evaluate((url) => resetStream(url, 77), `http://127.0.0.1:${proxy.port}/`);
       const upstream = await Promise.race([relay.sessions.at(0), closed]);

@@ -218,7 +218,9 @@ export class Http3Connection {
       if (resetCode !== undefined) {
         this.end(transportClose(`the peer reset the CONNECT stream with code 0x${resetCode.toString(16)}`));
       } else if (frames.betweenRecords && capsules.betweenRecords) {
-        this.end({ by: "peer", code: 0n, reason: NOTHING });
+        // A FIN that answers our close needs time too: Chromium reports "connection lost", and no code, if
+        // CONNECTION_CLOSE follows it at once.
+        if (!this.grace) this.end({ by: "peer", code: 0n, reason: NOTHING });
       } else {
         this.fail(new H3Error(H3Code.FrameError, "the CONNECT stream ends inside a frame or capsule"));
       }
