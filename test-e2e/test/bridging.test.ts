@@ -184,6 +184,18 @@ describeRoutes([ROUTES.fromRaw], (route) => {
     expect(await silent.first("closed")).toMatchObject({ by: "peer", reason: expect.stringContaining("no SETUP") });
   });
 
+  test("the wait for SETUP is a limit that can be changed", async () => {
+    const { dial } = await rig(route, { limits: { maxSetupWaitMs: 20 } });
+    expect((await record(await dial()).first("closed")).reason).toContain("no SETUP came within 20 ms");
+  });
+
+  test("a client that sends too many datagrams before SETUP is closed with the cause", async () => {
+    const { dial } = await rig(route, { limits: { maxEarlyDatagrams: 2 } });
+    const client = await dial();
+    for (const each of ["a", "b", "c"]) client.sendDatagram(Buffer.from(each));
+    expect((await record(client).first("closed")).reason).toContain("more than 2 datagrams");
+  });
+
   test("a client that leaves before SETUP takes the first dial's session with it", async () => {
     const { dial, relay, events } = await rig(route);
     const client = await dial({ protocols: ["moqt-18", "moqt-16"] });

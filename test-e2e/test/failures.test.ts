@@ -33,6 +33,12 @@ describeRoutes([ROUTES.h2, ROUTES.h3, ROUTES.raw], (route) => {
     expect(await exchange(await first.meet())).toEqual(PAYLOADS);
   });
 
+  test("a silent relay is given up after maxDialMs", async () => {
+    const port = await occupy(route.transport === "quic" ? "UDP" : "TCP");
+    const upstream = `${route.relay === "quic" ? "moqt" : "https"}://127.0.0.1:${port}`;
+    await expectRefusal(await rig(route, { upstream, limits: { maxDialMs: 40 } }), "unreachable", /in 40 ms/);
+  });
+
   test.each([
     ["the system's roots", { upstreamHash: undefined }, /self.signed|unknown|not trusted/i],
     ["another hash", { upstreamHash: stranger.hash }, new RegExp(relayCertificate.hash)],

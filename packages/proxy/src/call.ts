@@ -9,6 +9,7 @@ import {
 } from "@moqtap/engine";
 import { formatAddress, hasPath, type Upstream } from "./addresses.js";
 import { messageOf } from "./errors.js";
+import type { OwnLimits } from "./limits.js";
 import { listOffer, SETUP_ALPN } from "./negotiation.js";
 import type { ProxyOptions } from "./options.js";
 import { Refusal, shuttingDown, terminationCodeOf } from "./refusal.js";
@@ -19,6 +20,7 @@ const utf8 = new TextEncoder();
 export interface CallSettings {
   readonly engine: Engine;
   readonly options: ProxyOptions;
+  readonly limits: OwnLimits;
   readonly upstream: Upstream;
   readonly transport: Transport;
   /** What every dial has in common. */

@@ -3,9 +3,12 @@ import { DEFAULT_LIMITS, type Trust } from "@moqtap/engine";
 import { requireHook } from "@moqtap/engine/internal";
 import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
 import { messageOf, OptionError } from "./errors.js";
+import { DEFAULT_OWN_LIMITS, splitLimits } from "./limits.js";
 import type { ProxyOptions } from "./options.js";
 
-const LIMITS = ["maxSessions", "maxScenarioBytes", ...Object.keys(DEFAULT_LIMITS)];
+const LIMITS = Object.keys({ ...DEFAULT_OWN_LIMITS, ...DEFAULT_LIMITS });
+/** Node runs a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs a check from another package, and marks its failure as the options' fault. */
 export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> {
@@ -26,8 +29,12 @@ export function checkOptions(options: ProxyOptions): void {
   requireWhole("requireDraft", requireDraft, 7);
   const unknown = Object.keys(limits ?? {}).find((name) => !LIMITS.includes(name));
   if (unknown !== undefined) throw new RangeError(`Unknown limit "${unknown}". Use one of: ${LIMITS.join(", ")}.`);
-  requireWhole("limits.maxSessions", limits?.maxSessions, 1);
-  requireWhole("limits.maxScenarioBytes", limits?.maxScenarioBytes, 1);
+  for (const [name, value] of Object.entries(splitLimits(limits).own)) {
+    requireWhole(`limits.${name}`, value, 1);
+    if (name.endsWith("Ms") && value > LONGEST_TIMER_MS) {
+      throw new RangeError(`limits.${name} must be ${LONGEST_TIMER_MS} at most, not ${value}.`);
+    }
+  }
   for (const [side, settings] of Object.entries(legs ?? {})) {
     if (side !== "client" && side !== "relay") throw new RangeError(`legs has client and relay, and no "${side}".`);
     for (const [name, value] of Object.entries(settings ?? {})) requireWhole(`legs.${side}.${name}`, value, 0);

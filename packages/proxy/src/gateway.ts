@@ -9,8 +9,6 @@ import { messageOf } from "./errors.js";
 import { answerToClient, narrowOffer } from "./negotiation.js";
 import { Refusal, STATUS, shuttingDown } from "./refusal.js";
 
-const DEFAULT_MAX_SESSIONS = 1024;
-
 const utf8 = { encoder: new TextEncoder(), decoder: new TextDecoder() };
 
 export interface GatewaySettings extends Omit<CallSettings, "stopping"> {
@@ -48,9 +46,9 @@ export class Gateway {
   }
 
   private async connect(call: Call): Promise<SessionOptions> {
-    const { options, upstream } = this.settings;
+    const { options, limits, upstream } = this.settings;
     const { request } = call;
-    const maxSessions = options.limits?.maxSessions ?? DEFAULT_MAX_SESSIONS;
+    const { maxSessions } = limits;
     this.stopping.signal.throwIfAborted();
     if (this.sessions > maxSessions) {
       throw new Refusal("session-limit", `the limit of ${maxSessions} sessions is reached`, STATUS.unavailable);

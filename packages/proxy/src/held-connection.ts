@@ -11,9 +11,6 @@ import type {
   SendStream,
 } from "@moqtap/engine";
 
-/** Streams are bounded by flow control while they are held. Datagrams have none. */
-export const MAX_HELD_DATAGRAMS = 1024;
-
 /** Keeps the calls to a listener, in order, until there is one. */
 class Backlog<Listener> {
   private listener: Listener | undefined;
@@ -131,7 +128,7 @@ export interface Watcher {
 }
 
 /** Shows `watcher` what arrives on `source`. Whoever listens to the result later gets all of it, in order. */
-export function holdConnection(source: Connection, watcher: Watcher): Connection {
+export function holdConnection(source: Connection, maxDatagrams: number, watcher: Watcher): Connection {
   const backlog = new Backlog<ConnectionListener>();
   let held = true;
   let datagrams = 0;
@@ -154,7 +151,7 @@ export function holdConnection(source: Connection, watcher: Watcher): Connection
       backlog.send((listener) => listener.bidiStream(stream));
     },
     datagram(bytes): void {
-      if (held && ++datagrams > MAX_HELD_DATAGRAMS) watcher.tooManyDatagrams();
+      if (held && ++datagrams > maxDatagrams) watcher.tooManyDatagrams();
       else backlog.send((listener) => listener.datagram(bytes));
     },
     streamsBlocked: (direction) => backlog.send((listener) => listener.streamsBlocked(direction)),

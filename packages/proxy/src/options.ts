@@ -1,5 +1,6 @@
-import type { EngineOptions, LegOptions, Limits, Shaping, Side, Transport } from "@moqtap/engine";
+import type { EngineOptions, LegOptions, Shaping, Side, Transport } from "@moqtap/engine";
 import type { UiOptions } from "./api/access.js";
+import type { ProxyLimits } from "./limits.js";
 import type { RecordOptions } from "./recording/recorder.js";
 import type { TransportName } from "./transports.js";
 
@@ -7,13 +8,6 @@ import type { TransportName } from "./transports.js";
 export interface LegSettings extends Omit<LegOptions, "packets"> {
   /** Larger datagrams are not sent to this peer, and each is reported. */
   readonly maxDatagramSize?: number;
-}
-
-export interface ProxyLimits extends Limits {
-  /** Sessions that are open or being set up. Default 1,024. */
-  readonly maxSessions: number;
-  /** A scenario file, and each file that it names. Default 1 MiB. */
-  readonly maxScenarioBytes: number;
 }
 
 export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "shaping"> {

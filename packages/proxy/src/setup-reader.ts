@@ -3,10 +3,9 @@
 import { codecFor } from "@moqtap/capability";
 import { draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
 import type { Connection } from "@moqtap/engine";
-import { type HeldStream, holdConnection, MAX_HELD_DATAGRAMS } from "./held-connection.js";
+import { type HeldStream, holdConnection } from "./held-connection.js";
+import type { ProxyLimits } from "./limits.js";
 import { Refusal, STATUS } from "./refusal.js";
-
-const SETUP_WAIT_MS = 5_000;
 
 type Codec = NonNullable<ReturnType<typeof codecFor>>;
 
@@ -24,7 +23,7 @@ export class SetupReader {
 
   constructor(
     connection: Connection,
-    private readonly maxMessageBytes: number,
+    private readonly limits: ProxyLimits,
   ) {
     const named = draftOfProtocol(connection.protocol);
     this.draft = typeof named === "number" ? named : undefined;
@@ -33,13 +32,15 @@ export class SetupReader {
       this.failed.addEventListener("abort", () => reject(this.failed.reason));
     });
     this.timer = setTimeout(() => {
-      const message = `no SETUP came within ${SETUP_WAIT_MS} ms, and a WebTransport relay is dialled with its PATH`;
+      const message = `no SETUP came within ${limits.maxSetupWaitMs} ms, and a WebTransport relay is dialled with its PATH`;
       this.fail(new Refusal("no-setup", message, STATUS.timeout));
-    }, SETUP_WAIT_MS);
-    this.client = holdConnection(connection, {
+    }, limits.maxSetupWaitMs);
+    this.client = holdConnection(connection, limits.maxEarlyDatagrams, {
       stream: (stream, direction) => this.consider(stream, direction),
       tooManyDatagrams: () => {
-        this.fail(new Refusal("limit", `more than ${MAX_HELD_DATAGRAMS} datagrams came before the relay answered`));
+        this.fail(
+          new Refusal("limit", `more than ${limits.maxEarlyDatagrams} datagrams came before the relay answered`),
+        );
       },
       closed: ({ code, reason }) => {
         const how = `code ${code} ${Buffer.from(reason)}`.trimEnd();
@@ -102,7 +103,7 @@ export class SetupReader {
   }
 
   private read(stream: HeldStream, codec: Codec, head: Uint8Array): void {
-    const framer = codec.createControlFramer({ maxMessageBytes: this.maxMessageBytes });
+    const framer = codec.createControlFramer({ maxMessageBytes: this.limits.maxControlMessageBytes });
     const take = (bytes: Uint8Array | undefined): void => {
       if (bytes) framer.push(bytes);
       const frame = framer.next();

@@ -12,6 +12,7 @@ import { parseListen, parseUpstream, requireApart, urlOf } from "./addresses.js"
 import { asOptionError, certificateOf, checkOptions, trustOf } from "./check-options.js";
 import { OptionError } from "./errors.js";
 import { Gateway } from "./gateway.js";
+import { splitLimits } from "./limits.js";
 import { openListener } from "./listener.js";
 import { arePlain, type LegSettings, type PlainOptions, type ProxyOptions } from "./options.js";
 import type { Watcher } from "./recording/watcher.js";
@@ -102,7 +103,7 @@ export async function launchProxy(
     setShaping: (shaping): void => engine.setShaping(shaping),
     counters: (): Counters => engine.counters(),
   });
-  const { maxSessions: _, maxScenarioBytes: __, ...limits } = options.limits ?? {};
+  const { own: ownLimits, engine: limits } = splitLimits(options.limits);
   const engine: Engine = await asOptionError(() => new Engine({ ...options, ...watcher?.tap(options), limits, clock }));
   if (!upstreamTransport.kinds.includes(upstream.kind)) {
     throw new OptionError(
@@ -116,12 +117,14 @@ export async function launchProxy(
   const gateway: Gateway = new Gateway({
     engine,
     options,
+    limits: ownLimits,
     upstream,
     transport: upstreamTransport,
     dial: {
       ...legOptions(upstreamTransport, options.legs?.relay),
       packets: control?.packetNetwork.packets("relay"),
       trust,
+      timeoutMs: ownLimits.maxDialMs,
     },
     authority: (): string => new URL(url).host,
   });
