@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { licencesOf } from "./licences.mjs";
 
 const crate = join(import.meta.dirname, "../native");
 const prebuilt = join(import.meta.dirname, "../prebuilt");
@@ -19,9 +20,12 @@ const digest = hash.digest("hex");
 if (existsSync(binary) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) process.exit(0);
 
 const target = resolve(process.env.CARGO_TARGET_DIR ?? join(crate, "target"));
-const cargo = spawnSync("cargo", ["build", "--release", "--locked", "--target-dir", target], {
+const flags = ["--release", "--locked", "--message-format=json-render-diagnostics", "--target-dir", target];
+const cargo = spawnSync("cargo", ["build", ...flags], {
   cwd: crate,
-  stdio: "inherit",
+  stdio: ["inherit", "pipe", "inherit"],
+  encoding: "utf8",
+  maxBuffer: Number.POSITIVE_INFINITY,
 });
 if (cargo.status !== 0) {
   console.error(
@@ -37,4 +41,5 @@ mkdirSync(prebuilt, { recursive: true });
 const fresh = `${binary}.${process.pid}.tmp`;
 copyFileSync(join(target, "release", library), fresh);
 renameSync(fresh, binary);
+writeFileSync(`${binary}.licenses.txt`, licencesOf(cargo.stdout));
 writeFileSync(stamp, digest);

@@ -18,6 +18,9 @@ it.each([rootTarball, ...published.map(tarballOf)])("%s passes publint, with a l
   expect(filesOf(name)).toEqual(expect.arrayContaining(["package/LICENSE", "package/README.md"]));
 });
 
-it.each([rootTarball, tarballOf(packageNamed("@moqtap/quic"))])("%s holds this platform's binding", (name) => {
-  expect(filesOf(name)).toContainEqual(expect.stringContaining(`/prebuilt/${process.platform}-${process.arch}.node`));
+it.each([rootTarball, tarballOf(packageNamed("@moqtap/quic"))])("%s holds the binding and its licences", (name) => {
+  const binding = filesOf(name).find((file) => file.endsWith(`/prebuilt/${process.platform}-${process.arch}.node`));
+  expect(binding).toBeDefined();
+  const licences = execFileSync("tar", ["-xzOf", join(scratch, name), `${binding}.licenses.txt`], { encoding: "utf8" });
+  expect(licences).toMatch(/^== quinn-proto-.*Copyright \(c\) 2018 The quinn Developers/ms);
 });
