@@ -5,7 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { ReleaseTimer } from "@moqtap/engine";
 import { quicTransport, quicUnavailableReason } from "@moqtap/quic";
+import { Network } from "@moqtap/quic/network";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bytes, certificate, failureOf, HOST, KIB, noise, PROTOCOL, quiet, Rig, times } from "../src/rig.js";
 
@@ -151,6 +153,27 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     const { server } = await rig.connect({ client, server: { idleTimeoutMs: 600_000 } });
     alive = false;
     expect(await rig.closeOf(server)).toMatchObject({ by: "transport" });
+  });
+
+  test.each(["client", "server"])("the %s's packets go through a network only while it has settings", async (side) => {
+    const rig = newRig();
+    const network = new Network({ clock: new ReleaseTimer(), end: side === "client" ? "dial" : "listen" });
+    const { client, server } = await rig.connect({ [side]: { packets: network.path } });
+    const writer = client.openUni();
+    const payload = noise(200 * KIB);
+    let sent = 0;
+    const packetsSeenIn = async (settings) => {
+      network.set(settings);
+      const before = network.counters().up.seen;
+      writer.write(payload);
+      sent += payload.length;
+      await rig.until(() => server.readers[0]?.size === sent);
+      return network.counters().up.seen - before;
+    };
+    expect(await packetsSeenIn({})).toBe(0);
+    expect(await packetsSeenIn({ dropEveryNth: 20 })).toBeGreaterThan(payload.length / 1500);
+    expect(await packetsSeenIn({})).toBe(0);
+    expect(server.readers[0].bytes.equals(Buffer.concat([payload, payload, payload]))).toBe(true);
   });
 
   test("a close gets out when the congestion window is full", async () => {

@@ -142,6 +142,8 @@ export interface LegOptions {
 export interface PacketPath {
   inbound(packet: Uint8Array, deliver: (packet: Uint8Array) => void): void;
   outbound(packet: Uint8Array, deliver: (packet: Uint8Array) => void): void;
+  /** Says now, and at each change, whether it has any use for packets. While it has none, they may go round it. */
+  watchNeed?(listener: (needed: boolean) => void): void;
   /** The connection is gone. */
   close?(): void;
 }

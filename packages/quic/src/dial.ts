@@ -80,7 +80,7 @@ class Dial {
       this.giveUpOn(address, "the port is closed");
     };
     try {
-      socket = new UdpSocket(isIPv6(address) ? "[::]:0" : "0.0.0.0:0", !!this.options.packets, { portClosed });
+      socket = new UdpSocket(isIPv6(address) ? "[::]:0" : "0.0.0.0:0", { portClosed });
       socket.native.aim(remote);
     } catch (error) {
       socket?.native.close();

@@ -6,8 +6,6 @@ import { type IncomingStream, StreamTable } from "./stream-table.js";
 
 /** What a link needs of its socket. */
 export interface LinkHome {
-  /** Its packets pass through a PacketPath, which may hold them for a while. */
-  readonly diverted: boolean;
   /** The link has sent what it could. */
   transmitted(): void;
   /** The link will send and receive no more. */
@@ -43,6 +41,8 @@ export class Link implements Task {
   /** Set when the peer or an error ends the connection. */
   loss: Loss | undefined;
   hasDatagrams = false;
+  /** Its packets pass through a PacketPath, which may hold them for a while. */
+  diverted = false;
   lastRun = 0;
   private settleHandshake!: (loss: Loss | undefined) => void;
   private settleEnded!: () => void;
@@ -74,6 +74,11 @@ export class Link implements Task {
 
   get closed(): boolean {
     return this.streams.closed;
+  }
+
+  divert(diverted: boolean): void {
+    this.diverted = diverted;
+    this.native.divert(diverted);
   }
 
   /** Asks for a turn at the end of this tick. */
@@ -136,7 +141,7 @@ export class Link implements Task {
     this.home.transmitted();
     this.setTimer(dueInMs);
     this.settle(unsent);
-    if (this.closed && !this.home.diverted) this.linger ??= setTimeout(() => this.drain(), this.loss ? 0 : LINGER_MS);
+    if (this.closed && !this.diverted) this.linger ??= setTimeout(() => this.drain(), this.loss ? 0 : LINGER_MS);
   }
 
   private settle(unsent: number): void {

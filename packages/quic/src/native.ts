@@ -58,6 +58,7 @@ export interface Packet {
 /** One QUIC connection. No call throws, and none calls back. */
 export interface NativeConnection {
   handle(): number;
+  divert(diverted: boolean): void;
   poll(out: Float64Array): number;
   transmit(out: Float64Array): void;
   open(uni: boolean): boolean;
@@ -107,7 +108,7 @@ interface Binding {
   Alarm?: new (
     rang: () => void,
   ) => NativeAlarm;
-  Endpoint: new (address: string, diverted: boolean, readable: () => void) => NativeEndpoint;
+  Endpoint: new (address: string, readable: () => void) => NativeEndpoint;
   trimMemory(): void;
 }
 

@@ -34,7 +34,7 @@ class QuicServer implements Server {
     private readonly onRequest: (request: SessionRequest) => void,
   ) {
     try {
-      this.socket = new UdpSocket(address, options.packets !== undefined, { stranger: (packet) => this.meet(packet) });
+      this.socket = new UdpSocket(address, { stranger: (packet) => this.meet(packet) });
     } catch (error) {
       const { message } = error as Error;
       if (message.startsWith("AddrInUse"))
@@ -67,7 +67,7 @@ class QuicServer implements Server {
         else link.abort(SHUTTING_DOWN);
         await link.ended;
         // A packet path may still hold the CONNECTION_CLOSE, so there the link drains in its own time.
-        if (!this.socket.diverted) link.abort(SHUTTING_DOWN);
+        if (!link.diverted) link.abort(SHUTTING_DOWN);
       }),
     );
     await this.socket.closeWhenEmpty();

@@ -46,7 +46,7 @@ export async function resolveHost(host: string, port: number, leastPort: number)
   }
 }
 
-/** A UDP socket and its links. If `diverted`, each link's packets pass through its PacketPath. */
+/** A UDP socket and its links. A link's packets pass through its PacketPath, while that needs them. */
 export class UdpSocket {
   readonly native: NativeEndpoint;
   private readonly tenants = new Map<number, Tenant>();
@@ -54,11 +54,10 @@ export class UdpSocket {
 
   constructor(
     address: string,
-    readonly diverted: boolean,
     private readonly listener: SocketListener,
   ) {
     const receive = (): void => this.receive();
-    this.native = new (requireBinding().Endpoint)(address, diverted, () => runAfter(receive));
+    this.native = new (requireBinding().Endpoint)(address, () => runAfter(receive));
   }
 
   get links(): Link[] {
@@ -68,10 +67,9 @@ export class UdpSocket {
   /** Starts to drive a connection of this socket. */
   adopt(connection: NativeConnection, isServer: boolean, settings: Settings, path: PacketPath | undefined): Link {
     const handle = connection.handle();
-    const link = new Link(connection, isServer, settings, {
-      diverted: this.diverted,
+    const link: Link = new Link(connection, isServer, settings, {
       transmitted: () => {
-        if (path) for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);
+        if (link.diverted) for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);
       },
       drained: () => {
         this.tenants.delete(handle);
@@ -80,6 +78,8 @@ export class UdpSocket {
       },
     });
     this.tenants.set(handle, { link, path });
+    if (path) link.divert(true);
+    path?.watchNeed?.((needed) => link.divert(needed));
     return link;
   }
 

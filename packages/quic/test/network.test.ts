@@ -133,6 +133,24 @@ test("new settings reach a live path, and its packets keep their order", async (
   ]);
 });
 
+test("a path is needed from its first setting until its last packet is out", async () => {
+  const { send, network, clock, path } = connection({ up: {}, down: {} });
+  const said = [];
+  path.watchNeed((needed) => said.push([needed, clock.now()]));
+  await clock.advance(10);
+  network.set({ up: { delayMs: 50 } });
+  send();
+  network.set({});
+  await clock.runUntilIdle();
+  path.close();
+  network.set({ loss: 1 });
+  expect(said).toEqual([
+    [false, 0],
+    [true, 10],
+    [false, 60],
+  ]);
+});
+
 test.each([
   [{ loss: 5 }, "network.loss must be a probability from 0 to 1, not 5"],
   [{ up: { delayMs: "10" } }, 'network.up.delayMs must be zero or more milliseconds, not "10"'],

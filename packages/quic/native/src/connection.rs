@@ -86,6 +86,8 @@ impl Drop for Segment {
 
 pub(crate) struct State {
     pub quic: quinn_proto::Connection,
+    /// Its packets go through JavaScript, both ways.
+    pub diverted: bool,
     acknowledged: Arc<Mutex<Vec<StreamId>>>,
     /// Indexed by `Dir`.
     stream_limits: [u32; 2],
@@ -161,7 +163,7 @@ impl State {
 
     /// Returns whether nothing is left to send.
     fn send_all(&mut self, shared: &mut Shared, socket: &Socket, handle: ConnectionHandle, now: Instant) -> bool {
-        let segments = if shared.diverted { 1 } else { socket.segments_per_write() };
+        let segments = if self.diverted { 1 } else { socket.segments_per_write() };
         loop {
             shared.buffer.clear();
             let transmit = match self.unsent.take() {
@@ -177,8 +179,9 @@ impl State {
             };
             let bytes = &shared.buffer[..transmit.size];
             for _ in 0..if self.quic.is_closed() { CLOSE_COPIES } else { 1 } {
-                if shared.diverted {
-                    shared.packets.push(Packet::new(Some(handle), Route::of(&transmit), bytes));
+                if self.diverted {
+                    let packets = bytes.chunks(transmit.segment_size.unwrap_or(bytes.len()));
+                    shared.packets.extend(packets.map(|each| Packet::new(Some(handle), Route::of(&transmit), each)));
                 } else if socket.send_segments(&transmit, bytes).is_err_and(|e| e.kind() == ErrorKind::WouldBlock) {
                     self.unsent = Some((transmit, bytes.to_vec()));
                     return false;
@@ -205,6 +208,7 @@ impl Connection {
         let slot = Rc::new(Slot(RefCell::new(Some(State {
             empty_datagram_queue: quic.datagrams().send_buffer_space(),
             quic,
+            diverted: false,
             acknowledged: Arc::default(),
             stream_limits: [settings.max_bidi_streams, settings.max_uni_streams],
             withholding: false,
@@ -218,6 +222,11 @@ impl Connection {
     #[napi]
     pub fn handle(&self) -> Option<u32> {
         self.handle.map(|handle| handle.0 as u32)
+    }
+
+    #[napi]
+    pub fn divert(&self, diverted: bool) {
+        self.slot.with(|state| state.diverted = diverted);
     }
 
     /// Runs due timers, then fills `out` with events of four numbers each and returns how many.

@@ -24,7 +24,7 @@ use crate::{js_error, watch::Watch, Out};
 const PACKETS_WAITING: i32 = -1;
 const PORT_CLOSED: i32 = -2;
 
-/// A packet for JavaScript: the first of a new client, which has no `handle`, or any on a diverted endpoint.
+/// A packet for JavaScript: the first of a new client, which has no `handle`, or any of a diverted connection.
 #[napi(object)]
 pub struct Packet {
     pub handle: Option<u32>,
@@ -43,7 +43,6 @@ pub(crate) struct Shared {
     pub quic: quinn_proto::Endpoint,
     pub connections: HashMap<ConnectionHandle, Rc<Slot>>,
     pub open: Option<(Watch, Rc<Socket>)>,
-    pub diverted: bool,
     pub packets: Vec<Packet>,
     pub buffer: Vec<u8>,
 }
@@ -76,6 +75,10 @@ impl Shared {
         None
     }
 
+    fn diverts(&self, handle: ConnectionHandle) -> bool {
+        self.connections.get(&handle).and_then(|slot| slot.with(|state| state.diverted)) == Some(true)
+    }
+
     fn deliver(&self, handle: ConnectionHandle, event: quinn_proto::ConnectionEvent) {
         if let Some(slot) = self.connections.get(&handle) {
             slot.with(|state| state.quic.handle_event(event));
@@ -93,7 +96,7 @@ pub struct Endpoint {
 impl Endpoint {
     /// An error from the operating system begins with its kind, such as "AddrInUse".
     #[napi(constructor, catch_unwind)]
-    pub fn new(env: Env, address: String, diverted: bool, readable: JsFunction) -> Result<Self> {
+    pub fn new(env: Env, address: String, readable: JsFunction) -> Result<Self> {
         let socket = Socket::bind(address.parse().map_err(js_error)?)
             .map_err(|error| js_error(format!("{:?}: {error}", error.kind())))?;
         let mut config = EndpointConfig::default();
@@ -102,7 +105,6 @@ impl Endpoint {
             quic: quinn_proto::Endpoint::new(Arc::new(config), None, !socket.may_fragment(), None),
             connections: HashMap::new(),
             open: Some((Watch::start(env, &socket.udp, readable)?, Rc::new(socket))),
-            diverted,
             packets: Vec::new(),
             buffer: Vec::new(),
         };
@@ -175,7 +177,7 @@ impl Endpoint {
             // Each packet gets its own copy: quinn keeps views of unread data, and one would pin the whole batch.
             for packet in bytes.chunks(meta.stride.max(1)) {
                 match shared.route(now, route, ecn, packet.into()) {
-                    Some(DatagramEvent::ConnectionEvent(handle, _)) if shared.diverted => {
+                    Some(DatagramEvent::ConnectionEvent(handle, _)) if shared.diverts(handle) => {
                         shared.packets.push(Packet::new(Some(handle), route, packet));
                     }
                     Some(DatagramEvent::ConnectionEvent(handle, event)) => {

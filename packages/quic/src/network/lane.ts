@@ -49,8 +49,14 @@ export class Lane {
     private readonly direction: Direction,
     private readonly clock: Clock,
     private readonly seed: string,
+    private readonly emptied: () => void,
   ) {
     this.openedAt = clock.now();
+  }
+
+  /** False if a packet would come out at once, with none to overtake. */
+  get needed(): boolean {
+    return this.timers.size > 0 || Object.keys(this.direction.impairments).length > 0;
   }
 
   carry(packet: Uint8Array, deliver: Deliver): void {
@@ -135,6 +141,7 @@ export class Lane {
       this.inLine -= placesInLine;
       counters.inFlight--;
       this.deliverNow(packet, deliver);
+      if (this.timers.size === 0) this.emptied();
     });
     this.timers.add(timer);
     this.inLine += placesInLine;

@@ -22,6 +22,8 @@ function newDirection(): Direction {
 export class Network {
   readonly #options: NetworkOptions;
   readonly #directions = { up: newDirection(), down: newDirection() };
+  /** For each open path, what tells its transport whether it is needed. */
+  readonly #announcers = new Set<() => void>();
   #settings: NetworkSettings = {};
   #connections = 0;
 
@@ -40,13 +42,26 @@ export class Network {
   readonly path = (): PacketPath => {
     const { clock, end, seed = 0 } = this.#options;
     const connection = this.#connections++;
+    let listener: ((needed: boolean) => void) | undefined;
+    let announced: boolean | undefined;
+    const announce = (): void => {
+      const needed = inbound.needed || outbound.needed;
+      if (needed !== announced) listener?.(needed);
+      announced = needed;
+    };
     const lane = (way: "up" | "down"): Lane =>
-      new Lane(this.#directions[way], clock, `${seed} ${end} ${connection} ${way}`);
+      new Lane(this.#directions[way], clock, `${seed} ${end} ${connection} ${way}`, announce);
     const [inbound, outbound] = end === "listen" ? [lane("up"), lane("down")] : [lane("down"), lane("up")];
     return {
       inbound: (packet, deliver) => inbound.carry(packet, deliver),
       outbound: (packet, deliver) => outbound.carry(packet, deliver),
+      watchNeed: (watcher) => {
+        [listener, announced] = [watcher, undefined];
+        this.#announcers.add(announce);
+        announce();
+      },
       close: () => {
+        this.#announcers.delete(announce);
         inbound.close();
         outbound.close();
       },
@@ -56,10 +71,12 @@ export class Network {
   /** Replaces the settings of every connection, from its next packet. A bad one throws a RangeError and changes nothing. */
   set(settings: NetworkSettings): void {
     this.#settings = checkSettings(settings);
+    const { up: _up, down: _down, ...both } = this.#settings;
     for (const way of ["up", "down"] as const) {
-      this.#directions[way].impairments = { ...this.#settings, ...this.#settings[way] };
+      this.#directions[way].impairments = { ...both, ...this.#settings[way] };
       this.#directions[way].since = this.#options.clock.now();
     }
+    for (const announce of this.#announcers) announce();
   }
 
   /** Totals over all connections so far. */
