@@ -75,3 +75,20 @@ test("large payloads are bounded by their size", async () => {
   for (let count = 0; count < 8; count++) add("Object", { payload });
   expect((await rest()).map(({ seq, count }) => seq ?? `lost ${count}`)).toEqual(["lost 5", 6, 7, 8]);
 });
+
+test("a long track name, which every object repeats, is written a bounded piece at a time", async () => {
+  const { add, stream } = rig();
+  const track = { namespace: [], name: "n".repeat(1024 * 1024) };
+  for (let count = 0; count < 600; count++) add("Object", { track });
+  await turn();
+  expect(Math.floor(stream.writableLength / 1024 / 1024)).toBe(16);
+});
+
+test("a stalled stream is given its backlog and no more, and the rest is counted", async () => {
+  const { add, stream, rest } = rig({ backlogBytes: 1024 * 1024 });
+  for (let count = 0; count < MANY; count++) add("Object");
+  expect(stream.writableLength).toBeLessThan(8 * 1024 * 1024);
+  const lines = await rest();
+  const lost = lines.filter(({ type }) => type === "EventsLost");
+  expect([lines[0].seq, lost.length, lines.length - 1 + lost[0].count]).toEqual([1, 1, MANY]);
+});

@@ -12,6 +12,12 @@ const MAX_LANDMARK_CHARACTERS = 8 * 1024 * 1024;
 /** An event or, where it has views that would keep the traffic's buffers alive, its line. */
 export type Entry = ProxyEvent | { readonly type: ProxyEvent["type"]; readonly seq: number; readonly line: string };
 
+export interface LogListener {
+  added(): void;
+  /** The last chance to read the entry of `seq`. */
+  forgetting(seq: number): void;
+}
+
 export function lineOf(entry: Entry): string {
   return "line" in entry ? entry.line : eventLine(entry);
 }
@@ -35,13 +41,14 @@ export class EventLog {
   /** Sessions' starts and ends and the control plane, kept for longer, so that a late reader has the context. */
   readonly #landmarks = new Map<number, Entry>();
   #landmarkWeight = 0;
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Set<LogListener>();
 
   add(event: ProxyEvent): void {
     const { type, seq } = event;
     const entry = holdsBytes(event) ? { type, seq, line: eventLine(event) } : event;
     this.#weight += weightOf(entry);
     while (this.#oldest < seq && (seq - this.#oldest >= MAX_EVENTS || this.#weight > MAX_CHARACTERS)) {
+      for (const listener of this.#listeners) listener.forgetting(this.#oldest);
       const slot = this.#oldest++ % MAX_EVENTS;
       this.#weight -= weightOf(this.#ring[slot]);
       this.#ring[slot] = undefined;
@@ -49,7 +56,7 @@ export class EventLog {
     this.#ring[seq % MAX_EVENTS] = entry;
     this.newest = seq;
     if (this.#isLandmark(event)) this.#keep(entry);
-    for (const listener of this.#listeners) listener();
+    for (const listener of this.#listeners) listener.added();
   }
 
   /** The entries that are still held after `seq`, oldest first. */
@@ -64,7 +71,7 @@ export class EventLog {
   }
 
   /** Returns a function that unsubscribes. */
-  onAdd(listener: () => void): () => void {
+  listen(listener: LogListener): () => void {
     this.#listeners.add(listener);
     return (): void => void this.#listeners.delete(listener);
   }

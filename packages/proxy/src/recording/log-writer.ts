@@ -2,6 +2,9 @@ import type { Writable } from "node:stream";
 import { lostLine } from "./event-line.js";
 import { type EventLog, lineOf } from "./event-log.js";
 
+/** Every object repeats its track's name, so the lines of a full log could be longer than a string can be. */
+const MAX_SLICE_CHARACTERS = 16 * 1024 * 1024;
+
 export interface LogWriterOptions {
   /** Starts after this `seq`. Default: with the first event. */
   readonly after?: number;
@@ -9,6 +12,8 @@ export interface LogWriterOptions {
   readonly types?: ReadonlySet<string>;
   /** How long one slice of work may keep the traffic waiting. Default: until it has caught up. */
   readonly sliceMs?: number;
+  /** Events that the log is about to let go are written at once, until the stream holds this much. Default 0. */
+  readonly backlogBytes?: number;
   /** Runs the next slice of work when there is time for it. */
   readonly schedule: (slice: () => void) => void;
 }
@@ -26,7 +31,7 @@ export class LogWriter {
     private readonly options: LogWriterOptions,
   ) {
     this.#position = options.after ?? 0;
-    const unsubscribe = log.onAdd(() => this.#wake());
+    const unsubscribe = log.listen({ added: () => this.#wake(), forgetting: (seq) => this.#rescue(seq) });
     stream.once("close", unsubscribe);
     this.#wake();
   }
@@ -41,6 +46,13 @@ export class LogWriter {
     if (this.#busy) return;
     this.#busy = true;
     this.options.schedule(() => this.#slice());
+  }
+
+  /** One turn of the event loop can bring more than the log holds, however fast the stream is. */
+  #rescue(seq: number): void {
+    const { stream, options } = this;
+    if (seq <= this.#position || seq > this.#last || !stream.writable) return;
+    if (stream.writableLength < (options.backlogBytes ?? 0)) stream.write(this.#takeLines());
   }
 
   #slice(): void {
@@ -65,7 +77,7 @@ export class LogWriter {
       this.#position = entry.seq;
       if (entry.seq > this.#last) break;
       if (!types || types.has(entry.type)) text += lineOf(entry);
-      if (performance.now() > deadline) break;
+      if (text.length >= MAX_SLICE_CHARACTERS || performance.now() > deadline) break;
     }
     return text;
   }

@@ -83,7 +83,7 @@ export class Recording {
   /** What is missing from the events that have been read. */
   warnings(): string[] {
     const { count, first } = this.#damaged;
-    const warnings = this.#lost > 0 ? [`${this.#lost} events were not recorded, because the disk was too slow.`] : [];
+    const warnings = this.#lost > 0 ? [`${this.#lost} events were not recorded, because the disk fell behind.`] : [];
     if (count === 1 && first === this.#lineNumber) warnings.push("The last line is cut short, and was left out.");
     else if (count > 0) warnings.push(`Damaged lines were left out: ${count}, from line ${first} on.`);
     return warnings;

@@ -6,6 +6,9 @@ import { FORMAT, type RecordingHeader, VERSION } from "./format.js";
 import { LogWriter } from "./log-writer.js";
 import { createFile } from "./new-file.js";
 
+/** Room for a session's whole window of payloads, in hex. */
+const BACKLOG_BYTES = 128 * 1024 * 1024;
+
 export interface RecordOptions {
   readonly path: string;
   /** Replaces a file that exists. Default false. */
@@ -23,7 +26,7 @@ export async function startRecorder(
     console.error(`moqtap: the recording ${path} stops here, and traffic goes on: ${messageOf(error)}`);
   });
   stream.write(`${toJson({ format: FORMAT, version: VERSION, ...run })}\n`);
-  const writer = new LogWriter(log, stream, { schedule: setImmediate });
+  const writer = new LogWriter(log, stream, { schedule: setImmediate, backlogBytes: BACKLOG_BYTES });
   return (): Promise<void> => {
     writer.finish();
     return closed;
