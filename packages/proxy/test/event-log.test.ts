@@ -92,3 +92,18 @@ test("a stalled stream is given its backlog and no more, and the rest is counted
   const lost = lines.filter(({ type }) => type === "EventsLost");
   expect([lines[0].seq, lost.length, lines.length - 1 + lost[0].count]).toEqual([1, 1, MANY]);
 });
+
+test("a late reader learns of a session that is still open, however many others have come and gone", async () => {
+  const { add, rest } = rig({ types: new Set(["SessionStarted", "DraftDetected", "SessionEnded"]) });
+  for (let sessionId = 1; sessionId < 5000; sessionId++) {
+    add("SessionStarted", { sessionId });
+    add("DraftDetected", { sessionId });
+    if (sessionId !== 2) add("SessionEnded", { sessionId });
+  }
+  for (let count = 0; count < MANY; count++) add("Object");
+  const early = (await rest()).filter(({ sessionId }) => sessionId < 3000);
+  expect(early).toMatchObject([
+    { type: "SessionStarted", sessionId: 2 },
+    { type: "DraftDetected", sessionId: 2 },
+  ]);
+});

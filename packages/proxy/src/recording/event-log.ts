@@ -41,6 +41,8 @@ export class EventLog {
   /** Sessions' starts and ends and the control plane, kept for longer, so that a late reader has the context. */
   readonly #landmarks = new Map<number, Entry>();
   #landmarkWeight = 0;
+  /** Starts and drafts that are older than every landmark, of the sessions whose end is not. By `seq`. */
+  readonly #openings = new Map<number, ProxyEvent>();
   readonly #listeners = new Set<LogListener>();
 
   add(event: ProxyEvent): void {
@@ -62,7 +64,9 @@ export class EventLog {
   /** The entries that are still held after `seq`, oldest first. */
   *after(seq: number): Generator<Entry> {
     if (seq + 1 < this.#oldest) {
-      for (const entry of this.#landmarks.values()) if (entry.seq > seq && entry.seq < this.#oldest) yield entry;
+      for (const kept of [this.#openings, this.#landmarks]) {
+        for (const entry of kept.values()) if (entry.seq > seq && entry.seq < this.#oldest) yield entry;
+      }
     }
     for (let next = Math.max(seq + 1, this.#oldest); next <= this.newest; next++) {
       const entry = this.#ring[next % MAX_EVENTS];
@@ -88,6 +92,17 @@ export class EventLog {
       if (this.#landmarks.size <= MAX_LANDMARKS && this.#landmarkWeight <= MAX_LANDMARK_CHARACTERS) return;
       this.#landmarks.delete(seq);
       this.#landmarkWeight -= weightOf(oldest);
+      if (!("line" in oldest)) this.#keepOpening(oldest);
+    }
+  }
+
+  #keepOpening(event: ProxyEvent): void {
+    if (event.type === "SessionStarted") {
+      this.#openings.set(event.seq, event);
+    } else if (event.type === "DraftDetected" || event.type === "SessionEnded") {
+      const own = [...this.#openings.values()].filter(({ sessionId }) => sessionId === event.sessionId);
+      if (event.type === "SessionEnded") for (const { seq } of own) this.#openings.delete(seq);
+      else if (own.length > 0) this.#openings.set(event.seq, event);
     }
   }
 }
