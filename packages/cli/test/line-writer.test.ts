@@ -59,3 +59,17 @@ test("a burst in one turn that passes the backlog is counted, though nothing fol
   const lines = await catchUp();
   expect(lines.at(-1)).toBe(`lost ${9 * 1024 - (lines.length - 1)}`);
 });
+
+test("a reader that keeps up, as a file does, loses nothing of a burst", () => {
+  let length = 0;
+  const stream = new Writable({
+    write(chunk, _, done) {
+      length += chunk.length;
+      done();
+    },
+  });
+  const writer = new LineWriter(stream, (count) => `lost ${count}`);
+  for (let n = 0; n < 20 * 1024; n++) writer.write(() => LINE);
+  writer.flush(true);
+  expect(length).toBe(20 * MIB);
+});

@@ -1,6 +1,8 @@
 import type { Writable } from "node:stream";
 
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
+/** A burst is written as it grows, or it would pass the backlog before the reader had been offered any of it. */
+const MAX_BATCH_LENGTH = 64 * 1024;
 
 /** Writes lines in batches. A slow reader never stalls traffic: past a backlog, lines are dropped and counted. */
 export class LineWriter {
@@ -24,6 +26,7 @@ export class LineWriter {
     if (text === undefined) return;
     if (this.batch === "") setImmediate(() => this.flush());
     this.batch += `${text}\n`;
+    if (this.batch.length >= MAX_BATCH_LENGTH) this.flush();
   }
 
   /** `final` reports a loss without waiting for the reader to catch up. */
