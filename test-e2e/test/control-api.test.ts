@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
@@ -158,6 +159,11 @@ test("bad requests get a status and a cause, and change nothing", async () => {
     ["POST", "/api/sessions/1/inject", { to: "client", hex: "0" }, 400, /hex/],
     ["POST", "/api/sessions/1/reset-stream", { key: "x" }, 409, /no stream/],
     ["GET", "/api/events?types=Objects", undefined, 400, /types/],
+    ["GET", "/api/events?follow=false&types=Object&types=Datagram", undefined, 400, /types.*once/],
+    ["GET", "/api/events?follow=false&after=", undefined, 400, /after.*empty/],
+    ["GET", "/api/sessions?open=true", undefined, 400, /"open".*no query/],
+    ["POST", "/api/sessions/1/close?code=3", undefined, 400, /"code".*no query/],
+    ["POST", "/api/rules?at=0", LOSE, 400, /"at".*position/],
     ["GET", "/api/sessions/1/close", undefined, 405, /POST/],
     ["GET", "/package.json", undefined, 404, /nothing at/],
   ];
@@ -173,7 +179,25 @@ test("bad requests get a status and a cause, and change nothing", async () => {
   expect(await deliver(0)).toEqual([0, 1, 2, 3]);
 });
 
+test("an event stream that waits behind another on its connection takes no reader's place", async () => {
+  const { proxy } = await rig(route, { ui: true });
+  const socket = connect(Number(new URL(proxy.uiUrl).port), "127.0.0.1");
+  socket.write("GET /api/events HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(32));
+  await once(socket, "data");
+  socket.destroy();
+  const readers = await Promise.all(Array.from({ length: 31 }, () => fetch(`${proxy.uiUrl}/api/events`)));
+  expect(readers.map(({ status }) => status)).toEqual(Array(31).fill(200));
+});
+
 describe("access", () => {
+  test("an allowed host may be given as Host has it, with a port or brackets", async () => {
+    const allowedHosts = ["Proxy.test:8080", "[2001:db8::1]", "2001:db8::2"];
+    const { proxy } = await rig(route, { ui: { allowedHosts } });
+    const statusOf = async (host) => (await call(proxy.uiUrl, "GET", "/api/status", undefined, { host })).status;
+    for (const host of ["proxy.test:8080", "[2001:db8::1]:80", "[2001:db8::2]"]) expect(await statusOf(host)).toBe(200);
+    expect(await statusOf("other.test:8080")).toBe(403);
+  });
+
   test("a foreign Host or Origin is refused, on every path", async () => {
     const { proxy } = await rig(route, { ui: { allowedHosts: ["proxy.test"] } });
     expect(proxy.uiUrl).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);

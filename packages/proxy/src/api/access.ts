@@ -22,6 +22,11 @@ function isLoopback(host: string): boolean {
   return host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."));
 }
 
+/** A host without its port or brackets. */
+function nameOf(host: string): string {
+  return (isIP(host) ? host : host.replace(/:\d+$/, "").replace(/^\[(.*)\]$/, "$1")).toLowerCase();
+}
+
 function digest(text: string): Buffer {
   return createHash("sha256").update(text).digest();
 }
@@ -37,7 +42,7 @@ export class Access {
     this.host = host.toLowerCase();
     this.port = port;
     this.#token = token || undefined;
-    this.#names = [host, ...allowedHosts].map((name) => name.toLowerCase());
+    this.#names = [host, ...allowedHosts].map(nameOf);
     if (!Number.isInteger(port) || port < 0 || port > 65_535) {
       throw new OptionError(`The page's port must be from 0 to 65535, not ${port}.`);
     }
@@ -50,10 +55,7 @@ export class Access {
   }
 
   checkSite({ headers: { host = "", origin } }: IncomingMessage): void {
-    const name = host
-      .toLowerCase()
-      .replace(/:\d+$/, "")
-      .replace(/^\[(.*)\]$/, "$1");
+    const name = nameOf(host);
     const ours = isLoopback(name) || this.#names.includes(name) || (isIP(name) !== 0 && !isLoopback(this.host));
     if (!ours) throw new HttpError(403, "This Host is foreign. If it is a name of this machine, add --ui-allow-host.");
     if (origin !== undefined && origin !== `http://${host}`) throw new HttpError(403, "This Origin is foreign.");

@@ -57,7 +57,7 @@ export class Api {
     const streams = new EventStreams(context.log);
     const router = routerOf({
       "GET /api/status": () => statusOf(context),
-      "GET /api/events": (call) => streams.open(call),
+      "GET /api/events?after&types&follow": (call) => streams.open(call),
       "GET /api/drafts/*": ({ name }) => draftInfo(parse(z.coerce.number().int().nonnegative(), name)),
       "GET /metrics": (call) => sendMetrics(context, call),
       ...sessionRoutes(context),

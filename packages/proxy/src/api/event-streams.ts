@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { EVENT_TYPES } from "@moqtap/engine/internal";
 import { z } from "zod";
 import type { EventLog } from "../recording/event-log.js";
@@ -27,8 +28,10 @@ export class EventStreams {
 
   constructor(private readonly log: EventLog) {}
 
-  open({ query, response }: Call): void {
-    const { after, types, follow } = parse(selection, Object.fromEntries(query));
+  async open({ query, response }: Call): Promise<void> {
+    const { after, types, follow } = parse(selection, query);
+    // A response that waits behind another is never told that its connection has closed, so it would keep its place.
+    if (!response.socket) await once(response, "socket");
     if (this.#writers.size >= MAX_READERS) throw new HttpError(429, `Up to ${MAX_READERS} event streams may be open.`);
     response.writeHead(200, { "content-type": "application/x-ndjson", connection: "close" }).flushHeaders();
     const schedule = (slice: () => void): void => {

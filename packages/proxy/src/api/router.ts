@@ -11,13 +11,16 @@ const MAX_BODY_DEPTH = 32;
 export interface Call {
   /** What stood for the route's `*`. */
   readonly name: string;
-  readonly query: URLSearchParams;
+  readonly query: Readonly<Record<string, string>>;
   /** Undefined if it was empty. */
   readonly body: unknown;
   readonly response: ServerResponse;
 }
 
-/** By method and path, such as "GET /api/sessions/*". A route returns its JSON, or answers by itself. */
+/**
+ * By method, path and the names that the query may have, such as "GET /api/sessions/*" or "GET /api/events?after&types".
+ * A route returns its JSON, or answers by itself.
+ */
 export type Routes = Readonly<Record<string, (call: Call) => unknown>>;
 
 /** Reads a request's data by `schema`, or throws an error that names each bad field. */
@@ -26,6 +29,17 @@ export function parse<T>(schema: z.ZodType<T>, data: unknown): T {
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => [z.core.toDotPath(path), message].filter(Boolean));
   throw new HttpError(400, problems.map((parts) => parts.join(": ")).join("\n"));
+}
+
+/** Refuses what would otherwise be ignored, since the answer would then claim what was not done. */
+function queryOf(given: URLSearchParams, names: readonly string[]): Call["query"] {
+  for (const [name, value] of given) {
+    const takes = names.length > 0 ? names.join(", ") : "no query";
+    if (!names.includes(name)) throw new HttpError(400, `${JSON.stringify(name)} is unknown: this takes ${takes}.`);
+    if (given.getAll(name).length > 1) throw new HttpError(400, `${name}: give it once.`);
+    if (value === "") throw new HttpError(400, `${name}: the value is empty.`);
+  }
+  return Object.fromEntries(given);
 }
 
 async function bodyOf(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
@@ -59,10 +73,10 @@ function requireShallow(value: unknown, depth: number): void {
 
 export function routerOf(routes: Routes): Handler {
   const table = Object.entries(routes).map(([key, run]) => {
-    const [method, path = ""] = key.split(" ");
-    return { method, pattern: new RegExp(`^${path.replace("*", "([^/]+)")}/?$`), run };
+    const [method, path = "", ...queryNames] = key.split(/[ ?&]/);
+    return { method, pattern: new RegExp(`^${path.replace("*", "([^/]+)")}/?$`), queryNames, run };
   });
-  return async (request, response, { pathname, searchParams: query }): Promise<void> => {
+  return async (request, response, { pathname, searchParams }): Promise<void> => {
     const fitting = table.filter(({ pattern }) => pattern.test(pathname));
     const route = fitting.find(({ method }) => method === request.method);
     if (fitting.length === 0) throw new HttpError(404, `There is nothing at ${pathname}.`);
@@ -72,6 +86,7 @@ export function routerOf(routes: Routes): Handler {
       throw new HttpError(405, `${pathname} takes ${allowed}.`);
     }
     const body = await bodyOf(request, response);
+    const query = queryOf(searchParams, route.queryNames);
     try {
       const name = decodeURIComponent(route.pattern.exec(pathname)?.[1] ?? "");
       const result = await route.run({ name, query, body, response });

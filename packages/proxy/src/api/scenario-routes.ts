@@ -33,8 +33,8 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
 
   return {
     "GET /api/rules": () => editor().list(),
-    "POST /api/rules": ({ body, query, response }) => {
-      const warnings = editor().add(body, parse(placing, Object.fromEntries(query)).position);
+    "POST /api/rules?position": ({ body, query, response }) => {
+      const warnings = editor().add(body, parse(placing, query).position);
       response.statusCode = 201;
       return { ...rule(nameIn(body)), warnings };
     },
