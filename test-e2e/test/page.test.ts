@@ -129,6 +129,13 @@ describeUnless(noChromium, "the page", () => {
     await expectHostileTextToBeText(view);
   });
 
+  test("a token in the address is taken as it is written, or percent-encoded", async () => {
+    const { proxy } = await watched({ ui: { token: "a+b/c==" } });
+    for (const token of ["a+b/c==", "a%2Bb%2Fc%3D%3D"]) {
+      await (await open(`${proxy.uiUrl}/#token=${token}`)).shows(".badge", "Live");
+    }
+  });
+
   test("an exported file opens from disk, in the dark, and zooms and pans", async () => {
     const output = join(scratch, "report.html");
     expect((await moqtap("export", VERSION_1, "-o", output).exited).code).toBe(0);

@@ -78,6 +78,21 @@ describe("an object's fate", () => {
     expect(builder.trace.lost).toBe(7);
   });
 
+  test.each(["before", "after"])("a datagram that was not sent is the one marked, with the report %s it", (when) => {
+    const { add, session } = feed();
+    for (const [objectId, size] of [10, 500, 500, 10].entries()) {
+      const impairment = { kind: "DatagramNotSent", reason: "too-large", bytes: size, limit: 100 };
+      const report = (now) => size > 100 && when === now && add(1, "Impairment", { from: "relay", impairment });
+      report("before");
+      add(1, "Datagram", { from: "relay", decoded: true, size, trackAlias: "1", objectId: String(objectId) });
+      report("after");
+    }
+    const { objects, notes } = session();
+    expect(objects.fate).toEqual([Fate.Waiting, Fate.Withheld, Fate.Withheld, Fate.Waiting]);
+    expect(objects.mark).toEqual([Mark.None, Mark.Impaired, Mark.Impaired, Mark.None]);
+    expect(notes.map(({ unit, lane }) => [unit, lane])).toEqual(objects.seq.slice(1, 3).map((seq) => [seq, 0]));
+  });
+
   test("refusals and impairments are in plain words", () => {
     const { add, object, session } = feed();
     add(1, "ActionRefused", { unit: object(1, 0), action: "DropElide", refusal: { kind: "WouldDestroyStatusObject" } });
@@ -99,6 +114,12 @@ test("data that outruns its name joins that track's lane, and a reused alias get
   object(3, 0, { ...on(7), track: { namespace: ["live"], name: "audio" } });
   expect(session().lanes.map(({ label }) => label)).toEqual(["live/video", "live/audio"]);
   expect(session().objects.lane).toEqual([0, 0, 1]);
+});
+
+test("a later release's event that is about no session opens none", () => {
+  const { builder, add } = feed();
+  add(1, "OfALaterRelease", { sessionId: 0 });
+  expect(builder.trace.sessions).toEqual([]);
 });
 
 test("packing for export loses nothing", () => {

@@ -34,6 +34,8 @@ export class TraceBuilder {
       if (trace.refusals.push({ seq: event.seq, time: event.time, text }) > MAX_REFUSALS) trace.refusals.shift();
       return;
     }
+    // A later release may have other events that are about no session.
+    if (event.sessionId === 0) return;
 
     const weight = (this.#sessions.get(event.sessionId) ?? this.#open(event.sessionId, event.time)).add(event);
     const control = event.type === "ControlMessage";

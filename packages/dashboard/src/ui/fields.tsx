@@ -58,7 +58,7 @@ export function MessageDetail({ event }: { event: EventOf<"ControlMessage"> }): 
       <div>
         <p class="hint">
           {formatCount(event.size)} bytes on {event.streamRole} stream {event.streamId}
-          {event.raw === undefined && ", left out because they hold a token. --show-tokens keeps them."}
+          {event.raw === undefined && ", left out because they hold a token (see --show-tokens) or a hidden path."}
         </p>
         {event.violation && <p class="hint failed">Breaks the draft: {printable(event.violation)}</p>}
         {event.raw !== undefined && <HexDump hex={event.raw} length={event.size} />}

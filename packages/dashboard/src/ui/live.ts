@@ -20,7 +20,8 @@ export class Live implements Source {
   status: Status | undefined;
   /** Why the last command was refused. */
   problem: string | undefined;
-  token = new URLSearchParams(location.hash.slice(1)).get("token") ?? "";
+  /** A plus sign, which base64 has, would be read as a space. */
+  token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token") ?? "";
   readonly #builder = new TraceBuilder(LIVE_LIMIT);
   #lastSeq = 0;
   /** The proxy's clock less the page's. */
