@@ -123,6 +123,9 @@ importers:
       '@moqtap/capability':
         specifier: workspace:^
         version: link:../capability
+      '@moqtap/dashboard':
+        specifier: workspace:^
+        version: link:../dashboard
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine

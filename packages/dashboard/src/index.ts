@@ -1,4 +1,4 @@
-// What the page and its server share. For @moqtap/proxy alone.
+// What the page and its server share. For @moqtap/proxy and the command alone.
 
 export type * from "./contract.js";
 export { printable, trackLabel } from "./text.js";

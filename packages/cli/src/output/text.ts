@@ -1,17 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
+import { printable } from "@moqtap/dashboard";
 import { toHex } from "@moqtap/proxy/internal";
 import picocolors from "picocolors";
 
 export const colors = picocolors.createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR);
 
-/** Control characters, line separators and the marks that reorder text. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
-
-/** Text from the wire or the user, made harmless on a terminal. */
-export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
+export { printable };
 
 /** Quoted text if the bytes read as text, else hex. Past `limit` bytes it is cut, and says so. */
 export function formatBytes(bytes: Uint8Array, limit = Number.POSITIVE_INFINITY): string {
