@@ -5,14 +5,12 @@ import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, it } from "vitest";
 import { rootTarball } from "../src/tarballs.js";
-import { draftOf, drafts, nodeEntries, packageNamed, root, rootManifest, SCOPE } from "../src/workspace.js";
+import { draftOf, drafts, packageNamed, publicSubpaths, root, rootManifest } from "../src/workspace.js";
 import { type Application, applicationWith, NODE_TYPES } from "./application.js";
 import { consumerSource } from "./consumer-source.js";
 import { sessionThrough } from "./session.js";
 
-const subpaths = [...nodeEntries.keys()]
-  .filter((specifier) => !specifier.endsWith("/internal"))
-  .map((specifier) => `moqtap/${specifier.slice(SCOPE.length)}`);
+const subpaths = publicSubpaths.map((subpath) => `moqtap/${subpath}`);
 
 function installFromGit(app: Application): Promise<unknown> {
   // The clone that npm makes need not compile again what this checkout has compiled.
@@ -44,6 +42,13 @@ function itIsWhole(app: Application): void {
       console.log(JSON.stringify([...Array(100).keys()].filter(draftIsCompiled)));
       for (const subpath of ${JSON.stringify(subpaths)}) await import(subpath);`);
     expect(compiled).toEqual(drafts.map(draftOf));
+  });
+
+  it("offers the packages' entry points, but not the internal ones", async () => {
+    const loads = await app.evaluate(`
+      const names = ["moqtap/scenario", "moqtap/quic/network", "moqtap/proxy/internal", "moqtap/dashboard"];
+      console.log(JSON.stringify(await Promise.all(names.map((name) => import(name).then(() => true, () => false)))));`);
+    expect(loads).toEqual([true, true, false, false]);
   });
 
   it("serves the web page", async () => {

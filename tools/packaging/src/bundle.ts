@@ -2,7 +2,16 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, posix, relative, sep } from "node:path";
 import { build, type Plugin } from "esbuild";
-import { drafts, nodeEntries, packageNamed, published, root, rootManifest, SCOPE } from "./workspace.js";
+import {
+  drafts,
+  nodeEntries,
+  packageNamed,
+  publicSubpaths,
+  published,
+  root,
+  rootManifest,
+  SCOPE,
+} from "./workspace.js";
 
 const dist = join(root, "dist");
 // dist stands for the top of every package, and this for its dist: "../package.json" and "../prebuilt" still resolve.
@@ -16,9 +25,7 @@ const libraryEntries = new Map<string, string>([
     `export * from "@moqtap/proxy";
 export { Capabilities, draftIsCompiled, loadInstalledDrafts } from "@moqtap/capability";\n`,
   ],
-  ...[...nodeEntries.keys()]
-    .filter((specifier) => !/\/(internal|dashboard)\b/.test(specifier))
-    .map((specifier) => [`lib/${specifier.slice(SCOPE.length)}`, `export * from "${specifier}";\n`] as const),
+  ...publicSubpaths.map((subpath) => [`lib/${subpath}`, `export * from "${SCOPE}${subpath}";\n`] as const),
 ]);
 
 function generatedEntries(sources: ReadonlyMap<string, string>): Plugin {

@@ -81,3 +81,8 @@ export const nodeEntries: ReadonlyMap<string, string> = new Map(
   // Reversed, because the first condition that fits wins.
   published.flatMap((each) => entryPointsOf(each).reverse()).map(({ specifier, file }) => [specifier, file]),
 );
+
+/** What the single package offers users: each entry that is not only for moqtap's own packages, without the scope. */
+export const publicSubpaths: readonly string[] = [...nodeEntries.keys()]
+  .filter((specifier) => !/\/(internal|dashboard)\b/.test(specifier))
+  .map((specifier) => specifier.slice(SCOPE.length));
