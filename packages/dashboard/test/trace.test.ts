@@ -78,15 +78,13 @@ describe("an object's fate", () => {
     expect(builder.trace.lost).toBe(7);
   });
 
-  test.each(["before", "after"])("a datagram that was not sent is the one marked, with the report %s it", (when) => {
+  test("a datagram that was not sent is the one marked, however late the report", () => {
     const { add, session } = feed();
-    for (const [objectId, size] of [10, 500, 500, 10].entries()) {
-      const impairment = { kind: "DatagramNotSent", reason: "too-large", bytes: size, limit: 100 };
-      const report = (now) => size > 100 && when === now && add(1, "Impairment", { from: "relay", impairment });
-      report("before");
-      add(1, "Datagram", { from: "relay", decoded: true, size, trackAlias: "1", objectId: String(objectId) });
-      report("after");
-    }
+    const units = [10, 500, 500, 10].map((size, objectId) =>
+      add(1, "Datagram", { from: "relay", decoded: true, size, trackAlias: "1", objectId: String(objectId) }),
+    );
+    const impairment = { kind: "DatagramNotSent", reason: "too-large", bytes: 500, limit: 100 };
+    for (const unit of units.slice(1, 3)) add(1, "Impairment", { from: "relay", unit, impairment });
     const { objects, notes } = session();
     expect(objects.fate).toEqual([Fate.Waiting, Fate.Withheld, Fate.Withheld, Fate.Waiting]);
     expect(objects.mark).toEqual([Mark.None, Mark.Impaired, Mark.Impaired, Mark.None]);

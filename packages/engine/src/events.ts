@@ -32,6 +32,7 @@ export type Impairment =
   | { readonly kind: "FramerBypass"; readonly reason: BypassReason }
   | { readonly kind: "ControlFrameNotDecodable"; readonly detail: string }
   | { readonly kind: "ElideFixupLost" | "CoarseReleaseTimer" | "ControlStreamTruncated" | "GoawayLeavesProxy" }
+  | { readonly kind: "StreamNotShaped" }
   | { readonly kind: "EgressQueueFull"; readonly scope: "stream" | "session" }
   /** `requested` is undefined where a gate, or the stream to be followed, outlasted the longest hold. */
   | { readonly kind: "HoldClamped"; readonly requested: number | undefined; readonly applied: number }

@@ -43,6 +43,8 @@ export function explainImpairment(impairment: Impairment): string {
       return `the other leg cannot carry code ${impairment.code}, so ${impairment.sent} was sent`;
     case "ShapeRuleUnmatchable":
       return `shaping class ${impairment.class} is keyed on ${impairment.key}, which nothing that it could claim carries`;
+    case "StreamNotShaped":
+      return "the stream was already passing straight through when shaping was set, so it stays unshaped";
     case "TrackNameAwaited":
       return `data for alias ${impairment.trackAlias} waited ${impairment.waited.toFixed(1)} ms for its track's name, which ${impairment.found ? "came" : "did not come"}`;
     case "LimitReached":

@@ -177,6 +177,18 @@ describe("shaping", () => {
     expect(r.data[0].end.kind).toBe("fin");
   });
 
+  test("that is set later says which open stream it does not reach, once", async () => {
+    const r = await established({ observe: true });
+    const bytes = Buffer.concat(subgroup(r.codec, [large(0, 100), large(1, 100), large(2, 100)]));
+    const stream = r.relay.openUni();
+    stream.write(bytes.subarray(0, 50));
+    await r.clock.advance(0);
+    r.engine.setShaping(rate(8000));
+    stream.write(bytes.subarray(50));
+    await r.clock.advance(0);
+    expect([hex(r.data[0].bytes), r.impairments()]).toEqual([hex(bytes), [{ kind: "StreamNotShaped" }]]);
+  });
+
   test("does not count a Delay toward an object's age", async () => {
     const shaping = rate(800_000, { maxAgeMs: 100, expiry: "reset" });
     const r = await established({ shaping, hook: onObjectId(0, Action.pass().delayed(200)) });

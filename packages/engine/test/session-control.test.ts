@@ -137,14 +137,16 @@ describe("limits", () => {
     expect([hex(r.up.received.bytes), r.impairments()[0].kind]).toEqual(["03ffff01", "ControlFrameNotDecodable"]);
   });
 
-  test("each datagram over a leg's cap is reported", async () => {
-    const r = await established({ observe: true, session: { maxDatagramSize: { client: 5 } } });
+  test.each([undefined, { onDatagram() {} }])("each datagram over a leg's cap is reported (hook: %o)", async (hook) => {
+    const r = await established({ observe: true, hook, session: { maxDatagramSize: { client: 5 } } });
     for (const size of [5, 6, 7]) r.relay.connection.sendDatagram(new Uint8Array(size));
     await r.clock.advance(0);
     expect(r.client.datagrams).toHaveLength(1);
     expect(r.impairments()).toEqual(
       [6, 7].map((bytes) => ({ kind: "DatagramNotSent", reason: "too-large", bytes, limit: 5 })),
     );
+    const sizeOf = (unit) => r.events.find(({ seq }) => seq === unit).size;
+    expect(r.events.filter(({ type }) => type === "Impairment").map(({ unit }) => sizeOf(unit))).toEqual([6, 7]);
   });
 
   test("a misspelt or senseless limit is named", () => {

@@ -29,15 +29,6 @@ interface Stream {
   unplaced?: Note[];
 }
 
-/** A datagram, or the report that one was not sent. */
-interface DatagramHalf {
-  readonly seq: number;
-  readonly from: string | undefined;
-  readonly size: number;
-  /** On the report. */
-  readonly note?: Note;
-}
-
 /** Weights are in objects, each of which takes about this many bytes. */
 const OBJECT_BYTES = 100;
 const MAX_PAYLOAD_DIGITS = 512;
@@ -58,7 +49,6 @@ export class SessionBuilder {
   readonly #streams = new Map<string, Stream>();
   /** No object before this `seq` is still waiting. */
   #settledBefore = 0;
-  #unpaired: DatagramHalf | undefined;
 
   constructor(id: number, time: number) {
     const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
@@ -173,7 +163,6 @@ export class SessionBuilder {
     // A copy, since a slice of a string keeps the whole of it alive.
     const moreJson = more && JSON.stringify(more);
     objects.more.push(moreJson && JSON.parse(moreJson));
-    if (event.type === "Datagram") this.#pair({ seq: event.seq, from: event.from, size: event.size });
     const laneBytes = lanes.length > lanesBefore ? 200 + lane.label.length * 5 : 0;
     return 1 + (laneBytes + (moreJson ? 100 + moreJson.length : 0)) / OBJECT_BYTES;
   }
@@ -191,6 +180,7 @@ export class SessionBuilder {
     const { session } = this;
     const { seq, time } = event;
     const { key, streamId, rule, from, unit } = event as Partial<EventOf<"ActionApplied">>;
+    const notSent = event.type === "Impairment" && event.impairment.kind === "DatagramNotSent";
     const index = unit === undefined ? undefined : objectIndex(session, unit);
     const message = unit === undefined ? undefined : messageOf(session, unit);
     const stream = key === undefined ? undefined : this.#streamOf(key, streamId, seq);
@@ -214,30 +204,9 @@ export class SessionBuilder {
     }
     if (index !== undefined && mark > (session.objects.mark[index] as Mark)) session.objects.mark[index] = mark;
     if (message && mark > message.mark) message.mark = mark;
-    if (withholds && unit !== undefined) this.#settle(unit, Fate.Withheld);
+    if ((withholds || notSent) && unit !== undefined) this.#settle(unit, Fate.Withheld);
     if (withholds === "stream" && stream) this.#withholdStream(stream);
-    if (event.type === "Impairment" && event.impairment.kind === "DatagramNotSent") {
-      this.#pair({ seq, from, size: event.impairment.bytes, note });
-    }
     return 2 + note.text.length / OBJECT_BYTES;
-  }
-
-  /** DatagramNotSent names no unit. It comes just after its datagram or, where that was sent unread, just before. */
-  #pair(half: DatagramHalf): void {
-    const other = this.#unpaired;
-    const beside = other?.seq === half.seq - 1 && other.from === half.from && other.size === half.size;
-    if (!beside || !other.note === !half.note) {
-      this.#unpaired = half;
-      return;
-    }
-    this.#unpaired = undefined;
-    const [{ note }, { seq: unit }] = half.note ? [half, other] : [other, half];
-    const { objects } = this.session;
-    const index = objectIndex(this.session, unit);
-    if (!note || index === undefined) return;
-    Object.assign(note, { unit, lane: objects.lane[index] });
-    objects.mark[index] = note.mark;
-    this.#settleObject(index, Fate.Withheld);
   }
 
   #settle(unit: number, fate: Fate): void {

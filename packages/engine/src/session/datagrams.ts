@@ -29,6 +29,7 @@ interface Arrival {
 
 export class DatagramPath {
   private readonly to: Side;
+  private readonly sizeCap: number;
   private readonly shaper: DatagramShaper;
   /** For each datagram that waits, what to do if the session ends first. */
   private readonly waiting = new Set<() => void>();
@@ -38,6 +39,7 @@ export class DatagramPath {
     private readonly from: Side,
   ) {
     this.to = otherSide(from);
+    this.sizeCap = session.options.maxDatagramSize?.[this.to] ?? Number.POSITIVE_INFINITY;
     this.shaper = new DatagramShaper(session, from);
   }
 
@@ -50,9 +52,11 @@ export class DatagramPath {
     if (lifetime.silent) return;
 
     if (!(hook?.onDatagram || shaper.active)) {
-      const sent = this.send(bytes) === "sent";
-      const arrival = reporter.observed && this.read(bytes);
-      if (arrival && sent) this.whenLeft(arrival, true);
+      // It leaves before it is read, so that an observer delays nothing.
+      const result = this.trySend(bytes);
+      const arrival = reporter.observed ? this.read(bytes) : undefined;
+      if (result !== "sent") this.reportUnsent(bytes, result, arrival);
+      else if (arrival) this.whenLeft(arrival, true);
     } else if (detector.settled || !session.parses || session.memory.full) {
       this.intercept(bytes);
     } else {
@@ -82,7 +86,7 @@ export class DatagramPath {
 
     const arrival = this.read(bytes);
     if (!arrival) {
-      this.send(bytes);
+      this.send(bytes, undefined);
       return;
     }
     const { info } = arrival;
@@ -202,7 +206,7 @@ export class DatagramPath {
     const { decision } = arrival;
     const variant = contentVariant(decision);
     const { datagrams, effect } = contentOf(variant, arrival);
-    const failure = datagrams.map((bytes) => this.send(bytes)).find((result) => result !== "sent");
+    const failure = datagrams.map((bytes) => this.send(bytes, arrival)).find((result) => result !== "sent");
     if (failure) {
       decision?.failed(`the datagram was not sent: ${failure}`, variant);
       return;
@@ -218,21 +222,26 @@ export class DatagramPath {
       void session.legs[this.to].flushed().then(session.guard(() => session.lifetime.reaches(this.to) && left()));
   }
 
-  private send(bytes: Uint8Array): DatagramResult | "blackhole" {
-    const { lifetime, legs, totals, reporter, options } = this.session;
-    if (lifetime.silent) return "blackhole";
-    const leg = legs[this.to];
-    const cap = options.maxDatagramSize?.[this.to] ?? Number.POSITIVE_INFINITY;
-    let result: DatagramResult = "closed";
-    if (lifetime.reaches(this.to)) result = bytes.length > cap ? "too-large" : leg.sendDatagram(bytes);
-    if (result === "sent") {
-      totals.bytesOut += bytes.length;
-    } else {
-      totals.datagramsNotSent++;
-      const limit = Math.min(cap, leg.maxDatagramSize);
-      reporter.impair({ kind: "DatagramNotSent", reason: result, bytes: bytes.length, limit }, { from: this.from });
-    }
+  private send(bytes: Uint8Array, arrival: Arrival | undefined): DatagramResult | "blackhole" {
+    if (this.session.lifetime.silent) return "blackhole";
+    const result = this.trySend(bytes);
+    if (result !== "sent") this.reportUnsent(bytes, result, arrival);
     return result;
+  }
+
+  private trySend(bytes: Uint8Array): DatagramResult {
+    const { lifetime, legs, totals } = this.session;
+    if (!lifetime.reaches(this.to)) return "closed";
+    const result = bytes.length > this.sizeCap ? "too-large" : legs[this.to].sendDatagram(bytes);
+    if (result === "sent") totals.bytesOut += bytes.length;
+    return result;
+  }
+
+  private reportUnsent({ length: bytes }: Uint8Array, reason: DatagramResult, arrival: Arrival | undefined): void {
+    const { legs, totals, reporter } = this.session;
+    totals.datagramsNotSent++;
+    const limit = Math.min(this.sizeCap, legs[this.to].maxDatagramSize);
+    reporter.impair({ kind: "DatagramNotSent", reason, bytes, limit }, { from: this.from, unit: arrival?.ctx.seq });
   }
 
   /** Counts a datagram as queued until the result is called, or the session ends. */

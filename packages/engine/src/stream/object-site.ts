@@ -41,6 +41,7 @@ export class ObjectSite {
 
     // Shaping goes first, so that no action is reported for an object that it then drops.
     const shaped = pipe.intercepts && shaper.active;
+    if (shaper.active && !shaped) pipe.impair({ kind: "StreamNotShaped" });
     const size = frame.bytes.length + frame.remaining;
     const pacer = shaped ? pipe.shaping.admit(info, seq, size, () => this.mayDrop(frame)) : undefined;
     if (pacer === "reset") return undefined;
