@@ -196,3 +196,38 @@ test("a full RecentMap forgets its oldest entry", () => {
   map.set(5, 5).set(6, 6);
   expect([...map.keys()]).toEqual([5, 6]);
 });
+
+test.each([
+  ["{ openWhen: { gate: go } }", "the session ended while the unit was held", 0],
+  ["{ serializeAfter: first }", "the session ended while the unit was held", 0],
+  ["{ openAfter: 20ms }", undefined, 1],
+])(
+  "a stream under %s that leaves as its session closes has fired only if its wait was over",
+  async (action, note, fired) => {
+    // The delayed object keeps the session draining for long enough.
+    const r = await playing(`
+    marks: [{ name: first, on: stream-header, match: { group: 0 } }]
+    rules:
+      - { name: r, on: stream-header, match: { group: 1 }, do: ${action} }
+      - { name: slow, on: object, match: { group: 2 }, do: { delay: 80ms } }`);
+    r.feed.openSubgroup({ groupId: 0 });
+    await r.clock.advance(0);
+    await r.play([1, 2], 1);
+    r.publisher.close();
+    await r.clock.advance(1000);
+    expect(r.report("r")).toMatchObject({ hits: 1, fired, notes: note ? [note] : [] });
+  },
+);
+
+test("a stream follows one that a rule has finished, though that one's source goes on", async () => {
+  const r = await playing(`rules:
+    - { name: next, on: stream-header, match: { group: 1 }, do: { serializeAfter: first } }
+    - { name: first, on: stream-header, do: pass }
+    - { name: cut, on: object, match: { group: 0 }, do: { finish: { bytes: 0 } } }`);
+  const first = r.feed.openSubgroup({ groupId: 0 });
+  await r.clock.advance(0);
+  await r.play([1], 1);
+  void first.write({ objectId: 0, payload: "a" });
+  await r.clock.advance(100);
+  expect([r.received(), r.report("next").fired]).toEqual([["1.0"], 1]);
+});

@@ -17,6 +17,8 @@ const CUT_SHORT = {
 export class Hit {
   /** True while a whole stream waits. Its fault has happened once its first bytes leave. */
   awaitsStream = false;
+  /** Whether what it waits for has come. A closing session lets a stream go without that, and no event says so. */
+  isDue: () => boolean = () => true;
   private state: "open" | "fired" | "lost" = "open";
   private stopWaiting: (() => void) | undefined;
 
@@ -33,6 +35,7 @@ export class Hit {
   gateFor(latch: Latch | undefined, clock: Clock): Gate {
     if (!latch || latch.gate.released) throw new NotPossible("what it waits for had already passed");
     const gate = new Gate();
+    this.isDue = (): boolean => gate.released;
     const timeout = this.rule.trigger?.timeout;
     const giveUp = (): void => {
       this.miss(`the hold timed out after ${timeout} ms`);
@@ -64,7 +67,8 @@ export class Hit {
 
   /** The unit has left the socket, or its turn has passed. */
   left(): void {
-    if (this.awaitsStream) this.fire();
+    if (this.awaitsStream && !this.isDue()) this.miss(CUT_SHORT.teardown);
+    else if (this.awaitsStream) this.fire();
     if (this.state === "fired") this.signal("forwarded");
   }
 

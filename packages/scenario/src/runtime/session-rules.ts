@@ -23,6 +23,8 @@ export class SessionRules {
   private readonly unitless: Hit[] = [];
   /** The last two streams that each rule or mark took, since the newest may be the one that asks. */
   private readonly recentStreams = new Map<string, string[]>();
+  /** The keys of the streams that neither a peer nor a rule has ended. */
+  private readonly unended = new Set<string>();
 
   /** `start` is the session's first event. */
   constructor(
@@ -58,6 +60,7 @@ export class SessionRules {
   }
 
   onEvent(event: ProxyEvent): void {
+    this.followStreams(event);
     if (event.type === "ActionApplied" || event.type === "ActionRefused" || event.type === "ActionFailed") {
       this.told(event);
     } else if (event.type === "Forwarded") {
@@ -94,7 +97,7 @@ export class SessionRules {
       const answer = build(hit, {
         codec: this.view.facts.codec,
         gate: (): Gate => hit.gateFor(rule.latches.get(rule.scopeOf(unit.session.id)), this.run.clock),
-        streamKey: (): string => this.streamBefore(rule.spec.do.serializeAfter ?? "", unit.key),
+        streamKey: (): string => this.streamBefore(hit, unit.key),
       });
       this.byUnit.set(unit.event.seq, hit);
       return answer;
@@ -124,9 +127,23 @@ export class SessionRules {
     if (control) act(control);
   }
 
-  private streamBefore(name: string, own: string | undefined): string {
+  private followStreams(event: ProxyEvent): void {
+    if (event.type === "StreamOpened") {
+      this.unended.add(event.key);
+      if (event.replyKey) this.unended.add(event.replyKey);
+    } else if (
+      event.type === "StreamEnded" ||
+      (event.type === "ActionApplied" && event.effect.kind === "StreamFinished")
+    ) {
+      this.unended.delete(event.key ?? "");
+    }
+  }
+
+  private streamBefore(hit: Hit, own: string | undefined): string {
+    const name = hit.rule.spec.do.serializeAfter ?? "";
     const key = this.recentStreams.get(name)?.find((candidate) => candidate !== own);
     if (key === undefined) throw new NotPossible(`"${name}" had taken no stream to follow`);
+    hit.isDue = (): boolean => !this.unended.has(key);
     return key;
   }
 
