@@ -131,3 +131,41 @@ test.each([
   expect(engine.sessions()).toEqual([]);
   expect(run.verdict()).toMatchObject(expected);
 });
+
+test.each([
+  ["{ fired: gone, scope: session }", "pass"],
+  ["{ never: gone, scope: session }", "fail"],
+  ["{ order: [{ role: setup }, gone], scope: session }", "pass"],
+  ["{ event: SessionEnded, exactly: 1, scope: session }", "pass"],
+  ["{ event: SessionEnded, exactly: 1 }", "pass"],
+])("with a mark on the session's end, %s is a %s", async (expectation, outcome) => {
+  const r = await playing(`marks: [{ name: gone, event: SessionEnded }]\nexpect: [${expectation}]`);
+  r.subscriber.close();
+  await r.clock.advance(1000);
+  expect(r.run.verdict().outcome).toBe(outcome);
+});
+
+test.each([
+  ["[{ role: subscribe, session: viewer }, { role: setup, from: relay }]", "fail"],
+  ["[{ role: setup, session: 1 }, { role: subscribe }]", "pass"],
+])("an order in each session binds only those that it names: %s", async (order, outcome) => {
+  const r = await playing(`sessions: { viewer: { sends: subscribe } }\nexpect: [{ order: ${order}, scope: session }]`);
+  await (await r.connect()).subscribe();
+  expect(r.run.verdict()).toMatchObject({ outcome });
+});
+
+test("a window that its session's end closed says so", async () => {
+  const r = await playing("expect: [{ role: fetch, within: 5s, scope: session }]");
+  r.subscriber.close();
+  await r.clock.advance(1000);
+  expect(r.run.verdict().expectations[0].detail).toBe("saw 0 before session 1 ended, and wanted 1 at least");
+});
+
+test("a client that is refused does not start waitFor's time", async () => {
+  const r = await rig({});
+  const quiet = r.run.waitFor({ never: { role: "subscribe" }, for: "1s" }).catch(String);
+  r.engine.reportRefused("127.0.0.1:1", "client-failed", "no certificate");
+  await r.clock.advance(2000);
+  await (await r.connect()).subscribe();
+  expect(await quiet).toMatch(/saw 1, and wanted none/);
+});

@@ -28,6 +28,8 @@ class Timeline {
   opened = false;
   /** Matches so far or, for an order, the steps that have happened. */
   count = 0;
+  /** Kept until the session is known to be the expectation's own, since it may get its name later. */
+  disorder: string | undefined;
 
   constructor(readonly session: SessionFacts | undefined) {}
 }
@@ -55,8 +57,7 @@ export class Expectation {
   observe(seen: Observation): void {
     if (this.failure) return;
     const { anchor, repeats, scope } = this.spec;
-    const plain = seen.signal ? undefined : seen.event.type;
-    if (scope === "session" && plain === "SessionStarted") {
+    if (scope === "session" && !seen.signal && seen.event.type === "SessionStarted") {
       const started = this.timelineOf(seen.session);
       if (!anchor) this.open(started, seen.time);
     }
@@ -64,13 +65,14 @@ export class Expectation {
     if (!timeline) return;
 
     this.expire(timeline, seen.time);
+    if (seen.isLast) {
+      if (scope === "session") this.end(timeline, seen.session.id);
+      return;
+    }
     if (!timeline.windows.isEmpty()) this.count(timeline, seen);
+    if (timeline.disorder && this.concerns(timeline)) this.failure ??= timeline.disorder;
     const isAnchor = anchor && seen.signal?.name === anchor.rule && seen.signal.phase === (anchor.phase ?? "fired");
     if (isAnchor && (repeats || !timeline.opened)) this.open(timeline, seen.time);
-    if (scope === "session" && plain === "SessionEnded") {
-      this.expire(timeline, Number.POSITIVE_INFINITY);
-      this.timelines.delete(seen.session.id);
-    }
   }
 
   judge(now: number): Judgement {
@@ -122,7 +124,10 @@ export class Expectation {
     const from = this.isOrder ? timeline.count : 0;
     const step = steps.findIndex((selector, index) => index >= from && selects(selector, seen));
     if (step < 0) return;
-    if (step > from) this.failure = `step ${step + 1} came before step ${from + 1}`;
+    if (step > from) {
+      timeline.disorder ??= `step ${step + 1} came before step ${from + 1}`;
+      return;
+    }
     this.lastMatch = seen;
     this.seen++;
     timeline.count++;
@@ -141,19 +146,24 @@ export class Expectation {
     }
   }
 
-  private expire(timeline: Timeline, now: number): void {
+  private end(timeline: Timeline, sessionId: number): void {
+    this.expire(timeline, Number.POSITIVE_INFINITY, ` before session ${sessionId} ended`);
+    this.timelines.delete(sessionId);
+  }
+
+  private expire(timeline: Timeline, now: number, cutShort?: string): void {
     const { windows, count } = timeline;
     for (let window = windows.peekFront(); window && window.closesAt <= now; window = windows.peekFront()) {
       windows.shift();
       if (!this.concerns(timeline)) continue;
-      if (count - window.base < this.min) this.failure ??= this.shortfall(count - window.base);
+      if (count - window.base < this.min) this.failure ??= this.shortfall(count - window.base, cutShort);
       else this.held++;
     }
   }
 
-  private shortfall(count: number): string {
+  private shortfall(count: number, cutShort?: string): string {
     const { windowMs } = this.spec;
-    const period = windowMs === undefined ? "" : ` within ${windowMs} ms`;
+    const period = cutShort ?? (windowMs === undefined ? "" : ` within ${windowMs} ms`);
     return this.isOrder
       ? `step ${count + 1} did not happen${period}`
       : `saw ${count}${period}, and wanted ${this.min} at least`;

@@ -51,6 +51,8 @@ export interface Observation extends Position {
   /** The subscriber, where this end of a request stream is how the draft unsubscribes. */
   readonly unsubscriber?: Side;
   readonly departed?: boolean;
+  /** Follows a session's end and the marks on it. No selector sees it. */
+  readonly isLast?: boolean;
   readonly signal?: { readonly name: string; readonly phase: Phase };
 }
 

@@ -176,6 +176,7 @@ export class ScenarioRun {
     const marks = this.marksOf(seen);
     for (const name of marks) this.signalAll(name, willLeave ? ["arrived", "fired"] : ALL_PHASES, seen);
     if (willLeave && marks.length > 0) this.marked.set(seen, marks);
+    if (event.type === "SessionEnded") this.publish({ ...seen, time: this.elapsed(), isLast: true });
   }
 
   private departed(view: SessionView, unit: number): void {

@@ -33,6 +33,7 @@ export class Waiters {
   private readonly others = new Denque<[number, Observation]>([], { capacity: REMEMBERED });
   private readonly waiting = new Set<Waiter>();
   private position = 0;
+  private started = false;
   private stopped = false;
 
   /** `elapsed` is the time since the first session started. */
@@ -42,6 +43,7 @@ export class Waiters {
   ) {}
 
   observe(seen: Observation): void {
+    this.started ||= seen.event.type === "SessionStarted";
     (MEDIA.has(seen.event.type) ? this.media : this.others).push([this.position++, seen]);
     for (const waiter of this.waiting) {
       waiter.expectation.observe(seen);
@@ -80,7 +82,7 @@ export class Waiters {
 
   private wakeAtDeadline(waiter: Waiter): void {
     const deadline = waiter.expectation.nextDeadline;
-    if (this.position === 0 || deadline === waiter.deadline || !Number.isFinite(deadline)) return;
+    if (!this.started || deadline === waiter.deadline || !Number.isFinite(deadline)) return;
     waiter.timer?.cancel();
     waiter.deadline = deadline;
     waiter.timer = this.clock.deadline(this.clock.now() + deadline - this.elapsed(), () => {
