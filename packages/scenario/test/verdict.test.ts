@@ -169,3 +169,20 @@ test("a client that is refused does not start waitFor's time", async () => {
   await (await r.connect()).subscribe();
   expect(await quiet).toMatch(/saw 1, and wanted none/);
 });
+
+test.each([
+  ['event: SessionEnded, fields: { reason: { glob: "*timed*" } }', "pass"],
+  ["event: SessionEnded, fields: { reason: Read timed-out }", "pass"],
+  ["event: SessionEnded, fields: { reason: read timed out }", "fail"],
+  ["event: ActionApplied, fields: { rule: lose_it }", "fail"],
+  ["event: ActionApplied, fields: { rule: lose-it, site: object, effect: { kind: elided } }", "pass"],
+  ["on: object, fields: { track: { name: { hex: '766964656f' }, namespace: [live, cam] } }", "pass"],
+  ["on: object, fields: { track: { name: Video } }", "fail"],
+  ["on: object, fields: { track: { namespace: [live, CAM] } }", "fail"],
+])("an event's text is matched as a name is, and its tags in any case: { %s } is a %s", async (selector, outcome) => {
+  const r = await playing(`rules: [{ name: lose-it, on: object, do: drop }]\nexpect: [{ ${selector} }]`);
+  await r.play([0]);
+  r.engine.sessions()[0].close({ code: 1, reason: "Read timed-out" });
+  await r.clock.advance(1000);
+  expect(r.run.verdict().outcome).toBe(outcome);
+});

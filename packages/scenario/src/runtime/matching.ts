@@ -51,7 +51,25 @@ export function sessionMatches(choices: Selector["session"], { id, names }: Sess
   return choices?.some((each) => (typeof each === "string" ? names.has(each) : within([each], id))) ?? true;
 }
 
-function scalarMatches(wanted: unknown, actual: unknown): boolean {
+/** The fields of events that hold free text. Any other string is a tag, which may be written in any case. */
+const TEXT_FIELDS: ReadonlySet<string> = new Set([
+  "reason",
+  "error",
+  "detail",
+  "violation",
+  "path",
+  "protocol",
+  "remoteAddress",
+  "rule",
+  "class",
+  "name",
+  "namespace",
+]);
+
+function scalarMatches(wanted: unknown, actual: unknown, field: string): boolean {
+  if (typeof actual === "string" && (isMap(wanted) || TEXT_FIELDS.has(field))) {
+    return scalarMatches(wanted, utf8.encoder.encode(actual), field);
+  }
   if (typeof actual === "bigint" || typeof actual === "number") {
     const text = typeof wanted === "boolean" ? String(Number(wanted)) : String(wanted);
     return within([readRange(text, readId)], actual);
@@ -62,18 +80,18 @@ function scalarMatches(wanted: unknown, actual: unknown): boolean {
 }
 
 /** A map names only the parts that matter. Parameters are named by their type. */
-function valueMatches(wanted: unknown, actual: unknown): boolean {
+function valueMatches(wanted: unknown, actual: unknown, field = ""): boolean {
   if (Array.isArray(wanted)) {
-    if (!Array.isArray(actual)) return wanted.some((choice) => valueMatches(choice, actual));
-    return wanted.length === actual.length && wanted.every((item, index) => valueMatches(item, actual[index]));
+    if (!Array.isArray(actual)) return wanted.some((choice) => valueMatches(choice, actual, field));
+    return wanted.length === actual.length && wanted.every((item, index) => valueMatches(item, actual[index], field));
   }
   if (isMap(wanted) && Array.isArray(actual)) {
     return Object.entries(wanted).every(([type, value]) => actual.some((pair) => valueMatches({ type, value }, pair)));
   }
   if (isMap(wanted) && isMap(actual))
-    return Object.entries(wanted).every(([key, part]) => valueMatches(part, actual[key]));
+    return Object.entries(wanted).every(([key, part]) => valueMatches(part, actual[key], key));
   try {
-    return scalarMatches(wanted, actual);
+    return scalarMatches(wanted, actual, field);
   } catch (error) {
     if (error instanceof BadValue) return false;
     throw error;
