@@ -10,6 +10,11 @@ import { oneRule, playing, rig, text } from "./rig.js";
 const missing = (received, count) =>
   Array.from({ length: count }, (_, id) => id).filter((id) => !received.includes(`0.${id}`));
 
+function trackOf(name) {
+  const nameBytes = Buffer.from(name);
+  return { namespace: [], namespaceBytes: [], name: text(nameBytes), nameBytes };
+}
+
 test("skip, every and times apply in that order, and a rule that declines passes the unit on", async () => {
   const r = await playing(`rules:
     - { name: lose, on: object, skip: 2, every: 3, times: 2, do: drop }
@@ -230,4 +235,38 @@ test("a stream follows one that a rule has finished, though that one's source go
   void first.write({ objectId: 0, payload: "a" });
   await r.clock.advance(100);
   expect([r.received(), r.report("next").fired]).toEqual([["1.0"], 1]);
+});
+
+test("groups that outran their track's name keep their indexes", async () => {
+  const r = await rig("expect: [{ groupIndex: 0, exactly: 1 }, { track: video, groupIndex: 1, group: 6 }]");
+  await r.connect();
+  // The publisher's answer is late, so its first group has only an alias.
+  const data = (groupId, track) => ({ type: "Datagram", from: "relay", trackAlias: 1n, groupId, track });
+  for (const [seq, event] of [data(5n), data(6n, trackOf("video"))].entries())
+    r.run.onEvent({ ...event, sessionId: 1, seq: 100 + seq, time: 0 });
+  expect(r.run.verdict().reasons).toEqual([]);
+});
+
+test("tracks whose names are not text count their groups apart", async () => {
+  const r = await rig("expect: [{ groupIndex: 0, exactly: 2 }]");
+  await r.connect();
+  for (const id of [0xfe, 0xff]) {
+    const ids = { trackAlias: BigInt(id), groupId: BigInt(id), track: trackOf([id]) };
+    r.run.onEvent({ type: "Datagram", from: "relay", ...ids, sessionId: 1, seq: id, time: 0 });
+  }
+  expect(r.run.verdict().reasons).toEqual([]);
+});
+
+test("a stream's end has the subgroup that only its first object told", async () => {
+  const r = await rig("expect: [{ on: stream-end, subgroup: 4, groupIndex: 0 }]");
+  await r.connect();
+  const stream = { from: "relay", key: "1/relay/3", streamKind: "subgroup", trackAlias: 1n, groupId: 5n };
+  const events = [
+    { type: "StreamHeader" },
+    { type: "Object", subgroupId: 4n, objectId: 4n, indexInStream: 0 },
+    { type: "StreamEnded", end: { kind: "Fin" } },
+  ];
+  for (const [seq, event] of events.entries())
+    r.run.onEvent({ ...stream, ...event, sessionId: 1, seq: 100 + seq, time: 0 });
+  expect(r.run.verdict().reasons).toEqual([]);
 });

@@ -58,7 +58,11 @@ export interface Observation extends Position {
 
 /** The same text for the same track, in every run. */
 export function trackKey({ track, alias }: Pick<Observation, "track" | "alias">): string {
-  return track ? JSON.stringify([track.namespace, track.name]) : String(alias ?? "");
+  if (!track) return String(alias ?? "");
+  const key = JSON.stringify([track.namespace, track.name]);
+  // Names that are not UTF-8 can read the same.
+  if (!key.includes("\ufffd")) return key;
+  return [...track.namespaceBytes, track.nameBytes ?? []].map((part) => Buffer.from(part).toString("hex")).join("/");
 }
 
 /** Follows one session's events. */
@@ -112,7 +116,12 @@ export class SessionView {
       case "Object":
       case "Datagram": {
         const site = event.type === "Object" ? "object" : "datagram";
-        return { site, ...this.positionOf(event), object: event.objectId, size: event.payloadLength };
+        const position = this.positionOf(event);
+        // Some headers leave the subgroup's ID to the first object.
+        if (event.type === "Object" && event.streamKind === "subgroup" && event.indexInStream === 0) {
+          this.streams.set(event.key, position);
+        }
+        return { site, ...position, object: event.objectId, size: event.payloadLength };
       }
       case "StreamEnded": {
         const position = this.streams.get(event.key) ?? { stream: event.streamRole };
@@ -155,13 +164,18 @@ export class SessionView {
 
   private positionOf(event: Extract<ProxyEvent, { type: "StreamHeader" | "Object" | "Datagram" }>): Position {
     const { streamKind: stream, trackAlias: alias, groupId: group, subgroupId: subgroup, priority } = event;
-    const groupIndex =
-      group === undefined ? undefined : this.indexOf(event.from + trackKey({ track: event.track, alias }), group);
+    const groupIndex = group === undefined ? undefined : this.indexOf(event.from, event.track, alias, group);
     return { stream, alias, group, groupIndex, subgroup, priority };
   }
 
-  private indexOf(track: string, group: bigint): number {
-    const known = this.groups.obtain(track, () => ({ next: 0, indexes: new RecentMap(MAX_GROUPS_PER_TRACK) }));
+  private indexOf(from: Side, track: Track | undefined, alias: bigint | undefined, group: bigint): number {
+    const known = this.groups.obtain(from + trackKey({ track, alias }), () => {
+      // Groups that outran the track's name were counted under its alias.
+      const unnamed = from + trackKey({ alias });
+      const early = alias === undefined ? undefined : this.groups.get(unnamed);
+      if (early) this.groups.delete(unnamed);
+      return early ?? { next: 0, indexes: new RecentMap(MAX_GROUPS_PER_TRACK) };
+    });
     return known.indexes.obtain(group, () => known.next++);
   }
 }
