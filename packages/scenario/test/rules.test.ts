@@ -270,3 +270,24 @@ test("a stream's end has the subgroup that only its first object told", async ()
     r.run.onEvent({ ...stream, ...event, sessionId: 1, seq: 100 + seq, time: 0 });
   expect(r.run.verdict().reasons).toEqual([]);
 });
+
+test("a moment at time 0 comes in the first session, though a real clock moves as that starts", async () => {
+  const r = await rig(oneRule("when: { time: 0s }, do: { blackhole: { for: 1ms } }"));
+  const now = r.clock.now.bind(r.clock);
+  let readings = 0;
+  r.clock.now = () => now() + ++readings / 1e6;
+  await r.connect();
+  await r.clock.advance(10);
+  expect(r.report("r").fired).toBe(1);
+});
+
+test.each([
+  [2000, 1],
+  [7000, 0],
+])("a session that starts at %i ms meets { time: 1s, plus: 5s } %i times", async (start, fired) => {
+  const r = await playing(oneRule("when: { time: 1s, plus: 5s }, match: { session: 2 }, do: { close: { code: 1 } }"));
+  await r.clock.advance(start);
+  await r.connect();
+  await r.clock.advance(10_000);
+  expect(r.report("r").fired).toBe(fired);
+});

@@ -11,8 +11,8 @@ import { Latch, Rule, WHOLE_RUN } from "./rule.js";
 /** What the rulebook needs from the run. */
 export interface RulebookContext {
   readonly clock: Clock;
-  /** Undefined before the first session. */
-  elapsed(): number | undefined;
+  /** Zero before the first session. */
+  elapsed(): number;
   sessionIds(): number[];
   /** The moment of a rule with no unit has come, for one session or for the whole run. */
   due(rule: Rule, scope: number): void;
@@ -42,7 +42,7 @@ export class Rulebook {
     for (const name of this.gates.keys()) if (!named.includes(name)) this.gates.delete(name);
     for (const name of named) this.gates.set(name, this.gates.get(name) ?? new Gate());
     for (const rule of this.rules.filter((each) => !before.includes(each))) {
-      for (const id of this.context.sessionIds()) this.arm(rule, id);
+      for (const id of this.context.sessionIds()) this.arm(rule, id, this.context.elapsed());
     }
     this.refreshNeeds();
   }
@@ -74,8 +74,9 @@ export class Rulebook {
     }
   }
 
-  sessionStarted(id: number): void {
-    for (const rule of this.rules) this.arm(rule, id);
+  /** `time` is in ms since the first session started. */
+  sessionStarted(id: number, time: number): void {
+    for (const rule of this.rules) this.arm(rule, id, time);
   }
 
   /** Drops what was kept for a session, or for the run. */
@@ -92,14 +93,14 @@ export class Rulebook {
     }
   }
 
-  private arm(rule: Rule, sessionId: number): void {
+  private arm(rule: Rule, sessionId: number, now: number): void {
     const { trigger, spec } = rule;
     const scope = rule.scopeOf(sessionId);
     if (!trigger || rule.latches.has(scope)) return;
-    const wait = trigger.time === undefined ? 0 : trigger.time - (this.context.elapsed() ?? 0);
+    const wait = trigger.time === undefined ? 0 : trigger.time - now;
     const released = trigger.gate !== undefined && this.gate(trigger.gate).released;
     // A moment that passed before this session began is not its moment.
-    if ((released || wait < 0) && scope !== WHOLE_RUN) return;
+    if ((released || wait + (trigger.plus ?? 0) < 0) && scope !== WHOLE_RUN) return;
 
     const latch = new Latch(trigger, this.context.clock);
     rule.latches.set(scope, latch);

@@ -152,7 +152,7 @@ export class ScenarioRun {
       signal: (name, phase, cause): void => this.signal(name, phase, cause),
     });
     this.sessions.set(event.sessionId, session);
-    this.rulebook.sessionStarted(event.sessionId);
+    this.rulebook.sessionStarted(event.sessionId, event.time - this.startedAt);
   }
 
   private endSession(session: SessionRules): void {
