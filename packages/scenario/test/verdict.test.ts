@@ -186,3 +186,39 @@ test.each([
   await r.clock.advance(1000);
   expect(r.run.verdict().outcome).toBe(outcome);
 });
+
+test.each([
+  [
+    "on: object, match: { track: video }, skip: 5, do: drop",
+    "it matched 3 times, and skip, every or probability declined each",
+  ],
+  ["when: { plus: 1h }, do: { close: {} }", "its moment never came"],
+  ["when: { plus: 0s }, match: { session: 2 }, do: { close: {} }", "its moment came, but its match ruled that out"],
+  ["when: { plus: 0s }, enabled: false, do: { close: {} }", "it is not enabled"],
+])("a rule with no hits says why: { %s }", async (rule, why) => {
+  const r = await playing(`rules: [{ name: r, ${rule} }]`);
+  await r.play([0]);
+  expect(r.run.verdict().reasons).toEqual([`rule "r" did not reproduce its fault: ${why}`]);
+});
+
+test("a run that can only be inconclusive is decided", async () => {
+  const rules = [{ name: "lose", on: "object", do: "drop" }];
+  const down = await rig({ rules });
+  down.engine.reportRefused("127.0.0.1:1", "unreachable", "no answer");
+  const wrong = await playing({ rules, drafts: "17.." });
+  for (const { run } of [down, wrong]) expect(run.verdict()).toMatchObject({ outcome: "inconclusive", decided: true });
+});
+
+test("a draft that is only offered decides nothing, since the relay may choose another", async () => {
+  const { run } = await rig({ drafts: 14, rules: [{ name: "lose", on: "object", do: "drop" }] });
+  const tell = (event) => run.onEvent({ ...event, sessionId: 1, seq: 1, time: 0 });
+  const states = [
+    { type: "SessionStarted" },
+    { type: "DraftDetected", draft: 13, source: "client-setup" },
+    { type: "DraftDetected", draft: 12, source: "server-setup" },
+  ].map((event) => {
+    tell(event);
+    return run.verdict().decided;
+  });
+  expect([states, run.verdict().outcome]).toEqual([[false, false, true], "inconclusive"]);
+});

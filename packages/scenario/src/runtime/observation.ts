@@ -29,6 +29,8 @@ export interface SessionFacts {
   readonly names: Set<string>;
   /** False until something has said what the session speaks. */
   detected: boolean;
+  /** True once the relay has said so too. Until then the draft is a guess. */
+  agreed: boolean;
   draft: number | undefined;
   codec: Codec | undefined;
 }
@@ -81,7 +83,7 @@ export class SessionView {
     id: number,
     private readonly namings: NonNullable<ScenarioSpec["sessions"]> = {},
   ) {
-    this.facts = { id, names: new Set(), detected: false, draft: undefined, codec: undefined };
+    this.facts = { id, names: new Set(), detected: false, agreed: false, draft: undefined, codec: undefined };
   }
 
   observe(event: ProxyEvent, time: number): Observation {
@@ -93,11 +95,14 @@ export class SessionView {
     switch (event.type) {
       case "DraftDetected":
         this.facts.detected = true;
+        this.facts.agreed = event.source === "protocol" || event.source === "server-setup";
         this.facts.draft = event.draft;
         this.facts.codec = event.draft === undefined ? undefined : codecFor(event.draft);
         return {};
       case "ControlMessage": {
         if (event.from === "client") this.name(event.message.type, event.role);
+        // A reply that confirms the client's only offer gives no event of its own.
+        else if (event.role === "setup") this.facts.agreed = true;
         const request = event.streamRole === "request" ? this.requests.get(event.key) : undefined;
         if (request && event.role === "subscribe") request.subscriber = event.from;
         if (request && (event.role === "publish-done" || event.role === "request-error"))

@@ -13,6 +13,12 @@ const MAX_KINDS_OF_UNIT = 16_384;
 /** The key of the one state of a rule whose scope is the run. No session has this ID. */
 export const WHOLE_RUN = 0;
 
+const WHY_NOT_TRIGGERED = {
+  never: "its moment never came",
+  enabled: "its moment came, but its match ruled that out",
+  disabled: "its moment came before it was enabled",
+};
+
 /** What became of a rule. */
 export interface RuleReport {
   readonly name: string;
@@ -60,6 +66,9 @@ export class Rule {
   /** By session ID, or under WHOLE_RUN. */
   readonly latches = new Map<number, Latch>();
   readonly tally = { hits: 0, fired: 0, refused: 0, missed: 0 };
+  /** Whether the moment of a rule with no unit has come, and if so whether the rule was enabled then. */
+  due: "never" | "enabled" | "disabled" = "never";
+  private matches = 0;
   private readonly counts = new Map<number, { matched: number; taken: number }>();
   private readonly ordinals = new RecentMap<string, number>(MAX_KINDS_OF_UNIT);
   private readonly notes = new Set<string>();
@@ -84,6 +93,7 @@ export class Rule {
     const scope = this.scopeOf(unit.session.id);
     const count = this.counts.get(scope) ?? { matched: 0, taken: 0 };
     this.counts.set(scope, count);
+    this.matches++;
     const position = ++count.matched - skip;
     if (position < 1 || position % every !== 0 || count.taken >= times) return false;
     if (probability !== undefined && this.draw(unit) >= probability) return false;
@@ -102,6 +112,13 @@ export class Rule {
     this.latches.get(scope)?.cancel();
     this.latches.delete(scope);
     this.counts.delete(scope);
+  }
+
+  /** Why it has no hits, or undefined if no unit matched it. */
+  whyIdle(): string | undefined {
+    const times = this.matches === 1 ? "once" : `${this.matches} times`;
+    if (this.matches > 0) return `it matched ${times}, and skip, every or probability declined each`;
+    return this.spec.when && WHY_NOT_TRIGGERED[this.due];
   }
 
   report(): RuleReport {

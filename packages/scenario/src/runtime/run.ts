@@ -114,7 +114,8 @@ export class ScenarioRun {
     const rules = this.rulebook.rules.map((rule) => rule.report());
     const open = [...this.sessions.values()].map(({ view }) => view.facts);
     const found = { sessions: this.setting.sessions, rules, expectations };
-    return verdictOf(found, this.requiredFaults(open), this.setting.problems(open), failures);
+    const verdict = verdictOf(found, this.requiredFaults(open), this.setting.problems(open), failures);
+    return { ...verdict, decided: verdict.decided || this.setting.isSpoilt(open) };
   }
 
   /** Fixes the verdict, so that what the proxy's own shutdown does is not held for or against anyone. */
@@ -133,7 +134,7 @@ export class ScenarioRun {
     const ofRules = this.rulebook.rules.flatMap((rule) => {
       const report = rule.report();
       const namesTrack = Boolean(rule.spec.match?.track ?? rule.spec.match?.namespace);
-      return report.required ? [faultOf(report, this.setting.whyUnmatched(open, namesTrack))] : [];
+      return report.required ? [faultOf(report, rule.whyIdle() ?? this.setting.whyUnmatched(open, namesTrack))] : [];
     });
     return [...ofRules, ...(this.faultsAtStop ?? this.options.otherFaults?.() ?? [])];
   }

@@ -48,6 +48,7 @@ export class SessionRules {
   /** The moment of a rule with no unit has come, `time` ms into the run. */
   trigger(rule: Rule, time: number): void {
     const moment = { ...this.start, time };
+    rule.due = rule.enabled ? "enabled" : "disabled";
     if (!rule.enabled || !keysMatch(rule.spec.match ?? {}, moment) || !rule.takes(moment)) return;
     const hit = this.hit(rule, moment);
     this.attempt(hit, () => this.actOnSession(hit));

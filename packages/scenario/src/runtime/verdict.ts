@@ -77,6 +77,11 @@ export class Setting {
     return [this.relayDown ?? absence, wrongDraft ?? blindness].filter((problem) => problem !== undefined);
   }
 
+  /** Whether the run can only be inconclusive, whatever comes. */
+  isSpoilt(open: readonly SessionFacts[]): boolean {
+    return Boolean(this.relayDown ?? this.wrongDraft) || open.some((each) => each.agreed && this.draftProblem(each));
+  }
+
   /** Why a rule took nothing, with what there was instead. */
   whyUnmatched(open: readonly SessionFacts[], namesTrack: boolean): string {
     if (this.nothingDecoded(open)) return `nothing matched it; ${UNPARSED}`;
