@@ -13,15 +13,15 @@ import { explainRefusal } from "@moqtap/capability/internal";
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
 import type { Scenario } from "./load.js";
-import { messagesOf, streamsOf, whyNeverMatches, whyNeverSelects } from "./never-matches.js";
-import { describeProblem, type Path, ScenarioError } from "./problems.js";
+import { messagesOf, streamsOf, whyNeverMatches, whyNeverSelects, whyNeverSent } from "./never-matches.js";
+import { describeProblem, type Path, type Problem, ScenarioError } from "./problems.js";
 import { targetOf, triggerOf } from "./references.js";
 import { NotPossible, sessionAction, streamAction, unitAction } from "./runtime/build-action.js";
 import { within } from "./runtime/matching.js";
 import { actsOnSession } from "./runtime/session-rules.js";
 import { nameOf } from "./syntax/actions.js";
-import type { Site } from "./syntax/match.js";
-import type { RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
+import type { Selector, Site } from "./syntax/match.js";
+import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
 
 export interface CheckOptions {
   /** Default: every installed draft that the scenario's `drafts` admits. */
@@ -96,8 +96,11 @@ function takesEverything({ skip, every = 1, probability = 1, times, enabled = tr
 function whyIdle(rule: RuleSpec, { rules }: ScenarioSpec, maxHoldMs: number): string | undefined {
   const wait = Math.max(rule.do.delay?.by ?? 0, rule.do.openAfter ?? 0, triggerOf(rule)?.timeout ?? 0);
   if (wait > maxHoldMs) return `would be cut short: the longest hold is ${maxHoldMs} ms. Raise the limit maxHoldMs.`;
-  if (targetOf(rule) === rule.name && triggerOf(rule) && triggerOf(rule)?.phase !== "arrived") {
+  if (targetOf(rule) === rule.name && triggerOf(rule) && (rule.when || triggerOf(rule)?.phase !== "arrived")) {
     return "could never fire: it waits for itself.";
+  }
+  if (rule.when && rule.scope !== "run" && (rule.skip || (rule.every ?? 1) > 1)) {
+    return 'could never fire: its moment comes once in a session. For the nth time, put count inside "when".';
   }
   const covers = (earlier: RuleSpec): boolean =>
     Object.entries(earlier.match ?? {}).every(([key, value]) =>
@@ -111,6 +114,18 @@ function whyIdle(rule: RuleSpec, { rules }: ScenarioSpec, maxHoldMs: number): st
   return `could never match: "${shadow.name}" comes first and takes all of its units. Move it up.`;
 }
 
+function whyNeverCounts(steps: readonly Selector[], codec: Codec): string | undefined {
+  return steps.map((step) => whyNeverSelects(step, codec)).find(Boolean);
+}
+
+/** What is wrong with an expectation that no installed draft could meet. */
+export function unmatchableProblems({ steps }: ExpectationSpec, path: Path): Problem[] {
+  const reasons = installedDrafts().map((draft) => whyNeverCounts(steps, codecFor(draft) as Codec));
+  return reasons.length > 0 && reasons.every(Boolean)
+    ? [{ path, message: `could never match: ${reasons.at(-1)}` }]
+    : [];
+}
+
 interface Part {
   readonly path: Path;
   readonly title: string;
@@ -121,6 +136,11 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
   const prefixed = (prefix: string, why: string | undefined): string | undefined => why && `${prefix}: ${why}`;
   const never = (why: string | undefined): string | undefined => prefixed("could never match", why);
   return [
+    ...Object.entries(spec.sessions ?? {}).map(([name, { sends }]) => ({
+      path: ["sessions", name],
+      title: `session "${name}"`,
+      problem: (codec: Codec) => never(whyNeverSent(sends, codec)),
+    })),
     ...spec.marks.map(({ name, selector }, index) => ({
       path: ["marks", index],
       title: `mark "${name}"`,
@@ -137,7 +157,7 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
     ...spec.expect.map(({ steps }, index) => ({
       path: ["expect", index],
       title: "the expectation",
-      problem: (codec: Codec) => never(steps.map((step) => whyNeverSelects(step, codec)).find(Boolean)),
+      problem: (codec: Codec) => never(whyNeverCounts(steps, codec)),
     })),
     ...(spec.shaping?.classes ?? []).map(({ name, match = {} }, index) => ({
       path: ["shaping", "classes", index],

@@ -1,8 +1,9 @@
 // Why no traffic of a draft could meet a selector.
 
 import type { Codec } from "@moqtap/wire";
+import { fieldsOfEvent } from "./event-fields.js";
 import { eventsOf } from "./runtime/matching.js";
-import { suggest } from "./syntax/building-blocks.js";
+import { fold, suggest } from "./syntax/building-blocks.js";
 import type { Selector, Site } from "./syntax/match.js";
 
 type Key = keyof Selector;
@@ -103,6 +104,19 @@ function whyNoData(
   return needsGroup ? "only a subgroup stream belongs to one group." : undefined;
 }
 
+function whyNoField({ fields = {} }: Selector, event: string): string | undefined {
+  const known = fieldsOfEvent(event);
+  const stray = Object.keys(fields).find((field) => !known.includes(field));
+  return stray === undefined ? undefined : `${event} has no field "${stray}". ${suggest(stray, known)}`;
+}
+
+function whyNoEnd({ end, on, to }: Selector): string | undefined {
+  if (!end?.every((each) => each === "cancelled")) return undefined;
+  if (on)
+    return 'a cancelled stream does not reach stream-end. A mark or expectation sees it with "event: StreamEnded".';
+  return to && "a cancelled stream's end never leaves. Use from.";
+}
+
 function whyNotThisEvent(selector: Selector, event: string, codec: Codec): string | undefined {
   const allowed = [...ALWAYS, ...(KEYS_OF_EVENT[event] ?? ["from"])];
   const stray = (Object.keys(selector) as Key[]).find((key) => selector[key] !== undefined && !allowed.includes(key));
@@ -110,7 +124,10 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
     const mend = event === "StreamOpened" ? " Nothing has been read yet: use stream-header." : "";
     return `${selector.on ?? event} has no "${stray}".${mend}`;
   }
-  const why = event === "ControlMessage" ? whyNoMessage(selector, codec) : whyNoData(selector, event);
+  const why =
+    event === "ControlMessage"
+      ? whyNoMessage(selector, codec)
+      : (whyNoField(selector, event) ?? whyNoEnd(selector) ?? whyNoData(selector, event));
   return why ?? whyNoCode(selector, event, codec);
 }
 
@@ -125,4 +142,11 @@ export function whyNeverMatches(selector: Selector, codec: Codec): string | unde
   const events = selector.on ? [EVENT_OF_SITE[selector.on]] : eventsOf(selector);
   const reasons = events.map((event) => whyNotThisEvent(selector, event, codec));
   return reasons.includes(undefined) ? undefined : reasons[0];
+}
+
+/** For a session's name, which a message type or a role gives. */
+export function whyNeverSent(sends: string, { messages }: Codec): string | undefined {
+  const roles = [...messages.values()].flatMap((each) => each.roles);
+  if (messages.has(sends) || roles.some((role) => fold(role) === fold(sends))) return undefined;
+  return `the draft has no message or role ${sends}. ${suggest(sends, [...messages.keys()])}`;
 }

@@ -109,6 +109,10 @@ describe("what is refused, with its line and the mend", () => {
     ["network: 4g", 'Did you mean "3g"?'],
     ["expect: [{ namespace: live/cam }]", 'Write ["live","cam"]'],
     ["expect: [{ atLeast: 1 }]", "says nothing to look for"],
+    ["expect: [{ track: a, match: { track: b } }]", "track is both inside match and beside it"],
+    ["marks: [{ name: m, on: object, match: { on: datagram } }]", "on is both inside match and beside it"],
+    [`${CLEAN}expect: [{ fired: lose, on: datagram }]`, "fired and on cannot go together"],
+    [`${CLEAN}expect: [{ never: { fired: lose, event: Shaped } }]`, "fired and event cannot go together"],
     ["x-a: &a [*a]", "inside its own anchor"],
     ["", "a scenario is a map"],
     [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), "Save it as UTF-8"],
@@ -139,11 +143,32 @@ describe("the check", () => {
     [14, "on: object, match: { stream: fetch, alias: 1 }, do: drop", "only a subgroup stream has an alias"],
     [14, "on: stream-open, match: { track: a }, do: pass", "use stream-header"],
     [14, "when: { plus: 1s }, do: { inject: { to: client, message: GOAWAY, fields: { url: a } } }", "cannot be built"],
+    [14, "on: stream-end, match: { end: cancelled }, do: pass", "event: StreamEnded"],
+    [14, "when: { plus: 1s }, skip: 1, do: { close: {} }", "comes once in a session"],
+    [14, "when: { plus: 1s }, every: 2, do: { close: {} }", "comes once in a session"],
+    [14, "when: { rule: r, phase: arrived }, do: { close: {} }", "waits for itself"],
     [14, "on: object, do: pass }, { name: s, on: object, match: { group: 1 }, do: drop", '"r" comes first'],
   ])("on draft %i names { %s }", async (draft, rule, reason) => {
     expect(await findings(oneRule(rule), draft)).toMatchObject([
       { severity: "error", message: expect.stringContaining(reason) },
     ]);
+  });
+
+  test.each([
+    ["sessions: { viewer: { sends: SUBSCRIEB } }", 'Did you mean "SUBSCRIBE"?'],
+    ["expect: [{ never: { on: stream-end, end: cancelled } }]", "event: StreamEnded"],
+    ["expect: [{ never: { end: cancelled, to: client } }]", "never leaves"],
+    ["expect: [{ never: { event: SessionEnded, fields: { faild: true } } }]", 'Did you mean "failed"?'],
+    ["expect: [{ never: { track: video, fields: { payloadLenght: 0 } } }]", 'Did you mean "payloadLength"?'],
+  ])("names %s, which would meet any never", async (content, reason) => {
+    const found = await findings(content, 14);
+    expect(found).toMatchObject([{ severity: "error", message: expect.stringContaining(reason) }]);
+  });
+
+  test("takes a session's role, a cancelled stream's event, and fields that only some events have", async () => {
+    const content = `sessions: { pub: { sends: publish-namespace } }
+expect: [{ end: cancelled }, { event: [Object, Shaped], fields: { outcome: dropped, sessionId: 1 } }]`;
+    expect(await findings(content)).toEqual([]);
   });
 
   test("only warns of a rule that works on some drafts", async () => {

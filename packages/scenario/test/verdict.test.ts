@@ -222,3 +222,11 @@ test("a draft that is only offered decides nothing, since the relay may choose a
   });
   expect([states, run.verdict().outcome]).toEqual([[false, false, true], "inconclusive"]);
 });
+
+test("waitFor refuses what no draft could match, which would hang or meet any never", async () => {
+  const r = await playing({});
+  await r.clock.advance(2000);
+  const misspelt = { never: { message: "SUBSCRIEB" }, for: "1s" };
+  await expect(r.run.waitFor(misspelt)).rejects.toThrow(/could never match.*Did you mean "SUBSCRIBE"/);
+  await expect(r.run.waitFor({ never: { message: "ANNOUNCE" }, for: "1s" })).resolves.toBeUndefined();
+});

@@ -6,6 +6,7 @@
 
 import type { Clock, Hook, HookFactory, ProxyEvent } from "@moqtap/engine";
 import { stringify } from "yaml";
+import { unmatchableProblems } from "../check.js";
 import { NOWHERE, type Scenario } from "../load.js";
 import { read, refuse } from "../problems.js";
 import { expectationProblems } from "../references.js";
@@ -101,6 +102,7 @@ export class ScenarioRun {
     const spec = read(expectation, written, NOWHERE, ["waitFor"]);
     const rules = this.rulebook.rules.map((rule) => rule.spec);
     refuse(expectationProblems({ ...this.scenario.spec, rules }, spec, ["waitFor"]), NOWHERE);
+    refuse(unmatchableProblems(spec, ["waitFor"]), NOWHERE);
     return this.waiters.add(spec, oneLine(written));
   }
 

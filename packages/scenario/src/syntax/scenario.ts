@@ -43,16 +43,23 @@ function ruleProblem(given: RuleSpec): string | undefined {
 export const rule = checked(ruleMap, ruleProblem);
 
 function selectorProblem(given: Selector): string | undefined {
-  return atMostOne(given, "from", "to") ?? atMostOne(given, "on", "event") ?? atMostOne(given, "fired", "to");
+  return atMostOne(given, "from", "to") ?? atMostOne(given, "fired", "on", "event") ?? atMostOne(given, "fired", "to");
+}
+
+function repeatedKey({ match = {}, ...beside }: { readonly match?: Selector }): string | undefined {
+  const key = Object.keys(match).find((each) => each in beside);
+  return key && `${key} is both inside match and beside it. Keep one.`;
 }
 
 const checkedSelector = checked(selector, selectorProblem);
 
 const mark = checked(
-  map({ name, ...optional({ ...selectorKeys, match: selector }) }).transform(({ name, match, ...rest }) => ({
-    name,
-    selector: { ...rest, ...match } as Selector,
-  })),
+  checked(map({ name, ...optional({ ...selectorKeys, match: selector }) }), repeatedKey).transform(
+    ({ name, match, ...rest }) => ({
+      name,
+      selector: { ...rest, ...match } as Selector,
+    }),
+  ),
   (given) => selectorProblem(given.selector) ?? ("fired" in given.selector && "use the rule's own name, not a mark."),
 );
 
@@ -111,6 +118,7 @@ export const expectation = expectationMap.transform((given, ctx): ExpectationSpe
     atMostOne(given, "after", "afterEach") ??
     atMostOne(given, "order", "afterEach") ??
     atMostOne(given, "within", "for") ??
+    repeatedKey(given) ??
     selectorProblem(own) ??
     (never || order ? ownKey && `move ${ownKey} inside "${never ? "never" : "order"}".` : undefined) ??
     (!never && !order && !ownKey ? "says nothing to look for. Add fired, event or a match key." : undefined) ??
