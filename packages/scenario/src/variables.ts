@@ -14,7 +14,9 @@ export function substitute(data: unknown, overrides: Variables, locate: Locate):
   if (!isMap(data) || !isMap(data.vars ?? {})) return data;
   const { vars, ...rest } = data;
   const declared = Object.keys(vars ?? {});
-  const values = new Map(Object.entries({ ...(vars as Variables), ...overrides }));
+  // An undefined value, such as an unset environment variable, would take its key out of a match.
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
+  const values = new Map([...Object.entries(vars ?? {}), ...given]);
   const problems: Problem[] = [];
   const unknown = (name: string, path: Path): void => {
     problems.push({ path, message: `no variable "${name}" is declared under vars. ${suggest(name, declared)}` });
@@ -23,7 +25,8 @@ export function substitute(data: unknown, overrides: Variables, locate: Locate):
 
   const lookUp = (name: string, path: Path): unknown => {
     if (!values.has(name)) unknown(name, path);
-    return values.get(name);
+    // A copy, since the loader fills files in where they stand.
+    return structuredClone(values.get(name));
   };
   const inText = (text: string, path: Path): unknown => {
     const [, only] = WHOLE.exec(text) ?? [];

@@ -77,6 +77,18 @@ describe("a scenario as people save it", () => {
     expect(await errorOf(content)).toMatch(/^s.yaml:2:\d+: .*p-sd.bin: there is no such file/);
     expect(await errorOf(content, { vars: { nss: "x" } })).toMatch(/no variable "nss".*Did you mean "ns"/);
   });
+
+  test("a variable that names a file serves several rules, and one that is undefined keeps its default", async () => {
+    writeFileSync(join(directory, "q.bin"), "a");
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: these are the scenario's own variables
+    const rule = 'on: object, match: { group: "${group}" }, do: { rewritePayload: "${bytes}" }';
+    const content = `vars: { group: 3, bytes: { text: b } }\nrules: [{ name: a, ${rule} }, { name: b, ${rule} }]`;
+    const vars = { group: undefined, bytes: { file: "q.bin" } };
+    const expected = { match: { group: [{ min: 3n, max: 3n }] }, do: { rewritePayload: Uint8Array.of(97) } };
+    expect((await specOf(content, { vars })).rules).toMatchObject([expected, expected]);
+    expect(vars.bytes).toEqual({ file: "q.bin" });
+    expect((await specOf(content, { vars: { group: undefined } })).rules[0].match).toEqual(expected.match);
+  });
 });
 
 describe("what is refused, with its line and the mend", () => {
