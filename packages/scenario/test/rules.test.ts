@@ -291,3 +291,20 @@ test.each([
   await r.clock.advance(10_000);
   expect(r.report("r").fired).toBe(fired);
 });
+
+test("a waiting stream is accounted for where no unit of it ever leaves", async () => {
+  const finished = await playing(`rules:
+    - { name: late, on: stream-open, do: { openAfter: 10ms } }
+    - { name: empty, on: stream-header, do: { finish: { bytes: 0 } } }`);
+  await finished.play([0]);
+  await finished.clock.advance(100);
+  expect(finished.report("late")).toMatchObject({ hits: 1, fired: 1 });
+
+  const r = await playing(oneRule("on: stream-header, do: { serializeAfter: r }"));
+  r.feed.openSubgroup({ groupId: 0 });
+  await r.clock.advance(0);
+  await r.play([1]);
+  r.engine.sessions()[0].resetStream({ key: r.events.findLast(({ type }) => type === "StreamHeader").key, code: 1 });
+  await r.clock.advance(100);
+  expect(r.report("r")).toMatchObject({ hits: 2, missed: 2 });
+});

@@ -64,11 +64,12 @@ export class SessionRules {
     this.followStreams(event);
     if (event.type === "ActionApplied" || event.type === "ActionRefused" || event.type === "ActionFailed") {
       this.told(event);
-    } else if (event.type === "Forwarded") {
+    }
+    if (event.type === "Forwarded" || isFinishedEarly(event)) {
       for (const hit of this.takeStreamHits(event.key)) hit.left();
     } else if (event.type === "Impairment" && event.impairment.kind === "HoldClamped") {
       for (const hit of this.byStream.get(event.key ?? "") ?? []) hit.clamped();
-    } else if (event.type === "StreamEnded" && event.end.kind !== "Fin") {
+    } else if (isCut(event)) {
       for (const hit of this.takeStreamHits(event.key)) hit.miss("the stream was cut while it waited");
     }
   }
@@ -165,6 +166,17 @@ export class SessionRules {
     this.byStream.delete(key);
     return hits;
   }
+}
+
+/** A stream that a rule finishes at its start may have no unit that leaves. */
+function isFinishedEarly(event: ProxyEvent): event is Outcome {
+  return event.type === "ActionApplied" && event.site !== "Object" && event.effect.kind === "StreamFinished";
+}
+
+/** A stream that is cut after its FIN has arrived gets no second StreamEnded. */
+function isCut(event: ProxyEvent): event is ProxyEvent & { key?: string } {
+  if (event.type === "Impairment") return event.impairment.kind === "QueuedBytesAtTeardown";
+  return event.type === "StreamEnded" && event.end.kind !== "Fin";
 }
 
 /** Whether a rule acts through the session. Where there is a unit to act in place of, close and blackhole do that. */
