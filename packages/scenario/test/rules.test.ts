@@ -308,3 +308,11 @@ test("a waiting stream is accounted for where no unit of it ever leaves", async 
   await r.clock.advance(100);
   expect(r.report("r")).toMatchObject({ hits: 2, missed: 2 });
 });
+
+test.each([14, 16])("on draft %i a message that is injected before SETUP follows it", async (draft) => {
+  const r = await rig(oneRule("when: { time: 0s }, do: { inject: { to: client, message: GOAWAY } }"), { draft });
+  const { subscriber } = await r.connect();
+  await r.clock.advance(100);
+  expect(subscriber.eventsOf("control").map(({ facts }) => facts.role)).toEqual(["setup", "goaway"]);
+  expect(r.run.verdict().outcome).toBe("pass");
+});

@@ -82,15 +82,18 @@ function buildMessage(
   }
 }
 
-/** For an action that needs no unit. The result carries it out. */
+/** For an action that needs no unit. The result carries it out. `awaitsSetup`: only SETUP can tell the draft. */
 export function sessionAction(
   spec: ActionSpec,
   rule: string,
   codec: Codec | undefined,
+  awaitsSetup = false,
 ): (session: SessionControl) => void {
   const { inject, openStream, stallStreams, close, blackhole } = spec;
   if (inject) {
-    const message = inject.hex ?? buildMessage(inject.message ?? "", inject.fields, codec);
+    const { hex, message: type = "", fields } = inject;
+    // The engine writes it after SETUP, and can build it then.
+    const message = hex ?? (awaitsSetup ? { ...fields, type } : buildMessage(type, fields, codec));
     return (session) => session.inject({ rule, to: inject.to, message });
   }
   if (openStream) {

@@ -124,7 +124,7 @@ export class SessionRules {
 
   private actOnSession(hit: Hit): void {
     const { control, facts } = this.view;
-    const act = sessionAction(hit.rule.spec.do, hit.rule.spec.name, facts.codec);
+    const act = sessionAction(hit.rule.spec.do, hit.rule.spec.name, facts.codec, !facts.detected);
     this.unitless.push(hit);
     if (control) act(control);
   }
