@@ -3,7 +3,7 @@
 import type { Codec } from "@moqtap/wire";
 import { fieldsOfEvent } from "./event-fields.js";
 import { eventsOf } from "./runtime/matching.js";
-import { fold, suggest } from "./syntax/building-blocks.js";
+import { fold, isMap, suggest } from "./syntax/building-blocks.js";
 import type { Selector, Site } from "./syntax/match.js";
 
 type Key = keyof Selector;
@@ -64,6 +64,30 @@ export function streamsOf({ stream }: Selector, types: readonly string[], { mess
   return possible.filter((each) => stream?.includes(each) ?? true);
 }
 
+/** The names in a wanted value, without the ranges and patterns that no message could be built from. */
+function namesIn(wanted: unknown, spell = (name: string): string => name): object | null {
+  if (!isMap(wanted) || "glob" in wanted || "hex" in wanted) return null;
+  return Object.fromEntries(Object.entries(wanted).map(([name, part]) => [spell(name), namesIn(part)]));
+}
+
+const asParameterName = (name: string): string => name.replace(/[-\s]|(?<=[a-z])(?=[A-Z])/g, "_");
+
+/** A misspelt parameter or inner field. The codec names it when asked to build a message with it. */
+function whyNoPart(field: string, wanted: unknown, types: readonly string[], codec: Codec): string | undefined {
+  const reasons = types
+    .filter((type) => namesIn(wanted) && codec.messages.get(type)?.fields.includes(field))
+    .flatMap((type) =>
+      [namesIn(wanted), namesIn(wanted, asParameterName)].map((names) => {
+        try {
+          return void codec.buildMessage(type, { [field]: names });
+        } catch (error) {
+          return `${(error as Error).message}.`;
+        }
+      }),
+    );
+  return reasons.includes(undefined) ? undefined : reasons[0];
+}
+
 function whyNoMessage(selector: Selector, codec: Codec): string | undefined {
   const { message, role, fields = {} } = selector;
   const types = messagesOf(selector, codec);
@@ -78,6 +102,10 @@ function whyNoMessage(selector: Selector, codec: Codec): string | undefined {
   const known = [...new Set(types.flatMap((type) => codec.messages.get(type)?.fields ?? []))];
   const stray = Object.keys(fields).find((field) => !known.includes(field));
   if (stray !== undefined) return `the message has no field "${stray}". ${suggest(stray, known)}`;
+  const strayPart = Object.entries(fields)
+    .map(([field, wanted]) => whyNoPart(field, wanted, types, codec))
+    .find(Boolean);
+  if (strayPart) return strayPart;
   if (streamsOf(selector, types, codec).length > 0) return undefined;
   return `the draft does not send it on a ${selector.stream?.join(" or ")} stream.`;
 }

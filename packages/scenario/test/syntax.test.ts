@@ -172,6 +172,8 @@ describe("the check", () => {
     ["expect: [{ never: { end: cancelled, to: client } }]", "never leaves"],
     ["expect: [{ never: { event: SessionEnded, fields: { faild: true } } }]", 'Did you mean "failed"?'],
     ["expect: [{ never: { track: video, fields: { payloadLenght: 0 } } }]", 'Did you mean "payloadLength"?'],
+    ["expect: [{ never: { role: setup, fields: { parameters: { PAHT: /a } } } }]", '"PAHT", not an integer or one of'],
+    ["expect: [{ never: { message: FETCH_OK, fields: { endLocation: { grop: 1 } } } }]", "grop"],
   ])("names %s, which would meet any never", async (content, reason) => {
     const found = await findings(content, 14);
     expect(found).toMatchObject([{ severity: "error", message: expect.stringContaining(reason) }]);
@@ -182,6 +184,12 @@ describe("the check", () => {
 expect: [{ end: cancelled }, { event: [Object, Shaped], fields: { outcome: dropped, sessionId: 1 } }]`;
     expect(await findings(content)).toEqual([]);
   });
+
+  test.each(["{ path: { glob: /a* } }", "{ maxRequestId: 1..5 }", "{ max-request-id: [1, 2] }", "{ 0x21: a }"])(
+    "takes the parameters %s",
+    async (wanted) =>
+      expect(await findings(`expect: [{ role: setup, fields: { parameters: ${wanted} } }]`, 14)).toEqual([]),
+  );
 
   test("only warns of a rule that works on some drafts", async () => {
     const content = oneRule("on: datagram, do: { replacePayload: { text: a } }");
