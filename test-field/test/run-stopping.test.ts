@@ -100,7 +100,9 @@ describeUnless(process.platform === "win32" && "Windows has no signals or proces
     await printed("ready");
     child.kill("SIGINT");
     await printed("asked");
-    child.kill("SIGINT");
+    // One that follows the first closely is taken for its echo, so this keeps pressing.
+    const pressing = setInterval(() => child.kill("SIGINT"), 50);
+    onTestFinished(() => clearInterval(pressing));
     expect(await ended).toMatchObject({ signal: "SIGINT", output: NO_SURVIVOR });
   });
 
