@@ -260,9 +260,9 @@ describe("names and reasons from the wire stay text", () => {
       console.log("ready", process.env.MOQTAP_URL, process.env.MOQTAP_CERT_HASH);
       await events.body.getReader().read();
       process.exit(0);`;
-    const flags = ["--upstream", relay.url, "--upstream-hash", relayCertificate.hash, "--junit", junit, "--ui"];
+    const flags = ["--upstream", relay.url, "--upstream-hash", relayCertificate.hash, "--junit", junit];
     const run = moqtap("run", scenario, ...flags, "--", process.execPath, "--input-type=module", "-e", client);
-    const [, port, certificateHash] = /^ready .*:(\d+) (\w+)$/.exec(await run.lines.at(2));
+    const [, port, certificateHash] = /^ready .*:(\d+) (\w+)$/.exec(await run.lines.at(1));
     const peers = await meet(route, { port: Number(port), certificateHash }, relay);
     await (await subscribe(peers, HOSTILE_NAME)).feed.send({ groupId: 0, objectId: 0, payload: "frame" });
     await peers.subscriber.waitFor("object");

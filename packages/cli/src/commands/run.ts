@@ -36,7 +36,7 @@ export function addRunCommand(program: Command): void {
     .usage("<scenario> --upstream <url> [options] -- <command...>")
     .argument(
       "<words...>",
-      "a scenario file or builtin:NAME, then the command, which gets MOQTAP_URL and MOQTAP_CERT_HASH",
+      "a scenario file or builtin:NAME, then the command, which gets MOQTAP_URL, MOQTAP_CERT_HASH and MOQTAP_API_URL",
     );
   addProxyFlags(command, "127.0.0.1:0")
     .addOption(
@@ -98,11 +98,13 @@ async function runScenario(given: string[], flags: RunFlags): Promise<void> {
 
   const printer = flags.quiet ? undefined : eventPrinter(flags.json === true);
   const { proxy, control } = await launchProxy({
-    ...(await proxyOptionsOf(flags)),
+    // The command always gets the API. `--ui` says where, and shows the address.
+    ...(await proxyOptionsOf({ ...flags, ui: flags.ui ?? true })),
     scenario,
     onEvent: printer?.onEvent,
   });
-  const { port, url, certificateHash, uiUrl } = proxy;
+  const { port, url, certificateHash } = proxy;
+  const uiUrl = flags.ui && proxy.uiUrl;
   console.log(flags.json ? toJson({ type: "Listening", port, url, certificateHash, uiUrl }) : `Listening on ${url}`);
   if (uiUrl && !flags.json) console.log(`The live page and the control API are at ${uiUrl}`);
 
