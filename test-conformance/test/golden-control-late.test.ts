@@ -1,4 +1,4 @@
-// Bytes worked out from the figures of drafts 22 and 23, where they differ from the drafts before.
+// Bytes worked out from the figures of the latest drafts, mostly where 22 and 23 differ from those before.
 
 import { expect, test } from "vitest";
 import { codecOf, decoded, fromHex, text, toHex } from "./support/drafts.js";
@@ -154,6 +154,14 @@ const VIOLATIONS = [
   [[23], "NEW_GROUP_REQUEST in SUBSCRIBE_TRACKS", "51 05 02 00 01 32 09", "parameters", 5],
   [[23], "PAUSED in FILL_PARAMETERS", "02 06 06 01 23 01 11 01", "parameters.FILL_PARAMETERS", 6],
   [[23], "a message size below 65,535", "af00 05 09 03 c0fffe", "setupOptions.MAX_CONTROL_MESSAGE_SIZE", 5],
+  [
+    [17, 18, 19, 20, 21, 22],
+    "a skipped name of 4,097 bytes",
+    `0f 1005 ${ns} 9000 ${"62".repeat(4096)}`,
+    "trackName",
+    6,
+  ],
+  [[23], "a skipped name of 4,097 bytes", `0f 9005 ${ns} 9000 ${"62".repeat(4096)}`, "trackName", 6],
 ];
 
 checkControlBytes(GOLDEN, VIOLATIONS);

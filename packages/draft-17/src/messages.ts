@@ -201,5 +201,8 @@ export const messages = {
     subscribeOptions: varint({ names: { PUBLISH: 0x0, NAMESPACE: 0x1, BOTH: 0x2 }, usual: 0x1 }),
     parameters: parametersOf("SUBSCRIBE_NAMESPACE"),
   }),
-  PUBLISH_BLOCKED: message(0x0f, "publish-skipped", { trackNamespaceSuffix: trackNamespace, trackName }),
+  PUBLISH_BLOCKED: message(0x0f, "publish-skipped", {
+    trackNamespaceSuffix: trackNamespace,
+    trackName: checked(trackName, nameFits(4096, "trackNamespaceSuffix")),
+  }),
 };

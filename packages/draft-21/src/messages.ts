@@ -236,5 +236,8 @@ export const messages = {
     trackNamespacePrefix: trackNamespace,
     parameters: parametersOf("SUBSCRIBE_TRACKS"),
   }),
-  PUBLISH_SKIPPED: message(0x0f, "publish-skipped", { trackNamespaceSuffix: trackNamespace, trackName }),
+  PUBLISH_SKIPPED: message(0x0f, "publish-skipped", {
+    trackNamespaceSuffix: trackNamespace,
+    trackName: checked(trackName, nameFits(4096, "trackNamespaceSuffix")),
+  }),
 };
