@@ -162,6 +162,28 @@ const VIOLATIONS = [
     6,
   ],
   [[23], "a skipped name of 4,097 bytes", `0f 9005 ${ns} 9000 ${"62".repeat(4096)}`, "trackName", 6],
+  [[23], "a PATH of 65,536 bytes", `af00 c10004 01 c10000 ${"2f".repeat(65_536)}`, "setupOptions.PATH", 6],
+  [
+    [23],
+    "a token of 65,536 bytes in SETUP",
+    `af00 c10004 03 c10000 03 00 ${"aa".repeat(65_534)}`,
+    "setupOptions.AUTHORIZATION_TOKEN",
+    6,
+  ],
+  [
+    [23],
+    "immutable properties of 65,536 bytes",
+    `07 c10005 00 0b c10000 01 c0fffc ${"aa".repeat(65_532)}`,
+    "trackProperties.IMMUTABLE_PROPERTIES",
+    6,
+  ],
+  [
+    [23],
+    "a redirect of 65,536 bytes",
+    `05 c10007 34 00 00 01 c10000 c0fffb ${"75".repeat(65_531)} 00 00`,
+    "errorDetails.REDIRECT",
+    8,
+  ],
 ];
 
 checkControlBytes(GOLDEN, VIOLATIONS);
@@ -173,6 +195,17 @@ test("a message of draft 23 may be longer than 65,535 bytes", () => {
   expect(toHex(bytes.subarray(0, 4))).toBe("07c13889");
   expect(decoded(codecOf(23).decodeMessage(bytes))).toEqual(message);
   expect(() => codecOf(22).buildMessage("REQUEST_OK", fields)).toThrow(/length/);
+});
+
+test("a key-value pair holds 65,535 bytes at most, and a message parameter is not one", () => {
+  const codec = codecOf(23);
+  const token = (length: number) => ({ AUTHORIZATION_TOKEN: { aliasType: 3, tokenValue: "x".repeat(length - 2) } });
+  const longest = codec.buildMessage("SETUP", { setupOptions: token(65_535) });
+  const update = codec.buildMessage("REQUEST_UPDATE", { parameters: token(65_536) });
+  for (const message of [longest, update]) {
+    expect(decoded(codec.decodeMessage(codec.encodeMessage(message)))).toEqual(message);
+  }
+  expect(() => codec.buildMessage("SETUP", { setupOptions: token(65_536) })).toThrow(/AUTHORIZATION_TOKEN has 65536/);
 });
 
 test("the codes that draft 23 adds, renames and removes", () => {

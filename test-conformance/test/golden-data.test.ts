@@ -217,6 +217,20 @@ describe("streams", () => {
     expect(limited.read.error).toMatchObject({ kind: "limit", field: "extensions" });
   });
 
+  test.each(
+    each([
+      [[8], "04 01 02 03 80 00 01 01 80010000", []],
+      [[9, 10], "04 01 02 03 80 00 80010005 01 80010000", []],
+      [[11], "09 01 02 80 00 80010005 01 80010000", [{ field: "extensions", offset: 10 }]],
+      [[12, 13, 14, 15, 16], "11 01 02 80 00 80010005 01 80010000", [{ field: "extensions", offset: 10 }]],
+      [[17, 18, 19, 20, 21, 22, 23], "11 01 02 80 00 c10004 01 c10000", [{ field: "extensions", offset: 9 }]],
+    ]),
+  )("draft %i judges an extension of 65,536 bytes", (draft, start, violations) => {
+    const bytes = join([fromHex(start), new Uint8Array(65_536), fromHex("01 aa")]);
+    const { read } = readStream(codecOf(draft), [bytes], { maxHeaderBytes: 100_000 });
+    expect(read).toMatchObject({ violations, error: undefined });
+  });
+
   test("a writer refuses what its draft cannot say, and goes on afterwards", () => {
     const header = { streamKind: "subgroup", trackAlias: 1n, groupId: 2n, priority: 3 };
     expect(() => codecOf(11).createStreamWriter({ ...header, endOfGroup: true })).toThrow(/endOfGroup/);
@@ -249,6 +263,13 @@ describe("datagrams", () => {
     const fields = { ...object, ...rest, extensions: object.extensions() };
     expect(summary(fields)).toBe(expected);
     expect(codecOf(draft).encodeDatagram(fields)).toEqual(fromHex(hex));
+  });
+
+  test("an extension holds 65,535 bytes at most", () => {
+    const read = (start: string, length: number) =>
+      codecOf(23).decodeDatagram(join([fromHex(start), new Uint8Array(length), fromHex("aa")]));
+    expect(read("0d 01 02 c10003 01 c0ffff", 65_535).ok).toBe(true);
+    expect(read("0d 01 02 c10004 01 c10000", 65_536).error).toMatchObject({ field: "extensions", offset: 7 });
   });
 
   test("padding is known from draft 18", () => {

@@ -167,7 +167,8 @@ test.each([
   ["REQUEST_ERROR", { redirect: {} }, /redirect is sent only when errorCode is 52/],
   ["SUBSCRIBE", { parameters: { FORWARD: 2 } }, /parameters.FORWARD is 2/],
   ["SUBSCRIBE", { parameters: { LOCATION_FILTER: { endObject: 1 } } }, /endObject cannot be sent without startGroup/],
-  ["SETUP", { setupOptions: { PATH: "x".repeat(70_000) } }, /length is 70004/],
+  ["SETUP", { setupOptions: { PATH: "x".repeat(70_000) } }, /setupOptions.PATH has 70000 bytes/],
+  ["SETUP", { setupOptions: { PATH: "x".repeat(35_000), AUTHORITY: "x".repeat(35_000) } }, /length is 70008/],
 ])("building a bad %s names the field (%#)", (type, fields, message) => {
   expect(() => codecOf(20).buildMessage(type, fields)).toThrow(message);
 });

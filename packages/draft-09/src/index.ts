@@ -23,7 +23,7 @@ export const codec: DraftCodec<Message> = defineDraft({
   messages,
   status,
   termination,
-  extensions: { prefix: "length", types: "absolute", barredOn: [] },
+  extensions: { prefix: "length", types: "absolute", barredOn: [], unboundedValues: true },
   subgroup: { type: 0x04, alwaysExtensions: true, objectIds: "absolute" },
   fetch: { type: 0x05, flags: "none", ids: "absolute", status: true },
   datagrams: [

@@ -3,7 +3,16 @@
 
 import { hex, Reader } from "../reader.js";
 import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
-import { isCalledFor, MAX_UINT64, pairField, pairName, pathTo, problemWith } from "./rules.js";
+import {
+  hasBoundedLength,
+  isCalledFor,
+  MAX_UINT64,
+  pairField,
+  pairLengthProblem,
+  pairName,
+  pathTo,
+  problemWith,
+} from "./rules.js";
 
 /** The result means nothing once the reader has failed. */
 export function readField(reader: Reader, field: Field, path: string, siblings: Values = {}): unknown {
@@ -60,7 +69,13 @@ function readPairs(reader: Reader, shape: PairsShape, path: string): Pair[] {
     if (typeof type === "bigint" && shape.unknown === "rejected") {
       reader.fail(path, start, `has type ${hex(type)}, which this draft does not define here`);
     }
-    return { type, value: readField(reader, pairField(shape, type), pathTo(path, type)) };
+    const valueStart = reader.position;
+    const value = readField(reader, pairField(shape, type), pathTo(path, type));
+    if (hasBoundedLength(shape, number)) {
+      const problem = pairLengthProblem(reader.format.peek(reader.bytes, valueStart)?.value);
+      if (problem) reader.fail(pathTo(path, type), valueStart, problem);
+    }
+    return { type, value };
   });
 }
 

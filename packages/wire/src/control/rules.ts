@@ -5,6 +5,7 @@ import type { Field, IntegerShape, Pair, PairsShape, Presence, Rule, Values } fr
 import { bytes, varint } from "./fields.js";
 
 export const MAX_UINT64: bigint = 2n ** 64n - 1n;
+const MAX_PAIR_BYTES = 0xffff;
 
 function totalLength(value: unknown): number {
   if (Array.isArray(value)) return value.reduce((sum: number, part) => sum + totalLength(part), 0);
@@ -117,7 +118,7 @@ export function pathTo(path: string, name: string | bigint): string {
 
 const UNKNOWN_INTEGER = varint();
 const UNKNOWN_BYTES = bytes();
-const UNKNOWN_PAIR_BYTES = bytes({ max: 0xffff });
+const UNKNOWN_PAIR_BYTES = bytes({ max: MAX_PAIR_BYTES });
 
 /** The name of a type number, or the number where the table lacks it. */
 export function pairName(shape: PairsShape, type: bigint): string | bigint {
@@ -134,6 +135,15 @@ export function pairField(shape: PairsShape, type: string | bigint): Field {
   if (known) return known[1];
   if (shape.unknown === "bytes") return UNKNOWN_BYTES;
   return BigInt(type) % 2n === 0n ? UNKNOWN_INTEGER : UNKNOWN_PAIR_BYTES;
+}
+
+/** Whether a pair starts with a length that `MAX_PAIR_BYTES` bounds, whatever shape its table gives the value. */
+export function hasBoundedLength(shape: PairsShape, type: bigint): boolean {
+  return shape.unknown === "by-parity" && type % 2n === 1n;
+}
+
+export function pairLengthProblem(length: bigint | number = 0): string | undefined {
+  return length > MAX_PAIR_BYTES ? `has ${length} bytes, and the most is ${MAX_PAIR_BYTES}` : undefined;
 }
 
 /** Delta types can only ascend. Repeats keep their order. */

@@ -4,7 +4,17 @@ import { Reader } from "../reader.js";
 import { refuse, Writer } from "../writer.js";
 import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
 import { readField } from "./read.js";
-import { inWireOrder, isCalledFor, pairField, pairName, pairNumber, pathTo, problemWith } from "./rules.js";
+import {
+  hasBoundedLength,
+  inWireOrder,
+  isCalledFor,
+  pairField,
+  pairLengthProblem,
+  pairName,
+  pairNumber,
+  pathTo,
+  problemWith,
+} from "./rules.js";
 
 export function writeField(writer: Writer, field: Field, value: unknown, path: string, siblings: Values = {}): void {
   if (value === undefined || value === null) refuse(path, "is missing");
@@ -71,7 +81,12 @@ function writePairs(writer: Writer, shape: PairsShape, pairs: readonly Pair[], p
     const number = pairNumber(shape, type);
     writer.varint(number - previous, path);
     if (shape.types === "delta") previous = number;
+    const valueStart = writer.length;
     writeField(writer, pairField(shape, type), value, pathTo(path, type));
+    if (hasBoundedLength(shape, number)) {
+      const problem = pairLengthProblem(writer.format.peek(writer.view(), valueStart)?.value);
+      if (problem) refuse(pathTo(path, type), problem);
+    }
   }
 }
 

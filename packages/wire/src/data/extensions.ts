@@ -1,7 +1,7 @@
 // An object's extension headers, which later drafts call properties.
 
 import { pairs, sized } from "../control/fields.js";
-import { MAX_UINT64 } from "../control/rules.js";
+import { MAX_UINT64, pairLengthProblem } from "../control/rules.js";
 import { writeField } from "../control/write.js";
 import type { Extension } from "../data-plane.js";
 import type { Reader } from "../reader.js";
@@ -13,14 +13,18 @@ const FIELD = "extensions";
 const SMALLEST_PAIR = 2;
 
 /** Returns the pair's type. */
-function readPair(reader: Reader, previous: bigint, into: Extension[] | undefined): bigint {
+function readPair(reader: Reader, layout: ExtensionLayout, previous: bigint, into: Extension[] | undefined): bigint {
   const start = reader.position;
   const type = previous + reader.varint(FIELD);
   if (type > MAX_UINT64) reader.fail(FIELD, start, "has a type above 2^64 - 1");
   const isInteger = (type & 1n) === 0n;
   if (into === undefined) {
+    const valueStart = reader.position;
     const valueOrLength = reader.number(FIELD);
-    if (!isInteger) reader.skip(valueOrLength, FIELD);
+    if (isInteger) return type;
+    const problem = layout.unboundedValues ? undefined : pairLengthProblem(valueOrLength);
+    if (problem) reader.fail(FIELD, valueStart, `has a value that ${problem}`);
+    reader.skip(valueOrLength, FIELD);
   } else {
     const value = isInteger ? reader.varint(FIELD) : reader.view(reader.number(FIELD), FIELD);
     if (!reader.failed) into.push({ type, value });
@@ -29,13 +33,13 @@ function readPair(reader: Reader, previous: bigint, into: Extension[] | undefine
 }
 
 /** Asks each time for all the bytes that the count still implies, so a framer does not try again after every pair. */
-function readCountedPairs(reader: Reader, count: number, into: Extension[] | undefined): void {
+function readCountedPairs(reader: Reader, layout: ExtensionLayout, count: number, into: Extension[] | undefined): void {
   let assured = 0;
   for (let left = count; left > 0 && !reader.failed; left--) {
     if (reader.position >= assured && reader.has(left * SMALLEST_PAIR, FIELD)) {
       assured = reader.position + left * SMALLEST_PAIR;
     }
-    readPair(reader, 0n, into);
+    readPair(reader, layout, 0n, into);
   }
 }
 
@@ -44,13 +48,13 @@ export function readExtensions(reader: Reader, layout: ExtensionLayout, into?: E
   const prefix = reader.number(FIELD);
   if (prefix === 0) return false;
   if (layout.prefix === "count") {
-    readCountedPairs(reader, prefix, into);
+    readCountedPairs(reader, layout, prefix, into);
     return true;
   }
   reader.within(prefix, "the extensions field", () => {
     let previous = 0n;
     while (reader.remaining > 0 && !reader.failed) {
-      const type = readPair(reader, previous, into);
+      const type = readPair(reader, layout, previous, into);
       if (layout.types === "delta") previous = type;
     }
   });

@@ -10,6 +10,8 @@ export interface ExtensionLayout {
   readonly types: "absolute" | "delta";
   /** The statuses whose objects may not have extensions. */
   readonly barredOn: readonly number[];
+  /** A value of more than 65,535 bytes is not a violation. */
+  readonly unboundedValues?: boolean;
 }
 
 /** A family of type numbers: `type` with any of `bits` set. */
