@@ -5,7 +5,7 @@ const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
   UnknownProtocol: "the session does not speak a known draft",
   UnknownStreamType: "the draft does not define its type",
   Padding: "it is padding",
-  GroupOrderUnknown: "no forwarded request gives this fetch's group order",
+  GroupOrderUnknown: "no forwarded request, and no answer so far, gives this fetch's group order",
   SessionNotRead: "its session began with no hook, observer or shaping",
   FramingLost: "its bytes stopped making sense",
 };

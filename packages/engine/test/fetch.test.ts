@@ -53,16 +53,61 @@ test("where REQUEST_OK accepts a fetch, only the first one has the role fetch-ok
   expect(r.ofType("ControlMessage").map(({ role }) => role)).toEqual(["fetch", "fetch-ok", "request-ok"]);
 });
 
-test("a fill that a PUBLISH announces has that message's track and order", async () => {
-  const r = await established({ draft: 23 });
-  r.relay.openBidi().sent.write(fromHex("1d 0c 01 010161 0162 09 01 23 01 22 02"));
-  await r.clock.advance(0);
-  r.relay.openUni().write(fromHex("05 01  1c 05 00 80 00  0c 00 00 00"));
-  await r.clock.advance(0);
-  expect(r.ofType("Object").map(({ groupId, track }) => [groupId, track.name])).toEqual([
-    [5n, "b"],
-    [4n, "b"],
-  ]);
+describe("a descending fill on draft 23", () => {
+  const publish = (order) => fromHex(`1d 0c 01 010161 0162 09 01 23 01 22 0${order}`);
+  const subscribeOk = (order) => fromHex(`04 04 07 00 22 0${order}`);
+  const SUBSCRIBE = fromHex("03 09 00 010161 0162 01 23 00");
+  const UPDATE = fromHex("02 04 02 01 23 00");
+  const fillOf = (requestId) => fromHex(`05 0${requestId}  1c 05 00 80 00  0c 00 00 00`);
+  const answering = (role, action) => ({
+    onControlMessage: (_, ctx) => (ctx.role === role ? action : undefined),
+    onObject() {},
+  });
+
+  async function play(hook, ...steps) {
+    const r = await established({ draft: 23, hook });
+    for (const step of steps) {
+      step(r);
+      await r.clock.advance(1);
+    }
+    await r.clock.advance(200);
+    return { r, seen: r.ofType("Object").map(({ groupId, track }) => `${track.name} ${groupId}`) };
+  }
+  const subscribes =
+    (...messages) =>
+    (r) =>
+      r.client.openBidi().sent.write(...messages);
+  const accepts = (r) => r.relay.bidi[0].sent.write(subscribeOk(2));
+  const fills = (requestId) => (r) => r.relay.openUni().write(fillOf(requestId));
+
+  test.each([
+    ["only observed", undefined],
+    ["delayed", answering("publish", Action.pass().delayed(50))],
+    ["replaced by an ascending one", answering("publish", Action.replace(publish(1)))],
+  ])("has the track and order of its PUBLISH, which is %s", async (_, hook) => {
+    const { seen } = await play(hook, (r) => r.relay.openBidi().sent.write(publish(2)), fills(1));
+    expect(seen).toEqual(["b 5", "b 4"]);
+  });
+
+  test.each([
+    ["comes first", { onObject() {} }, [subscribes(SUBSCRIBE), accepts, fills(0)]],
+    ["comes after the fill", { onObject() {} }, [subscribes(SUBSCRIBE), fills(0), accepts]],
+    ["comes after the update", { onObject() {} }, [subscribes(SUBSCRIBE, UPDATE), accepts, fills(2)]],
+    ["comes after the update's fill", { onObject() {} }, [subscribes(SUBSCRIBE, UPDATE), fills(2), accepts]],
+    [
+      "is replaced by an ascending one",
+      answering("subscribe-ok", Action.replace(subscribeOk(1))),
+      [subscribes(SUBSCRIBE), accepts, fills(0)],
+    ],
+  ])("has the order of a SUBSCRIBE_OK that %s", async (_, hook, steps) => {
+    expect((await play(hook, ...steps)).seen).toEqual(["b 5", "b 4"]);
+  });
+
+  test("is forwarded unparsed, with a report, if no answer comes", async () => {
+    const { r, seen } = await play({ onObject() {} }, subscribes(SUBSCRIBE), fills(0));
+    expect([seen, r.data[0].bytes]).toEqual([[], fillOf(0)]);
+    expect(r.impairments()).toEqual([{ kind: "FramerBypass", reason: "GroupOrderUnknown" }]);
+  });
 });
 
 describe("on a draft whose fetch streams need the group order", () => {

@@ -21,7 +21,7 @@ const REQUEST_ROLES: ReadonlySet<MessageRole> = new Set([
 
 const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-ok", "publish"]);
 
-const ORDER_ROLES: ReadonlySet<MessageRole> = new Set(["fetch", "subscribe", "publish", "request-update"]);
+const ORDER_ROLES: ReadonlySet<MessageRole> = new Set(["fetch", "subscribe", "request-update"]);
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -56,6 +56,10 @@ export interface Request {
   priority: number;
   /** The publisher's own order. */
   trackOrder?: GroupOrder;
+  /** What waits for `trackOrder`. */
+  awaitingOrder?: (() => void)[];
+  /** For an update, the request that it updates. That one's answer may still be to come. */
+  original?: Request;
   /** What the publisher was really asked, which a hook may have changed. Undefined until it is forwarded. */
   asked?: { readonly fill: GroupOrder | undefined; readonly order: GroupOrder | undefined };
 }
@@ -88,6 +92,9 @@ export class TrackDirectory {
 
     request.priority = facts.defaultPriority ?? request.priority;
     request.trackOrder = facts.trackGroupOrder ?? request.trackOrder;
+    if (request.trackOrder) this.wake(request.awaitingOrder);
+    // A publisher keeps to its own PUBLISH, whatever becomes of that.
+    if (facts.role === "publish") request.asked = { fill: facts.fillGroupOrder, order: facts.groupOrder };
     if (facts.trackAlias !== undefined && ALIAS_ROLES.has(facts.role)) {
       this.name(facts.role === "subscribe" ? otherSide(from) : from, facts.trackAlias, request);
     }
@@ -96,7 +103,7 @@ export class TrackDirectory {
 
   /** Learns from a message as it is written. `altered` says that it is not one that arrived. */
   forwarded(from: Side, facts: MessageFacts, exchange: Exchange | undefined, altered: boolean): void {
-    if (altered) this.arrived(from, facts, exchange);
+    if (altered) this.arrived(from, { ...facts, ...this.publishersOwnOrder(from, facts, exchange) }, exchange);
     if (!ORDER_ROLES.has(facts.role)) return;
     const request = this.find(from, facts, exchange);
     if (request) {
@@ -115,7 +122,14 @@ export class TrackDirectory {
 
   /** The order of the fetch stream that answers `request`, if the publisher was asked at all. */
   groupOrderOf(request: Request | undefined): GroupOrder | undefined {
-    return request?.asked && (request.asked.fill ?? request.asked.order ?? request.trackOrder);
+    return request?.asked && (request.asked.fill ?? request.asked.order ?? (request.original ?? request).trackOrder);
+  }
+
+  /** Calls `resume` when the publisher has said the order that `request` left to it, or soon if it does not. */
+  whenOrderKnown(request: Request, resume: () => void): void {
+    const subscription = request.original ?? request;
+    subscription.awaitingOrder ??= [];
+    if (subscription.awaitingOrder.push(resume) === 1) this.wakeSoon(subscription.awaitingOrder);
   }
 
   /** Whether anything decides by track name, so that data should wait for one. */
@@ -129,7 +143,7 @@ export class TrackDirectory {
 
   /** Calls `resume` when `alias` is named, or soon if it is not, and reports the wait. */
   whenNamed(publisher: Side, alias: bigint, resume: () => void): void {
-    const { lifetime, limits, clock, reporter } = this.session;
+    const { clock, reporter } = this.session;
     const others = this.awaited[publisher].get(alias);
     if (others) {
       others.push(resume);
@@ -144,6 +158,11 @@ export class TrackDirectory {
     };
     const waiting = [report, resume];
     remember(this.awaited[publisher], alias, waiting);
+    this.wakeSoon(waiting);
+  }
+
+  private wakeSoon(waiting: (() => void)[]): void {
+    const { lifetime, limits } = this.session;
     const giveUp = (): void => {
       timer.cancel();
       unsubscribe();
@@ -155,6 +174,13 @@ export class TrackDirectory {
 
   private wake(waiting: (() => void)[] = []): void {
     for (const resume of waiting.splice(0)) queueMicrotask(this.session.guard(resume));
+  }
+
+  /** Changing what the subscriber is told does not change the order in which the publisher sends. */
+  private publishersOwnOrder(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Partial<MessageFacts> {
+    if (facts.role !== "publish") return { trackGroupOrder: undefined };
+    const { asked, trackOrder } = this.find(from, facts, exchange) ?? {};
+    return { fillGroupOrder: asked?.fill, groupOrder: asked?.order, trackGroupOrder: trackOrder };
   }
 
   private startsRequest({ role, requester }: MessageFacts): boolean {
@@ -183,7 +209,7 @@ export class TrackDirectory {
         ? exchange?.request
         : (this.byRequester[from].get(relatedRequestId) ?? this.byRequester[otherSide(from)].get(relatedRequestId));
     if (!related || role !== "request-update" || requestId === undefined) return related;
-    const update = { ...related };
+    const update = { ...related, awaitingOrder: undefined, original: related.original ?? related };
     remember(requests, requestId, update);
     return update;
   }

@@ -16,7 +16,7 @@ const FIXUP_LOST_CODE = 0n;
 
 export class DataReader implements Reader {
   private readonly framer: StreamFramer;
-  /** A header that waits for its track's name. */
+  /** A header that waits for its track's name, or for its group order. */
   private parked: HeaderFrame | undefined;
   private site: ObjectSite | undefined;
   /** An object whose payload is being gathered for the hook. */
@@ -98,12 +98,9 @@ export class DataReader implements Reader {
     const { pipe, framer } = this;
     const { tracks, reporter } = pipe.session;
     const { header } = frame;
-    if (!this.parked && pipe.intercepts && header.streamKind === "subgroup") {
-      if (tracks.mustAwait(pipe.from, header.trackAlias)) {
-        this.parked = frame;
-        tracks.whenNamed(pipe.from, header.trackAlias, pipe.suspend());
-        return false;
-      }
+    if (!this.parked && pipe.intercepts && this.awaitsContext(header)) {
+      this.parked = frame;
+      return false;
     }
     this.parked = undefined;
     this.mayHaveExtensions = header.streamKind === "fetch" || header.hasExtensions;
@@ -125,6 +122,21 @@ export class DataReader implements Reader {
       if (order) framer.groupOrder = order;
       else pipe.stopParsing(framer.takeUnframed(), "GroupOrderUnknown");
     }
+    return true;
+  }
+
+  /** Suspends the pipe if the stream has outrun a control message that its objects need. */
+  private awaitsContext(header: StreamHeader): boolean {
+    const { pipe } = this;
+    const { tracks } = pipe.session;
+    if (header.streamKind === "subgroup") {
+      if (!tracks.mustAwait(pipe.from, header.trackAlias)) return false;
+      tracks.whenNamed(pipe.from, header.trackAlias, pipe.suspend());
+      return true;
+    }
+    const request = tracks.byRequestId(pipe.from, header.requestId);
+    if (!this.codec.traits.fetchNeedsGroupOrder || !request?.asked || tracks.groupOrderOf(request)) return false;
+    tracks.whenOrderKnown(request, pipe.suspend());
     return true;
   }
 
