@@ -34,11 +34,16 @@ test("a hook without payloads spares the objects, and keeps its view of the stre
   expect(seen).toEqual([parts[0]]);
 });
 
+test("a hook that is not shown the stream's header spares that too", async () => {
+  const { parts, bytes } = await spared({ hook: { payloads: false, onObject: () => Action.pass() } });
+  expect(bytes).toBe(join(parts).length);
+});
+
 test("a chunk with extensions is kept, for the hook and for the observer", async () => {
   const seen = [];
   const hook = { payloads: false, onObject: (object) => void seen.push(object) };
   const { r, parts, bytes } = await spared({ hook, observe: true }, { extensions }, { hasExtensions: true });
-  expect(bytes).toBe(parts[1].length - 100);
+  expect(bytes).toBe(parts[0].length + parts[1].length - 100);
   expect(seen[0].extensions()).toEqual(extensions);
   expect(r.ofType("Object")[0].extensions).toEqual(extensions);
 });
@@ -47,6 +52,7 @@ test.each([
   ["a hook that is shown payloads", { hook: { onObject() {} } }],
   ["an observer that is shown payloads", { observe: true, reveal: { payloads: true } }],
   ["a delay", { hook: { payloads: false, onObject: () => Action.pass().delayed(20) } }],
-])("%s spares nothing", async (_, options) => {
-  expect((await spared(options)).bytes).toBe(0);
+])("%s spares nothing of an object", async (_, options) => {
+  const { parts, bytes } = await spared(options);
+  expect(bytes).toBeLessThanOrEqual(parts[0].length);
 });

@@ -7,20 +7,18 @@ const LEAST_ROOM = 16 * 1024;
 const LARGEST_OWN_SLAB = 32 * 1024;
 /** A chunk of this size pins four times as much at most, and stays where it is. */
 const LARGE_CHUNK = SHARED_SLAB / 4;
-const NOTHING = new Uint8Array(0);
 
 class Slab {
-  bytes: Uint8Array = NOTHING;
   offset = 0;
-  private buffer: ArrayBufferLike = NOTHING.buffer;
+  readonly bytes: Uint8Array;
+  private readonly buffer: ArrayBufferLike;
 
-  /** Makes room for `length` bytes at `offset`, if need be in a new buffer of `size`. Returns how much there is. */
-  reserve(length: number, size: number): number {
-    if (this.bytes.length - this.offset < length) {
-      this.buffer = Buffer.allocUnsafeSlow(size).buffer;
-      this.bytes = new Uint8Array(this.buffer);
-      this.offset = 0;
-    }
+  constructor(size: number) {
+    this.buffer = Buffer.allocUnsafeSlow(size).buffer;
+    this.bytes = new Uint8Array(this.buffer);
+  }
+
+  get room(): number {
     return this.bytes.length - this.offset;
   }
 
@@ -30,16 +28,30 @@ class Slab {
 }
 
 /** Where the next read goes, after `roomToRead()`. */
-export const inbox = new Slab();
+export let inbox = new Slab(0);
+/** One empty slab of each power of two, so that a stream that keeps nothing allocates nothing. */
+const spares: (Slab | undefined)[] = Array.from({ length: powerFor(LARGEST_OWN_SLAB) + 1 });
+
+function powerFor(size: number): number {
+  return 32 - Math.clz32(size - 1);
+}
+
+function takeSlab(size: number): Slab {
+  const power = powerFor(size);
+  const slab = spares[power] ?? new Slab(2 ** power);
+  spares[power] = undefined;
+  return slab;
+}
 
 /** Prepares `inbox` for a read and returns its free space. */
 export function roomToRead(): number {
-  return inbox.reserve(LEAST_ROOM, SHARED_SLAB);
+  if (inbox.room < LEAST_ROOM) inbox = new Slab(SHARED_SLAB);
+  return inbox.room;
 }
 
 /** Keeps what one stream, or one session's datagrams, read. Its buffers grow with what it has kept. */
 export class Keeper {
-  private readonly own = new Slab();
+  private own: Slab | undefined;
   private kept = 0;
 
   /** Takes the `length` bytes that were just read into `inbox`. */
@@ -50,7 +62,7 @@ export class Keeper {
       return read;
     }
     this.kept += length;
-    this.own.reserve(length, Math.min(this.kept, LARGEST_OWN_SLAB));
+    if (!this.own || this.own.room < length) this.own = takeSlab(Math.min(this.kept || 1, LARGEST_OWN_SLAB));
     const copy = this.own.view(length);
     this.own.offset += length;
     copy.set(read);
@@ -59,6 +71,15 @@ export class Keeper {
 
   /** Undoes the last `takeRead`, so that the next read reuses its memory. Fresh buffers cost full collections. */
   giveBack(length: number): void {
-    (length >= LARGE_CHUNK ? inbox : this.own).offset -= length;
+    const { own } = this;
+    if (length >= LARGE_CHUNK || !own) {
+      inbox.offset -= length;
+      return;
+    }
+    this.kept -= length;
+    own.offset -= length;
+    if (own.offset > 0) return;
+    spares[powerFor(own.bytes.length)] = own;
+    this.own = undefined;
   }
 }

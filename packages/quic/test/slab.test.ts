@@ -31,3 +31,16 @@ test.each([100, 16_384])("a chunk of %i bytes that is given back is reused, and 
   }
   expect(kept.every((chunk, index) => Buffer.alloc(size, index).equals(chunk))).toBe(true);
 });
+
+test("streams that keep nothing share one buffer, which a stream that keeps a chunk then has to itself", () => {
+  const pass = () => {
+    const keeper = new Keeper();
+    const { buffer } = read(keeper, 100, 255);
+    keeper.giveBack(100);
+    return buffer;
+  };
+  expect(pass()).toBe(pass());
+  const kept = read(new Keeper(), 100, 1);
+  expect(pass()).not.toBe(kept.buffer);
+  expect(Buffer.alloc(100, 1).equals(kept)).toBe(true);
+});

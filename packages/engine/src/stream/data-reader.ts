@@ -62,7 +62,7 @@ export class DataReader implements Reader {
         this.drained = true;
         return false;
       case "header":
-        this.lentView = true;
+        this.lentView ||= this.pipe.session.hook?.onStreamHeader !== undefined;
         return this.readHeader(frame);
       case "object":
         this.lentView ||= this.mayHaveExtensions;

@@ -270,7 +270,7 @@ export class Pipe implements EgressOwner {
       if (!this.intercepts) this.write(chunk);
     }
     this.wake();
-    this.chunkIsSpare = this.egress.holdsNoBytes && (!reader || reader.doneWithChunk === true);
+    this.chunkIsSpare = this.egress.holdsNoBytes && (!reader || this.reader?.doneWithChunk === true);
   }
 
   private forwardUnparsed(bytes: Uint8Array): void {
