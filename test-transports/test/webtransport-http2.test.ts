@@ -2,11 +2,13 @@
 
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { connect } from "node:http2";
+import { connect, constants, createSecureServer } from "node:http2";
 import { request as httpsRequest } from "node:https";
 import { promisify } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { webTransport } from "@moqtap/webtransport";
-import { afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { bytes, certificate, failureOf, HOST, KIB, noise, Rig } from "../src/rig.js";
 
 let rig: Rig;
@@ -122,6 +124,35 @@ describe("with hand-made requests", () => {
     expect(ours.readers[0].bytes).toEqual(noise(100));
   });
 
+  test("a paused stream keeps its own bytes, and nothing that came with them", async () => {
+    setFlagsFromString("--expose-gc");
+    const collect = runInNewContext("gc");
+    const used = async () => {
+      collect();
+      await new Promise(setImmediate);
+      collect();
+      return process.memoryUsage().heapUsed + process.memoryUsage().arrayBuffers;
+    };
+    const stream = await rawRequest((await rig.listen()).port);
+    const connection = await rig.accept(await rig.until(() => rig.requests[0]), undefined);
+    const paused = [];
+    const arrived = new Promise((datagram) =>
+      connection.listen({ uniStream: (each) => paused.push(each), datagram, closed() {} }),
+    );
+    // One byte for the stream, 500 empty capsules for it, and 12 KiB of padding.
+    const piece = Buffer.from(`990b4d3b020378${"990b4d3b0103".repeat(500)}990b4d387000${"00".repeat(12 * KIB)}`, "hex");
+    const before = await used();
+    for (let count = 0; count < 1000; count++) await new Promise((resolve) => stream.write(piece, resolve));
+    stream.write(Buffer.from("000100", "hex"));
+    await arrived;
+    expect((await used()) - before).toBeLessThan(4 * KIB * KIB);
+    const received = await new Promise((data) => {
+      paused[0].listen({ data });
+      paused[0].resume();
+    });
+    expect(Buffer.from(received).toString()).toBe("x".repeat(1000));
+  });
+
   test.each([
     ["a reset with no code", "990b4d390103", /too short/],
     ["a huge capsule", "00bfffffff", /too long/],
@@ -150,6 +181,47 @@ describe("with hand-made requests", () => {
     const [answer] = await once(await rawRequest(port, { ":protocol": "websocket" }), "response");
     expect([response.resume().statusCode, answer[":status"], rig.requests]).toEqual([400, 400, []]);
     expect(causes).toEqual([expect.stringContaining("WebSocket"), expect.stringContaining("WebSocket")]);
+  });
+});
+
+describe("with a hand-made server", () => {
+  async function dialServer(answer, options = {}) {
+    const server = createSecureServer({ ...certificate, settings: { enableConnectProtocol: true } });
+    server.on("stream", (stream) => answer(stream.on("error", () => {})));
+    await once(server.listen(0, HOST), "listening");
+    onTestFinished(() => void server.close());
+    return rig.dial(server.address().port, options);
+  }
+
+  test("it may not push: a pushed stream has no reader, and its reset would be an uncaught error", async () => {
+    const allowed = [];
+    await dialServer((stream) => {
+      allowed.push(stream.pushAllowed);
+      stream.respond({ ":status": 200 });
+    });
+    expect(allowed).toEqual([false]);
+  });
+
+  test("after its graceful GOAWAY, keep-alives still hold a silent session open", async () => {
+    let heard = 0;
+    const answer = (stream) => {
+      stream.respond({ ":status": 200 });
+      stream.session.goaway();
+      stream.on("data", () => {
+        heard++;
+        rig.changed();
+      });
+    };
+    const ours = rig.watch(await dialServer(answer, { idleTimeoutMs: 1000, keepAliveMs: 100 })).listen();
+    await rig.until(() => heard >= 15 || ours.closed);
+    expect(ours.closed).toBeUndefined();
+  });
+
+  test("a request that it resets is refused, not unreachable", async () => {
+    const { failure, message } = await failureOf(
+      dialServer((stream) => stream.close(constants.NGHTTP2_REFUSED_STREAM)),
+    );
+    expect([failure, message]).toEqual(["refused", expect.stringContaining("NGHTTP2_REFUSED_STREAM")]);
   });
 });
 

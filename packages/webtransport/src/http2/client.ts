@@ -51,7 +51,10 @@ function requestSession(http2: ClientHttp2Session, options: DialOptions, authori
     throw new TransportError("unsupported", `HTTP/2 cannot carry this path, header or subprotocol (${code ?? name})`);
   }
   return new Promise((resolve, reject) => {
-    stream.on("error", reject);
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      const wasReset = error.code === "ERR_HTTP2_STREAM_ERROR";
+      reject(wasReset ? new TransportError("refused", `${authority} reset the request: ${error.message}`) : error);
+    });
     stream.once("close", () => {
       reject(new TransportError("unreachable", `${authority} closed the request without an answer`));
       http2.destroy();

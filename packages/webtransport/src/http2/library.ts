@@ -31,6 +31,8 @@ declare class StreamShape implements NativeStream {
   readonly incomdata: readonly unknown[];
   outgoingClosed_: boolean;
   incomingClosed_: boolean;
+  readonly stopReading_: boolean;
+  recvData(received: { data: Uint8Array | undefined; fin: boolean }): void;
   writeChunk(bytes: Uint8Array): void;
   streamFinal(): void;
   resetStream(code: number): void;

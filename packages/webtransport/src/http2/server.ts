@@ -18,6 +18,7 @@ import { openSession } from "./session.js";
 import { sessionOptions } from "./settings.js";
 
 const TLS_HANDSHAKE_RECORD = 0x16;
+const BAD_GATEWAY = 502;
 /** How long a client may stay connected without asking for a session. */
 const HANDSHAKE_MS = 10_000;
 const NO_WEBSOCKET = "a WebSocket upgrade was refused: this port carries only WebTransport";
@@ -30,7 +31,9 @@ function addressOf(socket: Socket): string {
 
 function refuse(stream: ServerHttp2Stream, status: number, reason: string): void {
   if (stream.destroyed || stream.closed || stream.headersSent) return;
-  stream.respond({ ":status": status, "content-type": "text/plain; charset=utf-8" });
+  // A relay can answer any three digits, and Node throws on those that HTTP does not define.
+  const known = status >= 200 && status <= 599;
+  stream.respond({ ":status": known ? status : BAD_GATEWAY, "content-type": "text/plain; charset=utf-8" });
   if (stream.writable) stream.end(reason);
   stream.resume();
 }
@@ -113,15 +116,22 @@ class Listener {
     const remoteAddress = addressOf(http2.socket);
     const silence = setTimeout(() => http2.destroy(), HANDSHAKE_MS);
     let asked = false;
+    let requests = 0;
     http2.once("close", () => {
       clearTimeout(silence);
       if (!asked) this.#report(remoteAddress, LEFT_EARLY);
     });
     http2.on("stream", (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => {
       asked = true;
+      requests++;
       clearTimeout(silence);
       // A failure before the answer makes `accept` reject; after it, the session reports it.
-      stream.on("error", () => {}).once("close", () => http2.close());
+      stream
+        .on("error", () => {})
+        .once("close", () => {
+          // Only the last: a closing connection takes no new session, and sends no keep-alives for those that it has.
+          if (--requests === 0) http2.close();
+        });
       if (headers[":method"] === "CONNECT" && headers[":protocol"] === "webtransport") {
         if (this.tcp.listening) this.onRequest(this.#requestOf(stream, headers, remoteAddress));
         return;

@@ -107,6 +107,11 @@ function watchLiveness(stream: Http2Stream, session: Session, leg: LegOptions, o
   const heard = (): void => void idle?.refresh();
   const ping = (): void => {
     if (http2.destroyed) return;
+    if (http2.closed) {
+      // After a GOAWAY Node sends no PING. Padding keeps the session alive, and TCP then notices a dead peer.
+      if (stream.writable) stream.write(PADDING, heard);
+      return;
+    }
     http2.ping((error, rttMs) => {
       if (error) return;
       session.rttMs = rttMs;

@@ -37,7 +37,13 @@ export function sessionOptions(leg: LegOptions): SessionOptions {
   const limits = ownLimits(leg);
   const customSettings = Object.fromEntries(LIMIT_NAMES.map((name) => [SETTING_IDS[name], limits[name]]));
   return {
-    settings: { enableConnectProtocol: true, initialWindowSize: HTTP2_WINDOW, customSettings } as Settings,
+    // Nothing listens to a pushed stream, so its reset would end the process.
+    settings: {
+      enableConnectProtocol: true,
+      enablePush: false,
+      initialWindowSize: HTTP2_WINDOW,
+      customSettings,
+    } as Settings,
     remoteCustomSettings: Object.values(SETTING_IDS),
     // In megabytes. Node resets streams past it, so it must exceed the window above.
     maxSessionMemory: 64,

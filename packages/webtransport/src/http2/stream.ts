@@ -69,6 +69,12 @@ export class Stream extends LibraryStream {
     if (nettask === "resetStream") this.drainReads();
   }
 
+  /** While paused it keeps empty capsules, and views that pin whole reads of the socket. No window counts either. */
+  override recvData({ data, fin }: { data: Uint8Array | undefined; fin: boolean }): void {
+    if (data === undefined && !fin) return;
+    super.recvData({ data: data && this.stopReading_ ? new Uint8Array(data) : data, fin });
+  }
+
   override processRead(): void {
     super.processRead();
     this.onClose();
