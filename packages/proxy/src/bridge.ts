@@ -25,7 +25,8 @@ export async function bridgeToQuic(call: Call, offer: readonly string[]): Promis
     return call.dial([SETUP_ALPN], path).catch(() => Promise.reject(error));
   });
   // PATH goes even when it is only "/": the drafts require it, and some relays close a session that lacks it.
-  const location = { path: utf8.encode(path), authority: utf8.encode(settings.upstream.authority) };
+  // A header's string has one character for each byte.
+  const location = { path: Buffer.from(path, "latin1"), authority: utf8.encode(settings.upstream.authority) };
   const client = await call.accept(answerToClient(offer, relay.protocol));
   return { client, relay, path: request.path, relocate: () => location };
 }

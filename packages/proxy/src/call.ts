@@ -29,6 +29,13 @@ export interface CallSettings {
   readonly stopping: AbortSignal;
 }
 
+/** Closes a leg that no session took. A transport keeps a connection's memory until a listener has heard its end. */
+function abandon(leg: Connection | undefined, code: bigint, reason: string): void {
+  const ignore = (): void => {};
+  leg?.listen({ uniStream: ignore, bidiStream: ignore, datagram: ignore, streamsBlocked: ignore, closed: ignore });
+  leg?.close(code, utf8.encode(reason));
+}
+
 /** One client on its way to a session. It knows which legs are open, so that a failure can tell each of them why. */
 export class Call {
   private client: Connection | undefined;
@@ -56,7 +63,7 @@ export class Call {
     const { transport, upstream, dial } = this.settings;
     const { kind, host, port } = upstream;
     const http = kind === "webtransport" ? { path, headers: this.request.headers } : {};
-    this.relay?.close(0n, utf8.encode("moqtap: dialling again with the client's path"));
+    abandon(this.relay, 0n, "moqtap: dialling again with the client's path");
     this.relay = undefined;
     try {
       this.relay = await transport.dial({ ...dial, ...http, kind, host, port, protocols, signal });
@@ -80,7 +87,7 @@ export class Call {
   /** Tells the client, and the relay if it has answered. */
   refuse(refusal: Refusal): void {
     const reason = `moqtap: ${refusal.message}`;
-    for (const leg of [this.client, this.relay]) leg?.close(terminationCodeOf(refusal), utf8.encode(reason));
+    for (const leg of [this.client, this.relay]) abandon(leg, terminationCodeOf(refusal), reason);
     if (!this.client && refusal.cause !== "client-gone") this.request.refuse(refusal.status, reason);
   }
 

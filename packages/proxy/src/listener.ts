@@ -20,6 +20,12 @@ function addressOf(socket: Socket): string {
 
 function hashServer(hash: string, { onClientFailed }: Options): HttpServer {
   const server = createServer((request, response) => {
+    // A WebSocket fallback would quietly run another protocol, so it is refused aloud. Other upgrades are only offers.
+    if (/websocket/i.test(request.headers.upgrade ?? "")) {
+      onClientFailed(addressOf(request.socket), "it asked for a WebSocket, which the proxy does not carry");
+      response.writeHead(501, { connection: "close" }).end("moqtap does not carry WebSocket.\n");
+      return;
+    }
     const found = HASH_PATHS.includes(request.url?.split("?")[0] ?? "");
     response.writeHead(found ? 200 : 404, {
       "content-type": "text/plain",
@@ -30,14 +36,6 @@ function hashServer(hash: string, { onClientFailed }: Options): HttpServer {
       connection: "close",
     });
     response.end(found ? hash : `This is a MoQT proxy. Its certificate's hash is at ${HASH_PATHS.join(" and ")}.\n`);
-  });
-  // A WebSocket fallback would quietly run another protocol, so it is refused aloud.
-  server.on("upgrade", (_request, socket: Socket) => {
-    onClientFailed(addressOf(socket), "it asked for a WebSocket, which the proxy does not carry");
-    socket.on("error", () => {});
-    socket.end("HTTP/1.1 501 Not Implemented\r\nconnection: close\r\n\r\nmoqtap does not carry WebSocket.\n", () =>
-      socket.destroy(),
-    );
   });
   server.on("clientError", (error: Error & { rawPacket?: Buffer }, socket: Socket) => {
     if (error.rawPacket?.[0] === TLS_HANDSHAKE) {

@@ -29,7 +29,7 @@ export function narrowOffer({ kind, protocols }: Offer, requireDraft: number | u
 export function bridgeableOffer(offer: readonly string[]): string[] {
   return offer.filter((protocol) => {
     const draft = draftOfProtocol(protocol);
-    return typeof draft === "number" ? codecFor(draft) !== undefined : draft === "setup";
+    return typeof draft === "number" ? codecFor(draft) !== undefined : protocol === SETUP_ALPN;
   });
 }
 
