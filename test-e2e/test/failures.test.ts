@@ -74,6 +74,11 @@ test.each([
   "https://",
   "moqt://localhost:0",
   "https://localhost:70000?jwt=secret",
+  "localhost:4443/#secret",
+  "user:secret@localhost:4443",
+  "https://user:secret/x@localhost",
+  "https://user:secret?x@localhost",
+  "localhost:4443/?user=a@secret",
 ])("the upstream URL %j is refused with the forms that work", async (upstream) => {
   const { message } = await startProxy({ upstream, listen: "127.0.0.1:0" }).catch((error) => error);
   expect(message).toMatch(/upstream URL.*https:\/\/host:port.*moqt:\/\/host:port/);

@@ -39,10 +39,17 @@ function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }
 
+/** Leaves out the query, the fragment and any password, of a URL that may not parse. */
+function withoutSecrets(url: string): string {
+  const [, scheme = "", rest = ""] = /^(\s*[a-z][a-z0-9+.-]*:\/\/)?(.*)$/is.exec(url) ?? [];
+  // With an "@" after a "?", either side of it could be the secret.
+  const end = rest.search(/[?#]|$/);
+  return scheme + rest.slice(rest.lastIndexOf("@") + 1, end);
+}
+
 export function parseUpstream(text: string): Upstream {
   if (typeof text !== "string" || text.trim() === "") throw new OptionError(`No upstream URL. ${UPSTREAM_FORMS}`);
-  // The query and any password stay out of the message, since they may be tokens.
-  const shown = JSON.stringify(text.replace(/\?.*/s, "").replace(/\/\/[^/]*@/, "//"));
+  const shown = JSON.stringify(withoutSecrets(text));
   const url = URL.canParse(text) ? new URL(text) : undefined;
   const kind = url && KIND_OF_SCHEME[url.protocol];
   if (!url || !kind || !url.hostname || url.port === "0") {
