@@ -124,7 +124,8 @@ async function keepIn(directory: string): Promise<Certificate> {
 
   const made = await createCertificate();
   await writeUnlessPresent(pathOf(latest + 1), made.cert + made.key);
-  await rm(pathOf(latest), { force: true });
+  // The old one may be another user's. Left behind, it does no harm.
+  await rm(pathOf(latest)).catch(() => {});
   return (await readKept(pathOf(latest + 1))) ?? made;
 }
 

@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
@@ -98,6 +98,11 @@ describe("keptCertificate", () => {
     const first = await keptCertificate();
     file(readdirSync(directory)[0], "junk");
     expect((await startSeveral()).hash).not.toBe(first.hash);
+  });
+
+  test("an old one that cannot be removed is left behind", async () => {
+    mkdirSync(join(directory, "certificate-1.pem"));
+    expect(await keptCertificate()).toEqual(await keptCertificate());
   });
 
   test("an unusable directory is named, with the mend", async () => {
