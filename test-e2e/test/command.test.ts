@@ -124,6 +124,40 @@ describeRoutes([ROUTES.h2, ROUTES.h3], (route) => {
 });
 
 test.each([
+  [[]],
+  [["--json"]],
+  [["--quiet"]],
+  [["--quiet", "--ui"]],
+  [["--quiet", "--record", join(scratch, "run.jsonl")]],
+])("with %j, a misspelt method in a hook's function is named once on standard error", async (flags) => {
+  const hook = hookFile("misspelt.mjs", "export default () => ({ onObjects() {} });");
+  const relay = await startRelay(ROUTES.h2);
+  const command = run(ROUTES.h2, relay.url, ...TRUST, "--hook", hook, ...flags);
+  const proxy = await command.listening();
+  for (const session of [0, 1]) await exchange(await meet(ROUTES.h2, proxy, relay, { session }));
+  expect((await command.interrupt()).stderr.match(/no method onObjects/g)).toHaveLength(1);
+});
+
+test("a hook's timer does not keep the command from ending", async () => {
+  const flags = ["--hook", hookFile("timer.mjs", "setInterval(() => {}, 1000); export default {};")];
+  const command = run(ROUTES.h2, "https://127.0.0.1:1", ...flags);
+  await command.listening();
+  const results = await Promise.all([command.interrupt(), run(ROUTES.h2, "no URL", ...flags).exited]);
+  expect(results.map(({ code }) => code)).toEqual([0, 2]);
+});
+
+test.each([
+  ["--require-draft", "61", true],
+  ["--assume-draft", "61", true],
+  ["--require-draft", "16", false],
+])("%s %s starts, and warns only if the draft is not installed", async (flag, draft, warns) => {
+  const command = run(ROUTES.h2, "https://127.0.0.1:1", flag, draft, "--quiet");
+  await command.listening();
+  const { code, stderr } = await command.interrupt();
+  expect([code, stderr.includes(`draft ${draft} (${flag}) is not installed`)]).toEqual([0, warns]);
+});
+
+test.each([
   ["a bad URL", ["localhost:4443"], /"localhost:4443" is not valid/],
   ["a raw QUIC relay with no binding", ["moqt://127.0.0.1:1"], /needs the quic transport/],
   ["a broken hook file", ["https://127.0.0.1:1", "--hook", hookFile("bad.mjs", "{")], /bad\.mjs failed to load/],

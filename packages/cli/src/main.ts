@@ -14,6 +14,8 @@ import { addViewCommand } from "./commands/view.js";
 import { EXIT } from "./exit-codes.js";
 import { printable } from "./output/text.js";
 
+const HOOK_GRACE_MS = 1000;
+
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
 
 const program = new Command("moqtap")
@@ -49,4 +51,9 @@ try {
     console.error(`moqtap: ${messageOf(error).split("\n").map(printable).join("\n")}`);
     process.exitCode = error instanceof OptionError ? EXIT.usage : EXIT.failed;
   }
+}
+
+// A hook's own timers and sockets must not keep a finished command alive. A slow reader still gets all the output.
+if (program.commands.some((command) => command.opts().hook !== undefined)) {
+  process.stdout.write("", () => setTimeout(() => process.exit(), HOOK_GRACE_MS).unref());
 }

@@ -113,6 +113,15 @@ export async function launchProxy(
   if (drafts.length === 0) {
     console.error("moqtap: no @moqtap/draft-NN package is installed, so all traffic is forwarded unparsed.");
   }
+  for (const [flag, draft] of Object.entries({
+    "--require-draft": options.requireDraft,
+    "--assume-draft": options.assumeDraft,
+  })) {
+    if (draft === undefined || drafts.includes(draft)) continue;
+    console.error(
+      `moqtap: draft ${draft} (${flag}) is not installed, so its sessions are not decoded. "moqtap drafts" lists those that are.`,
+    );
+  }
 
   const gateway: Gateway = new Gateway({
     engine,

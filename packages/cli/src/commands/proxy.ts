@@ -1,8 +1,9 @@
-import { startProxy } from "@moqtap/proxy";
+import { type ProxyOptions, startProxy } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
 import { interrupted } from "../interrupt.js";
-import { eventPrinter } from "../output/event-printer.js";
+import { type EventPrinter, eventPrinter } from "../output/event-printer.js";
+import { printable } from "../output/text.js";
 import { addProxyFlags, type ProxyFlags, proxyOptionsOf } from "../proxy-flags.js";
 
 export function addProxyCommand(program: Command): void {
@@ -10,9 +11,23 @@ export function addProxyCommand(program: Command): void {
   addProxyFlags(command, "127.0.0.1:4443").action(runProxy);
 }
 
+/** A hook's first failure also goes to standard error: among the events, or on a page, it is easily missed. */
+function observerOf(flags: ProxyFlags, printer: EventPrinter | undefined): ProxyOptions["onEvent"] {
+  // With no observer at all, the engine gives that warning itself.
+  if (flags.hook === undefined || !(printer || flags.ui || flags.record)) return printer?.onEvent;
+  let warned = false;
+  return (event): void => {
+    printer?.onEvent(event);
+    if (warned || event.type !== "HookFailed") return;
+    warned = true;
+    const outcome = event.site === "Session" ? "the session runs without it" : "traffic goes on unchanged";
+    console.error(`moqtap: the hook failed, and ${outcome}: ${printable(event.error)}`);
+  };
+}
+
 async function runProxy(flags: ProxyFlags): Promise<void> {
   const printer = flags.quiet ? undefined : eventPrinter(flags.json === true);
-  const proxy = await startProxy({ ...(await proxyOptionsOf(flags)), onEvent: printer?.onEvent });
+  const proxy = await startProxy({ ...(await proxyOptionsOf(flags)), onEvent: observerOf(flags, printer) });
   const stop = interrupted();
   const { port, url, certificateHash, uiUrl } = proxy;
   console.log(
