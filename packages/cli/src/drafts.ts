@@ -9,7 +9,7 @@ const FIRST_DRAFT = 7;
 export function parseDraft(text: string): number {
   const draft = Number(/^(?:draft-?|moqt-)?(\d{1,2})$/i.exec(text.trim())?.[1]);
   if (!(draft >= FIRST_DRAFT))
-    throw new InvalidArgumentError(`A draft is a number from ${FIRST_DRAFT} up, such as 14.`);
+    throw new InvalidArgumentError(`A draft is a number from ${FIRST_DRAFT} to 99, such as 14.`);
   return draft;
 }
 

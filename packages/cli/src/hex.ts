@@ -6,6 +6,10 @@ export function parseHex(text: string): Uint8Array {
     const bad = /[^0-9a-f]/iu.exec(digits)?.[0];
     if (bad !== undefined)
       throw new SyntaxError(`${JSON.stringify(bad)} in the group at column ${column} is not a hex digit`);
+    // In a string literal, what follows two digits is text: "\x03\x04ab" is four bytes, not three.
+    if (/.\\x/i.test(group) && !/^(\\x[0-9a-f]{2})+$/i.test(group)) {
+      throw new SyntaxError(`the group at column ${column} must have two hex digits after each \\x`);
+    }
     // "0x5" is plainly one byte. Any other odd group could be short at either end.
     if (/^0x.$/i.test(group)) return `0${digits}`;
     if (digits.length % 2 === 1) {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Action, Gate, type Hook, type HookFactory, StreamAction } from "@moqtap/engine";
@@ -16,6 +16,7 @@ function mendOf(cause: unknown): string {
 /** Loads a module whose default export is a hook, or a function that makes one per session from the hook API. */
 export async function loadHookFile(path: string): Promise<Hook | HookFactory> {
   if (!existsSync(path)) throw new OptionError(`The hook file ${path} does not exist.`);
+  if (statSync(path).isDirectory()) throw new OptionError(`The hook file ${path} is a directory.`);
   try {
     const { default: hook } = await import(pathToFileURL(resolve(path)).href);
     if (hook === undefined) throw new Error("it has no default export; export a hook, or a function that returns one");

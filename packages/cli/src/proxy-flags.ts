@@ -1,7 +1,7 @@
 // The flags of every command that starts a proxy.
 
 import type { ProxyOptions, TransportName } from "@moqtap/proxy";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDraft } from "./drafts.js";
 import { loadHookFile } from "./hook-file.js";
 import { addScenarioFlags, type ScenarioFlags, scenarioOptionsOf } from "./scenario-flags.js";
@@ -36,8 +36,13 @@ export function transportOption(flags: string, description: string): Option {
 }
 
 function collectLimit(text: string, limits: Record<string, number> = {}): Record<string, number> {
-  const [name = "", value] = text.split("=");
-  return { ...limits, [name.trim()]: value?.trim() ? Number(value) : Number.NaN };
+  const [, name = "", value] = /^([^=]+)=\s*([^=\s]+)\s*$/.exec(text) ?? [];
+  if (Number.isNaN(Number(value))) {
+    throw new InvalidArgumentError(
+      "Use NAME=VALUE with a plain number (bytes or milliseconds), such as maxHoldMs=60000.",
+    );
+  }
+  return { ...limits, [name.trim()]: Number(value) };
 }
 
 export function addProxyFlags(command: Command, defaultListen: string): Command {

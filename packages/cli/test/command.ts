@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const BIN = join(import.meta.dirname, "../bin/moqtap.js");
+export const BIN = join(import.meta.dirname, "../bin/moqtap.js");
 
 /** Runs the built command to its end. */
 export function moqtap(args, input = "") {

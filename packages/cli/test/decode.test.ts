@@ -1,6 +1,8 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { parseHex } from "../src/hex.js";
-import { moqtap } from "./command.js";
+import { BIN, moqtap } from "./command.js";
 
 const decode = (draft, as, args, input) => moqtap(["decode", "--draft", draft, "--as", as, "--json", ...args], input);
 
@@ -20,6 +22,8 @@ test.each([
 test.each([
   ["0a 0g", '"g" in the group at column 4 is not a hex digit'],
   ["0a b 0c", "the group at column 4 has an odd number of hex digits (1)"],
+  ["\\x5\\x6", "the group at column 1 must have two hex digits after each \\x"],
+  ['"\\x03\\x04abcd"', "the group at column 2 must have two hex digits after each \\x"],
 ])("%j is refused with its place", (text, message) => {
   expect(() => parseHex(text)).toThrow(message);
 });
@@ -48,6 +52,14 @@ test("standard input gives one answer per line, and a bad line fails the run wit
     { ok: false, error: expect.stringContaining("not a hex digit") },
     { ok: true, messages: [{ subscribeId: "6" }, { subscribeId: "7" }] },
   ]);
+});
+
+test("it ends when its reader has gone, though its input goes on", async ({ onTestFinished }) => {
+  const child = spawn(process.execPath, [BIN, "decode", "--draft", "7", "--as", "control"]);
+  onTestFinished(() => void child.kill("SIGKILL"));
+  child.stdout.destroy();
+  child.stdin.write("0a 01 05\n");
+  expect(await once(child, "exit")).toEqual([0, null]);
 });
 
 test("what the proxy would tolerate is still a violation here", () => {

@@ -20,6 +20,11 @@ test.each([
   ["the relay on the default listening port", ["proxy", ...UPSTREAM], "--listen 127.0.0.1:4444"],
   ["a run with no scenario", ["run", ...UPSTREAM, "--", "node", "player.js"], "Give a scenario"],
   ["a mistyped limit", [...PROXY, "--limit", "maxSession=2"], "Use one of: maxSessions,"],
+  ["a limit with a unit", [...PROXY, "--limit", "maxHoldMs=60s"], "a plain number"],
+  ["a limit with no value", [...PROXY, "--limit", "maxSessions"], "NAME=VALUE"],
+  ["a limit with two values", [...PROXY, "--limit", "maxSessions=1=2"], "NAME=VALUE"],
+  ["a draft of three digits", [...PROXY, "--require-draft", "140"], "from 7 to 99"],
+  ["a directory for a hook", [...PROXY, "--hook", scratch], "is a directory"],
   ["a missing recording", ["view", join(scratch, "none.jsonl")], "there is no such file"],
   ["a hook in a CommonJS package", [...PROXY, "--hook", file("hook.js", "export default {};")], "name it .mjs"],
   [

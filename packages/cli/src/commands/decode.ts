@@ -39,13 +39,23 @@ export function addDecodeCommand(program: Command): void {
 
 async function decode(hex: readonly string[], flags: Flags): Promise<void> {
   const codec = await requireCodec(flags.draft);
-  const inputs = hex.length > 0 ? [hex.join(" ")] : createInterface({ input: process.stdin, crlfDelay: Infinity });
+  const inputs = hex.length > 0 ? [hex.join(" ")] : inputLines();
   for await (const input of inputs) {
     if (hex.length === 0 && input.trim() === "") continue;
     const explanation = explainHex(codec, input, flags);
     if (!explanation.ok) process.exitCode = EXIT.failed;
     console.log(flags.json ? toJson(explanation) : format(explanation));
   }
+}
+
+/** They end early once nobody reads the answers, since the input may be endless. */
+function inputLines(): AsyncIterable<string> {
+  const lines = createInterface({ input: process.stdin, crlfDelay: Infinity });
+  process.stdout.once("error", () => {
+    lines.close();
+    process.stdin.destroy();
+  });
+  return lines;
 }
 
 function explainHex(codec: Codec, text: string, { as, groupOrder, markerPayloadLength }: Flags): Explanation {
