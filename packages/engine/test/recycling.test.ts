@@ -49,10 +49,10 @@ test("a chunk with extensions is kept, for the hook and for the observer", async
 });
 
 test.each([
-  ["a hook that is shown payloads", { hook: { onObject() {} } }],
-  ["an observer that is shown payloads", { observe: true, reveal: { payloads: true } }],
-  ["a delay", { hook: { payloads: false, onObject: () => Action.pass().delayed(20) } }],
-])("%s spares nothing of an object", async (_, options) => {
+  ["a hook that is shown payloads", { hook: { onObject() {} } }, false],
+  ["an observer that is shown payloads", { observe: true, reveal: { payloads: true } }, false],
+  ["a delay", { hook: { payloads: false, onObject: () => Action.pass().delayed(20) } }, true],
+])("%s spares nothing of an object", async (_, options, sparesHeader) => {
   const { parts, bytes } = await spared(options);
-  expect(bytes).toBeLessThanOrEqual(parts[0].length);
+  expect(bytes).toBe(sparesHeader ? parts[0].length : 0);
 });

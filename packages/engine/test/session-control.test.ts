@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Action } from "../src/index.js";
+import { requireHook } from "../src/internal.js";
 import { established, hex, idsOf, join, rig, utf8 } from "./rig.js";
 
 const GOAWAY = "10000100";
@@ -147,6 +148,24 @@ describe("limits", () => {
     );
     const sizeOf = (unit) => r.events.find(({ seq }) => seq === unit).size;
     expect(r.events.filter(({ type }) => type === "Impairment").map(({ unit }) => sizeOf(unit))).toEqual([6, 7]);
+  });
+
+  test.each([
+    ["onObjects", { onObjects() {} }],
+    ["onobject", { onobject() {} }],
+    ["on_object", { on_object() {} }],
+    [
+      "onDatagarm",
+      new (class {
+        onDatagarm() {}
+      })(),
+    ],
+  ])("a hook's misspelt %s is named", (name, hook) => {
+    expect(() => requireHook(hook)).toThrow(`no method ${name};`);
+  });
+
+  test("a hook's other members are its own business", () => {
+    expect(() => requireHook({ once: true, only: [], online() {}, onObject() {} })).not.toThrow();
   });
 
   test("a misspelt or senseless limit is named", () => {

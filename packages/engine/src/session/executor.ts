@@ -32,6 +32,8 @@ const CANNOT_BE_DEFERRED: Partial<Record<ActionVariant["kind"], string>> = {
 };
 
 const HOOK_METHODS = ["onControlMessage", "onStreamOpen", "onStreamHeader", "onObject", "onDatagram", "onStreamEnd"];
+const LOOKS_LIKE_METHOD = /^on[A-Z_]/;
+const HOOK_WORD = /^on(control|stream|object|datagram)/i;
 
 export class Executor {
   constructor(private readonly session: Session) {}
@@ -159,13 +161,19 @@ export function requireHook(hook: unknown): asserts hook is Hook {
   if (typeof hook !== "object" || hook === null || hook instanceof Promise) {
     throw new TypeError(`a hook must be an object with methods such as onObject, not ${nameOfWrongAnswer(hook)}`);
   }
-  for (const [name, member] of Object.entries(hook)) {
-    if (!/^on[A-Z]/.test(name) || member === undefined) continue;
+  for (const name of memberNames(hook).filter((each) => LOOKS_LIKE_METHOD.test(each) || HOOK_WORD.test(each))) {
+    const member: unknown = Reflect.get(hook, name);
+    if (member === undefined) continue;
     if (!HOOK_METHODS.includes(name)) {
       throw new TypeError(`a hook has no method ${name}; its methods are ${HOOK_METHODS.join(", ")}`);
     }
     if (typeof member !== "function") throw new TypeError(`the hook's ${name} must be a function`);
   }
+}
+
+/** With those of its classes. */
+function memberNames(value: object | null): string[] {
+  return value ? [...Object.getOwnPropertyNames(value), ...memberNames(Object.getPrototypeOf(value))] : [];
 }
 
 function subjectOf(site: Site, { from, streamId, key, seq }: HookContext, rule?: string): Subject {
