@@ -1,4 +1,5 @@
 import { webTransport } from "@moqtap/webtransport";
+import { expect, test } from "vitest";
 import { transportContract } from "../src/contract.js";
 
 transportContract({
@@ -6,4 +7,9 @@ transportContract({
   transport: webTransport,
   kind: "webtransport",
   cannot: { packets: "HTTP/2 runs on TCP" },
+});
+
+test("a path that could change a URL's host is refused before any dial", async () => {
+  const options = { kind: "webtransport", host: "127.0.0.1", port: 0, path: "@127.0.0.1/", protocols: [] };
+  await expect(webTransport.dial(options)).rejects.toThrow('must start with "/"');
 });

@@ -37,6 +37,10 @@ export async function dial(options: DialOptions): Promise<Connection> {
   if (options.kind !== "webtransport") {
     throw new TransportError("unsupported", "The webtransport transport cannot carry raw QUIC; use the quic transport");
   }
+  // The HTTP/3 addon takes a whole URL, in which anything else would become part of the host.
+  if (options.path && !options.path.startsWith("/")) {
+    throw new TransportError("unsupported", 'The path of a WebTransport request must start with "/"');
+  }
   const timeoutMs = options.timeoutMs ?? 5000;
   if (!hasHttp3()) return dialHttp2(options, timeoutMs);
   try {
