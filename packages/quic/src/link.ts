@@ -1,6 +1,6 @@
 import { EventKind, type Loss, type NativeConnection, type Settings, Unsent } from "./native.js";
 import { reclaim } from "./reclaim.js";
-import { schedule, type Task } from "./scheduler.js";
+import { runAfter, schedule, type Task } from "./scheduler.js";
 import { keepAliveFor } from "./settings.js";
 import { type IncomingStream, StreamTable } from "./stream-table.js";
 
@@ -28,6 +28,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LINGER_MS = 250;
 /** The gap between two packets of audio. */
 const NEAR_MS = 20;
+/** A timer that is later than this was held up by other work. */
+const STALL_MS = 2;
 const FASTEST_KEEP_ALIVE_MS = 20;
 
 /** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
@@ -130,7 +132,7 @@ export class Link implements Task {
     if (this.hasEvents && !this.drained) this.takeEvents();
     const user = this.user;
     if (!user) return;
-    this.streams.work((stream) => user.opened(stream));
+    this.streams.work(user);
     user.afterStreams();
   }
 
@@ -213,10 +215,14 @@ export class Link implements Task {
     if (due >= this.timerDue && mayStay) return;
     clearTimeout(this.timer);
     this.timerDue = due;
-    this.timer = setTimeout(() => {
-      this.timerDue = Number.POSITIVE_INFINITY;
-      // Read the socket first: after a stall, the acknowledgement that this timer waits for may be there.
-      setImmediate(() => this.stir());
-    }, delay);
+    this.timer = setTimeout(this.ring, delay);
   }
+
+  private readonly ring = (): void => {
+    const stalled = performance.now() > this.timerDue + STALL_MS;
+    this.timerDue = Number.POSITIVE_INFINITY;
+    // After a stall, read the socket first: the acknowledgement that this timer waits for may be there.
+    if (stalled) setImmediate(() => this.stir());
+    else runAfter(() => this.stir());
+  };
 }

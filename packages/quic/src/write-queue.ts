@@ -40,7 +40,10 @@ export class WriteQueue {
       else this.head++;
       left -= chunk.length;
     }
-    if (this.head * 2 > this.chunks.length) {
+    if (this.length === 0) {
+      // The usual case. Popping keeps the array, where a new one would have to grow again.
+      for (; this.head > 0; this.head--) this.chunks.pop();
+    } else if (this.head * 2 > this.chunks.length) {
       this.chunks = this.chunks.slice(this.head);
       this.head = 0;
     }
