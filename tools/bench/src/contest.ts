@@ -43,6 +43,11 @@ export class Contest {
   async measure(load: Load | ((side: Side) => Load), seconds: number, rounds = 3): Promise<Results> {
     await this.each(this.routes, (route) => route.prepare(typeof load === "function" ? load(route.side) : load));
     await this.each(this.routes, (route) => route.run(seconds));
+    return this.takeTurns(seconds, rounds);
+  }
+
+  /** Runs `rounds` trials of the load that the sides last had, on the same sessions. */
+  async takeTurns(seconds: number, rounds = 3): Promise<Results> {
     const trials = new Map(this.routes.map(({ side }) => [side, [] as Trial[]]));
     for (let round = 0; round < rounds; round++) {
       const order = round % 2 === 0 ? this.routes : [...this.routes].reverse();

@@ -10,6 +10,8 @@ import { digits, median, ratioOf, type Spread } from "../stats.js";
 const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
 const SESSIONS = [1, 10, 100];
 const WARM_UP_SECONDS = 8;
+/** New sessions make V8 compile again, and at 1,000 objects a second that takes this long. */
+const SETTLE_SECONDS = 5;
 const SMALL_OBJECT_SECONDS = 0.5;
 /** Long enough for several of V8's full collections, which a median of shorter trials would hide. */
 const VIDEO_SECONDS = 1.3;
@@ -22,10 +24,10 @@ interface Row {
 
 const nanosecondsPerByte: Cost = (trial) => (1e6 * trial.proxyCpuMs) / trial.payloadBytes;
 
-async function bySessions(contest: Contest, load: Load, seconds: number): Promise<Row[]> {
+async function bySessions(load: Load, measure: (load: Load) => Promise<Results>): Promise<Row[]> {
   const rows: Row[] = [];
   for (const sessions of SESSIONS) {
-    rows.push({ load: { ...load, sessions }, results: await contest.measure({ ...load, sessions }, seconds) });
+    rows.push({ load: { ...load, sessions }, results: await measure({ ...load, sessions }) });
   }
   return rows;
 }
@@ -63,7 +65,7 @@ export function video(): Promise<Findings> {
   const sides = [PLAIN, HOOK, BUFFERING_HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
   return Contest.among(sides, async (contest) => {
     await contest.warmUp({ ...VIDEO, sessions: 10, writesPerSecond: 500 }, WARM_UP_SECONDS);
-    const rows = await bySessions(contest, VIDEO, VIDEO_SECONDS);
+    const rows = await bySessions(VIDEO, (load) => contest.measure(load, VIDEO_SECONDS));
     return {
       verdicts: [
         atMost("CPU per byte, video: hook to Rust's hook", hookAgainst(RUST_HOOK, rows, nanosecondsPerByte), 1, "×"),
@@ -81,7 +83,10 @@ function smallObjects(name: string, load: Load, denseRate: number, limit?: numbe
     const denseLoad = { ...load, sessions: 10, writesPerSecond: denseRate };
     await contest.warmUp({ ...load, sessions: 10, writesPerSecond: 2000 }, WARM_UP_SECONDS);
     const dense = { load: denseLoad, results: await contest.measure(denseLoad, SMALL_OBJECT_SECONDS) };
-    const sparse = await bySessions(contest, load, SMALL_OBJECT_SECONDS);
+    const sparse = await bySessions(load, async (sparseLoad) => {
+      await contest.warmUp(sparseLoad, SETTLE_SECONDS);
+      return contest.takeTurns(SMALL_OBJECT_SECONDS);
+    });
     const rows = [...sparse, dense];
     const figure = `CPU per object, ${name}: hook to Rust's hook`;
     const againstRust = limit ? [atMost(figure, hookAgainst(RUST_HOOK, rows, cpuPerObject), limit, "×")] : [];
