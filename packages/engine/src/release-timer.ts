@@ -6,8 +6,10 @@ import type { Alarm, Clock, Timer } from "./clock.js";
 
 /** `setTimeout` can fire a millisecond or two either side of its time. */
 const POLL_WINDOW_MS = 1;
-/** About how long a sleeping thread takes to wake. */
-const ALARM_POLL_WINDOW_MS = 0.05;
+/** How long a sleeping thread takes to wake differs between machines, so it is learnt, within these bounds. */
+const WAKE_MS = { least: 0.05, most: 0.3 };
+/** These steps settle where four wakes in five are in time. */
+const WAKE_STEP_MS = { late: 0.004, inTime: -0.001 };
 /** `setTimeout` fires at once when given more. */
 const LONGEST_SLEEP_MS = 2 ** 31 - 1;
 
@@ -31,6 +33,7 @@ export class ReleaseTimer implements Clock {
   private scheduled = 0;
   private sleep: { readonly until: number; readonly timer: Timer } | undefined;
   private polling = false;
+  private wakeMs = WAKE_MS.least;
 
   constructor(
     backend: string | undefined = process.env.MOQTAP_RELEASE_TIMER,
@@ -86,10 +89,16 @@ export class ReleaseTimer implements Clock {
   /** Undefined if a release in `ms` is too near to sleep. */
   private startSleep(ms: number): Timer | undefined {
     if (this.coarse) return sleep(Math.ceil(ms), this.fire);
-    if (this.alarm) return ms > ALARM_POLL_WINDOW_MS ? this.alarm(ms - ALARM_POLL_WINDOW_MS, this.fire) : undefined;
+    if (this.alarm) return ms > this.wakeMs ? this.alarm(ms - this.wakeMs, this.woke) : undefined;
     const wholeMs = Math.floor(ms - POLL_WINDOW_MS);
     return wholeMs >= 1 ? sleep(wholeMs, this.fire) : undefined;
   }
+
+  private readonly woke = (): void => {
+    const step = this.sleep && this.now() > this.sleep.until ? WAKE_STEP_MS.late : WAKE_STEP_MS.inTime;
+    this.wakeMs = Math.min(Math.max(this.wakeMs + step, WAKE_MS.least), WAKE_MS.most);
+    this.fire();
+  };
 
   private readonly fire = (): void => {
     this.polling = false;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ReleaseTimer } from "../src/index.js";
 
 describe.each(["precise", "coarse"])("the %s timer", (backend) => {
@@ -41,4 +41,29 @@ describe.each(["precise", "coarse"])("the %s timer", (backend) => {
 
 test("an unknown backend is named", () => {
   expect(() => new ReleaseTimer("fast")).toThrow('MOQTAP_RELEASE_TIMER must be "precise" or "coarse", not "fast"');
+});
+
+test.each([
+  [0.01, 0.05],
+  [0.2, 0.2],
+  [5, 0.3],
+])("an alarm that rings %d ms late comes to be set %d ms early", async (late, early) => {
+  let now = 0;
+  let ring = () => {};
+  let asked = 0;
+  const time = vi.spyOn(performance, "now").mockImplementation(() => now);
+  onTestFinished(() => time.mockRestore());
+  const timer = new ReleaseTimer("precise", (ms, callback) => {
+    [asked, ring] = [ms, callback];
+    return { cancel() {} };
+  });
+  for (let count = 0; count < 100; count++) {
+    const due = now + 10;
+    const released = new Promise((resolve) => timer.at(due, resolve));
+    now += asked + late;
+    ring();
+    now = Math.max(now, due);
+    await released;
+  }
+  expect(10 - asked).toBeCloseTo(early, 1.9);
 });
