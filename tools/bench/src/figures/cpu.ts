@@ -10,8 +10,9 @@ import { digits, median, ratioOf, type Spread } from "../stats.js";
 const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
 const SESSIONS = [1, 10, 100];
 const WARM_UP_SECONDS = 8;
-/** New sessions make V8 compile again, and at 1,000 objects a second that takes this long. */
+/** A new load makes V8 compile again, which takes this long at the usual rate and at the dense one. */
 const SETTLE_SECONDS = 5;
+const DENSE_SETTLE_SECONDS = 2.5;
 const SMALL_OBJECT_SECONDS = 0.5;
 /** Long enough for several of V8's full collections, which a median of shorter trials would hide. */
 const VIDEO_SECONDS = 1.3;
@@ -82,7 +83,8 @@ function smallObjects(name: string, load: Load, denseRate: number, limit?: numbe
   return Contest.among(SIDES, async (contest) => {
     const denseLoad = { ...load, sessions: 10, writesPerSecond: denseRate };
     await contest.warmUp({ ...load, sessions: 10, writesPerSecond: 2000 }, WARM_UP_SECONDS);
-    const dense = { load: denseLoad, results: await contest.measure(denseLoad, SMALL_OBJECT_SECONDS) };
+    await contest.measure(denseLoad, DENSE_SETTLE_SECONDS, 0);
+    const dense = { load: denseLoad, results: await contest.takeTurns(SMALL_OBJECT_SECONDS) };
     const sparse = await bySessions(load, async (sparseLoad) => {
       await contest.warmUp(sparseLoad, SETTLE_SECONDS);
       return contest.takeTurns(SMALL_OBJECT_SECONDS);
