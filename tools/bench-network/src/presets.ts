@@ -1,7 +1,7 @@
 // Each preset's delay and loss, measured by datagrams that cross the proxy from the relay to the client.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Connection } from "@moqtap/engine";
+import type { Connection, ReceiveStream } from "@moqtap/engine";
 import { type NetworkSettings, networkPresets } from "@moqtap/quic/network";
 import { type Figure, throughProxy } from "./rig.js";
 
@@ -20,20 +20,39 @@ const INTERVAL_MS: Readonly<Record<keyof typeof networkPresets, number>> = {
   bufferbloat: 10,
 };
 
+const ignore = (): void => {};
+
 function onDatagram(connection: Connection, datagram: (bytes: Uint8Array) => void): void {
-  const ignore = (): void => {};
-  connection.listen({ datagram, uniStream: ignore, bidiStream: ignore, streamsBlocked: ignore, closed: ignore });
+  const uniStream = (stream: ReceiveStream): void => {
+    stream.listen({ data: ignore, end: ignore, reset: ignore });
+    stream.resume();
+  };
+  connection.listen({ datagram, uniStream, bidiStream: ignore, streamsBlocked: ignore, closed: ignore });
+}
+
+/** Sends as fast as it may, on enough streams that their windows are not what limits it. */
+function flood(connection: Connection): void {
+  const filler = new Uint8Array(16 * 1024);
+  for (const stream of Array.from({ length: 4 }, () => connection.openUni())) {
+    const drain = (): void => {
+      while (stream.writable) stream.write(filler);
+    };
+    stream.listen({ drain, stopped: ignore, finished: ignore });
+    drain();
+  }
 }
 
 async function probe(
   network: string,
   intervalMs: number,
   durationMs: number,
+  loaded = false,
 ): Promise<{ sent: number; delays: number[] }> {
   return throughProxy({ network }, async ({ client, relay }) => {
     const delays: number[] = [];
     onDatagram(relay, () => {});
     onDatagram(client, (bytes) => delays.push(performance.now() - Buffer.from(bytes).readDoubleBE()));
+    if (loaded) flood(relay);
     await sleep(DRAIN_MS);
     let sent = 0;
     for (const end = performance.now() + durationMs; performance.now() < end; await sleep(intervalMs)) {
@@ -71,10 +90,25 @@ function lossFigure(name: string, { loss = 0, burstLoss }: NetworkSettings, sent
   };
 }
 
+/** Cubic fills the queue, and after each loss backs off to 70% of it. */
+async function fullQueueFigure(durationMs: number): Promise<Figure> {
+  const { delayMs = 0, queueMs = 0 } = { ...networkPresets.bufferbloat, ...networkPresets.bufferbloat.down };
+  const { delays } = await probe("bufferbloat", 100, durationMs, true);
+  const median = delays[delays.length >> 1] ?? Number.NaN;
+  const [least, most] = [0.7 * queueMs, queueMs + delayMs + SLACK_MS];
+  return {
+    what: "bufferbloat: median delay beside a download",
+    target: `${least} to ${most} ms`,
+    measured: `${median.toFixed(0)} ms`,
+    holds: median >= least && median <= most,
+  };
+}
+
 export async function* presetFigures(durationMs: number): AsyncGenerator<Figure> {
   for (const [name, settings] of Object.entries(networkPresets)) {
     const { sent, delays } = await probe(name, INTERVAL_MS[name as keyof typeof networkPresets], durationMs);
     yield delayFigure(name, settings, delays);
     yield lossFigure(name, settings, sent, sent - delays.length);
   }
+  yield await fullQueueFigure(durationMs);
 }
