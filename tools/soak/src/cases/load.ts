@@ -31,7 +31,7 @@ const streams: Case = {
 const sessions: Case = {
   name: "sessions",
   criterion:
-    "200 sessions at once, then 5,000 in turn, carry streams and their close; descriptors return to the start, held within 8 MiB and RSS within 96",
+    "200 sessions dialled at once, then 5,000 in turn, carry streams and their close; descriptors return to the start, held within 8 MiB and RSS within 96",
   capSeconds: 900,
   variants: onBothKinds("bare", "hooked"),
   async run(run): Promise<void> {
@@ -43,7 +43,7 @@ const sessions: Case = {
     };
     await visit(0);
     const before = await rig.settled();
-    const crowd = await rig.connectMany(run.scaled(200));
+    const crowd = await Promise.all(Array.from({ length: run.scaled(200) }, () => rig.connect()));
     await Promise.all(crowd.map(checkAlive));
     const crowded = await rig.proxy.read();
     run.note(`${crowd.length} at once, ${Math.round((crowded.rss - before.rss) / crowd.length / KIB)} KiB each`);
