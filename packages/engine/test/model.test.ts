@@ -125,6 +125,7 @@ test("order is kept, nothing is early, memory is bounded, and every byte is deli
       clientLeg: { client: { streamWindow: spec.window } },
       relayLeg: { client: { streamWindow: 256 } },
     });
+    const written = countWrites(r.front.server);
     for (const [index, gate] of gates.entries()) r.clock.at(spec.gateTimes[index], () => gate.release());
     for (const [index, each] of spec.streams.entries()) schedule(r, each, index);
     if (spec.closeAt !== null) {
@@ -144,10 +145,14 @@ test("order is kept, nothing is early, memory is bounded, and every byte is deli
     expect(peak).toBeLessThanOrEqual(LIMITS.maxSessionPendingBytes + LARGEST_UNIT * 2);
     expect(r.engine.counters()).toMatchObject({ queuedBytes: 0, streamsOpen: spec.closeAt === null ? 2 : 0 });
     expect(r.ofType("SessionEnded").filter(({ failed }) => failed)).toEqual([]);
-    for (const [index, each] of spec.streams.entries()) checkStream(r, spec, each, index, shownAt[index]);
+    for (const [index, each] of spec.streams.entries()) {
+      checkStream(r, spec, each, index, shownAt[index]);
+      checkAccount(r, spec, each, index, shownAt[index].length, written[index]);
+    }
     for (const unit of answered) checkReports(r.events.filter((event) => event.unit === unit));
   });
-  await fc.assert(property, RUNS);
+  // Shrinking a case of this size takes longer than any run is given, and would hide the failure.
+  await fc.assert(property, { ...RUNS, endOnFailure: true });
 });
 
 function checkStream(r, spec, each, index, shownAt) {
@@ -167,14 +172,41 @@ function checkStream(r, spec, each, index, shownAt) {
   if (!wasCut)
     expect(stream.end).toMatchObject(terminal === "truncate" ? { kind: "reset", code: 9n } : { kind: "fin" });
   if (!wasCut || stream?.end?.kind === "fin") expect(received).toHaveLength(expected.length);
+}
 
-  // Where no action changes a length and the transport holds nothing back, the engine's own account must add up to the byte.
+/** Counts what the engine writes to each stream that it opens. A reset may keep some of that from the peer. */
+function countWrites(connection) {
+  const counts = [];
+  const { openUni } = connection;
+  connection.openUni = () => {
+    const stream = openUni();
+    const { write } = stream;
+    const index = counts.push(0) - 1;
+    stream.write = (bytes) => {
+      counts[index] += bytes.length;
+      write(bytes);
+    };
+    return stream;
+  };
+  return counts;
+}
+
+/** Where no action changes a length, what was written and what was reported must add up to what came. */
+function checkAccount(r, { payloads }, { objects, plans }, index, shown, written = 0) {
   const ended = r.ofType("StreamEnded").find(({ key }) => key === r.ofType("StreamOpened")[index]?.key);
-  if (!ended || !each.plans.every(keepsLength) || spec.window < 1000) return;
+  if (!ended || !plans.every(keepsLength)) return;
   const reported = r.events
     .filter(({ key, impairment }) => key === ended.key && impairment?.kind === "QueuedBytesAtTeardown")
     .reduce((sum, { impairment }) => sum + impairment.bytes, 0);
-  expect(stream.bytes.length + reported).toBe(ended.bytes);
+  if (payloads || plans[shown - 1]?.kind !== "invert") {
+    expect(written + reported).toBe(ended.bytes);
+    return;
+  }
+  // A replacement is queued whole at its object's header. Unread bytes of the payload that it replaces count beside it.
+  const replacedTo = join(subgroup(r.codec, objects.slice(0, shown), { groupId: BigInt(index) })).length;
+  const notArrived = Math.max(0, replacedTo - ended.bytes);
+  expect(written + reported).toBeGreaterThanOrEqual(ended.bytes + notArrived);
+  expect(written + reported).toBeLessThanOrEqual(ended.bytes + objects[shown - 1].payload.length);
 }
 
 /** An answer has one report, and a deferred one has a second when it is settled. */
