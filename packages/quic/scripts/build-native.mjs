@@ -41,5 +41,5 @@ mkdirSync(prebuilt, { recursive: true });
 const fresh = `${binary}.${process.pid}.tmp`;
 copyFileSync(join(target, "release", library), fresh);
 renameSync(fresh, binary);
-writeFileSync(`${binary}.licenses.txt`, licencesOf(cargo.stdout));
+writeFileSync(`${binary}.notices.txt`, licencesOf(cargo.stdout));
 writeFileSync(stamp, digest);

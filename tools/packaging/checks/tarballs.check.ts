@@ -21,6 +21,6 @@ it.each([rootTarball, ...published.map(tarballOf)])("%s passes publint, with a l
 it.each([rootTarball, tarballOf(packageNamed("@moqtap/quic"))])("%s holds the binding and its licences", (name) => {
   const binding = filesOf(name).find((file) => file.endsWith(`/prebuilt/${process.platform}-${process.arch}.node`));
   expect(binding).toBeDefined();
-  const licences = execFileSync("tar", ["-xzOf", join(scratch, name), `${binding}.licenses.txt`], { encoding: "utf8" });
+  const licences = execFileSync("tar", ["-xzOf", join(scratch, name), `${binding}.notices.txt`], { encoding: "utf8" });
   expect(licences).toMatch(/^== quinn-proto-.*Copyright \(c\) 2018 The quinn Developers/ms);
 });
