@@ -6,9 +6,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Publisher } from "@moqtap/peers";
 import { expect, onTestFinished, test } from "vitest";
+import { BIN } from "../../packages/cli/test/command.js";
 import { describeUnless, ROUTES, relayCertificate, scratch, startRelay } from "../../test-e2e/test/support/rig.js";
 
-const BIN = join(import.meta.dirname, "../../packages/cli/bin/moqtap.js");
 const LOSE = "rules: [{ name: lose, on: object, match: { object: 1 }, do: drop }]\n";
 /** Waits for more objects than will ever come. */
 const HUNG_PLAYER = [process.execPath, join(import.meta.dirname, "client.mjs"), "99", "0"];

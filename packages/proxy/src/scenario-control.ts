@@ -11,6 +11,7 @@ import {
   ScenarioRun,
 } from "@moqtap/scenario/internal";
 import { OptionError } from "./errors.js";
+import { splitLimits } from "./limits.js";
 import { isEngineShaping, type PlainOptions, type ProxyOptions } from "./options.js";
 import { PacketNetwork } from "./packet-network.js";
 
@@ -73,7 +74,7 @@ export class ScenarioControl {
 
   static async create(options: ProxyOptions, surroundings: Surroundings): Promise<ScenarioControl> {
     const { scenario = {}, vars, limits } = options;
-    const loaded = await loadScenario(scenario, { vars, maxBytes: limits?.maxScenarioBytes });
+    const loaded = await loadScenario(scenario, { vars, maxBytes: splitLimits(limits).own.maxScenarioBytes });
     return new ScenarioControl(options, loaded, surroundings);
   }
 

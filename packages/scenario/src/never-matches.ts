@@ -74,10 +74,13 @@ const asParameterName = (name: string): string => name.replace(/[-\s]|(?<=[a-z])
 
 /** A misspelt parameter or inner field. The codec names it when asked to build a message with it. */
 function whyNoPart(field: string, wanted: unknown, types: readonly string[], codec: Codec): string | undefined {
+  const written = namesIn(wanted);
+  if (!written) return undefined;
+  const spellings = [written, namesIn(wanted, asParameterName)];
   const reasons = types
-    .filter((type) => namesIn(wanted) && codec.messages.get(type)?.fields.includes(field))
+    .filter((type) => codec.messages.get(type)?.fields.includes(field))
     .flatMap((type) =>
-      [namesIn(wanted), namesIn(wanted, asParameterName)].map((names) => {
+      spellings.map((names) => {
         try {
           return void codec.buildMessage(type, { [field]: names });
         } catch (error) {
@@ -100,8 +103,8 @@ function whyNoMessage(selector: Selector, codec: Codec): string | undefined {
     return `the draft has no message ${message?.join(" or ")}. ${mend}`;
   }
   const known = [...new Set(types.flatMap((type) => codec.messages.get(type)?.fields ?? []))];
-  const stray = Object.keys(fields).find((field) => !known.includes(field));
-  if (stray !== undefined) return `the message has no field "${stray}". ${suggest(stray, known)}`;
+  const strayField = whyNoField(selector, "the message", known);
+  if (strayField) return strayField;
   const strayPart = Object.entries(fields)
     .map(([field, wanted]) => whyNoPart(field, wanted, types, codec))
     .find(Boolean);
@@ -132,10 +135,9 @@ function whyNoData(
   return needsGroup ? "only a subgroup stream belongs to one group." : undefined;
 }
 
-function whyNoField({ fields = {} }: Selector, event: string): string | undefined {
-  const known = fieldsOfEvent(event);
+function whyNoField({ fields = {} }: Selector, owner: string, known: readonly string[]): string | undefined {
   const stray = Object.keys(fields).find((field) => !known.includes(field));
-  return stray === undefined ? undefined : `${event} has no field "${stray}". ${suggest(stray, known)}`;
+  return stray === undefined ? undefined : `${owner} has no field "${stray}". ${suggest(stray, known)}`;
 }
 
 function whyNoEnd({ end, on, to }: Selector): string | undefined {
@@ -155,7 +157,7 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
   const why =
     event === "ControlMessage"
       ? whyNoMessage(selector, codec)
-      : (whyNoField(selector, event) ?? whyNoEnd(selector) ?? whyNoData(selector, event));
+      : (whyNoField(selector, event, fieldsOfEvent(event)) ?? whyNoEnd(selector) ?? whyNoData(selector, event));
   return why ?? whyNoCode(selector, event, codec);
 }
 

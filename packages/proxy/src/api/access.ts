@@ -4,6 +4,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIP, isIPv4 } from "node:net";
+import { withoutBrackets } from "../addresses.js";
 import { OptionError } from "../errors.js";
 import { HttpError } from "./http-error.js";
 
@@ -24,7 +25,7 @@ function isLoopback(host: string): boolean {
 
 /** A host without its port or brackets. */
 function nameOf(host: string): string {
-  return (isIP(host) ? host : host.replace(/:\d+$/, "").replace(/^\[(.*)\]$/, "$1")).toLowerCase();
+  return (isIP(host) ? host : withoutBrackets(host.replace(/:\d+$/, ""))).toLowerCase();
 }
 
 function digest(text: string): Buffer {
