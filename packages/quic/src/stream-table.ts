@@ -31,8 +31,6 @@ export class StreamTable implements SendHost, ReceiveHost {
   /** By priority. */
   private readonly toSend = new Map<number, Set<QuicSendStream>>();
   private readonly toFlush = new Set<QuicSendStream>();
-  /** False if the lists are known to be empty, as they are in most turns. */
-  private mayBeBusy = false;
   private windowOpened = false;
   private readonly bidi: Opener;
   private readonly uni: Opener;
@@ -89,7 +87,6 @@ export class StreamTable implements SendHost, ReceiveHost {
       case EventKind.Opened: {
         const send = id % 4 < 2 ? this.addSender(id) : undefined;
         send?.onCredit(false);
-        this.mayBeBusy = true;
         this.incoming.add({ receive: this.addReceiver(id), send });
         break;
       }
@@ -101,7 +98,7 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Announces, reads and writes. Each entry leaves its list first, since a listener may throw. */
   work(user: { opened(stream: IncomingStream): void }): void {
-    if (!this.mayBeBusy) return;
+    if (!this.busy) return;
     for (const stream of this.incoming) {
       this.incoming.delete(stream);
       user.opened(stream);
@@ -111,7 +108,6 @@ export class StreamTable implements SendHost, ReceiveHost {
       stream.work();
     }
     this.sendInTurns();
-    this.mayBeBusy = this.busy;
   }
 
   /** Highest priority first. Equals take turns, so that they share a scarce connection window. */
@@ -149,7 +145,6 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   wantsToRead(stream: QuicReceiveStream): void {
     this.toRead.add(stream);
-    this.mayBeBusy = true;
     this.wake();
   }
 
@@ -157,7 +152,6 @@ export class StreamTable implements SendHost, ReceiveHost {
     const streams = this.toSend.get(stream.priority);
     if (streams) streams.add(stream);
     else this.toSend.set(stream.priority, new Set([stream]));
-    this.mayBeBusy = true;
     this.wake();
   }
 
