@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
-import { printable } from "@moqtap/dashboard";
+import { printable } from "@moqtap/dashboard/text";
 import { toHex } from "@moqtap/proxy/internal";
 import picocolors from "picocolors";
 
