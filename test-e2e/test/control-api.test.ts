@@ -250,7 +250,10 @@ describe("names and reasons from the wire stay text", () => {
     );
   });
 
-  test("on the terminal and in JUnit, in a run whose command drives the API", async () => {
+  test.each([
+    [[], 1],
+    [["--ui"], 2],
+  ])("on the terminal and in JUnit, in a run with %j whose command drives the API", async (ui, readyLine) => {
     const relay = await startRelay(route);
     const [scenario, junit] = [join(scratch, "never-closes.json"), join(scratch, "junit.xml")];
     const expectations = [{ never: { event: "SessionEnded" } }, { never: { on: "object" } }];
@@ -260,9 +263,9 @@ describe("names and reasons from the wire stay text", () => {
       console.log("ready", process.env.MOQTAP_URL, process.env.MOQTAP_CERT_HASH);
       await events.body.getReader().read();
       process.exit(0);`;
-    const flags = ["--upstream", relay.url, "--upstream-hash", relayCertificate.hash, "--junit", junit];
+    const flags = ["--upstream", relay.url, "--upstream-hash", relayCertificate.hash, "--junit", junit, ...ui];
     const run = moqtap("run", scenario, ...flags, "--", process.execPath, "--input-type=module", "-e", client);
-    const [, port, certificateHash] = /^ready .*:(\d+) (\w+)$/.exec(await run.lines.at(1));
+    const [, port, certificateHash] = /^ready .*:(\d+) (\w+)$/.exec(await run.lines.at(readyLine));
     const peers = await meet(route, { port: Number(port), certificateHash }, relay);
     await (await subscribe(peers, HOSTILE_NAME)).feed.send({ groupId: 0, objectId: 0, payload: "frame" });
     await peers.subscriber.waitFor("object");
