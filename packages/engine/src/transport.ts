@@ -6,24 +6,46 @@
 // - A code that is negative or above `maxErrorCode` throws a RangeError. `write` after `finish` or `reset`, and
 //   opening a stream after `close`, throw. What only races with the peer (a write to a stream that it has
 //   stopped, or on a connection that it has closed) is ignored, as is a repeated ending.
+// - WebTransport over HTTP/3 maps codes into a range of its own. A code that a peer sent outside that mapping is
+//   `bare`, and is reported as it was on the wire. One that is sent as `bare` goes out unmapped, and may be as large
+//   as 2^62 - 1. Where there is no mapping, `bare` is never reported and changes nothing.
 
 import type { Alarm } from "./clock.js";
 
 /** Raw QUIC, or WebTransport over any HTTP version. */
 export type ConnectionKind = "quic" | "webtransport";
 
+export interface ResetOptions {
+  readonly bare?: boolean;
+  /** This many bytes from the stream's start reach the receiver in spite of the reset, as with RESET_STREAM_AT. */
+  readonly reliableBytes?: number;
+}
+
+export interface ResetDetails extends ResetOptions {
+  /** What had arrived, was not yet read, and is lost with the reset. */
+  readonly unreadBytes?: number;
+}
+
 export interface SendListener {
   /** `writable` has become true. */
   drain(): void;
   /** STOP_SENDING arrived, even on an idle stream. The transport has reset the stream with the same code. */
-  stopped(code: bigint): void;
+  stopped(code: bigint, bare?: boolean): void;
   /** After `finish()`: the peer has everything, as far as the transport can tell. `stopped` cannot follow. */
   finished(): void;
 }
 
 export interface SendStream {
-  /** False while the stream waits for stream credit, or while earlier writes wait for flow control. */
+  /**
+   * False while the stream waits for stream credit, or while more than a little of what was written waits for flow
+   * control or for room on the path.
+   */
   readonly writable: boolean;
+  /**
+   * Written, and not known to have reached the peer. A reset, a stop or the connection's end fixes it: it is then
+   * the most that was lost.
+   */
+  readonly undeliveredBytes?: number;
   /** True while the transport holds no view of anything written, because it has copied it all. */
   readonly copiedAll?: boolean;
   /** Call it in the tick in which the stream was opened or announced. A later call replaces the listener. */
@@ -32,9 +54,9 @@ export interface SendStream {
   write(bytes: Uint8Array): void;
   /** FIN after everything written. */
   finish(): void;
-  /** RESET_STREAM now. Bytes not yet sent are discarded. */
-  reset(code: bigint): void;
-  /** Higher goes first. The default is 0. */
+  /** RESET_STREAM. Bytes not yet sent are discarded, except for the reliable ones. */
+  reset(code: bigint, options?: ResetOptions): void;
+  /** Higher goes first, and equals take turns. A 32-bit integer, 0 by default. It also moves what is waiting. */
   setPriority(priority: number): void;
   /** Resolves once what was written so far, and any ending, has left the socket or never can. Never rejects. */
   flushed(): Promise<void>;
@@ -45,13 +67,16 @@ export interface ReceiveListener {
   data(bytes: Uint8Array): void;
   /** May be asked straight after `data`. True if no view of that chunk will be read again, so it can be overwritten. */
   spare?(): boolean;
-  /** FIN, after all data. Not delivered while paused. */
+  /** FIN, after all data. It waits while the stream is paused. */
   end(): void;
-  /** RESET_STREAM. Delivered even while paused, and unread data is then lost. */
-  reset(code: bigint): void;
+  /** RESET_STREAM. Delivered even while paused, as are the reliable bytes before it. Other unread data is lost. */
+  reset(code: bigint, details?: ResetDetails): void;
 }
 
-/** Starts paused. While it is paused the peer's writer stalls at the stream's window. */
+/**
+ * Starts paused. While it is paused the peer's writer stalls at the stream's window. If the peer or the network ends
+ * the connection, what had arrived is delivered before `closed`, paused or not: it has been acknowledged.
+ */
 export interface ReceiveStream {
   /** The transport's stream ID, unique on its connection. */
   readonly id: bigint;
@@ -61,7 +86,7 @@ export interface ReceiveStream {
   pause(): void;
   resume(): void;
   /** STOP_SENDING. The listener hears nothing more. */
-  stop(code: bigint): void;
+  stop(code: bigint, bare?: boolean): void;
 }
 
 export interface BidiStream {
@@ -74,9 +99,14 @@ export interface CloseInfo {
   readonly by: "peer" | "local" | "transport";
   /** The application's code. Zero for "transport". */
   readonly code: bigint;
+  /** The peer closed the QUIC connection under its WebTransport session, with this code. */
+  readonly bare?: boolean;
   /** The application's reason, or the transport's cause as UTF-8. */
   readonly reason: Uint8Array;
 }
+
+/** How a WebTransport peer asks for a session to be wound up: with HTTP's GOAWAY, or with WT_DRAIN_SESSION. */
+export type DrainSignal = "goaway" | "session";
 
 export interface ConnectionListener {
   /** Streams are announced in the order in which the peer opened them, as far as the transport can tell. */
@@ -85,6 +115,8 @@ export interface ConnectionListener {
   datagram(bytes: Uint8Array): void;
   /** A stream that was opened here has begun to wait for the peer's stream credit. */
   streamsBlocked(direction: "uni" | "bidi"): void;
+  /** Each signal is told once. The session goes on. */
+  draining?(signal: DrainSignal): void;
   /** The last event. Streams that were cut get no `end` and no `reset`. */
   closed(info: CloseInfo): void;
 }
@@ -96,6 +128,15 @@ export interface ConnectionStats {
   readonly lostPackets: number | undefined;
 }
 
+export interface Liveness {
+  /** The idle timeout that the peer announced. Undefined if it has none. */
+  readonly idleTimeoutMs: number | undefined;
+  /** Since its last packet. */
+  readonly silentMs: number;
+  /** Since its last packet that was more than an acknowledgement. */
+  readonly idleMs: number;
+}
+
 export type DatagramResult = "sent" | "too-large" | "unsupported" | "queue-full" | "closed";
 
 export interface Connection {
@@ -104,8 +145,12 @@ export interface Connection {
   readonly protocol: string | undefined;
   /** The largest reset, stop or close code that can be carried. */
   readonly maxErrorCode: bigint;
-  /** The largest datagram that can be sent now. Zero if the peer takes none. */
+  /** The largest datagram that is taken. It does not move while the path's MTU is probed. Zero if the peer takes none. */
   readonly maxDatagramSize: number;
+  /** Grows whenever stream data reaches the peer or a datagram leaves. It shows progress, and is no exact count. */
+  readonly deliveredBytes?: number;
+  /** Of datagrams that were taken as "sent" and have not left. It never forgets one that the transport dropped. */
+  readonly unsentDatagramBytes?: number;
   /** Whatever arrived earlier is held until this is called. */
   listen(listener: ConnectionListener): void;
   /** Streams open in the order asked for. Without stream credit they wait, unwritable. */
@@ -117,8 +162,17 @@ export interface Connection {
   /** While true, the peer gets no new stream credit. Returns false if the transport cannot do this. */
   withholdStreamCredit(withhold: boolean): boolean;
   stats(): ConnectionStats;
-  /** Lets written data reach the peer, for `drainMs` at most (default 100), then closes. A long reason is cut to fit. */
-  close(code: bigint, reason: Uint8Array, drainMs?: number): void;
+  /** Absent where peers have no idle timeout. */
+  liveness?(): Liveness;
+  /** Sends a packet that the peer acknowledges. Present with `liveness`. */
+  ping?(): void;
+  /** Absent, or false, where the signal cannot be sent. */
+  signalDrain?(signal: DrainSignal): boolean;
+  /**
+   * Closes once all that was written, sent, reset or stopped has reached the peer, or after `drainMs` (default 100).
+   * A later call can only bring that deadline forward. A long reason is cut to fit.
+   */
+  close(code: bigint, reason: Uint8Array, drainMs?: number, bare?: boolean): void;
 }
 
 /** What this end allows its peer. A transport rejects an option that it cannot honour. */
@@ -158,8 +212,14 @@ export interface SessionRequest {
   /** WebTransport: the request's other headers, such as `origin`, with lower-case names. */
   readonly headers: Readonly<Record<string, string>>;
   readonly remoteAddress: string;
-  /** `protocol` is one of `protocols`, or on WebTransport undefined for no answer. Rejects if the client has gone. */
-  accept(protocol: string | undefined): Promise<Connection>;
+  /** The idle timeout that the client announced, if any. */
+  readonly idleTimeoutMs?: number | undefined;
+  /**
+   * `protocol` is one of `protocols`, or on WebTransport undefined for no answer. Rejects if the client has gone.
+   * `idleTimeoutMs` is announced in place of the listener's: to this client if its handshake is still waiting, and
+   * to the WebTransport clients that come after it.
+   */
+  accept(protocol: string | undefined, idleTimeoutMs?: number): Promise<Connection>;
   /** WebTransport answers with `status`. Raw QUIC closes with `reason`. */
   refuse(status: number, reason: string): void;
 }
