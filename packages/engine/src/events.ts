@@ -129,7 +129,11 @@ export type EventBody =
       readonly track: Track | undefined;
     })
   /** The proxy changed a message because an option or bridging asked for it. */
-  | (OnStream & { readonly type: "MessageEdited"; readonly unit: number; readonly edit: "SetupLocation" | "GoawayUri" })
+  | (OnStream & {
+      readonly type: "MessageEdited";
+      readonly unit: number;
+      readonly edit: "SetupLocation" | "SetupVersions" | "GoawayUri";
+    })
   /** `replyKey` names the other direction of a bidirectional stream. */
   | (OnStream & { readonly type: "StreamOpened"; readonly direction: "uni" | "bidi"; readonly replyKey?: StreamKey })
   | (OnStream & HeaderInfo & { readonly type: "StreamHeader"; readonly track: Track | undefined })

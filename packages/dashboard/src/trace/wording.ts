@@ -7,6 +7,12 @@ import { explainImpairment } from "@moqtap/engine/internal/explain";
 import type { EventLine, EventOf } from "../contract.js";
 import { Mark } from "./trace.js";
 
+const EDITS = {
+  SetupLocation: "Path and authority fitted to the other leg",
+  SetupVersions: "Versions cut down to the required draft",
+  GoawayUri: "URI pointed at the proxy",
+} as const;
+
 export interface Wording {
   readonly mark: Mark;
   readonly text: string;
@@ -109,10 +115,7 @@ export function wordingOf(event: EventLine): Wording | undefined {
     case "ParseError":
       return { mark: Mark.Impaired, text: `Not decodable: ${event.error}` };
     case "MessageEdited":
-      return {
-        mark: Mark.Changed,
-        text: event.edit === "GoawayUri" ? "URI pointed at the proxy" : "Path and authority fitted to the other leg",
-      };
+      return { mark: Mark.Changed, text: EDITS[event.edit] };
     case "Impairment":
       return wordImpairment(event);
     case "Shaped":
