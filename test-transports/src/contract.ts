@@ -29,7 +29,7 @@ export function transportContract(subject: Subject): void {
         const rig = new Rig(subject);
         onTestFinished(() => rig.tearDown());
         await each.run(rig);
-        expect(rig.breaches).toEqual([]);
+        expect(rig.verdict()).toEqual([]);
       });
     }
   });

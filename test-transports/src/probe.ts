@@ -1,6 +1,14 @@
 // Records all that a connection tells its listeners, and notes each breach of the rules that hold in every case.
 
-import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
+import type {
+  BidiStream,
+  CloseInfo,
+  Connection,
+  DrainSignal,
+  ReceiveStream,
+  ResetDetails,
+  SendStream,
+} from "@moqtap/engine";
 
 /** Where probes report. */
 export interface Watcher {
@@ -13,6 +21,7 @@ export class Writer {
   drains = 0;
   /** "finished", or the code of a stop. */
   outcome: "finished" | bigint | undefined;
+  stoppedBare = false;
   onDrain: (() => void) | undefined;
   onOutcome: (() => void) | undefined;
   readonly stream: SendStream;
@@ -30,7 +39,10 @@ export class Writer {
         this.drains++;
         this.onDrain?.();
       }),
-      stopped: end.listener("stopped", conclude),
+      stopped: end.listener("stopped", (code: bigint, bare?: boolean) => {
+        this.stoppedBare = bare ?? false;
+        conclude(code);
+      }),
       finished: end.listener("finished", () => conclude("finished")),
     });
   }
@@ -59,6 +71,9 @@ export class Reader {
   size = 0;
   /** "fin", or the code of a reset. */
   ending: "fin" | bigint | undefined;
+  resetDetails: ResetDetails | undefined;
+  /** Whether something came while paused, which only a close or a reliable reset excuses. */
+  overranPause = false;
   onEvent: (() => void) | undefined;
   readonly stream: ReceiveStream;
   #paused = true;
@@ -66,9 +81,10 @@ export class Reader {
 
   constructor(end: End, stream: ReceiveStream) {
     this.stream = end.guard(stream);
+    end.allReaders.push(this);
     const hear = (what: string, allowedWhilePaused: boolean, record: () => void): void => {
       if (this.#stopped || this.ending !== undefined) end.breach(`${what} came after the stream was over`);
-      if (this.#paused && !allowedWhilePaused) end.breach(`${what} came while paused`);
+      if (this.#paused && !allowedWhilePaused) this.overranPause = true;
       record();
       this.onEvent?.();
     };
@@ -83,7 +99,11 @@ export class Reader {
     this.stream.listen({
       data: end.listener("data", (bytes: Uint8Array) => hear("data", false, () => keep(bytes))),
       end: end.listener("end", () => hear("end", false, () => conclude("fin"))),
-      reset: end.listener("reset", (code: bigint) => hear("reset", true, () => conclude(code))),
+      reset: end.listener("reset", (code: bigint, details?: ResetDetails) => {
+        this.resetDetails = details;
+        if (this.size <= (details?.reliableBytes ?? 0)) this.overranPause = false;
+        hear("reset", true, () => conclude(code));
+      }),
     });
   }
 
@@ -124,10 +144,13 @@ export type Direction = "uni" | "bidi";
 export class End {
   /** The peer's streams of both directions, as announced. */
   readonly readers: Reader[] = [];
+  /** Those, and the way back on its own bidirectional streams. */
+  readonly allReaders: Reader[] = [];
   /** The way back on the peer's bidirectional streams. */
   readonly replies: Writer[] = [];
   readonly datagrams: Uint8Array[] = [];
   readonly blocked: Direction[] = [];
+  readonly drainSignals: DrainSignal[] = [];
   closed: CloseInfo | undefined;
   /** What to do with a stream of the peer's. By default it is read. */
   onStream: (reader: Reader, reply?: Writer) => void = (reader) => reader.resume();
@@ -154,8 +177,10 @@ export class End {
       ),
       datagram: this.listener("datagram", (bytes: Uint8Array) => this.datagrams.push(bytes)),
       streamsBlocked: this.listener("streamsBlocked", (direction: Direction) => this.blocked.push(direction)),
+      draining: this.listener("draining", (signal: DrainSignal) => this.drainSignals.push(signal)),
       closed: this.listener("closed", (info: CloseInfo) => {
         this.closed = info;
+        if (info.by !== "local") for (const reader of this.allReaders) reader.overranPause = false;
       }),
     });
     return this;

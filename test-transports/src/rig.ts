@@ -90,6 +90,7 @@ export class Rig implements Watcher {
   readonly requests: SessionRequest[] = [];
   readonly lossy: boolean;
   readonly #waiters = new Set<() => void>();
+  readonly #ends: End[] = [];
   readonly #servers: Server[] = [];
   readonly #connections: Connection[] = [];
 
@@ -173,7 +174,15 @@ export class Rig implements Watcher {
   }
 
   watch(connection: Connection): End {
-    return new End(connection, this);
+    const end = new End(connection, this);
+    this.#ends.push(end);
+    return end;
+  }
+
+  /** All breaches so far, with those that a later event could still have excused. */
+  verdict(): string[] {
+    const overran = this.#ends.some((end) => end.allReaders.some((reader) => reader.overranPause));
+    return overran ? [...this.breaches, "data or a FIN came while paused"] : this.breaches;
   }
 
   /** A new server and a connection to it, with both ends listening. */

@@ -133,7 +133,7 @@ describe("connectedPair", () => {
     client.openUni().write(bytes("ab"));
     client.close(4n, bytes("bye"), 40);
     await clock.runUntilIdle();
-    expect(log).toEqual(["0 stream 2", "40 closed peer 4 bye"]);
+    expect(log).toEqual(["0 stream 2", "40 a", "40 closed peer 4 bye"]);
   });
 
   test("without keep-alives it times out after the last thing heard", async () => {
@@ -154,6 +154,79 @@ describe("connectedPair", () => {
     cut("cable");
     await clock.runUntilIdle();
     expect(logs).toEqual([["0 closed transport 0 cable"], ["0 closed transport 0 cable"]]);
+  });
+});
+
+describe("a link with a rate", () => {
+  /** One packet a millisecond. */
+  const slow = (options = {}) => {
+    const clock = new VirtualClock();
+    return { clock, ...connectedPair({ clock, latencyMs: 10, bytesPerSecond: 1_200_000, ...options }) };
+  };
+  const packets = (letter, count) => bytes(letter.repeat(1200 * count));
+  const firstLetters = (log) => log.filter((line) => line.length > 1000).map((line) => line.slice(0, 4));
+
+  test("equals take turns, and a raised priority moves what is waiting", async () => {
+    const { clock, client, server } = slow();
+    const { log } = watch(clock, server);
+    const [a, b] = [client.openUni(), client.openUni()];
+    a.write(packets("a", 4));
+    b.write(packets("b", 3));
+    expect([a.writable, b.writable]).toEqual([false, true]);
+    await clock.advance(3.5);
+    a.setPriority(-1);
+    await clock.runUntilIdle();
+    expect(firstLetters(log)).toEqual(["10 a", "11 b", "12 a", "13 b", "14 b", "15 a", "16 a"]);
+    expect([a.writable, a.undeliveredBytes, client.deliveredBytes]).toEqual([true, 0, 8400]);
+  });
+
+  test("a close at its deadline fixes what was lost of streams and datagrams", async () => {
+    const { clock, client, setRate } = slow({ bytesPerSecond: 1 });
+    setRate("client", 1_200_000);
+    const stream = client.openUni();
+    stream.write(packets("a", 100));
+    await clock.advance(24.5);
+    for (let count = 0; count < 10; count++) client.sendDatagram(packets("d", 1));
+    client.close(0n, bytes(""), 3);
+    await clock.runUntilIdle();
+    expect([stream.undeliveredBytes, client.unsentDatagramBytes]).toEqual([92 * 1200, 7 * 1200]);
+  });
+
+  test("a reset keeps its reliable bytes, and counts the rest as lost", async () => {
+    const { clock, client, server } = slow({ server: { streamWindow: 1200 } });
+    const { log } = watch(clock, server, { paused: true });
+    const stream = client.openUni();
+    stream.write(packets("a", 10));
+    stream.reset(1n, { reliableBytes: 2400 });
+    await clock.runUntilIdle();
+    expect([firstLetters(log), log.at(-1), stream.undeliveredBytes]).toEqual([["10 a", "30 a"], "30 reset 1", 9600]);
+  });
+});
+
+describe("liveness", () => {
+  test("is absent unless asked for, and a killed end is still noticed", async () => {
+    const clock = new VirtualClock();
+    const { client, kill } = connectedPair({ clock });
+    const { log } = watch(clock, client);
+    expect([client.liveness, client.ping, clock.pendingTimers]).toEqual([undefined, undefined, 0]);
+    await clock.advance(100_000);
+    kill("server");
+    await clock.runUntilIdle();
+    // The timeout runs from the first keep-alive that gets no answer.
+    expect(log).toEqual(["140000 closed transport 0 idle timeout"]);
+  });
+
+  test("keep-alives hold a session, until their first unanswered one times out", async () => {
+    const clock = new VirtualClock();
+    const legs = { client: { idleTimeoutMs: 300 }, server: { keepAliveMs: 0 } };
+    const { client, server, kill } = connectedPair({ clock, latencyMs: 5, liveness: true, ...legs });
+    const { log } = watch(clock, client);
+    await clock.advance(1120);
+    expect(client.liveness()).toEqual({ idleTimeoutMs: 30_000, silentMs: 20, idleMs: 1120 });
+    expect(server.liveness()).toEqual({ idleTimeoutMs: 300, silentMs: 25, idleMs: 25 });
+    kill("server");
+    await clock.runUntilIdle();
+    expect(log).toEqual(["1500 closed transport 0 idle timeout"]);
   });
 });
 

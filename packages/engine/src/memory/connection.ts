@@ -7,10 +7,13 @@ import type {
   ConnectionListener,
   ConnectionStats,
   DatagramResult,
+  DrainSignal,
+  Liveness,
   SendStream,
 } from "../transport.js";
 import type { Endpoint } from "./endpoint.js";
-import { type HalfEvents, MemorySend } from "./streams.js";
+import type { HalfEvents } from "./receive.js";
+import { MemorySend } from "./send.js";
 
 type Direction = "uni" | "bidi";
 type ConnectionEvent = (listener: ConnectionListener) => void;
@@ -24,6 +27,9 @@ export interface ConnectionSettings {
   readonly role: "client" | "server";
   readonly latencyMs: number;
   readonly maxDatagramSize: number;
+  /** Whether the connection has `liveness` and `ping`. */
+  readonly liveness: boolean;
+  readonly peerIdleTimeoutMs: number | undefined;
   /** The window of each stream that this end receives. */
   readonly streamWindow: number;
   /** How many streams the peer lets this end open. */
@@ -48,16 +54,20 @@ export class MemoryConnection implements Connection {
   readonly protocol: string | undefined;
   readonly maxErrorCode: bigint;
   readonly maxDatagramSize: number;
+  readonly liveness?: () => Liveness;
+  readonly ping?: () => void;
   peer: MemoryConnection = this;
   /** Called once this end neither sends nor hears. */
   onShutDown: (() => void) | undefined;
 
   readonly #opened: Record<Direction, OpenedStreams>;
+  readonly #drainSignalsSent = new Set<DrainSignal>();
   #listener: ConnectionListener | undefined;
   /** Events that wait for the listener. Undefined once they have been handed over. */
   #held: ConnectionEvent[] | undefined = [];
   #withholding = false;
   #closeCalled = false;
+  #closeBy = Number.POSITIVE_INFINITY;
   #drainTimer: Timer | undefined;
   #closeInfo: CloseInfo | undefined;
 
@@ -71,6 +81,23 @@ export class MemoryConnection implements Connection {
     this.maxDatagramSize = settings.maxDatagramSize;
     const { uni, bidi } = settings.streamCredit;
     this.#opened = { uni: new OpenedStreams(uni), bidi: new OpenedStreams(bidi) };
+    if (settings.liveness) {
+      const { idle } = end;
+      this.liveness = () => ({
+        idleTimeoutMs: settings.peerIdleTimeoutMs,
+        silentMs: idle.silentMs,
+        idleMs: idle.idleMs,
+      });
+      this.ping = () => end.transmit(() => {});
+    }
+  }
+
+  get deliveredBytes(): number {
+    return this.end.deliveredBytes;
+  }
+
+  get unsentDatagramBytes(): number {
+    return this.end.unsentDatagramBytes;
   }
 
   listen(listener: ConnectionListener): void {
@@ -116,12 +143,12 @@ export class MemoryConnection implements Connection {
     if (!this.end.accepting) return "closed";
     if (this.maxDatagramSize === 0) return "unsupported";
     if (bytes.length > this.maxDatagramSize) return "too-large";
-    this.end.transmit(() => this.peer.#emit((listener) => listener.datagram(bytes)));
-    return "sent";
+    const arrive = (): void => this.peer.#emit((listener) => listener.datagram(bytes));
+    return this.end.sendDatagram(bytes.length, arrive) ? "sent" : "queue-full";
   }
 
   flushed(): Promise<void> {
-    return Promise.resolve();
+    return this.end.datagramsFlushed();
   }
 
   withholdStreamCredit(withhold: boolean): boolean {
@@ -135,21 +162,33 @@ export class MemoryConnection implements Connection {
     return { rttMs: 2 * this.settings.latencyMs, sentPackets: undefined, lostPackets: undefined };
   }
 
-  close(code: bigint, reason: Uint8Array, drainMs = 100): void {
+  signalDrain(signal: DrainSignal): boolean {
+    if (this.kind !== "webtransport" || !this.end.accepting) return false;
+    if (this.#drainSignalsSent.has(signal)) return true;
+    this.#drainSignalsSent.add(signal);
+    this.end.transmitOwed(() => this.peer.#emit((listener) => listener.draining?.(signal)));
+    return true;
+  }
+
+  close(code: bigint, reason: Uint8Array, drainMs = 100, bare?: boolean): void {
     const { end } = this;
-    end.checkCode(code);
+    const goesBare = end.checkCode(code, bare);
     this.#closeCalled = true;
-    if (!end.accepting) return;
+    if (!end.alive) return;
     end.accepting = false;
-    const closeNow = (): void => {
-      end.transmit(() => this.peer.shutDown({ by: "peer", code, reason: reason.subarray(0, MAX_REASON_BYTES) }));
+    // The first call's code and reason stand.
+    end.onDrained ??= (): void => {
+      const info = { code, reason: reason.subarray(0, MAX_REASON_BYTES), ...(goesBare && { bare: true }) };
+      end.transmit(() => this.peer.shutDown({ by: "peer", ...info }));
       this.shutDown({ by: "local", code, reason });
     };
-    if (end.busy.size === 0 || drainMs <= 0) {
-      closeNow();
-    } else {
-      end.onDrained = closeNow;
-      this.#drainTimer = end.clock.deadline(end.clock.now() + drainMs, closeNow);
+    const deadline = end.clock.now() + drainMs;
+    if (end.drained || drainMs <= 0) {
+      end.onDrained();
+    } else if (deadline < this.#closeBy) {
+      this.#closeBy = deadline;
+      this.#drainTimer?.cancel();
+      this.#drainTimer = end.clock.deadline(deadline, end.onDrained);
     }
   }
 
@@ -170,6 +209,7 @@ export class MemoryConnection implements Connection {
     const { clock, later } = this.end;
     clock.at(clock.now(), () => {
       if (!later.idle) return this.#reportClose();
+      if (info.by !== "local") for (const receiver of this.end.holding) receiver.deliverAll();
       later.close();
       this.#listener?.closed(info);
     });

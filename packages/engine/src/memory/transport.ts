@@ -7,17 +7,32 @@ import {
   type Transport,
   TransportError,
 } from "../transport.js";
-import { checkLeg, createPair, type MemoryPair, type NetworkOptions } from "./pair.js";
+import {
+  type ConnectedPair,
+  checkLeg,
+  createPair,
+  idleTimeoutOf,
+  type MemoryPair,
+  type NetworkOptions,
+} from "./pair.js";
 
 const FIRST_FREE_PORT = 49152;
+
+/** The settings of `memoryTransport`. */
+export interface MemoryOptions extends NetworkOptions {
+  /** Hands over each new connection, with the port that was dialled, to be cut, killed or slowed. */
+  readonly onPair?: (pair: ConnectedPair, port: number) => void;
+}
 
 class MemoryServer implements Server {
   readonly ownsTcpPort = false;
   readonly #pairs = new Set<MemoryPair>();
   readonly #unanswered = new Set<(error: TransportError) => void>();
+  /** The listener's options, with the idle timeout that was last asked for. */
+  #webTransportLeg: ListenOptions | undefined;
 
   constructor(
-    private readonly network: NetworkOptions,
+    private readonly network: MemoryOptions,
     readonly port: number,
     private readonly options: ListenOptions,
     private readonly onRequest: (request: SessionRequest) => void,
@@ -36,6 +51,8 @@ class MemoryServer implements Server {
   connect(dial: DialOptions): Promise<Connection> {
     const { clock, latencyMs = 0 } = this.network;
     const { kind, signal, timeoutMs = 5000 } = dial;
+    // On WebTransport the handshake is over before the request is seen.
+    let server = (kind === "webtransport" && this.#webTransportLeg) || this.options;
     return new Promise((resolve, reject) => {
       /** True only for the first outcome. */
       const settle = (): boolean => {
@@ -49,14 +66,19 @@ class MemoryServer implements Server {
       };
       const abort = (): void => fail(new TransportError("aborted", "The dial was aborted"));
 
-      const accept = async (protocol: string | undefined): Promise<Connection> => {
+      const accept = async (protocol: string | undefined, idleTimeoutMs?: number): Promise<Connection> => {
         if (protocol === undefined ? kind === "quic" : !dial.protocols.includes(protocol)) {
           throw new RangeError(`The client did not offer the protocol ${protocol}`);
         }
         if (!settle()) throw new TransportError("aborted", "The client has gone, or already has its answer");
-        const options = { ...this.network, kind, protocol, client: dial, server: this.options };
+        if (idleTimeoutMs !== undefined) {
+          if (kind === "quic") server = { ...server, idleTimeoutMs };
+          this.#webTransportLeg = { ...this.options, idleTimeoutMs };
+        }
+        const options = { ...this.network, kind, protocol, client: dial, server };
         const pair = createPair(options, () => this.#pairs.delete(pair));
         this.#pairs.add(pair);
+        this.network.onPair?.(pair, this.port);
         clock.at(clock.now() + latencyMs, () => resolve(pair.client));
         return pair.server;
       };
@@ -74,6 +96,7 @@ class MemoryServer implements Server {
         path: kind === "quic" ? "" : (dial.path ?? "/"),
         headers: kind === "quic" ? {} : Object.fromEntries(headers),
         remoteAddress: "memory",
+        idleTimeoutMs: idleTimeoutOf(dial),
         accept,
         refuse,
       };
@@ -88,7 +111,7 @@ class MemoryServer implements Server {
 }
 
 /** A network of its own, in which only the port number matters: hosts, certificates and trust are ignored. */
-export function memoryTransport(network: NetworkOptions): Transport {
+export function memoryTransport(network: MemoryOptions): Transport {
   const servers = new Map<number, MemoryServer>();
   let nextPort = FIRST_FREE_PORT;
   return {
