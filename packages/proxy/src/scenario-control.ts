@@ -48,7 +48,7 @@ export class ScenarioControl {
       const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
       for (const warning of requireRunnable(scenario, checks)) console.error(`moqtap: warning: ${warning}`);
       this.run = new ScenarioRun(scenario, { clock, live, otherFaults: (): Fault[] => this.otherFaults() });
-      this.rules = new RuleEditor(this.run, checks);
+      this.rules = new RuleEditor(this.run, checks, given.limits?.maxScenarioBytes);
     }
 
     const ready = isEngineShaping(given.shaping) ? given.shaping : undefined;

@@ -1,6 +1,5 @@
 // Says before any traffic which rules a draft would refuse, and which could never match.
 
-import { isDeepStrictEqual } from "node:util";
 import {
   type ActionKind,
   Capabilities,
@@ -19,6 +18,7 @@ import { targetOf, triggerOf } from "./references.js";
 import { NotPossible, sessionAction, streamAction, unitAction } from "./runtime/build-action.js";
 import { within } from "./runtime/matching.js";
 import { actsOnSession } from "./runtime/session-rules.js";
+import { shadowsOf } from "./shadows.js";
 import { nameOf } from "./syntax/actions.js";
 import type { Selector, Site } from "./syntax/match.js";
 import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
@@ -88,12 +88,8 @@ function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
   }
 }
 
-function takesEverything({ skip, every = 1, probability = 1, times, enabled = true }: RuleSpec): boolean {
-  return enabled && !skip && every === 1 && probability === 1 && times === undefined;
-}
-
 /** What is wrong with a rule on any draft. */
-function whyIdle(rule: RuleSpec, { rules }: ScenarioSpec, maxHoldMs: number): string | undefined {
+function whyIdle(rule: RuleSpec, shadow: RuleSpec | undefined, maxHoldMs: number): string | undefined {
   const wait = Math.max(rule.do.delay?.by ?? 0, rule.do.openAfter ?? 0, triggerOf(rule)?.timeout ?? 0);
   if (wait > maxHoldMs) return `would be cut short: the longest hold is ${maxHoldMs} ms. Raise the limit maxHoldMs.`;
   if (targetOf(rule) === rule.name && triggerOf(rule) && (rule.when || triggerOf(rule)?.phase !== "arrived")) {
@@ -102,13 +98,6 @@ function whyIdle(rule: RuleSpec, { rules }: ScenarioSpec, maxHoldMs: number): st
   if (rule.when && rule.scope !== "run" && (rule.skip || (rule.every ?? 1) > 1)) {
     return 'could never fire: its moment comes once in a session. For the nth time, put count inside "when".';
   }
-  const covers = (earlier: RuleSpec): boolean =>
-    Object.entries(earlier.match ?? {}).every(([key, value]) =>
-      isDeepStrictEqual(value, Reflect.get(rule.match ?? {}, key)),
-    );
-  const shadow = rules
-    .slice(0, rules.indexOf(rule))
-    .find((earlier) => rule.on && earlier.on === rule.on && takesEverything(earlier) && covers(earlier));
   // A rule that starts switched off may be meant to take turns with the earlier one.
   if (!shadow || rule.enabled === false) return undefined;
   return `could never match: "${shadow.name}" comes first and takes all of its units. Move it up.`;
@@ -129,39 +118,61 @@ export function unmatchableProblems({ steps }: ExpectationSpec, path: Path): Pro
 interface Part {
   readonly path: Path;
   readonly title: string;
+  /** What `problem` depends on, besides the draft. */
+  readonly subject: object;
   problem(codec: Codec): string | undefined;
+  /** What is wrong on every draft that has no problem of its own. */
+  readonly otherwise?: string;
+}
+
+/** An edit checks the whole scenario again, between two packets. The parts that it leaves alone cost a look-up. */
+const knownProblems = new WeakMap<object, { codecs: readonly Codec[]; reasons: (string | undefined)[] }>();
+
+function reasonsOf({ subject, problem, otherwise }: Part, codecs: readonly Codec[]): (string | undefined)[] {
+  let known = knownProblems.get(subject);
+  if (known?.codecs.length !== codecs.length || known.codecs.some((codec, index) => codec !== codecs[index])) {
+    known = { codecs, reasons: codecs.map(problem) };
+    knownProblems.set(subject, known);
+  }
+  return known.reasons.map((reason) => reason ?? otherwise);
 }
 
 function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
+  const shadows = shadowsOf(spec.rules);
   const prefixed = (prefix: string, why: string | undefined): string | undefined => why && `${prefix}: ${why}`;
   const never = (why: string | undefined): string | undefined => prefixed("could never match", why);
   return [
-    ...Object.entries(spec.sessions ?? {}).map(([name, { sends }]) => ({
+    ...Object.entries(spec.sessions ?? {}).map(([name, naming]) => ({
       path: ["sessions", name],
       title: `session "${name}"`,
-      problem: (codec: Codec) => never(whyNeverSent(sends, codec)),
+      subject: naming,
+      problem: (codec: Codec) => never(whyNeverSent(naming.sends, codec)),
     })),
     ...spec.marks.map(({ name, selector }, index) => ({
       path: ["marks", index],
       title: `mark "${name}"`,
+      subject: selector,
       problem: (codec: Codec) => never(whyNeverSelects(selector, codec)),
     })),
     ...spec.rules.map((rule, index) => ({
       path: ["rules", index],
       title: `rule "${rule.name}"`,
+      subject: rule,
       problem: (codec: Codec) =>
         never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
-        prefixed("would be refused", whyRefused(rule, codec)) ??
-        whyIdle(rule, spec, maxHoldMs),
+        prefixed("would be refused", whyRefused(rule, codec)),
+      otherwise: whyIdle(rule, shadows[index], maxHoldMs),
     })),
     ...spec.expect.map(({ steps }, index) => ({
       path: ["expect", index],
       title: "the expectation",
+      subject: steps,
       problem: (codec: Codec) => never(whyNeverCounts(steps, codec)),
     })),
     ...(spec.shaping?.classes ?? []).map(({ name, match = {} }, index) => ({
       path: ["shaping", "classes", index],
       title: `class "${name}"`,
+      subject: match,
       problem: () =>
         never(match.kind === "fetch" && match.trackAlias ? "a fetch stream has no alias." : undefined) ??
         never(match.kind === "datagram" && match.subgroupId ? "a datagram has no subgroup." : undefined),
@@ -182,8 +193,10 @@ export function draftsToCheck({ spec, locate }: Scenario, draft?: number): numbe
 /** Checks a scenario against the drafts that are loaded. */
 export function checkScenario(scenario: Scenario, options: CheckOptions = {}): Finding[] {
   const drafts = draftsToCheck(scenario, options.draft);
-  return partsOf(scenario.spec, options.maxHoldMs ?? DEFAULT_LIMITS.maxHoldMs).flatMap(({ path, title, problem }) => {
-    const reasons = drafts.map((draft) => problem(codecFor(draft) as Codec));
+  const codecs = drafts.map((draft) => codecFor(draft) as Codec);
+  return partsOf(scenario.spec, options.maxHoldMs ?? DEFAULT_LIMITS.maxHoldMs).flatMap((part) => {
+    const { path, title } = part;
+    const reasons = reasonsOf(part, codecs);
     const severity = reasons.includes(undefined) ? "warning" : "error";
     return [...new Set(reasons)].flatMap((reason): Finding[] => {
       if (reason === undefined) return [];

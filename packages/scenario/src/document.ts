@@ -1,7 +1,9 @@
 // YAML or JSON text to plain data, and the way back from a path to its line.
 
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, type Pair, parseDocument, type YAMLMap } from "yaml";
+import { Expansion } from "./expansion.js";
 import { type Locate, type Problem, ScenarioError } from "./problems.js";
+import { prepareNodes } from "./yaml-nodes.js";
 
 /** Plain data, and where each part of it was written. */
 export interface Source {
@@ -18,11 +20,17 @@ function mendFor(code: string, line: string): string {
 }
 
 /** Throws a ScenarioError with the line of the first syntax error. */
-export function parseSource(given: string, origin: string): Source {
+export function parseSource(given: string, origin: string, maxBytes?: number): Source {
   // YAML allows a lone CR as a line break, and the parser does not.
   const text = given.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, version: "1.2" });
+  const document = parseDocument(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+    version: "1.2",
+  });
   const place = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);
     return `${origin}:${line}:${col}`;
@@ -33,27 +41,21 @@ export function parseSource(given: string, origin: string): Source {
     throw new ScenarioError(`${place(error.pos[0])}: ${mendFor(error.code, line) || error.message}`);
   }
 
-  visit(document, {
-    // What a number or a boolean would not give back stays text: 007, 0x10, 1e3, an ID above 2^53.
-    Scalar(_, node): void {
-      const isUnsafe = typeof node.value === "number" && Math.abs(node.value) > Number.MAX_SAFE_INTEGER;
-      const isTyped = typeof node.value === "number" || typeof node.value === "boolean";
-      if (isTyped && (isUnsafe || String(node.value) !== node.source)) node.value = node.source;
-    },
-    Alias(_, node, ancestors): void {
-      const target = node.resolve(document);
-      if (target && !ancestors.includes(target)) return;
-      const fault = target ? "is inside its own anchor" : "has no anchor. If it is text, put it in quotes";
-      throw new ScenarioError(`${place(node.range?.[0] ?? 0)}: the alias *${node.source} ${fault}.`);
-    },
-  });
+  prepareNodes(document.contents, new Expansion(maxBytes), place);
 
+  const indexes = new Map<YAMLMap, Map<unknown, Pair>>();
+  const pairOf = (map: YAMLMap, step: PropertyKey): Pair | undefined => {
+    if (!indexes.has(map)) {
+      indexes.set(map, new Map(map.items.map((pair) => [isScalar(pair.key) && String(pair.key.value), pair])));
+    }
+    return indexes.get(map)?.get(step);
+  };
   const locate = ({ path, atKey }: Problem): string => {
     let node: unknown = document.contents;
     let offset = 0;
     for (const [index, step] of path.entries()) {
       if (isAlias(node)) node = node.resolve(document);
-      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+      const pair = isMap(node) ? pairOf(node, step) : undefined;
       node = isSeq(node) ? node.items[Number(step)] : pair?.value;
       const shown = (atKey && index === path.length - 1) || !node ? pair?.key : node;
       if (isNode(shown)) offset = shown.range?.[0] ?? offset;

@@ -2,9 +2,13 @@
 
 import { stringify } from "yaml";
 import { type CheckOptions, requireRunnable } from "./check.js";
-import { NOWHERE, scenarioOf } from "./load.js";
+import { Expansion } from "./expansion.js";
+import { NOWHERE } from "./load.js";
+import { read, refuse } from "./problems.js";
+import { referenceProblems } from "./references.js";
 import type { Rule, RuleReport } from "./runtime/rule.js";
 import type { ScenarioRun } from "./runtime/run.js";
+import { rule as ruleSyntax } from "./syntax/scenario.js";
 import { escapeReferences } from "./variables.js";
 
 /** A rule's tallies, with the rule as plain data. */
@@ -16,15 +20,26 @@ function currentForm({ written: { enabled: _, ...rest }, enabled }: Rule): Recor
   return enabled ? rest : { ...rest, enabled };
 }
 
+function listingOf(rule: Rule): RuleListing {
+  return { ...rule.report(), rule: currentForm(rule) };
+}
+
 /** Its methods throw a ScenarioError. Those that change a rule return warnings about some of the drafts. */
 export class RuleEditor {
+  /** `maxBytes` is the limit on a scenario file, which also bounds the rules that are added. */
   constructor(
     private readonly run: ScenarioRun,
     private readonly checks: CheckOptions,
+    private readonly maxBytes?: number,
   ) {}
 
   list(): RuleListing[] {
-    return this.run.rulebook.rules.map((rule) => ({ ...rule.report(), rule: currentForm(rule) }));
+    return this.run.rulebook.rules.map(listingOf);
+  }
+
+  find(name: string): RuleListing | undefined {
+    const rule = this.run.rulebook.rules.find(({ spec }) => spec.name === name);
+    return rule && listingOf(rule);
   }
 
   setEnabled(name: string, enabled: boolean): void {
@@ -70,7 +85,15 @@ export class RuleEditor {
   private splice(position: number, removed: number, ...added: unknown[]): string[] {
     const { rulebook, scenario } = this.run;
     const rules = rulebook.rules.map((rule): unknown => rule.written).toSpliced(position, removed, ...added);
-    const changed = scenarioOf({ data: { ...scenario.data, rules }, locate: NOWHERE });
+    new Expansion(this.maxBytes).addData(rules);
+    const path = ["rules", Math.min(position, rulebook.rules.length)];
+    const specs = added.map((rule) => read(ruleSyntax, rule, NOWHERE, path));
+    const spec = {
+      ...scenario.spec,
+      rules: rulebook.rules.map(({ spec }) => spec).toSpliced(position, removed, ...specs),
+    };
+    refuse(referenceProblems(spec), NOWHERE);
+    const changed = { spec, data: { ...scenario.data, rules }, locate: NOWHERE };
     const warnings = requireRunnable(changed, this.checks);
     rulebook.adopt(changed);
     return warnings;

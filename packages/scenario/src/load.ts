@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import type { Shaping } from "@moqtap/engine";
 import { BUILTIN_PREFIX, builtinNames, builtinText } from "./builtin.js";
 import { parseSource, type Source } from "./document.js";
+import { DEFAULT_MAX_BYTES, Expansion } from "./expansion.js";
 import { type Locate, type Path, read, refuse, ScenarioError } from "./problems.js";
 import { referenceProblems } from "./references.js";
 import { isFreeKey, isMap } from "./syntax/building-blocks.js";
@@ -13,8 +14,6 @@ import { type Link, network, shaping } from "./syntax/conditions.js";
 import { type ScenarioSpec, scenario } from "./syntax/scenario.js";
 import { duration } from "./syntax/values.js";
 import { substitute, type Variables } from "./variables.js";
-
-const DEFAULT_MAX_BYTES = 1024 * 1024;
 
 /** A scenario that has been read and found well formed. */
 export interface Scenario {
@@ -53,7 +52,7 @@ async function readSource(name: string, maxBytes: number): Promise<Source> {
   } catch (cause) {
     throw new ScenarioError(`${name} is not UTF-8 text. Save it as UTF-8.`, { cause });
   }
-  return parseSource(text, name);
+  return parseSource(text, name, maxBytes);
 }
 
 /** Every map at or under `node` that has a `file`. */
@@ -65,11 +64,18 @@ function* fileReferences(node: unknown, path: Path): Generator<[Record<string, u
   }
 }
 
-async function inlineFiles({ data, locate }: Source, directory: string, maxBytes: number): Promise<void> {
+async function inlineFiles(
+  { data, locate }: Source,
+  directory: string,
+  maxBytes: number,
+  expansion: Expansion,
+): Promise<void> {
   const rules: unknown[] = isMap(data) && Array.isArray(data.rules) ? data.rules : [];
   for (const [holder, path] of rules.flatMap((rule, index) => [...fileReferences(rule, ["rules", index])])) {
     try {
-      holder.hex = (await readBounded(resolve(directory, String(holder.file)), maxBytes)).toString("hex");
+      const content = await readBounded(resolve(directory, String(holder.file)), maxBytes);
+      expansion.add(2 * content.length);
+      holder.hex = content.toString("hex");
       delete holder.file;
     } catch (error) {
       refuse([{ path, message: (error as Error).message }], locate);
@@ -78,7 +84,7 @@ async function inlineFiles({ data, locate }: Source, directory: string, maxBytes
 }
 
 /** Checks plain data that has no variables or files left in it. Throws a ScenarioError. */
-export function scenarioOf({ data, locate }: Source): Scenario {
+function scenarioOf({ data, locate }: Source): Scenario {
   const spec = read(scenario, data, locate);
   refuse(referenceProblems(spec), locate);
   return { spec, data: data as Scenario["data"], locate };
@@ -90,8 +96,9 @@ export async function loadScenario(input: string | object, options: LoadOptions 
   const { data, locate } =
     typeof input === "string" ? await readSource(input, maxBytes) : { data: input, locate: NOWHERE };
   if (!isMap(data)) refuse([{ path: [], message: "a scenario is a map, with keys such as rules and expect." }], locate);
-  const source = { data: substitute(data, vars, locate), locate };
-  await inlineFiles(source, typeof input === "string" ? dirname(input) : ".", maxBytes);
+  const expansion = new Expansion(maxBytes);
+  const source = { data: substitute(data, vars, locate, expansion), locate };
+  await inlineFiles(source, typeof input === "string" ? dirname(input) : ".", maxBytes, expansion);
   return scenarioOf(source);
 }
 

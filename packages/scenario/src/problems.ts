@@ -22,6 +22,16 @@ export class ScenarioError extends Error {
   override readonly name = "ScenarioError";
 }
 
+/** A problem whose message takes a search to make. Of many problems, few are shown. */
+export function lazyProblem(path: Path, describe: () => string): Problem {
+  return {
+    path,
+    get message(): string {
+      return describe();
+    },
+  };
+}
+
 /** One line: the place, the path and the message. */
 export function describeProblem(problem: Problem, locate: Locate): string {
   const path = problem.path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("");

@@ -1,6 +1,7 @@
 // Puts each variable's value where "${name}" stands.
 
-import { type Locate, type Path, type Problem, refuse } from "./problems.js";
+import type { Expansion } from "./expansion.js";
+import { type Locate, lazyProblem, type Path, type Problem, refuse } from "./problems.js";
 import { isFreeKey, isMap, suggest } from "./syntax/building-blocks.js";
 
 export type Variables = Readonly<Record<string, unknown>>;
@@ -10,7 +11,8 @@ const WHOLE = /^\$\{([^{}]*)\}$/;
 const REFERENCE = /\$(\$?)\{([^{}]*)\}/g;
 
 /** A copy of `data` without its `vars`, in which every reference is replaced. `overrides` must name declared ones. */
-export function substitute(data: unknown, overrides: Variables, locate: Locate): unknown {
+export function substitute(data: unknown, overrides: Variables, locate: Locate, expansion: Expansion): unknown {
+  expansion.addData(data);
   if (!isMap(data) || !isMap(data.vars ?? {})) return data;
   const { vars, ...rest } = data;
   const declared = Object.keys(vars ?? {});
@@ -19,12 +21,13 @@ export function substitute(data: unknown, overrides: Variables, locate: Locate):
   const values = new Map([...Object.entries(vars ?? {}), ...given]);
   const problems: Problem[] = [];
   const unknown = (name: string, path: Path): void => {
-    problems.push({ path, message: `no variable "${name}" is declared under vars. ${suggest(name, declared)}` });
+    problems.push(lazyProblem(path, () => `no variable "${name}" is declared under vars. ${suggest(name, declared)}`));
   };
   for (const name of Object.keys(overrides)) if (!declared.includes(name)) unknown(name, ["vars"]);
 
   const lookUp = (name: string, path: Path): unknown => {
     if (!values.has(name)) unknown(name, path);
+    expansion.addData(values.get(name));
     // A copy, since the loader fills files in where they stand.
     return structuredClone(values.get(name));
   };
@@ -34,8 +37,9 @@ export function substitute(data: unknown, overrides: Variables, locate: Locate):
     return text.replace(REFERENCE, (reference, escaped: string, name: string) => {
       if (escaped) return reference.slice(1);
       const value = lookUp(name, path);
-      if (typeof value === "object") problems.push({ path, message: `"${name}" is not text, so it must stand alone.` });
-      return String(value);
+      if (typeof value !== "object") return String(value);
+      problems.push({ path, message: `"${name}" is not text, so it must stand alone.` });
+      return "";
     });
   };
   const walk = (node: unknown, path: Path): unknown => {

@@ -11,10 +11,9 @@ export const NO_RULES = "This proxy runs a hook, so it has no rules. Start it wi
 const switching = z.strictObject({ enabled: z.boolean() });
 const placing = z.strictObject({ position: z.coerce.number().int().nonnegative().optional() });
 
-function find<Item extends { name: string }>(what: string, items: readonly Item[], name: string): Item {
-  const found = items.find((item) => item.name === name);
-  if (!found) throw new HttpError(404, `There is no ${what} named ${JSON.stringify(name)}.`);
-  return found;
+function found<Item>(what: string, item: Item | undefined, name: string): Item {
+  if (!item) throw new HttpError(404, `There is no ${what} named ${JSON.stringify(name)}.`);
+  return item;
 }
 
 /** An empty body is more often a slip than a wish to switch off. */
@@ -28,7 +27,15 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
     if (!control.rules) throw new HttpError(409, NO_RULES);
     return control.rules;
   };
-  const rule = (name: string): object => find("rule", editor().list(), name);
+  const rule = (name: string): object => found("rule", editor().find(name), name);
+  const gate = (name: string): object =>
+    found(
+      "gate",
+      editor()
+        .gates()
+        .find((each) => each.name === name),
+      name,
+    );
   const nameIn = (body: unknown): string => String((body as { name: unknown }).name);
 
   return {
@@ -58,9 +65,9 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
 
     "GET /api/gates": () => editor().gates(),
     "POST /api/gates/*/release": ({ name }) => {
-      find("gate", editor().gates(), name);
+      gate(name);
       editor().releaseGate(name);
-      return find("gate", editor().gates(), name);
+      return gate(name);
     },
 
     "GET /api/shaping": () => control.shaping,

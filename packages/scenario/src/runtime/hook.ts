@@ -28,7 +28,8 @@ function needsName(keys: Selector, draws: boolean): boolean {
 
 export function needsOf(rules: readonly RuleSpec[], marks: readonly MarkSpec[]): Needs {
   const sites = new Set(rules.flatMap(({ on }) => on ?? []));
-  const awaited = marks.filter(({ name }) => rules.some((rule) => targetOf(rule) === name));
+  const targets = new Set(rules.map(targetOf));
+  const awaited = marks.filter(({ name }) => targets.has(name));
   const selectors = [
     ...rules.flatMap(({ on, match, probability }) =>
       on ? { keys: { on, ...match }, draws: probability !== undefined } : [],

@@ -1,5 +1,6 @@
 // Events in the terms that selectors use, with what earlier events of the session have told.
 
+import { createHash } from "node:crypto";
 import { codecFor } from "@moqtap/capability";
 import type { ProxyEvent, SessionControl, Side, Track } from "@moqtap/engine";
 import type { Codec, ControlMessage } from "@moqtap/wire";
@@ -8,10 +9,13 @@ import { fold } from "../syntax/building-blocks.js";
 import type { Site } from "../syntax/match.js";
 import type { ScenarioSpec } from "../syntax/scenario.js";
 import { RecentMap } from "./recent-map.js";
+import { RecentObservations } from "./recent-observations.js";
 
 const MAX_TRACKS = 4096;
 const MAX_GROUPS_PER_TRACK = 1024;
 const MAX_UNITS_IN_FLIGHT = 65_536;
+const MAX_BYTES_IN_FLIGHT = 128 * 1024 * 1024;
+const MAX_KEY_LENGTH = 128;
 
 /** Where a unit belongs. A stream's end has its header's. */
 interface Position {
@@ -67,12 +71,25 @@ export function trackKey({ track, alias }: Pick<Observation, "track" | "alias">)
   return [...track.namespaceBytes, track.nameBytes ?? []].map((part) => Buffer.from(part).toString("hex")).join("/");
 }
 
+/** A map's key for text from the wire, which may be of any length. */
+export function shortKey(text: string): string {
+  return text.length <= MAX_KEY_LENGTH ? text : createHash("sha256").update(text).digest("hex");
+}
+
+const shortKeys = new WeakMap<Track, string>();
+
+function shortKeyOf(track: Track): string {
+  const key = shortKeys.get(track) ?? shortKey(trackKey({ track }));
+  shortKeys.set(track, key);
+  return key;
+}
+
 /** Follows one session's events. */
 export class SessionView {
   readonly facts: SessionFacts;
   control: SessionControl | undefined;
   /** Units that have arrived and not yet left, by `seq`. */
-  readonly inFlight = new RecentMap<number, Observation>(MAX_UNITS_IN_FLIGHT);
+  readonly inFlight = new RecentObservations(MAX_UNITS_IN_FLIGHT, MAX_BYTES_IN_FLIGHT);
   private readonly streams = new Map<string, Position>();
   private readonly groups = new RecentMap<string, { next: number; indexes: RecentMap<bigint, number> }>(MAX_TRACKS);
   /** By the key of either direction of a request stream. */
@@ -174,7 +191,7 @@ export class SessionView {
   }
 
   private indexOf(from: Side, track: Track | undefined, alias: bigint | undefined, group: bigint): number {
-    const known = this.groups.obtain(from + trackKey({ track, alias }), () => {
+    const known = this.groups.obtain(from + (track ? shortKeyOf(track) : trackKey({ alias })), () => {
       // Groups that outran the track's name were counted under its alias.
       const unnamed = from + trackKey({ alias });
       const early = alias === undefined ? undefined : this.groups.get(unnamed);

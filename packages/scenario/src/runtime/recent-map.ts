@@ -3,17 +3,25 @@ export class RecentMap<Key, Value> extends Map<Key, Value> {
   /** A map's iterator sees later entries, and keeping one avoids a scan over the deleted ones. */
   private oldest: Iterator<Key> | undefined;
 
-  constructor(private readonly capacity: number) {
+  constructor(
+    private readonly capacity: number,
+    private readonly onForget?: (value: Value) => void,
+  ) {
     super();
   }
 
   override set(key: Key, value: Value): this {
     super.set(key, value);
-    if (this.size > this.capacity) {
-      this.oldest ??= this.keys();
-      super.delete(this.oldest.next().value);
-    }
+    if (this.size > this.capacity) this.forgetOldest();
     return this;
+  }
+
+  /** The map must not be empty. */
+  forgetOldest(): void {
+    this.oldest ??= this.keys();
+    const key: Key = this.oldest.next().value;
+    this.onForget?.(this.get(key) as Value);
+    super.delete(key);
   }
 
   override delete(key: Key): boolean {

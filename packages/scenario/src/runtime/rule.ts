@@ -5,7 +5,7 @@ import { type Clock, Gate, type Timer } from "@moqtap/engine";
 import { triggerOf } from "../references.js";
 import type { Trigger } from "../syntax/actions.js";
 import type { RuleSpec } from "../syntax/scenario.js";
-import { type Observation, trackKey } from "./observation.js";
+import { type Observation, shortKey, trackKey } from "./observation.js";
 import { RecentMap } from "./recent-map.js";
 
 const MAX_NOTES = 16;
@@ -134,7 +134,7 @@ export class Rule {
       identity.push(groupIndex, object ?? subgroup);
     } else {
       identity.push(unit.from, event.type === "ControlMessage" ? event.message.type : "");
-      const kind = identity.join("\0");
+      const kind = shortKey(identity.join("\0"));
       this.ordinals.set(kind, (this.ordinals.get(kind) ?? 0) + 1);
       identity.push(this.ordinals.get(kind));
     }

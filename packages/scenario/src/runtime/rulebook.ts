@@ -23,6 +23,8 @@ export class Rulebook {
   /** What the enabled rules need. */
   needs: Needs = needsOf([], []);
   readonly gates = new Map<string, Gate>();
+  /** The rules that wait for a rule or mark, by its name. */
+  private followers = new Map<string, Rule[]>();
   private scenario!: Scenario;
 
   constructor(private readonly context: RulebookContext) {}
@@ -30,18 +32,27 @@ export class Rulebook {
   /** Takes on a scenario's rules. One whose written form is the same object as before keeps its state. */
   adopt(scenario: Scenario): void {
     const { spec, data } = scenario;
-    const before = this.rules;
+    const before = new Map(this.rules.map((rule) => [rule.written, rule]));
     this.scenario = scenario;
     this.rules = spec.rules.map((ruleSpec, index) => {
       const written = (data.rules as Rule["written"][])[index] ?? {};
-      return before.find((rule) => rule.written === written) ?? new Rule(ruleSpec, written, spec.seed ?? 0n);
+      return before.get(written) ?? new Rule(ruleSpec, written, spec.seed ?? 0n);
     });
 
-    for (const rule of before.filter((each) => !this.rules.includes(each))) this.retire(rule);
-    const named = this.rules.flatMap(({ trigger }) => trigger?.gate ?? []);
-    for (const name of this.gates.keys()) if (!named.includes(name)) this.gates.delete(name);
+    this.followers = new Map();
+    for (const rule of this.rules) {
+      const awaited = rule.trigger?.rule;
+      if (awaited === undefined) continue;
+      if (!this.followers.has(awaited)) this.followers.set(awaited, []);
+      this.followers.get(awaited)?.push(rule);
+    }
+
+    const kept = new Set(this.rules);
+    for (const rule of before.values()) if (!kept.has(rule)) this.retire(rule);
+    const named = new Set(this.rules.flatMap(({ trigger }) => trigger?.gate ?? []));
+    for (const name of this.gates.keys()) if (!named.has(name)) this.gates.delete(name);
     for (const name of named) this.gates.set(name, this.gates.get(name) ?? new Gate());
-    for (const rule of this.rules.filter((each) => !before.includes(each))) {
+    for (const rule of this.rules.filter(({ written }) => !before.has(written))) {
       for (const id of this.context.sessionIds()) this.arm(rule, id, this.context.elapsed());
     }
     this.refreshNeeds();
@@ -85,11 +96,8 @@ export class Rulebook {
   }
 
   signalled(name: string, phase: Phase, sessionId: number): void {
-    for (const rule of this.rules) {
-      const { trigger } = rule;
-      if (trigger?.rule === name && (trigger.phase ?? "forwarded") === phase) {
-        rule.latches.get(rule.scopeOf(sessionId))?.tick();
-      }
+    for (const rule of this.followers.get(name) ?? []) {
+      if ((rule.trigger?.phase ?? "forwarded") === phase) rule.latches.get(rule.scopeOf(sessionId))?.tick();
     }
   }
 

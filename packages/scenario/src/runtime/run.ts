@@ -172,7 +172,7 @@ export class ScenarioRun {
     const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.outside;
     if (seen.site) this.latest = seen;
     if (seen.site === "control" && seen.track) this.setting.sawTrack(seen.track);
-    if (willLeave) view.inFlight.set(event.seq, seen);
+    if (willLeave) view.inFlight.add(event.seq, seen);
     if (neverLeaves(event)) view.inFlight.delete(event.unit);
     this.publish(seen);
 

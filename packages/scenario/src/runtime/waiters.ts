@@ -1,13 +1,14 @@
 // `waitFor`: an expectation that is shown the recent past, and then the future until it is decided.
 
 import type { Clock, ProxyEvent, Timer } from "@moqtap/engine";
-import Denque from "denque";
 import type { ExpectationSpec } from "../syntax/scenario.js";
 import { Expectation } from "./expectation.js";
 import type { Observation } from "./observation.js";
+import { RecentObservations } from "./recent-observations.js";
 
 /** Kept of media, and again of everything else, so that media never pushes out a control message. */
 const REMEMBERED = 10_000;
+const REMEMBERED_BYTES = 16 * 1024 * 1024;
 
 const MEDIA: ReadonlySet<string> = new Set([
   "StreamOpened",
@@ -29,8 +30,8 @@ interface Waiter {
 }
 
 export class Waiters {
-  private readonly media = new Denque<[number, Observation]>([], { capacity: REMEMBERED });
-  private readonly others = new Denque<[number, Observation]>([], { capacity: REMEMBERED });
+  private readonly media = new RecentObservations(REMEMBERED, REMEMBERED_BYTES);
+  private readonly others = new RecentObservations(REMEMBERED, REMEMBERED_BYTES);
   private readonly waiting = new Set<Waiter>();
   private position = 0;
   private started = false;
@@ -44,7 +45,7 @@ export class Waiters {
 
   observe(seen: Observation): void {
     this.started ||= seen.event.type === "SessionStarted";
-    (MEDIA.has(seen.event.type) ? this.media : this.others).push([this.position++, seen]);
+    (MEDIA.has(seen.event.type) ? this.media : this.others).add(this.position++, seen);
     for (const waiter of this.waiting) {
       waiter.expectation.observe(seen);
       this.review(waiter, seen.time);
@@ -53,7 +54,7 @@ export class Waiters {
 
   add(spec: ExpectationSpec, description: string): Promise<ProxyEvent | undefined> {
     const expectation = new Expectation(spec);
-    const past = [...this.media.toArray(), ...this.others.toArray()].sort(([a], [b]) => a - b);
+    const past = [...this.media.entries(), ...this.others.entries()].sort(([a], [b]) => a - b);
     for (const [, seen] of past) expectation.observe(seen);
     return new Promise((resolve, reject) => {
       const waiter = { expectation, description, resolve, reject };

@@ -64,13 +64,15 @@ function shapingProblem(given: z.output<typeof shapingMap>): string | undefined 
   if (rate === undefined && buckets.length === 0) return "needs a rate, or buckets and classes.";
   for (const items of [buckets, classes]) {
     const names = [...items.map(({ name }) => name), ...(rate === undefined ? [] : [DEFAULT])];
-    const repeated = names.find((name, index) => names.indexOf(name) < index);
+    const taken = new Set<string>();
+    const repeated = names.find((name) => taken.has(name) || !taken.add(name));
     if (repeated !== undefined) return `the name "${repeated}" is taken. Choose another.`;
   }
   const known = buckets.map(({ name }) => name);
-  const stray = classes.find(({ bucket }) => bucket !== undefined && !known.includes(bucket))?.bucket;
+  const [declared, used] = [new Set(known), new Set(classes.map(({ bucket }) => bucket))];
+  const stray = classes.find(({ bucket }) => bucket !== undefined && !declared.has(bucket))?.bucket;
   if (stray !== undefined) return `no bucket is named "${stray}". ${suggest(stray, known)}`;
-  const unused = known.find((name) => !classes.some(({ bucket }) => bucket === name));
+  const unused = known.find((name) => !used.has(name));
   if (unused !== undefined) return `the bucket "${unused}" limits nothing. Give a class "bucket: ${unused}".`;
   if (discipline !== "priority" && classes.some((each) => "priority" in each)) {
     return 'a class\'s priority counts only under "discipline: priority". Add that.';

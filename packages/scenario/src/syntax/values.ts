@@ -14,7 +14,7 @@ export type Code = bigint | string;
 
 const MAX_ID = 2n ** 64n - 1n;
 const INTEGER = /^(\d+|0x[\da-f]+)$/i;
-const QUANTITY = /^((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(\D*)$/i;
+const QUANTITY = /^((?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)(\D*)$/i;
 
 const MS_PER: Readonly<Record<string, number>> = {
   us: 0.001,
@@ -37,7 +37,9 @@ const PREFIXES: Readonly<Record<string, number>> = {
 
 function quantity(text: string): { digits: string; amount: number; unit: string } | undefined {
   const [, digits, unit = ""] = QUANTITY.exec(text.trim()) ?? [];
-  return digits !== undefined && Number.isFinite(Number(digits)) ? { digits, amount: Number(digits), unit } : undefined;
+  return digits !== undefined && Number.isFinite(Number(digits))
+    ? { digits, amount: Number(digits), unit: unit.trim() }
+    : undefined;
 }
 
 /** Without the binary rounding that would make 0.07s differ from 70ms. */
