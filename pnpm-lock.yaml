@@ -35,6 +35,9 @@ importers:
       hpack.js:
         specifier: 2.1.6
         version: 2.1.6
+      lru-cache:
+        specifier: 11.6.8
+        version: 11.6.8
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
@@ -383,6 +386,9 @@ importers:
       denque:
         specifier: 2.1.0
         version: 2.1.0
+      lru-cache:
+        specifier: 11.6.8
+        version: 11.6.8
       tinyqueue:
         specifier: 3.0.0
         version: 3.0.0
@@ -2320,6 +2326,10 @@ packages:
   lodash.startcase@4.4.0:
     resolution: {integrity: sha512-+WKqsK294HMSc2jEbNgpHpd0JfIBhp7rEV4aqXWqFr6AlXov+SlcgB1Fv01y2kGe3Gc8nMW7VA0SrGuSkRfIEg==}
 
+  lru-cache@11.6.8:
+    resolution: {integrity: sha512-i5hM0ZXY5JtjWdztpdosleuUR+K6aeGoSVFH/Z7lDjIqUnnBtE/2HtDUvlunLvWM1o/iGRUmjzV6mN1iDgtCyA==}
+    engines: {node: 20 || >=22}
+
   magic-string@0.30.21:
     resolution: {integrity: sha512-vd2F4YUyEXKGcLHoq+TEyCjxueSeHnFxyyjNp80yg0XV4vUhnDer/lvvlqM/arB5bXQN5K2/3oinyCRyx8T2CQ==}
 
@@ -3760,6 +3770,8 @@ snapshots:
       p-locate: 4.1.0
 
   lodash.startcase@4.4.0: {}
+
+  lru-cache@11.6.8: {}
 
   magic-string@0.30.21:
     dependencies:

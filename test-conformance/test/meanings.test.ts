@@ -10,6 +10,7 @@ describe.each(codecs)("draft $draft", (codec) => {
   const overTheWire = (message) => decoded(codec.decodeMessage(codec.encodeMessage(message)));
   const facts = (intent) => codec.describe(overTheWire(codec.compose(intent)));
   const answered = traits.requestStreams === "all" ? {} : { requestId: 4n, requester: "receiver" };
+  const subscriberPriority = codec.messages.get("SUBSCRIBE").fields.includes("subscriberPriority") ? 128 : undefined;
   const shown = (message) => Buffer.from(codec.encodeMessage(codec.redact(message))).toString("latin1");
 
   test.each(["client", "server"])("a %s's setup states the version and allows requests", (from) => {
@@ -24,7 +25,8 @@ describe.each(codecs)("draft $draft", (codec) => {
   test("a subscription's messages say what was meant", () => {
     const alias = (side: string) => (traits.aliasChosenBy === side ? 9n : undefined);
     const request = { role: "subscribe", requestId: 4n, namespace, trackName, trackAlias: 9n };
-    expect(facts(request)).toEqual({ ...request, requester: "sender", trackAlias: alias("subscriber") });
+    const expected = { ...request, requester: "sender", trackAlias: alias("subscriber"), subscriberPriority };
+    expect(facts(request)).toEqual(expected);
     const accepted = facts({ role: "subscribe-ok", requestId: 4n, trackAlias: 9n });
     expect(accepted).toMatchObject({ ...answered, trackGroupOrder: "ascending" });
     expect(accepted.trackAlias).toBe(alias("publisher"));
@@ -53,7 +55,7 @@ describe.each(codecs)("draft $draft", (codec) => {
         groupOrder: "descending",
         range: { start, end },
       };
-      expect(facts(intent)).toEqual({ ...intent, requester: "sender" });
+      expect(facts(intent)).toEqual({ ...intent, requester: "sender", subscriberPriority });
     },
   );
 
@@ -86,6 +88,24 @@ describe.each(codecs)("draft $draft", (codec) => {
     expect(codec.withSetupLocation(moved, { path: undefined, authority: undefined })).toEqual(plain);
     const goaway = codec.compose({ role: "goaway", uri: text("x") });
     expect(overTheWire(codec.withGoawayUri(goaway, text("y")))).toEqual({ ...goaway, newSessionUri: text("y") });
+  });
+
+  test("the subscriber's priority is found", () => {
+    const plain = codec.compose({ role: "subscribe", requestId: 4n, namespace, trackName, trackAlias: 9n });
+    const urgent =
+      "subscriberPriority" in plain ? { subscriberPriority: 7 } : { parameters: { SUBSCRIBER_PRIORITY: 7 } };
+    const { type, ...fields } = plain;
+    expect(codec.describe(overTheWire(codec.buildMessage(type, { ...fields, ...urgent }))).subscriberPriority).toBe(7);
+  });
+
+  test("a password, a fragment and a JSON Web Token in a path are redacted", () => {
+    const setup = codec.compose({ role: "setup", from: "client", authority: text("bob:SE/CRET@relay:443") });
+    expect(shown(setup)).not.toContain("CRET");
+    const goaway = codec.compose({
+      role: "goaway",
+      uri: text("https://r/eyJhbGciOiJIUzI1NiJ9.e30.SECRET/x#jwt=SECRET"),
+    });
+    expect(shown(goaway)).toContain("https://r/redacted/x#redacted");
   });
 
   test("queries are redacted from a copy", () => {

@@ -30,7 +30,7 @@ const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 const groupOrder = means("groupOrder", uint8(oneOf({ PUBLISHERS_ORDER: 0x0, ...orders })));
 const publisherOrder = means("trackGroupOrder", uint8(oneOf(orders)));
-const subscriberPriority = uint8({ usual: 128 });
+const subscriberPriority = means("subscriberPriority", uint8({ usual: 128 }));
 const forward = uint8({ max: 1, usual: 1 });
 
 const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };

@@ -61,7 +61,7 @@ const parameterTable = {
   LARGEST_OBJECT: [0x09, sized(location)],
   PUBLISHER_PRIORITY: [0x0e, means("defaultPriority", varint({ max: 255 }))],
   FORWARD: [0x10, varint({ max: 1 })],
-  SUBSCRIBER_PRIORITY: [0x20, varint({ max: 255 })],
+  SUBSCRIBER_PRIORITY: [0x20, means("subscriberPriority", varint({ max: 255 }))],
   SUBSCRIPTION_FILTER: [0x21, sized(filter)],
   GROUP_ORDER: [0x22, means("groupOrder", varint(oneOf(orders)))],
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],

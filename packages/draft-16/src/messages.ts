@@ -66,7 +66,7 @@ const parameters = pairs(
     EXPIRES: [0x08, varint()],
     LARGEST_OBJECT: [0x09, sized(location)],
     FORWARD: [0x10, varint({ max: 1 })],
-    SUBSCRIBER_PRIORITY: [0x20, varint({ max: 255 })],
+    SUBSCRIBER_PRIORITY: [0x20, means("subscriberPriority", varint({ max: 255 }))],
     SUBSCRIPTION_FILTER: [0x21, sized(filter)],
     GROUP_ORDER: [0x22, means("groupOrder", varint(oneOf(orders)))],
     NEW_GROUP_REQUEST: [0x32, varint()],

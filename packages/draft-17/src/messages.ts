@@ -72,7 +72,11 @@ const parametersOf = scopedPairs(
     EXPIRES: [0x08, varint(), ["SUBSCRIBE_OK", "PUBLISH", "PUBLISH_OK", "REQUEST_OK"]],
     LARGEST_OBJECT: [0x09, location, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
     FORWARD: [0x10, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "PUBLISH_OK", "SUBSCRIBE_NAMESPACE"]],
-    SUBSCRIBER_PRIORITY: [0x20, uint8(), ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "PUBLISH_OK"]],
+    SUBSCRIBER_PRIORITY: [
+      0x20,
+      means("subscriberPriority", uint8()),
+      ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "PUBLISH_OK"],
+    ],
     SUBSCRIPTION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "PUBLISH_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],

@@ -91,7 +91,11 @@ const parametersOf = scopedPairs(
     LARGEST_OBJECT: [0x09, location, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
     FILL_TIMEOUT: [0x0a, varint(), ["FETCH"]],
     FORWARD: [0x10, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "REQUEST_OK", "SUBSCRIBE_TRACKS"]],
-    SUBSCRIBER_PRIORITY: [0x20, uint8(), ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "REQUEST_OK", "SUBSCRIBE_TRACKS"]],
+    SUBSCRIBER_PRIORITY: [
+      0x20,
+      means("subscriberPriority", uint8()),
+      ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "REQUEST_OK", "SUBSCRIBE_TRACKS"],
+    ],
     LOCATION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     GROUP_ORDER: [
       0x22,

@@ -85,7 +85,7 @@ const setupOptions = pairs(
 const fillParameters = pairs(
   {
     FILL_TIMEOUT: [0x0a, varint()],
-    SUBSCRIBER_PRIORITY: [0x20, uint8()],
+    SUBSCRIBER_PRIORITY: [0x20, means("fillPriority", uint8())],
     LOCATION_FILTER: [0x21, filter],
     GROUP_ORDER: [0x22, means("fillGroupOrder", uint8(oneOf(orders)))],
     SUBGROUP_FILTER: [0x25, rangeFilter],
@@ -120,7 +120,11 @@ const parametersOf = scopedPairs(
     LARGEST_OBJECT: [0x09, largestObject, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK", "PUBLISH_STATE_NOTIFY"]],
     FILL_TIMEOUT: [0x0a, varint(), ["FETCH"]],
     PAUSED: [0x11, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS", "PUBLISH_STATE_NOTIFY"]],
-    SUBSCRIBER_PRIORITY: [0x20, uint8(), ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS"]],
+    SUBSCRIBER_PRIORITY: [
+      0x20,
+      means("subscriberPriority", uint8()),
+      ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS"],
+    ],
     LOCATION_FILTER: [
       0x21,
       filter,

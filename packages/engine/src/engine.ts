@@ -11,6 +11,7 @@ import { type Counters, LatenessRecorder, Totals } from "./counters.js";
 import type { EventBody, ProxyEvent } from "./events.js";
 import type { SessionControl } from "./hook/hook.js";
 import { type EngineOptions, type Limits, resolveLimits } from "./options.js";
+import { Redactor } from "./secrets/redactor.js";
 import { Session, type SessionOptions, type Shared } from "./session/session.js";
 import type { Shaping } from "./shaping/profile.js";
 import { Shaper } from "./shaping/shaper.js";
@@ -48,6 +49,7 @@ export class Engine {
       totals: new Totals(),
       lateness: new LatenessRecorder(),
       shaper: new Shaper(clock, options.shaping),
+      redactor: new Redactor(options.reveal),
       nextSeq: (): number => ++this.seq,
       emit: (sessionId, body): number => this.emit(sessionId, body),
     };
@@ -61,10 +63,15 @@ export class Engine {
     return { control: session.control, closed };
   }
 
+  /** Notes the tokens in a URL and its request's headers, so that no later event shows them. */
+  learnSecrets(url: string, headers?: Readonly<Record<string, string>>): void {
+    if (this.options.onEvent) this.shared.redactor.learnRequest(url, headers);
+  }
+
   /** Reports a client that got no session. */
   reportRefused(remoteAddress: string, cause: string, reason: string): void {
     this.shared.totals.sessionsRefused++;
-    this.emit(0, { type: "SessionRefused", remoteAddress, cause, reason });
+    this.emit(0, { type: "SessionRefused", remoteAddress, cause, reason: this.shared.redactor.text(reason) });
   }
 
   /** The sessions that are open, oldest first. */
@@ -101,8 +108,11 @@ export class Engine {
   private emit(sessionId: number, body: EventBody): number {
     const seq = ++this.seq;
     const { onEvent, clock } = this.options;
+    if (!onEvent) return seq;
+    const event = Object.assign({ type: body.type, seq, time: clock.now(), sessionId }, body) as ProxyEvent;
+    this.shared.redactor.scrub(event);
     try {
-      onEvent?.(Object.assign({ type: body.type, seq, time: clock.now(), sessionId }, body) as ProxyEvent);
+      onEvent(event);
     } catch (error) {
       if (this.shared.totals.observerFailures++ === 0) {
         process.emitWarning(`onEvent threw, and traffic went on. Later failures are only counted. ${error}`, "moqtap");

@@ -2,5 +2,5 @@
 
 export { EVENT_TYPES } from "./events.js";
 export { explainImpairment } from "./explain.js";
+export { hideSecretsInUrl } from "./secrets/redactor.js";
 export { requireHook } from "./session/executor.js";
-export { redactPath } from "./session/redaction.js";

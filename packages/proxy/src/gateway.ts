@@ -26,8 +26,11 @@ export class Gateway {
 
   /** Never rejects: a failure is reported, and concerns this client alone. */
   async serve(request: SessionRequest): Promise<void> {
-    const { engine } = this.settings;
+    const { engine, options } = this.settings;
     const call = new Call(request, { ...this.settings, stopping: this.stopping.signal });
+    // Learned again for each client, so that it is never the one to be forgotten.
+    engine.learnSecrets(options.upstream);
+    engine.learnSecrets(request.path, request.headers);
     this.sessions++;
     try {
       await engine.startSession(await this.connect(call)).closed;

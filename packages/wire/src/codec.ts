@@ -103,10 +103,12 @@ export interface StreamFramerOptions {
 
 /** What `redact` hides. */
 export interface Redaction {
-  /** Authorization tokens, and the query, user name and password of any path or URI. Default true. */
+  /** Authorization tokens, and the user, query, fragment and any JSON Web Token of a path or URI. Default true. */
   readonly tokens?: boolean;
   /** The paths themselves. Default false. */
   readonly paths?: boolean;
+  /** Is shown each token, and each URI or authority that may hold one, as it was. */
+  found?(bytes: Uint8Array, kind: "token" | "uri" | "authority"): void;
 }
 
 export interface SetupLocation {

@@ -58,6 +58,10 @@ export interface MessageFacts {
   readonly fillGroupOrder?: GroupOrder;
   /** The publisher's own order for the track, with the draft's default applied. */
   readonly trackGroupOrder?: GroupOrder;
+  /** How urgent the subscriber says that its request is. Lower goes first. */
+  readonly subscriberPriority?: number;
+  /** The same for a subscription's fill. */
+  readonly fillPriority?: number;
   /** The priority of objects that carry none. */
   readonly defaultPriority?: number;
   /** A fetch's range, both ends included. An `end` with no object is the whole group. */

@@ -56,7 +56,11 @@ export class Decision<Variant extends Kinded> {
   failed(error: string, variant: Kinded = this.variant): false {
     if (!this.reports) return false;
     this.session.totals.actionsFailed++;
-    this.session.reporter.emit({ type: "ActionFailed", ...this.about(variant), error });
+    this.session.reporter.emit({
+      type: "ActionFailed",
+      ...this.about(variant),
+      error: this.session.shared.redactor.text(error),
+    });
     return false;
   }
 

@@ -106,8 +106,8 @@ export class Executor {
   }
 
   private hookFailed(subject: Subject, error: unknown): void {
-    const { totals, reporter } = this.session;
-    const message = error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
+    const { totals, reporter, shared } = this.session;
+    const message = shared.redactor.text(error instanceof Error ? `${error.name}: ${error.message}` : inspect(error));
     reporter.emit({ type: "HookFailed", ...subject, error: message });
     // With no observer, a broken hook would otherwise look like one that passes everything.
     if (totals.hookFailures++ === 0 && !reporter.observed) {

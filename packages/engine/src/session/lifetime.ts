@@ -158,7 +158,7 @@ export class Lifetime {
       this.session.abandon();
     } finally {
       for (const side of this.openLegs) legs[side].close(this.fit(ending.code, side, {}), reason, limits.drainMs);
-      reporter.emit({ type: "SessionEnded", ...ending, reason: utf8.decoder.decode(reason) });
+      reporter.emit({ type: "SessionEnded", ...ending, reason: this.session.shared.redactor.text(reason) });
     }
   }
 }

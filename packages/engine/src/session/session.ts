@@ -4,6 +4,7 @@ import type { LatenessRecorder, Totals } from "../counters.js";
 import type { EventBody, LegInfo } from "../events.js";
 import type { Hook, SessionControl, Side } from "../hook/hook.js";
 import type { EngineOptions, Limits } from "../options.js";
+import type { Redactor } from "../secrets/redactor.js";
 import type { SessionShaper, Shaper } from "../shaping/shaper.js";
 import type { Connection } from "../transport.js";
 import { ControlStreams } from "./control-streams.js";
@@ -12,7 +13,6 @@ import { DraftDetector } from "./draft-detector.js";
 import { Executor } from "./executor.js";
 import { Lifetime } from "./lifetime.js";
 import { SessionMemory } from "./memory.js";
-import { redactPath } from "./redaction.js";
 import { Reporter } from "./reporter.js";
 import { SessionActions } from "./session-control.js";
 import { otherSide, perSide, SIDES } from "./sides.js";
@@ -27,6 +27,7 @@ export interface Shared {
   readonly totals: Totals;
   readonly lateness: LatenessRecorder;
   readonly shaper: Shaper;
+  readonly redactor: Redactor;
   nextSeq(): number;
   emit(sessionId: number, body: EventBody): number;
 }
@@ -149,7 +150,7 @@ export class Session {
       client: describe(client),
       relay: describe(relay),
       remoteAddress,
-      path: path === undefined ? undefined : redactPath(path, this.shared.options.reveal),
+      path: path === undefined ? undefined : this.shared.redactor.url(path),
     });
   }
 

@@ -1,7 +1,6 @@
 import type { Codec, ControlFrame, Framer, MessageFacts } from "@moqtap/wire";
 import type { ActionVariant } from "../hook/action.js";
 import type { Track } from "../hook/hook.js";
-import { redactMessage } from "../session/redaction.js";
 import type { Exchange } from "../session/tracks.js";
 import { editMessage } from "./control-edits.js";
 import type { Pipe, Reader } from "./pipe.js";
@@ -99,11 +98,7 @@ export class ControlReader implements Reader {
     new UnitWriter(pipe, unit, decision, contentOf(variant, bytes));
   }
 
-  private announce(
-    { message, bytes, violation }: MessageFrame,
-    { role }: MessageFacts,
-    track: Track | undefined,
-  ): number {
+  private announce(frame: MessageFrame, facts: MessageFacts, track: Track | undefined): number {
     const { pipe } = this;
     const { reporter, shared } = pipe.session;
     if (!reporter.observed) return reporter.skip();
@@ -111,10 +106,10 @@ export class ControlReader implements Reader {
       type: "ControlMessage",
       ...pipe.place,
       streamRole: pipe.role,
-      role,
-      ...redactMessage(this.codec, message, bytes, shared.options.reveal),
-      size: bytes.length,
-      violation: violation?.message,
+      role: facts.role,
+      ...shared.redactor.message(this.codec, frame, facts),
+      size: frame.bytes.length,
+      violation: frame.violation?.message,
       track,
     });
   }

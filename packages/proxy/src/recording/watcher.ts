@@ -1,7 +1,7 @@
 // Joins the recorder and the control API to a proxy. Loaded only when one of them is asked for.
 
 import type { ProxyEvent } from "@moqtap/engine";
-import { redactPath } from "@moqtap/engine/internal";
+import { hideSecretsInUrl } from "@moqtap/engine/internal";
 import { parseUpstream } from "../addresses.js";
 import type { Api } from "../api/api.js";
 import type { ApiContext } from "../api/context.js";
@@ -49,7 +49,7 @@ export class Watcher {
     const { kind, authority, path } = parseUpstream(this.options.upstream);
     const run = {
       startedAt: new Date(Date.now() - clock.now()).toISOString(),
-      upstream: `${kind === "quic" ? "moqt" : "https"}://${authority}${redactPath(path, reveal)}`,
+      upstream: `${kind === "quic" ? "moqt" : "https"}://${authority}${hideSecretsInUrl(path, reveal)}`,
     };
     const server = control && (await this.api?.serve({ ...run, proxy, control, clock, log: this.#log }));
     if (server) this.#closers.push(server.close);

@@ -2,6 +2,7 @@
 
 import type { Redaction } from "../codec.js";
 import { Reader } from "../reader.js";
+import { hideInUri, splitAuthority, splitUri } from "../uri-secrets.js";
 import type { VarintFormat } from "../varint.js";
 import type { Field, Fields, Pair, PairsShape, Values } from "./fields.js";
 import type { Meanings } from "./meanings.js";
@@ -107,29 +108,18 @@ export function replacing(meanings: Meanings): Change {
 }
 
 const REDACTED = "redacted";
-const URI_PARTS = /^(?:([a-z][a-z0-9+.-]*:\/\/)([^/?]*@)?([^/?]*))?([^?]*)(\?.*)?$/is;
 
-function hideInUri(uri: Uint8Array, { tokens, paths }: Required<Redaction>): Uint8Array {
-  // One character per byte, so that what is kept stays as it was.
-  const text = Array.from(uri, (byte) => String.fromCharCode(byte)).join("");
-  const [, scheme = "", user = "", host = "", path = "", query = ""] = URI_PARTS.exec(text) ?? [];
-  const shown = [
-    scheme,
-    tokens && user ? `${REDACTED}@` : user,
-    host,
-    paths && path.length > 1 ? `/${REDACTED}` : path,
-    tokens && query ? `?${REDACTED}` : query,
-  ].join("");
-  return shown === text ? uri : Uint8Array.from(shown, (character) => character.charCodeAt(0));
-}
-
-export function hidingSecrets({
-  tokens = true,
-  paths = false,
-}: Redaction = {}): (field: Field, value: unknown) => unknown {
+export function hidingSecrets(what: Redaction = {}): Change {
   return (field, value) => {
-    if (field.kind !== "bytes" || !field.secret) return value;
-    if (field.secret === "query") return hideInUri(value as Uint8Array, { tokens, paths });
-    return tokens ? new TextEncoder().encode(REDACTED) : value;
+    if (field.kind !== "bytes" || !(field.secret || field.meaning === "authority")) return value;
+    const bytes = value as Uint8Array;
+    const kind = field.secret === "all" ? "token" : field.secret ? "uri" : "authority";
+    what.found?.(bytes, kind);
+    if (kind === "token") return what.tokens === false ? bytes : new TextEncoder().encode(REDACTED);
+
+    // One character per byte, so that what is kept stays as it was.
+    const text = Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+    const shown = hideInUri(kind === "uri" ? splitUri(text) : splitAuthority(text), what, REDACTED);
+    return shown === text ? bytes : Uint8Array.from(shown, (character) => character.charCodeAt(0));
   };
 }

@@ -20,11 +20,13 @@ const PLAIN_FACTS = [
 
 const ORDER_FACTS = ["groupOrder", "fillGroupOrder", "trackGroupOrder"] as const;
 
+const PRIORITY_FACTS = ["subscriberPriority", "fillPriority", "defaultPriority"] as const;
+
 /** What a field stands for. */
 export type Meaning =
   | (typeof PLAIN_FACTS)[number]
   | (typeof ORDER_FACTS)[number]
-  | "defaultPriority"
+  | (typeof PRIORITY_FACTS)[number]
   | "selectedVersion"
   | "maxRequestId"
   | "firstUnprocessedRequestId"
@@ -78,7 +80,7 @@ export function factsFrom(role: MessageRole, meanings: Meanings): MessageFacts {
   for (const name of PLAIN_FACTS) facts[name] = meanings[name];
   for (const name of ORDER_FACTS) facts[name] = ORDER_BY_VALUE[Number(meanings[name] ?? 0)];
   if (meanings.requestId !== undefined) facts.requester = ABOUT_RECEIVERS_REQUEST.has(role) ? "receiver" : "sender";
-  if (meanings.defaultPriority !== undefined) facts.defaultPriority = Number(meanings.defaultPriority);
+  for (const name of PRIORITY_FACTS) if (meanings[name] !== undefined) facts[name] = Number(meanings[name]);
   if (meanings.selectedVersion !== undefined) facts.versions = [meanings.selectedVersion];
   if (role === "fetch") facts.range = rangeOf(meanings);
   return Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)) as unknown as MessageFacts;

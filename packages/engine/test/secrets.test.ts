@@ -1,0 +1,110 @@
+import { inspect } from "node:util";
+import { describe, expect, test } from "vitest";
+import { KnownSecrets } from "../src/secrets/known-secrets.js";
+import { established, hex, rig, utf8 } from "./rig.js";
+
+const JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
+
+/** Everything in the events, with bytes as text. */
+const shown = (events) =>
+  JSON.stringify(events, (_, value) => {
+    if (value instanceof Uint8Array) return Buffer.from(value).toString("latin1");
+    return typeof value === "bigint" ? String(value) : value;
+  });
+
+async function closedWith(r, reason) {
+  r.relay.connection.close(2n, typeof reason === "string" ? utf8(reason) : reason);
+  await r.clock.advance(500);
+  return r.ofType("SessionEnded").at(-1).reason;
+}
+
+function subscribeWithToken(r, tokenValue, fields = {}) {
+  const parameters = { AUTHORIZATION_TOKEN: { aliasType: "USE_VALUE", tokenValue } };
+  const track = { trackNamespace: ["live"], trackName: "video" };
+  const bytes = r.codec.encodeMessage(r.codec.buildMessage("SUBSCRIBE", { ...track, parameters, ...fields }));
+  r.up.sent.write(bytes);
+  return bytes;
+}
+
+describe("a token that a peer repeats in its close reason", () => {
+  test.each([
+    ["/live?jwt=hunter2", "denied: hunter2", "denied: [redacted]"],
+    ["/live?t=0123456789", "denied: 0123456789", "denied: [redacted]"],
+    ["/live?token=a%2Fb%3Dc", "denied: a/b=c", "denied: [redacted]"],
+    ["/live?token=hunter2", `denied: ${hex(utf8("hunter2"))}`, "denied: [redacted]"],
+    ["/live?token=0123456789abcdefghijklmnop", "0123456789abcdefgh... is old", "[redacted]... is old"],
+    [`/${JWT}/room`, `no such path /${JWT}/room`, "no such path /[redacted]/room"],
+    ["/live", "see https://relay/x?a=1&access_token=never-seen", "see https://relay/x?a=1&access_token=[redacted]"],
+    ["/live?lang=en&v=1", "ended in 1 s", "ended in 1 s"],
+  ])("from the path %s: %s", async (path, reason, expected) => {
+    const r = rig({ session: { path } });
+    expect(await closedWith(r, reason)).toBe(expected);
+    expect(r.client.closed.reason).toBe(reason);
+    expect(shown(r.events)).not.toContain(JWT);
+  });
+
+  test("from a header", async () => {
+    const r = rig();
+    r.engine.learnSecrets("/", { authorization: "Bearer hunter2", cookie: "id=0123456789; lang=en", origin: "here" });
+    expect(await closedWith(r, "hunter2, 0123456789, en, here")).toBe("[redacted], [redacted], en, here");
+  });
+
+  test("from a message, as bytes that are not text", async () => {
+    const r = await established({ draft: 16 });
+    const token = new Uint8Array([0xff, 0xfe, 0x41, 0x42, 0x43, 0x80]);
+    subscribeWithToken(r, token);
+    await r.clock.advance(0);
+    expect(await closedWith(r, token)).toBe("[redacted]");
+  });
+
+  test("is shown when tokens are asked for", async () => {
+    const r = rig({ session: { path: "/live?jwt=hunter2" }, reveal: { tokens: true } });
+    expect(await closedWith(r, `?jwt=hunter2 ${JWT}`)).toBe(`?jwt=hunter2 ${JWT}`);
+  });
+});
+
+test("a token is hidden in names, reasons, payloads and a hook's errors, and forwarded exactly", async () => {
+  const hook = {
+    onControlMessage(message, { role }) {
+      if (role === "subscribe") throw new Error(`bad ${new TextDecoder().decode(message.trackName)}`);
+    },
+  };
+  const r = await established({ draft: 16, hook, reveal: { payloads: true } });
+  const sent = subscribeWithToken(r, "hunter2", { trackName: "video-hunter2" });
+  await r.clock.advance(0);
+  r.down.sent.write(r.subscribeOkBytes);
+  r.publish([{ objectId: 0n, payload: utf8("url=hunter2") }]);
+  r.down.sent.write(r.encode({ role: "request-error", answers: "subscribe", requestId: 2n, reason: utf8("hunter2?") }));
+  await r.clock.advance(0);
+
+  expect(r.up.received.bytes).toEqual(sent);
+  expect(r.ofType("Object")).toMatchObject([{ track: { name: "video-redacted" }, payload: utf8("url=redacted") }]);
+  expect(r.ofType("HookFailed")[0].error).toBe("Error: bad video-[redacted]");
+  expect(shown(r.events) + inspect(r.events.map(({ track }) => track?.name))).not.toContain("hunter2");
+});
+
+test("a token is hidden in later sessions and refusals", async () => {
+  const r = await established({ draft: 16 });
+  r.down.sent.write(r.encode({ role: "goaway", uri: utf8("https://bob:hunter2@next/#key=opensesame") }));
+  await r.clock.advance(0);
+  r.engine.reportRefused("127.0.0.1:1", "refused", "hunter2 and opensesame are wrong");
+  expect(r.ofType("SessionRefused")[0].reason).toBe("[redacted] and [redacted] are wrong");
+});
+
+test("a room that the query names stays in the track's name", async () => {
+  const r = await established({ draft: 16, session: { path: "/?room=conference-1" } });
+  subscribeWithToken(r, "hunter2", { trackNamespace: ["conference-1"] });
+  await r.clock.advance(0);
+  expect(r.ofType("ControlMessage")[0].track.namespace).toEqual(["conference-1"]);
+});
+
+test("what is remembered is bounded, and a secret that is seen again is kept", () => {
+  const secrets = new KnownSecrets();
+  const filler = (index) => `${index}`.padEnd(64 * 1024, "-");
+  secrets.add("seen once");
+  for (let index = 0; index < 100; index++) {
+    secrets.add("seen often");
+    secrets.add(filler(index));
+  }
+  expect(secrets.hide("seen once, seen often", "#")).toBe("seen once, #");
+});

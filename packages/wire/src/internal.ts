@@ -1,0 +1,3 @@
+// For moqtap's own packages. Not public API.
+
+export * from "./uri-secrets.js";
