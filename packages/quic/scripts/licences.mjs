@@ -8,7 +8,10 @@ function noticeOf(manifest) {
   const texts = readdirSync(folder, { withFileTypes: true })
     .filter((entry) => entry.isFile() && /^(licen[cs]e|copying|notice)/i.test(entry.name))
     .map((entry) => readFileSync(join(folder, entry.name), "utf8"));
-  return [`== ${basename(folder)}`, terms.join("\n"), ...texts].join("\n\n");
+  const isPatched = basename(dirname(folder)) === "patched";
+  const version = readFileSync(manifest, "utf8").match(/^version = "(.*)"/m)?.[1];
+  const title = isPatched ? `${basename(folder)}-${version}, changed by moqtap's patches` : basename(folder);
+  return [`== ${title}`, terms.join("\n"), ...texts].join("\n\n");
 }
 
 /** The terms and licence texts of each crate that `cargo build` named in its JSON messages. */
@@ -17,7 +20,8 @@ export function licencesOf(messages) {
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .filter(({ reason, package_id: id }) => reason === "compiler-artifact" && id.startsWith("registry+"))
-    .map((artifact) => artifact.manifest_path);
+    .filter(({ reason }) => reason === "compiler-artifact")
+    .map((artifact) => artifact.manifest_path)
+    .filter((manifest) => basename(dirname(manifest)) !== "native");
   return `The binding is built from these crates.\n\n${[...new Set(manifests)].sort().map(noticeOf).join("\n\n")}`;
 }
