@@ -1,11 +1,12 @@
-import type { ConnectionKind } from "@moqtap/engine";
+/** Raw QUIC, WebTransport over HTTP/3, or WebTransport over HTTP/2. */
+export type Kind = "quic" | "webtransport" | "http2";
 
 /** How the proxy runs. All but "bare" have a hook and an observer; "holding" holds objects until released. */
 export type Mode = "bare" | "hooked" | "holding";
 
 /** One way to run a case. */
 export interface Variant {
-  readonly kind: ConnectionKind;
+  readonly kind: Kind;
   readonly mode: Mode;
 }
 
@@ -28,9 +29,19 @@ export interface Case {
   run(run: Run): Promise<void>;
 }
 
-/** Each mode, on raw QUIC and on WebTransport. */
-export function onBothKinds(...modes: Mode[]): Variant[] {
-  return (["quic", "webtransport"] as const).flatMap((kind) => modes.map((mode) => ({ kind, mode })));
+/** Each mode, on each kind. */
+export function onEveryKind(...modes: Mode[]): Variant[] {
+  return (["quic", "webtransport", "http2"] as const).flatMap((kind) => modes.map((mode) => ({ kind, mode })));
+}
+
+/** For what only QUIC has: packets, and an idle timeout that the two ends agree on. */
+export function onQuic(...modes: Mode[]): Variant[] {
+  return onEveryKind(...modes).filter(({ kind }) => kind !== "http2");
+}
+
+/** The name of the transport that carries `kind`. */
+export function transportOf(kind: Kind): "quic" | "webtransport" {
+  return kind === "http2" ? "webtransport" : "quic";
 }
 
 export const KIB = 1024;

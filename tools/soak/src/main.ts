@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { quicUnavailableReason } from "@moqtap/quic";
-import type { Case, Variant } from "./case.js";
+import { type Case, transportOf, type Variant } from "./case.js";
 import { CASES } from "./cases/index.js";
 
 interface Job {
@@ -38,7 +38,8 @@ function readPlan(): Plan {
     .flatMap((chosen) => chosen.variants.map((variant) => ({ chosen, variant })))
     .filter(({ variant: { kind, mode } }) => (values.kind ?? kind) === kind && (values.mode ?? mode) === mode);
   if (jobs.length === 0) throw new Error("No case runs with that --kind and --mode.");
-  const unavailable = values.list ? undefined : quicUnavailableReason();
+  const needsQuic = !values.list && jobs.some(({ variant }) => transportOf(variant.kind) === "quic");
+  const unavailable = needsQuic && quicUnavailableReason();
   if (unavailable) throw new Error(unavailable);
   return { jobs, scale, list: values.list === true };
 }

@@ -1,9 +1,9 @@
 // The client and the relay on either side of the proxy.
 
 import { EventEmitter, once } from "node:events";
-import type { BidiStream, CloseInfo, Connection, ConnectionKind, LegOptions, ReceiveStream } from "@moqtap/engine";
-import { createCertificate } from "@moqtap/proxy";
-import { quicTransport } from "@moqtap/quic";
+import type { BidiStream, CloseInfo, Connection, LegOptions, ReceiveStream } from "@moqtap/engine";
+import { createCertificate, loadTransport } from "@moqtap/proxy";
+import { type Kind, transportOf } from "./case.js";
 import { DRAFT_16, type Draft, readVarint, VARINT_SIZE, varint } from "./moqt.js";
 
 const HOST = "127.0.0.1";
@@ -11,7 +11,7 @@ const DIAL_TIMEOUT_MS = 30_000;
 
 /** What both far peers share. */
 export interface PeerOptions {
-  readonly kind: ConnectionKind;
+  readonly kind: Kind;
   readonly draft?: Draft;
   readonly leg?: LegOptions;
 }
@@ -67,8 +67,10 @@ export function describeClose({ by, code, reason }: CloseInfo): string {
 
 /** Dials and exchanges SETUP. `id` travels as MAX_REQUEST_ID, so that the relay can tell its clients apart. */
 export async function dial({ kind, draft = DRAFT_16, leg }: PeerOptions, port: number, id: number): Promise<Peer> {
-  const target = { kind, host: HOST, port, protocols: [draft.protocol], timeoutMs: DIAL_TIMEOUT_MS };
-  const peer = new Peer(await quicTransport.dial({ ...leg, ...target, trust: { kind: "insecure" } }));
+  const transport = await loadTransport(transportOf(kind));
+  const target = { host: HOST, port, protocols: [draft.protocol], timeoutMs: DIAL_TIMEOUT_MS };
+  const session = { kind: kind === "quic" ? kind : "webtransport", trust: { kind: "insecure" } } as const;
+  const peer = new Peer(await transport.dial({ ...leg, ...target, ...session }));
   const control = peer.connection.openBidi();
   control.send.write(Buffer.concat([Buffer.from(draft.clientSetup, "hex"), varint(id)]));
   await peer.readSetup(control, draft.serverSetup.length / 2);
@@ -83,11 +85,12 @@ export interface Relay {
 }
 
 /** Starts a relay that answers every SETUP. */
-export async function startRelay({ draft = DRAFT_16, leg }: PeerOptions): Promise<Relay> {
+export async function startRelay({ kind, draft = DRAFT_16, leg }: PeerOptions): Promise<Relay> {
   const arrivals = new EventEmitter().setMaxListeners(0);
   const idOffset = draft.clientSetup.length / 2;
   const { cert, key } = await createCertificate();
-  const { port } = await quicTransport.listen({ ...leg, host: HOST, port: 0, cert, key }, async (request) => {
+  const transport = await loadTransport(transportOf(kind));
+  const { port } = await transport.listen({ ...leg, host: HOST, port: 0, cert, key }, async (request) => {
     const peer: Peer = new Peer(await request.accept(draft.protocol), async (control) => {
       const setup = await peer.readSetup(control, idOffset + VARINT_SIZE);
       control.send.write(Buffer.from(draft.serverSetup, "hex"));

@@ -1,14 +1,14 @@
-// The proxy's process. Its arguments are the upstream URL and the mode.
+// The proxy's process. Its arguments are the upstream URL, the mode and the kind.
 
 import "@moqtap/draft-08";
 import "@moqtap/draft-16";
 import { Action, Gate, type Hook, type ProxyEvent, startProxy } from "@moqtap/proxy";
-import type { Mode } from "./case.js";
+import { type Kind, type Mode, transportOf } from "./case.js";
 import { heard } from "./gauge.js";
 
 const gate = new Gate();
 process.on("message", (message) => message === "release" && gate.release());
-const [upstream, mode] = process.argv.slice(2) as [string, Mode];
+const [upstream, mode, kind] = process.argv.slice(2) as [string, Mode, Kind];
 
 function hear(name: string): void {
   heard[name] = (heard[name] ?? 0) + 1;
@@ -31,5 +31,6 @@ const hook: Hook = {
 };
 
 const watching = mode === "bare" ? {} : { hook, onEvent };
-const { port } = await startProxy({ upstream, listen: "127.0.0.1:0", insecure: true, transport: "quic", ...watching });
+const transport = transportOf(kind);
+const { port } = await startProxy({ upstream, listen: "127.0.0.1:0", insecure: true, transport, ...watching });
 console.log(JSON.stringify({ port }));

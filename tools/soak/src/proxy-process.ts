@@ -25,7 +25,7 @@ export class ProxyProcess {
     const upstream = `${kind === "quic" ? "moqt" : "https"}://127.0.0.1:${relayPort}`;
     const [entry, args] = flags
       ? [CLI, ["proxy", "--json", "--insecure", "--listen", "127.0.0.1:0", "--upstream", upstream, ...flags]]
-      : [new URL("proxy-main.js", import.meta.url), [upstream, mode]];
+      : [new URL("proxy-main.js", import.meta.url), [upstream, mode, kind]];
     const child = fork(entry, args, {
       execArgv: ["--expose-gc", HEAP_CAP, "--import", import.meta.resolve("./gauge.js")],
       stdio: ["ignore", "pipe", "inherit", "ipc"],

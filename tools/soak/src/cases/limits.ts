@@ -2,14 +2,15 @@
 
 import assert from "node:assert/strict";
 import { Bulk, subgroup, withNoise } from "../bulk.js";
-import { type Case, inMib, KIB, MIB, onBothKinds, type Run } from "../case.js";
+import { type Case, inMib, KIB, MIB, onEveryKind, type Run } from "../case.js";
 import { checkAlive } from "../mixed-streams.js";
 import { DRAFT_08, subgroupHeader, varint } from "../moqt.js";
 import { inParallel, type Pair, Rig } from "../rig.js";
 
 const OVERSIZE = 128 * MIB;
+const CONNECTION_WINDOW_MIB = 64;
 const MOST_SESSIONS = 1024;
-const MOST_STREAMS = 4096;
+export const MOST_STREAMS = 4096;
 
 interface Stall {
   readonly streams: number;
@@ -32,7 +33,9 @@ async function stall(run: Run, limits: Stall): Promise<void> {
   const stalled = await rig.proxy.read();
   run.note(`the relay stalled at ${inMib(bulk.written)}`);
   assert(bulk.written <= limits.mostWritten * MIB, "the relay was not held back");
-  rig.checkGrowth(before, stalled, { held: limits.mostHeld, rss: limits.mostRss });
+  // What waits in the proxy's receive window is in the binding on QUIC, and counts as held on HTTP/2.
+  const held = limits.mostHeld + (run.kind === "http2" ? Math.min(limits.streams, CONNECTION_WINDOW_MIB) : 0);
+  rig.checkGrowth(before, stalled, { held, rss: limits.mostRss });
   rig.proxy.release();
   await bulk.readAll();
   rig.checkHeard(stalled, limits.report);
@@ -43,7 +46,7 @@ const stalledStream: Case = {
   criterion:
     "a subscriber stops reading one stream: the relay stalls within 4 MiB, it is reported, and nothing is lost",
   capSeconds: 60,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   run: (run) =>
     stall(run, {
       streams: 1,
@@ -64,7 +67,7 @@ const stalledSession: Case = {
   criterion:
     "a subscriber stops reading 128 streams: the relay stalls within 216 MiB, it is reported, and nothing is lost",
   capSeconds: 120,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   run: (run) => stall(run, { ...FULL_SESSION, report: "EgressQueueFull" }),
 };
 
@@ -72,7 +75,7 @@ const fullQueues: Case = {
   name: "full-queues",
   criterion: "as stalled-session, with every object held, so that the session's 64 MiB of queues fill",
   capSeconds: 120,
-  variants: onBothKinds("holding"),
+  variants: onEveryKind("holding"),
   run: (run) => stall(run, { ...FULL_SESSION, report: "session queue full" }),
 };
 
@@ -92,7 +95,7 @@ const controlMessage: Case = {
   name: "control-message",
   criterion: "a 128 MiB control message is forwarded unparsed and reported; peak RSS grows 96 MiB at most",
   capSeconds: 60,
-  variants: onBothKinds("hooked"),
+  variants: onEveryKind("hooked"),
   async run(run): Promise<void> {
     const goaway = Buffer.concat([Buffer.of(0x10), varint(OVERSIZE)]);
     const send = (bulk: Bulk, { client, relay }: Pair): void => {
@@ -107,7 +110,7 @@ const objectHeader: Case = {
   name: "object-header",
   criterion: "128 MiB of extensions are forwarded unparsed and reported; peak RSS grows 96 MiB at most",
   capSeconds: 60,
-  variants: onBothKinds("hooked"),
+  variants: onEveryKind("hooked"),
   async run(run): Promise<void> {
     const head = Buffer.concat([subgroupHeader(0, true), Buffer.of(0), varint(OVERSIZE)]);
     await oversize(await Rig.start(run), (bulk) => bulk.send(withNoise(head, OVERSIZE)), "FramerBypass");
@@ -118,7 +121,7 @@ const streamLimit: Case = {
   name: "stream-limit",
   criterion: "of 10,000 unread streams the client sees 4,096; the limit is reported, and all arrive once it reads",
   capSeconds: 60,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const bulk = new Bulk(await rig.connect());
@@ -139,7 +142,7 @@ const sessionLimit: Case = {
   name: "session-limit",
   criterion: "session 1,025 is refused and reported within 2 s, the others live on, and a freed place is taken",
   capSeconds: 400,
-  variants: onBothKinds("hooked"),
+  variants: onEveryKind("hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const before = await rig.proxy.read();

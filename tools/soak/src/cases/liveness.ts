@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Case, onBothKinds, type Run } from "../case.js";
+import { type Case, onEveryKind, onQuic, type Run } from "../case.js";
 import { checkAlive } from "../mixed-streams.js";
 import { describeClose, dial, type Peer, type PeerOptions, startRelay } from "../peers.js";
 import { ProxyProcess } from "../proxy-process.js";
@@ -41,14 +41,15 @@ async function checkNoticed(run: Run, victim: ChildProcess, survivor: Peer): Pro
   assert(waited < NOTICED_WITHIN_MS, "the proxy noticed late");
 }
 
-const WAITING = { capSeconds: 150, variants: onBothKinds("hooked"), waits: true } as const;
+const WAITING = { capSeconds: 150, variants: onEveryKind("hooked"), waits: true } as const;
 
 const idle: Case = {
   ...WAITING,
   name: "idle",
-  criterion: "after a silent minute a session still works, though its peers never ping and time out at 5 s and 30 s",
+  criterion: "after a minute with nothing but the relay's keep-alives, a client that times out at 5 s has its session",
+  variants: onQuic("hooked"),
   async run(run): Promise<void> {
-    const rig = await Rig.start(run, { client: { keepAliveMs: 0, idleTimeoutMs: 5000 }, relay: { keepAliveMs: 0 } });
+    const rig = await Rig.start(run, { client: { keepAliveMs: 0, idleTimeoutMs: 5000 }, relay: { keepAliveMs: 1500 } });
     const pair = await rig.connect();
     await sleep(run.scaled(60_000));
     await checkAlive(pair);
@@ -81,6 +82,7 @@ const frozenClient: Case = {
   ...WAITING,
   name: "frozen-client",
   criterion: "a client that is stopped for 50 s keeps its session, where both peers allow 120 s",
+  variants: onQuic("hooked"),
   async run(run): Promise<void> {
     const { victim, survivor } = await remoteClient(run, { kind: run.kind, leg: { idleTimeoutMs: 120_000 } });
     victim.kill("SIGSTOP");

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { ReleaseTimer } from "@moqtap/engine";
 import { Network } from "@moqtap/quic/network";
 import { Bulk, subgroup } from "../bulk.js";
-import { type Case, KIB, MIB, onBothKinds } from "../case.js";
+import { type Case, KIB, MIB, onEveryKind, onQuic } from "../case.js";
 import { checkAlive, MixedStreams } from "../mixed-streams.js";
 import { HANDSHAKES_AT_ONCE, inParallel, Rig } from "../rig.js";
 
@@ -12,7 +12,7 @@ const streams: Case = {
   name: "streams",
   criterion: "200,000 streams in one session end as sent; after the first quarter, held grows 2 MiB and RSS 32 at most",
   capSeconds: 600,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const traffic = new MixedStreams(await rig.connect());
@@ -33,7 +33,7 @@ const sessions: Case = {
   criterion:
     "200 sessions dialled at once, then 5,000 in turn, carry streams and their close; descriptors return to the start, held within 8 MiB and RSS within 96",
   capSeconds: 900,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const visit = async (index: number): Promise<void> => {
@@ -60,7 +60,7 @@ const largeObject: Case = {
   name: "large-object",
   criterion: "a 256 MiB object arrives unchanged; peak RSS grows 96 MiB at most",
   capSeconds: 120,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onEveryKind("bare", "hooked"),
   async run(run): Promise<void> {
     const rig = await Rig.start(run);
     const bulk = new Bulk(await rig.connect());
@@ -77,7 +77,7 @@ const loss: Case = {
   name: "loss",
   criterion: "with 5% loss each way on both legs, every byte, FIN, reset and stop of 6,000 streams arrives",
   capSeconds: 600,
-  variants: onBothKinds("bare", "hooked"),
+  variants: onQuic("bare", "hooked"),
   async run(run): Promise<void> {
     const lossy = (end: "dial" | "listen"): Network =>
       new Network({ clock: new ReleaseTimer(), end, seed: 1, settings: { loss: 0.05 } });
