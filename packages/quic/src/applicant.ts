@@ -1,5 +1,5 @@
 import type { PacketPath } from "@moqtap/engine";
-import { ClientHello } from "./client-hello.js";
+import { ClientHello, type Offer } from "./client-hello.js";
 import { closingInitial, type Initial, readInitials } from "./initial.js";
 import type { Link } from "./link.js";
 import type { Settings } from "./native.js";
@@ -15,7 +15,7 @@ const ANSWER_MS = 30_000;
 
 /** What becomes of an applicant. */
 export interface ApplicantListener {
-  offered(protocols: string[]): void;
+  offered(offer: Offer): void;
   failed(cause: string): void;
   /** Later packets with this connection ID are no longer this applicant's. */
   forgotten(): void;

@@ -1,4 +1,6 @@
-import { EventKind, type Loss, type NativeConnection, type Settings, Unsent } from "./native.js";
+import type { Liveness } from "@moqtap/engine";
+import { DatagramQueue } from "./datagram-queue.js";
+import { EventKind, type Loss, type NativeConnection, Report, type Settings, Unsent } from "./native.js";
 import { reclaim } from "./reclaim.js";
 import { runAfter, schedule, type Task } from "./scheduler.js";
 import { keepAliveFor } from "./settings.js";
@@ -22,10 +24,14 @@ export interface LinkUser {
 const EVENT_FIELDS = 4;
 const MOST_EVENTS = 1024;
 const events = new Float64Array(MOST_EVENTS * EVENT_FIELDS);
-const transmitResult = new Float64Array(2);
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const report = new Float64Array(Object.keys(Report).length);
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a link that closed stays to repeat its CONNECTION_CLOSE. QUIC's own period can run to seconds. */
 const LINGER_MS = 250;
+/** A burst of loss or a full queue takes every copy of a CONNECTION_CLOSE, so it is repeated at intervals. */
+const CLOSE_REPEATS = 4;
+const FASTEST_REPEAT_MS = 15;
+const SLOWEST_REPEAT_MS = LINGER_MS / (CLOSE_REPEATS + 1);
 /** The gap between two packets of audio. */
 const NEAR_MS = 20;
 /** A timer that is later than this was held up by other work. */
@@ -35,6 +41,7 @@ const FASTEST_KEEP_ALIVE_MS = 20;
 /** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
 export class Link implements Task {
   readonly streams: StreamTable;
+  readonly datagrams: DatagramQueue;
   /** Resolves when the handshake is done, or with why it failed. */
   readonly handshake: Promise<Loss | undefined>;
   /** Resolves once the connection has ended and any CONNECTION_CLOSE is sent. */
@@ -42,6 +49,8 @@ export class Link implements Task {
   user: LinkUser | undefined;
   /** Set when the peer or an error ends the connection. */
   loss: Loss | undefined;
+  /** What the peer announced, once the handshake is done. */
+  peerIdleTimeoutMs: number | undefined;
   hasDatagrams = false;
   /** Its packets pass through a PacketPath, which may hold them for a while. */
   diverted = false;
@@ -56,7 +65,11 @@ export class Link implements Task {
   private linger: NodeJS.Timeout | undefined;
   private keepAlive: NodeJS.Timeout | undefined;
   private timerDue = Number.POSITIVE_INFINITY;
-  private datagramFlushes: (() => void)[] = [];
+  private closeRepeat: NodeJS.Timeout | undefined;
+  private acksReceived = 0;
+  private otherFramesReceived = 0;
+  private heardAt = performance.now();
+  private activeAt = this.heardAt;
 
   constructor(
     readonly native: NativeConnection,
@@ -65,6 +78,7 @@ export class Link implements Task {
     private readonly home: LinkHome,
   ) {
     this.streams = new StreamTable(native, isServer, () => this.wake());
+    this.datagrams = new DatagramQueue(native, () => this.wake());
     this.handshake = new Promise((resolve) => {
       this.settleHandshake = resolve;
     });
@@ -96,18 +110,23 @@ export class Link implements Task {
     this.wake();
   }
 
-  /** Resolves once no datagram waits to be sent. */
-  datagramsFlushed(): Promise<void> {
-    if (this.closed) return Promise.resolve();
+  liveness(): Liveness {
+    const now = performance.now();
+    return { idleTimeoutMs: this.peerIdleTimeoutMs, silentMs: now - this.heardAt, idleMs: now - this.activeAt };
+  }
+
+  ping(): void {
+    if (this.closed) return;
+    this.native.ping();
     this.wake();
-    return new Promise((resolve) => this.datagramFlushes.push(resolve));
   }
 
   /** Sends CONNECTION_CLOSE, unless the connection has ended. */
   close(code: bigint, reason: Uint8Array): void {
     if (this.closed) return;
     this.native.close(code, reason);
-    this.streams.closed = true;
+    this.streams.close();
+    this.repeatClose(CLOSE_REPEATS);
     this.settleHandshake({ kind: "other", code, reason: Buffer.from(reason) });
     this.wake();
   }
@@ -138,20 +157,46 @@ export class Link implements Task {
 
   transmit(): void {
     if (this.drained) return;
-    this.native.transmit(transmitResult);
-    const [dueInMs, unsent] = [transmitResult[0] as number, transmitResult[1] as number];
+    if (!this.closed) this.datagrams.handOver();
+    if (!this.native.transmit(report)) {
+      // QUIC has failed within, which its next event says.
+      this.stir();
+      return;
+    }
+    const now = performance.now();
+    const unsent = report[Report.Unsent] as number;
+    this.noteArrivals(now);
+    this.setTimer(report[Report.DueInMs] as number, now);
+    this.datagrams.transmitted(report, now);
+    if (!(unsent & Unsent.Anything)) this.streams.refill(report[Report.Batch] as number);
     this.home.transmitted();
-    this.setTimer(dueInMs);
     this.settle(unsent);
     if (this.closed && !this.diverted) this.linger ??= setTimeout(() => this.drain(), this.loss ? 0 : LINGER_MS);
   }
 
+  private noteArrivals(now: number): void {
+    const acks = report[Report.AcksReceived] as number;
+    const others = report[Report.OtherFramesReceived] as number;
+    if (others > this.otherFramesReceived) this.activeAt = now;
+    if (others > this.otherFramesReceived || acks > this.acksReceived) this.heardAt = now;
+    this.acksReceived = acks;
+    this.otherFramesReceived = others;
+  }
+
   private settle(unsent: number): void {
     this.streams.settleFlushes(unsent);
-    if (this.datagramFlushes.length > 0 && (this.closed || !(unsent & Unsent.Datagrams))) {
-      for (const resolve of this.datagramFlushes.splice(0)) resolve();
-    }
-    if (this.closed) this.settleEnded();
+    if (!this.closed) return;
+    this.datagrams.clear();
+    this.settleEnded();
+  }
+
+  private repeatClose(times: number): void {
+    const gapMs = Math.min(Math.max(this.native.stats().rttMs / 2, FASTEST_REPEAT_MS), SLOWEST_REPEAT_MS);
+    this.closeRepeat = setTimeout(() => {
+      if (!this.native.repeatClose()) return;
+      this.wake();
+      if (times > 1) this.repeatClose(times - 1);
+    }, gapMs);
   }
 
   private takeEvents(): void {
@@ -173,23 +218,19 @@ export class Link implements Task {
   }
 
   private connect(): void {
+    this.peerIdleTimeoutMs = this.native.peerIdleTimeoutMs() || undefined;
+    this.datagrams.limit = this.native.datagramLimit() ?? undefined;
     this.settleHandshake(undefined);
     // quinn's own keep-alive is fixed before the peer's idle timeout is known.
-    const period = keepAliveFor(this.native.peerIdleTimeoutMs() || Number.POSITIVE_INFINITY);
+    const period = keepAliveFor(this.peerIdleTimeoutMs ?? Number.POSITIVE_INFINITY);
     if (!this.settings.keepAliveFollowsPeer || period >= this.settings.keepAliveMs) return;
     this.keepAlive = setInterval(() => this.ping(), Math.max(period, FASTEST_KEEP_ALIVE_MS));
-  }
-
-  private ping(): void {
-    if (this.closed) return;
-    this.native.ping();
-    this.wake();
   }
 
   private lose(): void {
     if (this.closed) return;
     this.loss = this.native.loss();
-    this.streams.closed = true;
+    this.streams.close();
     this.settleHandshake(this.loss);
   }
 
@@ -200,6 +241,7 @@ export class Link implements Task {
     this.settle(0);
     clearTimeout(this.timer);
     clearTimeout(this.linger);
+    clearTimeout(this.closeRepeat);
     clearInterval(this.keepAlive);
     this.native.detach();
     if (this.released) reclaim(this.native);
@@ -207,9 +249,8 @@ export class Link implements Task {
   }
 
   /** Nearly every packet moves the deadline later. The timer follows only when it is near, to save a needless wake. */
-  private setTimer(dueInMs: number): void {
+  private setTimer(dueInMs: number, now: number): void {
     const delay = Math.min(Math.ceil(dueInMs), LONGEST_TIMER_MS);
-    const now = performance.now();
     const due = now + delay;
     const mayStay = due < this.timerDue + 1 || this.timerDue > now + NEAR_MS;
     if (due >= this.timerDue && mayStay) return;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import { type DatagramResult, TransportError, type Trust } from "@moqtap/engine";
+import { TransportError, type Trust } from "@moqtap/engine";
 
 /** What `NativeConnection.poll` reports. */
 export const EventKind = {
@@ -20,13 +20,27 @@ export const EventKind = {
 } as const;
 
 /** Bits for what `NativeConnection.transmit` had to hold back. */
-export const Unsent = { Anything: 1, ControlFrames: 2, Datagrams: 4 } as const;
+export const Unsent = { Anything: 1, ControlFrames: 2 } as const;
+
+/** Where `NativeConnection.transmit` puts each figure. Counts run from the connection's start. */
+export const Report = {
+  /** Milliseconds until `poll` is due. */
+  DueInMs: 0,
+  /** Bits of `Unsent`. */
+  Unsent: 1,
+  /** How many bytes QUIC should be given at a time. */
+  Batch: 2,
+  DatagramsSent: 3,
+  /** The largest datagram that fits the MTU found so far. */
+  DatagramFits: 4,
+  /** MTU probes sent, and falls of the MTU. */
+  Probes: 5,
+  AcksReceived: 6,
+  OtherFramesReceived: 7,
+} as const;
 
 /** What `NativeEndpoint.receive` reports beside connection handles. */
 export const Signal = { PacketsWaiting: -1, PortClosed: -2 } as const;
-
-/** Indexed by the result of `NativeConnection.sendDatagram`. */
-export const DATAGRAM_RESULTS: readonly DatagramResult[] = ["sent", "too-large", "unsupported", "queue-full", "closed"];
 
 /** What one connection offers and allows. */
 export interface Settings {
@@ -60,7 +74,7 @@ export interface NativeConnection {
   handle(): number;
   divert(diverted: boolean): void;
   poll(out: Float64Array): number;
-  transmit(out: Float64Array): void;
+  transmit(out: Float64Array): boolean;
   open(uni: boolean): boolean;
   write(id: number, bytes: Uint8Array): number;
   finish(id: number): void;
@@ -68,11 +82,12 @@ export interface NativeConnection {
   setPriority(id: number, priority: number): void;
   read(id: number, out: Uint8Array, offset: number, limit: number): number | bigint;
   stop(id: number, code: bigint): void;
-  sendDatagram(prefix: Uint8Array, bytes: Uint8Array): number;
+  sendDatagram(prefix: Uint8Array, bytes: Uint8Array): boolean;
   readDatagram(out: Uint8Array, offset: number): number;
-  maxDatagramSize(): number;
+  datagramLimit(): number | null;
   withholdStreamCredit(withhold: boolean): void;
   unsettledStreams(): number;
+  framesSettled(): boolean;
   handshakeConfirmed(): boolean;
   peerIdleTimeoutMs(): number | null;
   ping(): void;
@@ -80,6 +95,7 @@ export interface NativeConnection {
   stats(): { rttMs: number; sentPackets: number; lostPackets: number };
   loss(): Loss;
   close(code: bigint, reason: Uint8Array): void;
+  repeatClose(): boolean;
   detach(): void;
   release(): void;
 }

@@ -6,6 +6,8 @@ import { inbox, Keeper, roomToRead } from "./slab.js";
 /** What a receiving stream needs of its connection. */
 export interface ReceiveHost {
   readonly native: NativeConnection;
+  /** The connection has ended, and what had arrived is owed to the listeners. */
+  readonly ignoresPauses: boolean;
   wantsToRead(stream: QuicReceiveStream): void;
   forgetReceiver(stream: QuicReceiveStream): void;
 }
@@ -31,6 +33,14 @@ export class QuicReceiveStream implements ReceiveStream {
 
   get id(): bigint {
     return BigInt(this.wireId);
+  }
+
+  get stopped(): boolean {
+    return this.stopCode !== undefined;
+  }
+
+  private get held(): boolean {
+    return this.paused && !this.host.ignoresPauses;
   }
 
   listen(listener: ReceiveListener): void {
@@ -82,34 +92,30 @@ export class QuicReceiveStream implements ReceiveStream {
   work(): void {
     while (this.listener && !this.done && this.ending === undefined && this.mayHaveNews) this.read(this.listener);
     if (!this.listener || this.done || this.ending === undefined) return;
-    if (this.ending !== "fin") {
-      this.done = true;
-      const code = this.codes.fromWire(this.ending);
-      if (code !== undefined) this.listener.reset(code);
-    } else if (!this.paused) {
-      this.done = true;
+    if (this.ending === "fin" && this.held) return;
+    this.done = true;
+    this.host.forgetReceiver(this);
+    if (this.ending === "fin") {
       this.listener.end();
+      return;
     }
+    const code = this.codes.fromWire(this.ending);
+    if (code !== undefined) this.listener.reset(code);
   }
 
   private read(listener: ReceiveListener): void {
     // A read of nothing still finds a reset.
-    const limit = this.paused ? 0 : Math.min(this.readLimit, roomToRead());
+    const limit = this.held ? 0 : Math.min(this.readLimit, roomToRead());
     const result = this.host.native.read(this.wireId, inbox.bytes, inbox.offset, limit);
     if (typeof result === "bigint") {
-      this.end(result);
+      this.ending = result;
       return;
     }
     const length = result >>> 1;
-    if (result & 1) this.end("fin");
+    if (result & 1) this.ending = "fin";
     this.mayHaveNews = length > 0 && length === limit;
     if (length === 0) return;
     listener.data(this.keeper.takeRead(length));
     if (listener.spare?.()) this.keeper.giveBack(length);
-  }
-
-  private end(ending: "fin" | bigint): void {
-    this.ending = ending;
-    this.host.forgetReceiver(this);
   }
 }

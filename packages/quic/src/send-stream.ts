@@ -1,13 +1,17 @@
 import type { SendListener, SendStream } from "@moqtap/engine";
 import { type CodeSpace, checkCode, quicCodes } from "./codes.js";
 import { type NativeConnection, Unsent } from "./native.js";
+import type { Turns } from "./turns.js";
 import { LARGE_CHUNK, WriteQueue } from "./write-queue.js";
 
 /** What a sending stream needs of its connection. */
 export interface SendHost {
   readonly native: NativeConnection;
   readonly closed: boolean;
-  wantsToSend(stream: QuicSendStream): void;
+  readonly turns: Turns<QuicSendStream>;
+  deliveredBytes: number;
+  /** Asks for a call of `work`. */
+  wantsWork(stream: QuicSendStream): void;
   /** QUIC has new bytes to send. */
   wake(): void;
   wantsFlush(stream: QuicSendStream): void;
@@ -17,37 +21,34 @@ export interface SendHost {
 interface Flush {
   readonly bytes: number;
   readonly withEnding: boolean;
-  /** How many of QUIC's writes cover `bytes`, once it has them all. */
-  writes?: number;
   readonly resolve: () => void;
 }
 
 const NO_PREFIX: Uint8Array = new Uint8Array(0);
-/** What a stream may write after `drain` before those that waited with it have had their turn. */
-const TURN_BYTES = 16 * 1024;
+/** A stream is unwritable once this much of it waits. */
+const LITTLE = LARGE_CHUNK;
 /** With this many writes unacknowledged, small ones gather until the end of the tick. QUIC scans its list of them. */
 const EAGER_WRITES = 8;
-let turnsTaken = 0;
+let tickets = 0;
 
 /** The sending half of a stream. */
 export class QuicSendStream implements SendStream {
   codes: CodeSpace = quicCodes;
   priority = 0;
-  /** Orders streams by when QUIC last took bytes from them. */
-  lastTurn = 0;
+  ticket = 0;
+  place = -1;
   private listener: SendListener | undefined;
   private readonly queue = new WriteQueue();
-  /** Bytes taken from the caller, and how many of them QUIC has. */
+  /** Offsets up to which the caller has written, QUIC has taken and the peer has acknowledged. The prefix is below 0. */
   private written = 0;
-  private handed = 0;
-  /** Writes that QUIC has taken, how many the peer has acknowledged, and how many held the prefix. */
-  private writes = 0;
-  private acknowledgedWrites = 0;
-  private prefixWrites = 0;
+  private handed: number;
+  private acknowledged: number;
+  /** Where each of QUIC's unacknowledged writes ends. */
+  private readonly writeEnds: number[] = [];
+  private lostBytes: number | undefined;
   private hasCredit = false;
   private blocked = false;
   private stalled = true;
-  private allowance = Number.POSITIVE_INFINITY;
   /** FIN, or a reset's code as it goes on the wire. */
   private ending: "fin" | bigint | undefined;
   private endingHanded = false;
@@ -55,14 +56,17 @@ export class QuicSendStream implements SendStream {
   private finishAcknowledged = false;
   /** What the listener has yet to hear: that the stream finished, or the wire code that stopped it. */
   private outcome: "finished" | bigint | undefined;
-  private flushes: Flush[] = [];
+  private readonly flushes: Flush[] = [];
 
   /** `prefix` goes first and, unlike other bytes, survives a reset. */
   constructor(
     private readonly host: SendHost,
     readonly id: number,
     private prefix: Uint8Array = NO_PREFIX,
-  ) {}
+  ) {
+    this.handed = 0 - prefix.length;
+    this.acknowledged = this.handed;
+  }
 
   get writable(): boolean {
     return !this.stalled;
@@ -72,53 +76,66 @@ export class QuicSendStream implements SendStream {
     return this.queue.length === 0;
   }
 
+  get undeliveredBytes(): number {
+    return this.lostBytes ?? this.written - Math.max(0, this.acknowledged);
+  }
+
   /** The peer has acknowledged every byte, and the stream has no ending under way. */
   get atRest(): boolean {
-    const unsent = this.queue.length + this.prefix.length;
-    return unsent === 0 && this.acknowledgedWrites === this.writes && this.ending === undefined;
+    return this.acknowledged === this.written && this.ending === undefined;
   }
 
   listen(listener: SendListener): void {
     this.listener = listener;
-    if (this.outcome !== undefined) this.host.wantsToSend(this);
+    if (this.outcome !== undefined) this.host.wantsWork(this);
   }
 
   write(bytes: Uint8Array): void {
     if (this.endedByCaller) throw new Error("write after the stream was finished or reset");
     if (this.ending !== undefined || this.host.closed || bytes.length === 0) return;
-    const wasEmpty = this.queue.length === 0;
+    if (this.queue.length === 0) this.ticket = ++tickets;
     this.queue.push(bytes);
     this.written += bytes.length;
     // Handing over now lets `writable` turn false for a caller that writes in a loop.
-    const least = this.writes - this.acknowledgedWrites < EAGER_WRITES ? 1 : LARGE_CHUNK;
-    while (!this.stalled && this.queue.length >= least) this.handOverPiece();
-    this.allowance -= bytes.length;
-    if (this.allowance <= 0) this.stalled = true;
-    if ((wasEmpty && this.queue.length > 0) || this.allowance <= 0) this.host.wantsToSend(this);
-    else this.host.wake();
+    const least = this.writeEnds.length < EAGER_WRITES ? 1 : LARGE_CHUNK;
+    while (!this.stalled && this.queue.length >= least) {
+      const room = this.host.turns.roomNowFor(this);
+      if (room === 0) break;
+      this.handOver(room);
+    }
+    if (this.queue.length >= LITTLE) this.stalled = true;
+    this.queueUp();
+    this.host.wake();
   }
 
   finish(): void {
     this.endedByCaller = true;
     this.ending ??= "fin";
-    this.host.wantsToSend(this);
+    this.host.wantsWork(this);
   }
 
   reset(code: bigint): void {
     checkCode(code, this.codes);
     this.endedByCaller = true;
-    if (this.ending === undefined) this.abandon(this.codes.toWire(code));
+    if (this.ending !== undefined) return;
+    // The stream may wait long for credit, and must not keep alive what its listener refers to.
+    this.listener = undefined;
+    this.abandon(this.codes.toWire(code));
   }
 
   setPriority(priority: number): void {
+    this.host.turns.remove(this);
     this.priority = Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Math.trunc(priority) || 0));
     if (this.hasCredit) this.host.native.setPriority(this.id, this.priority);
+    this.queueUp();
+    if (this.place >= 0) this.host.wake();
   }
 
   flushed(): Promise<void> {
-    if (this.host.closed || this.finishAcknowledged) return Promise.resolve();
+    const withEnding = this.ending !== undefined;
+    if (this.host.closed || this.finishAcknowledged || (this.written === 0 && !withEnding)) return Promise.resolve();
     return new Promise((resolve) => {
-      this.flushes.push({ bytes: this.written, withEnding: this.ending !== undefined, resolve });
+      this.flushes.push({ bytes: this.written, withEnding, resolve });
       this.host.wantsFlush(this);
     });
   }
@@ -128,17 +145,21 @@ export class QuicSendStream implements SendStream {
     this.hasCredit = true;
     this.stalled = waited;
     if (this.priority !== 0) this.setPriority(this.priority);
-    if (waited || this.prefix.length > 0) this.host.wantsToSend(this);
+    if (waited || this.prefix.length > 0) this.host.wantsWork(this);
+    this.queueUp();
   }
 
   onWritable(): void {
     this.blocked = false;
-    this.host.wantsToSend(this);
+    this.host.wantsWork(this);
+    this.queueUp();
   }
 
   onAcknowledged(): void {
-    this.acknowledgedWrites++;
-    if (typeof this.ending === "bigint") this.host.wantsToSend(this);
+    const end = this.writeEnds.shift() ?? this.acknowledged;
+    this.host.deliveredBytes += end - this.acknowledged;
+    this.acknowledged = end;
+    if (typeof this.ending === "bigint") this.host.wantsWork(this);
   }
 
   onFinished(): void {
@@ -147,77 +168,99 @@ export class QuicSendStream implements SendStream {
   }
 
   onStopped(code: bigint): void {
-    if (typeof this.ending === "bigint") return;
-    this.abandon(code);
-    this.prefix = NO_PREFIX;
-    this.prefixWrites = 0;
+    const wasReset = typeof this.ending === "bigint";
+    if (wasReset && this.endingHanded) return;
+    // A reset that waited for its prefix goes now, since QUIC takes no more bytes.
+    if (!wasReset) this.abandon(code);
     this.handOverEnding();
-    this.conclude(code);
+    if (!wasReset) this.conclude(code);
   }
 
-  /** Hands one piece to QUIC, or tells the listener what is new. Returns whether it wants another turn. */
-  work(hasRivals: boolean): boolean {
+  /** Hands over up to `room` bytes. Returns whether the listener was asked for more. */
+  takeTurn(room: number): boolean {
+    this.handOver(room);
+    this.queueUp();
+    return this.queue.length === 0 && this.work();
+  }
+
+  /** Does what needs no turn: the prefix, the ending, and news for the listener. Returns whether that was `drain`. */
+  work(): boolean {
     if (this.outcome !== undefined) {
       this.reportOutcome(this.outcome);
       return false;
     }
-    if (!this.hasCredit || this.endingHanded) return false;
-    if (!this.blocked && this.queue.length + this.prefix.length > 0) this.handOverPiece();
-    if (this.queue.length + this.prefix.length > 0) return !this.blocked;
+    if (!this.hasCredit || this.endingHanded || this.host.closed) return false;
+    if (!this.blocked && this.prefix.length > 0) this.handOverPrefix();
+    if (this.queue.length + this.prefix.length > 0) return false;
     if (this.ending !== undefined) {
       // A reset discards what is unacknowledged, and without its prefix a stream belongs to no session.
-      if (this.ending === "fin" || this.acknowledgedWrites >= this.prefixWrites) this.handOverEnding();
-    } else if (this.stalled) {
-      this.stalled = false;
-      this.allowance = hasRivals ? TURN_BYTES : Number.POSITIVE_INFINITY;
-      this.listener?.drain();
+      if (this.ending === "fin" || this.acknowledged >= 0) this.handOverEnding();
+      return false;
     }
-    return false;
+    if (!this.stalled) return false;
+    this.stalled = false;
+    this.listener?.drain();
+    return true;
   }
 
-  /** Resolves the flushes that are done, given the bits of `Unsent`. Returns whether any still wait. */
+  /** Resolves the flushes that are done, given the bits of `Unsent`. Returns whether one now waits only for QUIC. */
   settleFlushes(unsent: number): boolean {
-    this.flushes = this.flushes.filter((flush) => {
-      if (!this.hasLeft(flush, unsent)) return true;
-      flush.resolve();
-      return false;
-    });
-    return this.flushes.length > 0;
+    const pending = this.flushes.findIndex((flush) => !this.hasLeft(flush, unsent));
+    for (const { resolve } of this.flushes.splice(0, pending < 0 ? this.flushes.length : pending)) resolve();
+    return pending >= 0 && this.isHanded(this.flushes[0] as Flush);
+  }
+
+  private isHanded(flush: Flush): boolean {
+    if (flush.withEnding || typeof this.ending === "bigint") return this.endingHanded;
+    return this.handed >= flush.bytes;
   }
 
   private hasLeft(flush: Flush, unsent: number): boolean {
     if (this.host.closed || this.finishAcknowledged) return true;
-    if (typeof this.ending === "bigint") return this.endingHanded && !(unsent & Unsent.ControlFrames);
-    if (this.handed < flush.bytes || (flush.withEnding && !this.endingHanded)) return false;
-    if (!(unsent & Unsent.Anything)) return true;
-    // QUIC does not say whose bytes it holds back, so on a congested connection only an acknowledgement tells.
-    flush.writes ??= this.writes;
-    return !flush.withEnding && this.acknowledgedWrites >= flush.writes;
+    if (!this.isHanded(flush)) return false;
+    if (typeof this.ending === "bigint") return !(unsent & Unsent.ControlFrames);
+    // QUIC does not say whose bytes it holds back. Until it holds none, only an acknowledgement tells.
+    return !(unsent & Unsent.Anything) || (!flush.withEnding && this.acknowledged >= flush.bytes);
   }
 
-  private handOverPiece(): void {
-    const isPrefix = this.prefix.length > 0;
-    const piece = isPrefix ? this.prefix : this.queue.peek();
+  private queueUp(): void {
+    if (this.queue.length > 0 && this.hasCredit && !this.blocked && !this.host.closed) this.host.turns.add(this);
+  }
+
+  private handOver(room: number): void {
+    if (this.prefix.length > 0) this.handOverPrefix();
+    this.host.turns.remove(this);
+    if (this.blocked) return;
+    const taken = this.offer(this.queue.peek(room));
+    if (taken === 0) return;
+    this.queue.consume(taken);
+    this.host.turns.spend(this, taken);
+    this.ticket = ++tickets;
+  }
+
+  private handOverPrefix(): void {
+    const taken = this.offer(this.prefix);
+    this.prefix = taken === this.prefix.length ? NO_PREFIX : this.prefix.subarray(taken);
+  }
+
+  /** Returns how much of `piece` flow control let QUIC take. */
+  private offer(piece: Uint8Array): number {
     const taken = this.host.native.write(this.id, piece);
     if (taken > 0) {
-      this.writes++;
-      this.lastTurn = ++turnsTaken;
+      this.handed += taken;
+      this.writeEnds.push(this.handed);
+      if (this.flushes.length > 0) this.host.wantsFlush(this);
     }
     if (taken < piece.length) {
       this.blocked = true;
       this.stalled = true;
     }
-    if (isPrefix) {
-      this.prefix = piece.subarray(taken);
-      this.prefixWrites = this.writes;
-    } else {
-      this.queue.consume(taken);
-      this.handed += taken;
-    }
+    return taken;
   }
 
   private handOverEnding(): void {
     this.endingHanded = true;
+    if (this.flushes.length > 0) this.host.wantsFlush(this);
     if (typeof this.ending === "bigint") {
       this.host.native.reset(this.id, this.ending);
       this.host.forgetSender(this);
@@ -228,14 +271,16 @@ export class QuicSendStream implements SendStream {
 
   private abandon(wireCode: bigint): void {
     this.ending = wireCode;
+    this.lostBytes = this.undeliveredBytes;
     this.queue.clear();
-    this.host.wantsToSend(this);
+    this.host.turns.remove(this);
+    this.host.wantsWork(this);
   }
 
   private conclude(outcome: "finished" | bigint): void {
     this.outcome = outcome;
     this.host.forgetSender(this);
-    this.host.wantsToSend(this);
+    this.host.wantsWork(this);
   }
 
   private reportOutcome(outcome: "finished" | bigint): void {

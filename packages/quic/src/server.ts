@@ -1,17 +1,27 @@
-import { type Connection, type ListenOptions, type Server, type SessionRequest, TransportError } from "@moqtap/engine";
+import {
+  type Connection,
+  type LegOptions,
+  type ListenOptions,
+  type Server,
+  type SessionRequest,
+  TransportError,
+} from "@moqtap/engine";
 import { Applicant } from "./applicant.js";
+import type { Offer } from "./client-hello.js";
 import { serveWebTransport } from "./h3/server.js";
 import { readInitials } from "./initial.js";
 import type { Link } from "./link.js";
 import { type Loss, type Packet, requireBinding, type Settings } from "./native.js";
 import { describeLoss, rawSession } from "./raw.js";
 import type { Session } from "./session.js";
-import { H3, http3Settings, rawSettings } from "./settings.js";
+import { H3, http3Settings, rawSettings, withIdleTimeout } from "./settings.js";
 import { isCertificateAlert } from "./tls-failure.js";
 import { hostAndPort, resolveHost, UdpSocket } from "./udp-socket.js";
 
 const MOST_APPLICANTS = 2048;
 const HANDSHAKE_MS = 10_000;
+/** What a connection that is already closing gets to finish when its server closes. */
+const LAST_DRAIN_MS = 1_000;
 const SHUTTING_DOWN = "the server is shutting down";
 
 function handshakeFailure(loss: Loss): string {
@@ -27,12 +37,15 @@ class QuicServer implements Server {
   private readonly applicants = new Map<string, Applicant>();
   private readonly sessions = new WeakMap<Link, Session>();
   private closing: Promise<void> | undefined;
+  /** With the idle timeout of the latest `accept` that gave one. HTTP/3's handshake comes before its request. */
+  private http3Options: LegOptions;
 
   constructor(
     address: string,
     private readonly options: ListenOptions,
     private readonly onRequest: (request: SessionRequest) => void,
   ) {
+    this.http3Options = options;
     try {
       this.socket = new UdpSocket(address, { stranger: (packet) => this.meet(packet) });
     } catch (error) {
@@ -63,7 +76,7 @@ class QuicServer implements Server {
     await Promise.all(
       this.socket.links.map(async (link) => {
         const session = this.sessions.get(link);
-        if (session) session.close(0n, Buffer.from(SHUTTING_DOWN), 0);
+        if (session) session.close(0n, Buffer.from(SHUTTING_DOWN), session.isClosing ? LAST_DRAIN_MS : 0);
         else link.abort(SHUTTING_DOWN);
         await link.ended;
         // A packet path may still hold the CONNECTION_CLOSE, so there the link drains in its own time.
@@ -80,7 +93,7 @@ class QuicServer implements Server {
     if (!this.applicants.has(key) && !initial.closes && this.applicants.size < MOST_APPLICANTS) {
       const remoteAddress = route.split(" ")[0] as string;
       const applicant: Applicant = new Applicant(this.socket, route, initial, this.options.packets?.(), {
-        offered: (protocols) => this.consider(applicant, remoteAddress, protocols),
+        offered: (offer) => this.consider(applicant, remoteAddress, offer),
         failed: (cause) => this.options.onClientFailed?.(remoteAddress, cause),
         // The rest of this read may hold a repeat of its first packet, which is no new client.
         forgotten: () => queueMicrotask(() => this.applicants.delete(key)),
@@ -90,7 +103,7 @@ class QuicServer implements Server {
     this.applicants.get(key)?.receive(bytes);
   }
 
-  private consider(applicant: Applicant, remoteAddress: string, protocols: string[]): void {
+  private consider(applicant: Applicant, remoteAddress: string, { protocols, idleTimeoutMs }: Offer): void {
     // The client's first choice decides, counting HTTP/3's draft names as HTTP/3.
     if (protocols.find((protocol) => !protocol.startsWith(`${H3}-`)) === H3) {
       void this.serveHttp3(applicant, remoteAddress);
@@ -102,18 +115,31 @@ class QuicServer implements Server {
       path: "",
       headers: {},
       remoteAddress,
-      accept: (protocol) => this.acceptRaw(applicant, protocols, protocol),
+      idleTimeoutMs,
+      accept: async (protocol, announced) => this.acceptRaw(applicant, protocols, protocol, this.announce(announced)),
       refuse: (_status, reason) => applicant.refuse(reason),
     });
   }
 
-  private async acceptRaw(applicant: Applicant, offer: string[], protocol: string | undefined): Promise<Connection> {
+  /** The options with `idleTimeoutMs`, which later WebTransport clients get too. */
+  private announce(idleTimeoutMs: number | undefined): LegOptions {
+    const options = withIdleTimeout(this.options, idleTimeoutMs);
+    if (idleTimeoutMs !== undefined) this.http3Options = options;
+    return options;
+  }
+
+  private async acceptRaw(
+    applicant: Applicant,
+    offer: string[],
+    protocol: string | undefined,
+    options: LegOptions,
+  ): Promise<Connection> {
     if (protocol === undefined ? offer.length > 0 : !offer.includes(protocol)) {
       const cause = `the client offered ${offer.join(", ")}, not ${protocol ?? "an empty protocol"}`;
       applicant.refuse(cause);
       throw new TransportError("protocol-mismatch", cause);
     }
-    const link = await this.shakeHands(applicant, rawSettings(this.options, protocol === undefined ? [] : [protocol]));
+    const link = await this.shakeHands(applicant, rawSettings(options, protocol === undefined ? [] : [protocol]));
     const session = rawSession(link);
     this.sessions.set(link, session);
     return session;
@@ -123,11 +149,19 @@ class QuicServer implements Server {
     const failed = (cause: string): void => {
       if (!this.closing) this.options.onClientFailed?.(remoteAddress, cause);
     };
-    const settings = http3Settings(this.options, true);
+    const settings = http3Settings(this.http3Options, true);
     const link = await this.shakeHands(applicant, settings).catch((error: Error) => failed(error.message));
     if (!link) return;
     serveWebTransport(link, remoteAddress, {
-      request: this.onRequest,
+      request: (request) =>
+        this.onRequest({
+          ...request,
+          idleTimeoutMs: link.peerIdleTimeoutMs,
+          accept: async (protocol, announced) => {
+            this.announce(announced);
+            return request.accept(protocol);
+          },
+        }),
       accepted: (session) => this.sessions.set(link, session),
       failed,
     });

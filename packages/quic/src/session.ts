@@ -6,11 +6,12 @@ import type {
   ConnectionListener,
   ConnectionStats,
   DatagramResult,
+  Liveness,
   SendStream,
 } from "@moqtap/engine";
 import { type CodeSpace, checkCode } from "./codes.js";
-import type { Link } from "./link.js";
-import { DATAGRAM_RESULTS, type Loss } from "./native.js";
+import { type Link, LONGEST_TIMER_MS } from "./link.js";
+import type { Loss } from "./native.js";
 import { inbox, Keeper, roomToRead } from "./slab.js";
 import type { IncomingStream, OutgoingStream } from "./stream-table.js";
 
@@ -30,6 +31,8 @@ export interface Dialect {
 /** WebTransport's limit, which also fits in the smallest QUIC packet. */
 export const LONGEST_REASON = 1024;
 const DEFAULT_DRAIN_MS = 100;
+/** Longer than a peer delays its acknowledgements by default. */
+const ACK_WAIT_MS = 30;
 
 /** Cuts a reason to fit, between UTF-8 characters. */
 export function cutReason(reason: Uint8Array): Uint8Array {
@@ -52,9 +55,11 @@ export class Session implements Connection {
   private closing: CloseInfo | undefined;
   /** Set while written data is given time to reach the peer. */
   private drainTimer: NodeJS.Timeout | undefined;
+  private drainDeadline = Number.POSITIVE_INFINITY;
+  private nudge: NodeJS.Timeout | undefined;
   /** `close` was called before the link ended in any other way. */
   private closedHere = false;
-  private datagramsLeft = false;
+  private closeSent = false;
   private finalStats: ConnectionStats | undefined;
 
   constructor(
@@ -72,7 +77,20 @@ export class Session implements Connection {
   }
 
   get maxDatagramSize(): number {
-    return Math.max(0, this.link.native.maxDatagramSize() - this.dialect.prefixes.datagram.length);
+    return Math.max(0, (this.link.datagrams.limit ?? 0) - this.dialect.prefixes.datagram.length);
+  }
+
+  get deliveredBytes(): number {
+    return this.link.streams.deliveredBytes + this.link.datagrams.sentBytes;
+  }
+
+  get unsentDatagramBytes(): number {
+    return this.link.datagrams.unsentBytes;
+  }
+
+  /** Whether `close` has been called. */
+  get isClosing(): boolean {
+    return this.closing !== undefined;
   }
 
   /** How many announcements wait for a listener. */
@@ -95,12 +113,11 @@ export class Session implements Connection {
 
   sendDatagram(bytes: Uint8Array): DatagramResult {
     if (this.closing || this.link.closed) return "closed";
-    this.link.wake();
-    return DATAGRAM_RESULTS[this.link.native.sendDatagram(this.dialect.prefixes.datagram, bytes)] as DatagramResult;
+    return this.link.datagrams.send(this.dialect.prefixes.datagram, bytes);
   }
 
   flushed(): Promise<void> {
-    return this.link.datagramsFlushed();
+    return this.link.datagrams.flushed();
   }
 
   withholdStreamCredit(withhold: boolean): boolean {
@@ -113,17 +130,27 @@ export class Session implements Connection {
     return this.finalStats ?? this.link.native.stats();
   }
 
+  liveness(): Liveness {
+    return this.link.liveness();
+  }
+
+  ping(): void {
+    this.link.ping();
+  }
+
   close(code: bigint, reason: Uint8Array, drainMs: number = DEFAULT_DRAIN_MS): void {
     checkCode(code, this.dialect.codes);
-    if (this.closing) return;
-    this.closing = { by: "local", code, reason: cutReason(reason) };
-    this.closedHere = !this.link.closed;
-    if (!this.closedHere) return;
-    this.drainTimer = setTimeout(() => this.finishClosing(), drainMs);
-    void this.link.datagramsFlushed().then(() => {
-      this.datagramsLeft = true;
-      this.link.wake();
-    });
+    if (!this.closing) {
+      this.closing = { by: "local", code, reason: cutReason(reason) };
+      this.closedHere = !this.link.closed;
+      void this.flushed().then(() => this.link.wake());
+    }
+    const waitMs = Math.min(drainMs, LONGEST_TIMER_MS);
+    const deadline = performance.now() + waitMs;
+    if (this.link.closed || this.closeSent || deadline >= this.drainDeadline) return;
+    this.drainDeadline = deadline;
+    clearTimeout(this.drainTimer);
+    this.drainTimer = setTimeout(() => this.finishClosing(), waitMs);
   }
 
   /** Queues a stream of the peer's for the listener. */
@@ -142,6 +169,7 @@ export class Session implements Connection {
     }
     while (link.hasDatagrams) this.readDatagram(listener);
     // What arrived before the end is delivered first. A busy link has another turn coming.
+    if (link.closed && !this.closeSent) link.streams.ignorePauses();
     if (!link.closed || link.streams.busy) return;
     this.finalStats = link.native.stats();
     link.release();
@@ -149,13 +177,21 @@ export class Session implements Connection {
   }
 
   private hasDrained(): boolean {
-    return this.datagramsLeft && this.link.streams.atRest && this.link.native.handshakeConfirmed();
+    const { datagrams, streams, native } = this.link;
+    if (!datagrams.empty || !streams.atRest || !native.handshakeConfirmed()) return false;
+    if (native.framesSettled()) return true;
+    // Only an acknowledgement can settle them, and none comes if the last packet was a datagram that was lost.
+    this.nudge ??= setInterval(() => this.link.ping(), 2 * native.stats().rttMs + ACK_WAIT_MS);
+    return false;
   }
 
   private finishClosing(): void {
     clearTimeout(this.drainTimer);
+    clearInterval(this.nudge);
     this.drainTimer = undefined;
-    if (this.closing && !this.link.closed) this.dialect.close(this.closing.code, this.closing.reason);
+    if (!this.closing || this.link.closed) return;
+    this.closeSent = true;
+    this.dialect.close(this.closing.code, this.closing.reason);
   }
 
   private open(direction: "uni" | "bidi"): OutgoingStream {

@@ -42,6 +42,13 @@ export function rawSettings(options: LegOptions, protocols: readonly string[]): 
   };
 }
 
+/** `options` with another idle timeout. That may be a peer's, so one that is too long is cut and not refused. */
+export function withIdleTimeout(options: LegOptions, idleTimeoutMs: number | undefined): LegOptions {
+  if (idleTimeoutMs === undefined) return options;
+  const cut = Math.min(Math.ceil(idleTimeoutMs), LARGEST_VALUE);
+  return { ...options, idleTimeoutMs: whole("idleTimeoutMs", cut, 1, LARGEST_VALUE) };
+}
+
 /** As `rawSettings`, with room for HTTP/3's own streams and, at a server, for the client's CONNECT. */
 export function http3Settings(options: LegOptions, isServer: boolean): Settings {
   const settings = rawSettings(options, [H3]);

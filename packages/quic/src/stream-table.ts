@@ -1,6 +1,7 @@
 import { EventKind, type NativeConnection } from "./native.js";
 import { QuicReceiveStream, type ReceiveHost } from "./receive-stream.js";
 import { QuicSendStream, type SendHost } from "./send-stream.js";
+import { Turns } from "./turns.js";
 
 /** A stream that the peer opened. It has `send` if it is bidirectional. */
 export interface IncomingStream {
@@ -24,14 +25,15 @@ interface Opener {
 /** A connection's streams, and lists of those with work to do, so that a tick never visits the others. */
 export class StreamTable implements SendHost, ReceiveHost {
   closed = false;
+  ignoresPauses = false;
+  deliveredBytes = 0;
+  readonly turns = new Turns<QuicSendStream>();
   private readonly senders = new Map<number, QuicSendStream>();
   private readonly receivers = new Map<number, QuicReceiveStream>();
   private readonly incoming = new Set<IncomingStream>();
   private readonly toRead = new Set<QuicReceiveStream>();
-  /** By priority. */
-  private readonly toSend = new Map<number, Set<QuicSendStream>>();
+  private readonly toWork = new Set<QuicSendStream>();
   private readonly toFlush = new Set<QuicSendStream>();
-  private windowOpened = false;
   private readonly bidi: Opener;
   private readonly uni: Opener;
 
@@ -46,12 +48,13 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Whether any stream has something for its listener. */
   get busy(): boolean {
-    return this.incoming.size + this.toRead.size + this.toSend.size > 0;
+    return this.incoming.size + this.toRead.size + this.toWork.size > 0;
   }
 
   /** Whether the peer has acknowledged every byte, FIN and reset. Only a closing connection asks. */
   get atRest(): boolean {
     for (const stream of this.senders.values()) if (!stream.atRest) return false;
+    for (const { receive } of this.bidi.waiting) if (receive?.stopped) return false;
     return this.native.unsettledStreams() <= this.senders.size - this.uni.waiting.size - this.bidi.waiting.size;
   }
 
@@ -75,7 +78,7 @@ export class StreamTable implements SendHost, ReceiveHost {
         this.senders.get(id)?.onAcknowledged();
         break;
       case EventKind.Writable:
-        this.windowOpened = true;
+        this.turns.contested = true;
         this.senders.get(id)?.onWritable();
         break;
       case EventKind.Finished:
@@ -98,36 +101,51 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Announces, reads and writes. Each entry leaves its list first, since a listener may throw. */
   work(user: { opened(stream: IncomingStream): void }): void {
-    if (!this.busy) return;
-    for (const stream of this.incoming) {
-      this.incoming.delete(stream);
-      user.opened(stream);
-    }
-    for (const stream of this.toRead) {
-      this.toRead.delete(stream);
-      stream.work();
+    if (this.busy) {
+      for (const stream of this.incoming) {
+        this.incoming.delete(stream);
+        user.opened(stream);
+      }
+      for (const stream of this.toRead) {
+        this.toRead.delete(stream);
+        stream.work();
+      }
+      for (const stream of this.toWork) {
+        this.toWork.delete(stream);
+        stream.work();
+      }
     }
     this.sendInTurns();
   }
 
-  /** Highest priority first. Equals take turns, so that they share a scarce connection window. */
+  /** Highest priority first, while there is room. Equals take turns. */
   private sendInTurns(): void {
-    if (this.windowOpened) {
-      this.windowOpened = false;
-      for (const [priority, streams] of this.toSend) {
-        if (streams.size > 1) this.toSend.set(priority, new Set([...streams].sort((a, b) => a.lastTurn - b.lastTurn)));
+    const { turns } = this;
+    turns.contested = true;
+    for (let stream = turns.first; stream; stream = turns.first) {
+      const room = this.closed ? 0 : turns.roomFor(stream);
+      if (room === 0) return;
+      const drained = stream.takeTurn(room);
+      // Its writer may be reading from another connection. That gets to run before a less urgent stream has the room.
+      if (drained && turns.first && turns.first.priority < stream.priority) {
+        this.wake();
+        return;
       }
     }
-    while (this.toSend.size > 0) {
-      const priority = Math.max(...this.toSend.keys());
-      const streams = this.toSend.get(priority) as Set<QuicSendStream>;
-      const hasRivals = streams.size > 1;
-      for (const stream of streams) {
-        streams.delete(stream);
-        if (stream.work(hasRivals)) streams.add(stream);
-      }
-      this.toSend.delete(priority);
-    }
+    turns.contested = false;
+  }
+
+  /** QUIC has sent all that it had, and should be given `batch` bytes more. */
+  refill(batch: number): void {
+    this.turns.refill(batch);
+    if (this.turns.first && !this.closed) this.wake();
+  }
+
+  /** Has every stream deliver what it holds, paused or not. */
+  ignorePauses(): void {
+    if (this.ignoresPauses) return;
+    this.ignoresPauses = true;
+    for (const stream of this.receivers.values()) stream.onReadable();
   }
 
   /** Resolves the flushes that are done, given the bits of `Unsent`. */
@@ -135,12 +153,18 @@ export class StreamTable implements SendHost, ReceiveHost {
     for (const stream of this.toFlush) if (!stream.settleFlushes(unsent)) this.toFlush.delete(stream);
   }
 
+  /** The connection has ended: nothing more can leave. */
+  close(): void {
+    this.closed = true;
+    for (const stream of this.senders.values()) this.toFlush.add(stream);
+  }
+
   /** Drops every stream. No listener hears anything more. */
   clear(): void {
-    this.closed = true;
+    this.close();
     this.settleFlushes(0);
-    const { senders, receivers, incoming, toRead, toSend, uni, bidi } = this;
-    for (const list of [senders, receivers, incoming, toRead, toSend, uni.waiting, bidi.waiting]) list.clear();
+    const { senders, receivers, incoming, toRead, toWork, turns, uni, bidi } = this;
+    for (const list of [senders, receivers, incoming, toRead, toWork, turns, uni.waiting, bidi.waiting]) list.clear();
   }
 
   wantsToRead(stream: QuicReceiveStream): void {
@@ -148,10 +172,8 @@ export class StreamTable implements SendHost, ReceiveHost {
     this.wake();
   }
 
-  wantsToSend(stream: QuicSendStream): void {
-    const streams = this.toSend.get(stream.priority);
-    if (streams) streams.add(stream);
-    else this.toSend.set(stream.priority, new Set([stream]));
+  wantsWork(stream: QuicSendStream): void {
+    this.toWork.add(stream);
     this.wake();
   }
 

@@ -16,15 +16,16 @@ export class WriteQueue {
     this.length += bytes.length;
   }
 
-  /** The first bytes, with small chunks joined. Valid until the next call on any queue. */
-  peek(): Uint8Array {
+  /** Up to `limit` of the first bytes, with small chunks joined. Valid until the next call on any queue. */
+  peek(limit: number): Uint8Array {
+    const most = Math.min(limit, PIECE);
     const first = this.chunks[this.head] as Uint8Array;
-    if (first.length > PIECE) return first.subarray(0, PIECE);
+    if (first.length > most) return first.subarray(0, most);
     if (first.length >= LARGE_CHUNK || first.length === this.length) return first;
     let size = 0;
     for (let index = this.head; index < this.chunks.length; index++) {
       const chunk = this.chunks[index] as Uint8Array;
-      if (chunk.length >= LARGE_CHUNK || size + chunk.length > PIECE) break;
+      if (chunk.length >= LARGE_CHUNK || size + chunk.length > most) break;
       joined.set(chunk, size);
       size += chunk.length;
     }

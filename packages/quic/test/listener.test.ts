@@ -99,9 +99,9 @@ describe.skipIf(skip)(skip ? `the listener (skipped: ${skip})` : "the listener",
         hello.add(cut, bytes.subarray(cut));
         expect(hello.offer()).toBe("incomplete");
         hello.add(0, bytes.subarray(0, cut));
-        expect(hello.offer()).toEqual(["moqt-16"]);
+        expect(hello.offer()).toEqual({ protocols: ["moqt-16"], idleTimeoutMs: 30_000 });
         hello.add(cut, Uint8Array.of(byte));
-        expect(hello.offer()).toSatisfy((offer) => typeof offer === "string" || !offer.includes(""));
+        expect(hello.offer()).toSatisfy((offer) => typeof offer === "string" || !offer.protocols.includes(""));
       }),
       { numRuns },
     );

@@ -6,12 +6,17 @@ use std::time::Duration;
 use napi::{bindgen_prelude::Buffer, Result};
 use napi_derive::napi;
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use quinn_proto::{ClientConfig, ServerConfig, TransportConfig, VarInt};
+use quinn_proto::{ClientConfig, MtuDiscoveryConfig, ServerConfig, TransportConfig, VarInt};
 use rustls::pki_types::{pem::PemObject, PrivateKeyDer};
 use rustls::{crypto::CryptoProvider, version::TLS13, KeyLogFile};
 
 use crate::trust::{certificates, Trust, Verifier};
 use crate::{congestion, js_error};
+
+/// The UDP payload of an Ethernet frame over IPv6. MTU discovery goes no further.
+pub const LARGEST_PACKET: u16 = 1452;
+/// A burst of loss can look like a smaller MTU. Large datagrams cannot leave until the path is probed again.
+const PROBE_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 /// What one connection offers and allows.
 #[napi(object)]
@@ -31,8 +36,11 @@ impl Settings {
     }
 
     fn transport(&self) -> Arc<TransportConfig> {
+        let mut discovery = MtuDiscoveryConfig::default();
+        discovery.upper_bound(LARGEST_PACKET).black_hole_cooldown(PROBE_AGAIN_AFTER);
         let mut config = TransportConfig::default();
         config
+            .mtu_discovery_config(Some(discovery))
             .max_concurrent_uni_streams(self.max_uni_streams.into())
             .max_concurrent_bidi_streams(self.max_bidi_streams.into())
             .stream_receive_window(self.stream_window.into())

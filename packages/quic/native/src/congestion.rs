@@ -32,15 +32,23 @@ pub fn next_transmit(quic: &mut Connection, now: Instant, segments: usize, buffe
     }
 }
 
+/// When an acknowledgement last left nothing in flight.
+pub fn emptied_at(quic: &Connection) -> Option<Instant> {
+    quic.congestion_state().clone_box().into_any().downcast::<Observed>().ok()?.emptied_at
+}
+
 pub struct Factory;
 
 impl ControllerFactory for Factory {
     fn build(self: Arc<Self>, now: Instant, mtu: u16) -> Box<dyn Controller> {
-        Box::new(Observed(Arc::new(CubicConfig::default()).build(now, mtu)))
+        Box::new(Observed { cubic: Arc::new(CubicConfig::default()).build(now, mtu), emptied_at: None })
     }
 }
 
-struct Observed(Box<dyn Controller>);
+struct Observed {
+    cubic: Box<dyn Controller>,
+    emptied_at: Option<Instant>,
+}
 
 impl Controller for Observed {
     fn window(&self) -> u64 {
@@ -49,28 +57,31 @@ impl Controller for Observed {
         if CLOSING.get() {
             return 1 << 40;
         }
-        self.0.window()
+        self.cubic.window()
     }
     fn on_sent(&mut self, now: Instant, bytes: u64, last_packet: u64) {
-        self.0.on_sent(now, bytes, last_packet);
+        self.cubic.on_sent(now, bytes, last_packet);
     }
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, app_limited: bool, rtt: &RttEstimator) {
-        self.0.on_ack(now, sent, bytes, app_limited, rtt);
+        self.cubic.on_ack(now, sent, bytes, app_limited, rtt);
     }
     fn on_end_acks(&mut self, now: Instant, in_flight: u64, app_limited: bool, largest: Option<u64>) {
-        self.0.on_end_acks(now, in_flight, app_limited, largest);
+        if in_flight == 0 {
+            self.emptied_at = Some(now);
+        }
+        self.cubic.on_end_acks(now, in_flight, app_limited, largest);
     }
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, persistent: bool, lost_bytes: u64) {
-        self.0.on_congestion_event(now, sent, persistent, lost_bytes);
+        self.cubic.on_congestion_event(now, sent, persistent, lost_bytes);
     }
     fn on_mtu_update(&mut self, mtu: u16) {
-        self.0.on_mtu_update(mtu);
+        self.cubic.on_mtu_update(mtu);
     }
     fn clone_box(&self) -> Box<dyn Controller> {
-        Box::new(Self(self.0.clone_box()))
+        Box::new(Self { cubic: self.cubic.clone_box(), ..*self })
     }
     fn initial_window(&self) -> u64 {
-        self.0.initial_window()
+        self.cubic.initial_window()
     }
     fn into_any(self: Box<Self>) -> Box<dyn Any> {
         self

@@ -15,8 +15,9 @@ use napi_derive::napi;
 use quinn_proto::{ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig};
 
 use crate::config::{self, Settings};
-use crate::connection::{Connection, Slot};
+use crate::connection::Connection;
 use crate::socket::{Route, Socket};
+use crate::state::Slot;
 use crate::trust::Trust;
 use crate::{js_error, watch::Watch, Out};
 

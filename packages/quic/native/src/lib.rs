@@ -6,8 +6,12 @@ pub mod alarm;
 mod config;
 mod congestion;
 pub mod connection;
+mod datagrams;
 pub mod endpoint;
 mod socket;
+mod state;
+mod streams;
+mod transmit;
 mod trust;
 mod watch;
 

@@ -65,7 +65,13 @@ export class Http3Connection {
       webTransport: (stream, sessionId) => this.takeSessionStream(stream, sessionId),
       http: (stream, type) => (stream.send ? this.takeRequest(stream, type) : this.takeUniStream(stream, type)),
     });
-    link.user = { opened: (stream) => sorter.add(stream), afterStreams: () => this.afterStreams() };
+    link.user = {
+      opened: (stream) => sorter.add(stream),
+      afterStreams: () => {
+        if (link.closed) sorter.release(true);
+        this.afterStreams();
+      },
+    };
 
     const settings = record(FrameType.Settings, varints(...OUR_SETTINGS.flatMap((setting) => [setting, 1])));
     const control = Buffer.concat([varints(StreamType.Control), settings]);

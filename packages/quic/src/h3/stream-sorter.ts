@@ -73,7 +73,8 @@ export class StreamSorter {
     this.release(false);
   }
 
-  private release(skipSilent: boolean): void {
+  /** Hands on the bidirectional streams whose turn has come, or with `skipSilent` all that are known. */
+  release(skipSilent: boolean): void {
     for (const [stream, next] of this.bidiOrder) {
       if (!next && !skipSilent) {
         this.patience ??= setTimeout(() => this.release(true), PATIENCE_MS).unref();
