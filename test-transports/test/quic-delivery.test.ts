@@ -168,7 +168,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
     });
 
     test.each([
-      ["up", [0, 2 ** 31 - 1]],
+      ["up", [1, 2 ** 31 - 1]],
       ["down", [-(2 ** 31), 0]],
     ])("waiting data moves %s", async (_, priorities) => {
       const { rig, valve, client, server } = await connect();

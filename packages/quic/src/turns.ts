@@ -10,10 +10,10 @@ export interface Contender {
   place: number;
 }
 
-/** The most that a stream hands over while an equal waits. */
-const TURN_BYTES = 16 * 1024;
-/** A batch may be overdrawn by this much, so that no stream spends its turn on a few bytes. */
-const LEAST_TURN_BYTES = 2 * 1024;
+/** While equals wait, a turn is this part of a batch. On a slow path a small stream then waits a packet for each. */
+const TURNS_PER_BATCH = 8;
+/** About a packet. A batch may be overdrawn by this much, so that no stream spends its turn on a few bytes. */
+const LEAST_TURN_BYTES = 1400;
 
 function precedes(a: Contender, b: Contender): boolean {
   return a.priority === b.priority ? a.ticket < b.ticket : a.priority > b.priority;
@@ -51,7 +51,7 @@ export class Turns<Stream extends Contender> {
     const room = (stream.priority > this.lowest ? 2 * this.batch : this.batch) - this.spent;
     if (room <= 0) return 0;
     const hasRival = this.heap[1]?.priority === stream.priority || this.heap[2]?.priority === stream.priority;
-    return Math.max(hasRival ? Math.min(room, TURN_BYTES) : room, LEAST_TURN_BYTES);
+    return Math.max(hasRival ? Math.min(room, Math.floor(this.batch / TURNS_PER_BATCH)) : room, LEAST_TURN_BYTES);
   }
 
   /** How much `stream` may hand over without waiting for its turn. */

@@ -31,3 +31,12 @@ test("a spent batch leaves room only for what is more urgent, and only once", ()
   turns.spend(high, 5000);
   expect(turns.roomFor(highest)).toBe(0);
 });
+
+test("on a slow path, equals get a packet each", () => {
+  const turns = new Turns();
+  turns.refill(4096);
+  turns.add({ priority: 0, ticket: 0, place: -1 });
+  expect(turns.roomFor(turns.first)).toBe(4096);
+  turns.add({ priority: 0, ticket: 1, place: -1 });
+  expect(turns.roomFor(turns.first)).toBe(1400);
+});
