@@ -23,7 +23,8 @@ const CLOSE_COPIES: usize = 4;
 /// quinn is given what the path carries in this time. What it has been given can no longer be reordered.
 const BATCH_TIME: Duration = Duration::from_millis(5);
 const SMALLEST_BATCH: f64 = 4096.0;
-const LARGEST_BATCH: f64 = 131_072.0;
+/// Each batch ends in a short write. At 128 KiB that costs a sixth more CPU on loopback.
+const LARGEST_BATCH: f64 = 524_288.0;
 
 #[derive(Default)]
 pub(crate) struct Outbox {
