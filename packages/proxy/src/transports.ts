@@ -7,13 +7,19 @@ export type TransportName = "quic" | "webtransport";
 
 let explainedFallback = false;
 
+/** What is wrong with the QUIC binding and how to mend it, or undefined if it loads. */
+function whyNoBinding(): string | undefined {
+  const reason = quicUnavailableReason();
+  return process.env.MOQTAP_NO_NATIVE === "1" ? `${reason} Unset that variable to use it.` : reason;
+}
+
 /** The named transport. By default "quic" where its binary loads, else "webtransport", with one note on why. */
 export async function loadTransport(name?: TransportName): Promise<Transport> {
   if (name !== undefined && name !== "quic" && name !== "webtransport") {
     throw new OptionError(`Unknown transport ${JSON.stringify(name)}. Use quic or webtransport.`);
   }
+  const missing = whyNoBinding();
   if (name !== "webtransport") {
-    const missing = quicUnavailableReason();
     if (missing === undefined) return quicTransport;
     if (name === "quic") throw new Error(`The quic transport is not available. ${missing}`);
     if (!explainedFallback) {
@@ -21,5 +27,6 @@ export async function loadTransport(name?: TransportName): Promise<Transport> {
     }
     explainedFallback = true;
   }
-  return (await import("@moqtap/webtransport")).webTransport;
+  const { createWebTransport } = await import("@moqtap/webtransport");
+  return createWebTransport(missing ?? "It is available here: choose it in place of webtransport.");
 }

@@ -5,24 +5,44 @@ import type {
   ConnectionListener,
   ConnectionStats,
   DatagramResult,
+  DrainSignal,
+  Liveness,
   SendStream,
 } from "@moqtap/engine";
 import type { NativeSession, NativeStream, SessionEvents } from "./native.js";
-import { attachHalves, checkedCode, type Halves, MAX_CODE, Receiver, Sender, type StreamHost } from "./streams.js";
+import { Receiver } from "./receiver.js";
+import { Sender } from "./sender.js";
+import { checkedCode, MAX_CODE, type StreamHost } from "./streams.js";
 import { Tasks } from "./tasks.js";
 
 type Direction = "uni" | "bidi";
 type ConnectionEvent = (listener: ConnectionListener) => void;
 
 const MAX_REASON_BYTES = 1024;
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Datagrams have no flow control, so nothing else bounds what waits for `listen`. */
 const MAX_HELD_FOR_DATAGRAMS = 4096;
-const DATAGRAM_RESULTS = {
-  success: "sent",
-  blocked: "queue-full",
-  tooBig: "too-large",
-  internalError: "closed",
-} as const;
+
+/** The halves that a stream has at this end. */
+interface Halves {
+  readonly send?: Sender;
+  readonly receive?: Receiver;
+}
+
+/** Routes the library's events for one stream to its halves. */
+function attachHalves(native: NativeStream, { send, receive }: Halves, waited: boolean): void {
+  native.jsobj = {
+    getReadBuffer: ({ byteSize }) => ({ buffer: new Uint8Array(byteSize), readBytes: 0, fin: false }),
+    commitReadBuffer: (filled) => receive?.onRead(filled) ?? { stopReading: false },
+    onTurn: (limit) => send?.takeTurn(limit),
+    onReset: (code, reliableSize) => receive?.onReset(code, reliableSize),
+    onStopped: (code) => send?.onStopped(code),
+    onStreamNetworkFinish: () => {},
+  };
+  send?.attach(native, waited);
+  receive?.attach(native);
+}
 
 /** A `Connection` on one of the library's native sessions. */
 export class SessionConnection implements Connection, SessionEvents, StreamHost {
@@ -31,17 +51,20 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
   readonly maxDatagramSize: number;
   readonly tasks = new Tasks();
   phase: StreamHost["phase"] = "open";
+  readonly reading: StreamHost["reading"] = new Set();
   unsent = 0;
+  acknowledged = 0;
 
   #listener: ConnectionListener | undefined;
   readonly #held: ConnectionEvent[] = [];
-  readonly #busy = new Set<Sender>();
+  readonly #busy = new Set<{ abandon(): void }>();
+  readonly #drainSignals = new Set<DrainSignal>();
   /** Streams that were asked for and that the library has not opened yet. */
   readonly #ordered: Record<Direction, { halves: Halves; waited: boolean }[]> = { uni: [], bidi: [] };
   #nextBidiId: bigint;
-  #nextUnnumberedId = 2n;
   #closeCalled = false;
   #closeNow: (() => void) | undefined;
+  #closeBy = Number.POSITIVE_INFINITY;
   #drainTimer: NodeJS.Timeout | undefined;
   #closeInfo: CloseInfo | undefined;
 
@@ -59,6 +82,14 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
 
   get state(): SessionEvents["state"] {
     return this.phase === "closed" ? "closed" : "connected";
+  }
+
+  get deliveredBytes(): number {
+    return this.acknowledged + this.native.datagrams.sentBytes;
+  }
+
+  get unsentDatagramBytes(): number {
+    return this.native.datagrams.unsentBytes;
   }
 
   listen(listener: ConnectionListener): void {
@@ -83,35 +114,61 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
   }
 
   sendDatagram(bytes: Uint8Array): DatagramResult {
-    return this.phase === "open" ? DATAGRAM_RESULTS[this.native.writeDatagram(bytes).code] : "closed";
+    if (this.phase !== "open") return "closed";
+    if (bytes.length > this.maxDatagramSize) return "too-large";
+    return this.native.datagrams.add(bytes) ? "sent" : "queue-full";
   }
 
   async flushed(): Promise<void> {
-    await this.native.flushed?.();
+    await new Promise<void>((resolve) => this.native.datagrams.whenWritten(resolve));
+    await this.socketFlushed();
+  }
+
+  socketFlushed(): Promise<void> {
+    return new Promise((resolve) => this.native.link.whenLeft(() => resolve()));
   }
 
   withholdStreamCredit(withhold: boolean): boolean {
-    this.native.withholdStreamCredit?.(withhold);
-    return this.native.withholdStreamCredit !== undefined;
+    this.native.withholdStreamCredit(withhold);
+    return true;
   }
 
   stats(): ConnectionStats {
-    return { rttMs: this.native.rttMs ?? 0, sentPackets: undefined, lostPackets: undefined };
+    return { rttMs: this.native.link.rttMs, sentPackets: undefined, lostPackets: undefined };
+  }
+
+  liveness(): Liveness {
+    return this.native.liveness();
+  }
+
+  ping(): void {
+    if (this.phase !== "closed") this.native.link.probe();
+  }
+
+  signalDrain(signal: DrainSignal): boolean {
+    if (this.phase === "open") this.native.signalDrain(signal);
+    return this.phase === "open";
   }
 
   close(code: bigint, reason: Uint8Array, drainMs = 100): void {
     const closeCode = checkedCode(code);
     this.#closeCalled = true;
-    if (this.phase !== "open") return;
-    this.phase = "draining";
-    this.#closeNow = (): void => {
-      // Decoding as a stream leaves out a character that the cut has split.
-      const text = new TextDecoder().decode(reason.subarray(0, MAX_REASON_BYTES), { stream: true });
-      this.native.close({ code: closeCode, reason: text });
-      this.#end({ by: "local", code, reason });
-    };
-    if (this.#busy.size === 0 || drainMs <= 0) this.#closeNow();
-    else this.#drainTimer = setTimeout(this.#closeNow, drainMs);
+    if (this.phase === "open") {
+      this.phase = "draining";
+      this.#closeNow = (): void => {
+        // Decoding as a stream leaves out a character that the cut has split.
+        const text = new TextDecoder().decode(reason.subarray(0, MAX_REASON_BYTES), { stream: true });
+        this.native.close({ code: closeCode, reason: text });
+        this.#end({ by: "local", code, reason });
+      };
+      if (this.#busy.size === 0) this.#closeOnceAcknowledged();
+    }
+    const deadline = performance.now() + drainMs;
+    if (drainMs <= 0) this.#closeNow?.();
+    if (this.#closeNow === undefined || deadline >= this.#closeBy) return;
+    this.#closeBy = deadline;
+    clearTimeout(this.#drainTimer);
+    this.#drainTimer = setTimeout(this.#closeNow, Math.min(drainMs, MAX_TIMER_MS));
   }
 
   /** Ends the connection for a cause below MoQT. */
@@ -119,14 +176,22 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
     this.#end({ by: "transport", code: 0n, reason: Buffer.from(cause) });
   }
 
-  setBusy(stream: Sender, busy: boolean): void {
+  setBusy(stream: { abandon(): void }, busy: boolean): void {
     if (busy) this.#busy.add(stream);
-    else if (this.#busy.delete(stream) && this.#busy.size === 0) this.#closeNow?.();
+    else if (this.#busy.delete(stream) && this.#busy.size === 0) this.#closeOnceAcknowledged();
   }
 
   onReady(): void {}
 
-  onGoAwayReceived(): void {}
+  onGoAwayReceived(): void {
+    this.onDrainSignal("session");
+  }
+
+  onDrainSignal(signal: DrainSignal): void {
+    if (this.phase === "closed" || this.#drainSignals.has(signal)) return;
+    this.#drainSignals.add(signal);
+    this.tasks.now(() => this.#emit((listener) => listener.draining?.(signal)));
+  }
 
   onStream({ stream, bidirectional, incoming }: Parameters<SessionEvents["onStream"]>[0]): void {
     if (incoming) {
@@ -147,9 +212,14 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
     this.#end({ by: "peer", code: BigInt(errorcode >>> 0), reason: Buffer.from(error) });
   }
 
+  #closeOnceAcknowledged(): void {
+    if (this.phase !== "draining") return;
+    const { datagrams, link } = this.native;
+    datagrams.whenWritten(() => link.whenAcknowledged(() => this.#closeNow?.()));
+  }
+
   #announce(stream: NativeStream, bidirectional: boolean): void {
-    const receive = new Receiver(this, stream.streamid ?? this.#nextUnnumberedId);
-    this.#nextUnnumberedId += 4n;
+    const receive = new Receiver(this, stream.streamid);
     const send = bidirectional ? new Sender(this) : undefined;
     attachHalves(stream, { send, receive }, false);
     this.tasks.now(() =>
@@ -188,13 +258,18 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
     this.#closeNow = undefined;
     clearTimeout(this.#drainTimer);
     for (const sender of this.#busy) sender.abandon();
+    this.native.datagrams.abandon();
     this.onOver(info);
     this.#reportClose();
   }
 
   #reportClose(): void {
     const [listener, info] = [this.#listener, this.#closeInfo];
+    if (listener === undefined || info === undefined) return;
     // A turn of the event loop lets readers that work through promises take what has arrived.
-    if (listener && info) setImmediate(() => this.tasks.last(() => listener.closed(info)));
+    setImmediate(() => {
+      if (info.by !== "local") for (const receiver of this.reading) this.tasks.later(() => receiver.deliverAll());
+      this.tasks.last(() => listener.closed(info));
+    });
   }
 }

@@ -1,21 +1,27 @@
-// The library has two layers. Its HTTP/2 code and its HTTP/3 addon both present the "native" objects below, and report
-// to whatever is their `jsobj`. This package takes the place of the upper layer, the WHATWG streams, which clamp codes
-// to 255, give received codes only as text, and read ahead of a paused reader.
+// The library has two layers. The lower presents "native" objects, which report to whatever is their `jsobj`; below
+// is their shape as this package's subclasses have it. This package takes the place of the upper layer, the WHATWG
+// streams, which clamp codes to 255, give received codes only as text, and read ahead of a paused reader.
+
+import type { DrainSignal, Liveness } from "@moqtap/engine";
+import type { Datagrams } from "./http2/datagrams.js";
+import type { Link } from "./http2/link.js";
 
 export interface NativeStream {
   jsobj: StreamEvents;
-  /** HTTP/2 only. */
-  readonly streamid?: bigint;
-  /** Answered by `onStreamWrite`. */
-  writeChunk(bytes: Uint8Array): void;
-  streamFinal(): void;
-  resetStream(code: number): void;
+  readonly streamid: bigint;
+  /** The bytes that flow control allows now. */
+  sendWindows(): { stream: number; session: number };
+  setPriority(priority: number): void;
+  /** Answered by `onTurn`. */
+  requestTurn(): void;
+  sendData(bytes: Uint8Array, acknowledged: () => void): void;
+  sendFin(acknowledged: () => void): void;
+  sendReset(code: number, reliableBytes: number): void;
   stopSending(code: number): void;
   startReading(): void;
   stopReading(): void;
-  updateSendOrderAndGroup(order: { sendOrder: number; sendGroupId: bigint }): void;
-  /** Ours, on HTTP/2: the bytes that flow control allows now. */
-  sendWindows?(): { stream: number; session: number };
+  /** Hands over all that has arrived and will arrive, paused or not. */
+  drainReads(): void;
 }
 
 export interface ReadBuffer {
@@ -27,8 +33,9 @@ export interface ReadBuffer {
 export interface StreamEvents {
   getReadBuffer(wanted: { byteSize: number }): ReadBuffer;
   commitReadBuffer(filled: ReadBuffer): { stopReading: boolean };
-  onStreamWrite(result: { success: boolean }): void;
-  onStreamRecvSignal(signal: { nettask: "resetStream" | "stopSending"; code: number }): void;
+  onTurn(limit: number): void;
+  onReset(code: bigint, reliableSize: number): void;
+  onStopped(code: bigint): void;
   onStreamNetworkFinish(done: { nettask: string }): void;
 }
 
@@ -40,16 +47,16 @@ export interface StreamOrder {
 
 export interface NativeSession {
   jsobj: SessionEvents;
+  readonly link: Link;
+  readonly datagrams: Datagrams;
   /** Answered by `onStream`. False if there is no credit and the order does not wait. */
   orderUnidiStream(order: StreamOrder): boolean;
   orderBidiStream(order: StreamOrder): boolean;
-  writeDatagram(bytes: Uint8Array): { code: "success" | "blocked" | "internalError" | "tooBig" };
   getMaxDatagramSize(): number;
   close(info: { code: number; reason: string }): void;
-  /** Ours, on HTTP/2, as are the two below. Resolves once all that was handed over has left the socket. */
-  flushed?(): Promise<void>;
-  withholdStreamCredit?(withhold: boolean): void;
-  readonly rttMs?: number;
+  withholdStreamCredit(withhold: boolean): void;
+  signalDrain(signal: DrainSignal): void;
+  liveness(): Liveness;
 }
 
 export interface SessionEvents {
@@ -57,6 +64,7 @@ export interface SessionEvents {
   onReady(): void;
   onStream(opened: { stream: NativeStream; bidirectional: boolean; incoming: boolean }): void;
   onDatagramReceived(received: { datagram: Uint8Array }): void;
+  /** The library's name for WT_DRAIN_SESSION. */
   onGoAwayReceived(): void;
   onClose(info: { errorcode: number; error: string }): void;
 }

@@ -3,11 +3,11 @@ import { parseList, serializeList, Token } from "structured-headers";
 export const OFFER_HEADER = "wt-available-protocols";
 export const ANSWER_HEADER = "wt-protocol";
 
-/** The subprotocols in a header, quoted or bare. As with any structured field, a malformed one counts as absent. */
+/** The subprotocols in a header, quoted or bare. If it is malformed or has a value of another type, it counts as absent. */
 export function readProtocols(header: string | string[] | undefined): string[] {
   try {
     const values = parseList([header ?? []].flat().join(",")).map(([value]) => value);
-    return values.filter((value) => typeof value === "string" || value instanceof Token).map(String);
+    return values.every((value) => typeof value === "string" || value instanceof Token) ? values.map(String) : [];
   } catch {
     return [];
   }

@@ -7,13 +7,13 @@ import { type Connection, type DialOptions, TransportError } from "@moqtap/engin
 import { authorityOf } from "../address.js";
 import { ANSWER_HEADER, OFFER_HEADER, protocolHeader, readProtocols } from "../protocols.js";
 import { openSession } from "./session.js";
-import { sessionOptions } from "./settings.js";
+import { peerLimits, sessionOptions } from "./settings.js";
 
-const ONLY_HTTP2 =
-  "Without its HTTP/3 addon the webtransport transport dials only HTTP/2; most relays need the quic one";
+/** A failure that a relay which speaks only HTTP/3 would cause. */
+class MaybeHttp3 extends TransportError {}
 
 function noWebTransport(authority: string): TransportError {
-  return new TransportError("protocol-mismatch", `${authority} does not serve WebTransport over HTTP/2. ${ONLY_HTTP2}`);
+  return new MaybeHttp3("protocol-mismatch", `${authority} does not serve WebTransport over HTTP/2`);
 }
 
 function checkHash(socket: TLSSocket, authority: string, expected: string): void {
@@ -31,7 +31,7 @@ function explain(error: NodeJS.ErrnoException, socket: TLSSocket, authority: str
   if (error.syscall === "getaddrinfo") {
     return new TransportError("bad-address", `Cannot find the address of ${authority} (${error.code})`);
   }
-  return new TransportError("unreachable", `Cannot reach ${authority} (${error.code ?? error.message}). ${ONLY_HTTP2}`);
+  return new MaybeHttp3("unreachable", `Cannot reach ${authority} over TCP (${error.code ?? error.message})`);
 }
 
 function requestSession(http2: ClientHttp2Session, options: DialOptions, authority: string): Promise<Connection> {
@@ -50,10 +50,12 @@ function requestSession(http2: ClientHttp2Session, options: DialOptions, authori
     const { code, name } = error as NodeJS.ErrnoException;
     throw new TransportError("unsupported", `HTTP/2 cannot carry this path, header or subprotocol (${code ?? name})`);
   }
+  // A web server that takes CONNECT only for WebSockets announces no WebTransport limits.
+  const Refusal = Object.values(peerLimits(http2)).some(Boolean) ? TransportError : MaybeHttp3;
   return new Promise((resolve, reject) => {
     stream.on("error", (error: NodeJS.ErrnoException) => {
       const wasReset = error.code === "ERR_HTTP2_STREAM_ERROR";
-      reject(wasReset ? new TransportError("refused", `${authority} reset the request: ${error.message}`) : error);
+      reject(wasReset ? new Refusal("refused", `${authority} reset the request: ${error.message}`) : error);
     });
     stream.once("close", () => {
       reject(new TransportError("unreachable", `${authority} closed the request without an answer`));
@@ -63,7 +65,7 @@ function requestSession(http2: ClientHttp2Session, options: DialOptions, authori
       const status = headers[":status"] ?? 0;
       const [protocol] = readProtocols(headers[ANSWER_HEADER]);
       if (status < 200 || status > 299) {
-        reject(new TransportError("refused", `${authority} answered with HTTP status ${status}`, status));
+        reject(new Refusal("refused", `${authority} answered with HTTP status ${status}`, status));
       } else if (protocol !== undefined && !options.protocols.includes(protocol)) {
         const [answer, offer] = [JSON.stringify(protocol), JSON.stringify(options.protocols)];
         reject(new TransportError("protocol-mismatch", `${authority} chose ${answer}, but the offer was ${offer}`));
@@ -87,8 +89,8 @@ async function handshake(socket: TLSSocket, options: DialOptions, authority: str
 }
 
 /** The library's own client takes no CA or headers, rewrites the path, invents an origin and hides the cause. */
-export async function dialHttp2(options: DialOptions, timeoutMs: number): Promise<Connection> {
-  const { host, port, trust, signal } = options;
+export async function dialHttp2(options: DialOptions, quicAdvice: string): Promise<Connection> {
+  const { host, port, trust, signal, timeoutMs = 5000 } = options;
   const authority = authorityOf(host, port);
   const aborted = new TransportError("aborted", `The dial to ${authority} was aborted`);
   if (signal?.aborted) throw aborted;
@@ -104,7 +106,7 @@ export async function dialHttp2(options: DialOptions, timeoutMs: number): Promis
   let timer: NodeJS.Timeout | undefined;
   let onAbort = (): void => {};
   const interrupted = new Promise<never>((_, reject) => {
-    const unreachable = (what: string) => (): void => reject(new TransportError("unreachable", `${authority} ${what}`));
+    const unreachable = (what: string) => (): void => reject(new MaybeHttp3("unreachable", `${authority} ${what}`));
     timer = setTimeout(unreachable(`did not answer in ${timeoutMs} ms`), timeoutMs);
     socket.on("error", reject).once("close", unreachable("closed the connection without an answer"));
     onAbort = (): void => reject(aborted);
@@ -114,7 +116,10 @@ export async function dialHttp2(options: DialOptions, timeoutMs: number): Promis
     return await Promise.race([handshake(socket, options, authority), interrupted]);
   } catch (error) {
     socket.destroy();
-    throw explain(error as Error, socket, authority);
+    const cause = explain(error as Error, socket, authority);
+    if (!(cause instanceof MaybeHttp3)) throw cause;
+    const message = `${cause.message}. Most relays speak only HTTP/3, which needs the quic transport. ${quicAdvice}`;
+    throw new TransportError(cause.failure, message, cause.status);
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", onAbort);

@@ -1,8 +1,8 @@
-// The library's HTTP/2 classes. Its entry point hides them, and logs errors when the HTTP/3 addon is absent, so they
+// The library's HTTP/2 classes. Its entry point hides them, and logs errors about its HTTP/3 code, so they
 // are loaded by path. That is why its version is pinned, and why a bundler must leave it external.
 
 import type { Http2Stream } from "node:http2";
-import type { NativeSession, NativeStream, SessionEvents, StreamEvents, StreamOrder } from "../native.js";
+import type { SessionEvents, StreamEvents, StreamOrder } from "../native.js";
 
 export interface FlowController {
   sendWindowSize(): bigint;
@@ -22,7 +22,7 @@ export interface StreamIdManager {
   isMaxStreamSet(): boolean;
 }
 
-declare class StreamShape implements NativeStream {
+declare class StreamShape {
   constructor(settings: object);
   jsobj: StreamEvents;
   readonly streamid: bigint;
@@ -33,15 +33,11 @@ declare class StreamShape implements NativeStream {
   incomingClosed_: boolean;
   readonly stopReading_: boolean;
   recvData(received: { data: Uint8Array | undefined; fin: boolean }): void;
-  writeChunk(bytes: Uint8Array): void;
-  streamFinal(): void;
-  resetStream(code: number): void;
   stopSending(code: number): void;
   startReading(): void;
   stopReading(): void;
   drainReads(): void;
   processRead(): void;
-  updateSendOrderAndGroup(order: { sendOrder: number }): void;
   onClose(): void;
   connected(): boolean;
   closeConnection(info: { reason: string }): void;
@@ -55,7 +51,7 @@ export interface Capsule {
 }
 
 declare class ParserShape {
-  static readonly PADDING: number;
+  static readonly WT_DRAIN_SESSION: number;
   static readonly DATAGRAM: number;
   static readonly WT_RESET_STREAM: number;
   static readonly WT_STOP_SENDING: number;
@@ -74,7 +70,7 @@ declare class ParserShape {
   closeHttp2Stream(): void;
 }
 
-declare class SessionShape implements NativeSession {
+declare class SessionShape {
   constructor(settings: object);
   jsobj: SessionEvents;
   readonly capsParser: ParserShape;
@@ -83,7 +79,6 @@ declare class SessionShape implements NativeSession {
   readonly streamIdMngrBi: StreamIdManager;
   orderUnidiStream(order: StreamOrder): boolean;
   orderBidiStream(order: StreamOrder): boolean;
-  writeDatagram(bytes: Uint8Array): ReturnType<NativeSession["writeDatagram"]>;
   getMaxDatagramSize(): number;
   close(info: { code: number; reason: string }): void;
   closeConnection(info: { reason: string }): void;

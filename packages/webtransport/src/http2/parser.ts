@@ -1,18 +1,18 @@
 import type { Http2Stream } from "node:http2";
 import { MAX_CODE } from "../streams.js";
 import { type Capsule, type Cursor, LibraryParser, readVarInt } from "./library.js";
+import type { Link } from "./link.js";
 import type { Session } from "./session.js";
 import type { Limits } from "./settings.js";
 import { Stream } from "./stream.js";
 
-/** Streams take turns only while less than this waits for the socket, so that a higher priority can get ahead. */
-const SOCKET_BACKLOG_BYTES = 64 * 1024;
 /** A capsule may exceed the stream window by this much, which also covers datagrams and reasons. */
 const CAPSULE_SLACK_BYTES = 64 * 1024;
 
 export interface ParserSettings {
   readonly stream: Http2Stream;
   readonly nativesession: Session;
+  readonly link: Link;
   readonly isclient: boolean;
   readonly own: Limits;
   readonly peer: Limits;
@@ -22,6 +22,7 @@ export interface ParserSettings {
 export class Parser extends LibraryParser {
   declare readonly session: Session;
   declare readonly wtstreams: Map<bigint, Stream>;
+  readonly link: Link;
   /** Streams with something to send, by priority, each in the order of its turns. */
   readonly #ready = new Map<number, Set<Stream>>();
   #drainScheduled = false;
@@ -31,6 +32,7 @@ export class Parser extends LibraryParser {
 
   constructor(private readonly settings: ParserSettings) {
     super(settings);
+    this.link = settings.link;
   }
 
   /** It loses the FIN of a capsule that arrives in pieces, and on stream 0 the data too, so it gets whole ones. */
@@ -49,12 +51,8 @@ export class Parser extends LibraryParser {
 
   /** It writes to a stream that has ended, and sends a capsule's header and payload in separate turns. */
   override writeCapsule(capsule: Capsule): void {
-    const { stream } = this;
-    if (!stream.writable) return;
-    if (stream.writableCorked === 0) {
-      stream.cork();
-      process.nextTick(() => stream.uncork());
-    }
+    if (!this.stream.writable) return;
+    this.link.cork();
     super.writeCapsule(capsule.payload?.length === 0 ? { ...capsule, payload: undefined } : capsule);
   }
 
@@ -120,12 +118,13 @@ export class Parser extends LibraryParser {
   }
 
   override drainWrites(): void {
-    const { stream: socket, session } = this;
-    while (this.#ready.size > 0 && socket.writable && session.flowController.sendWindowSize() > 0n) {
-      if (socket.writableNeedDrain && socket.writableLength >= SOCKET_BACKLOG_BYTES) return;
+    const { link, session } = this;
+    // As in QUIC stacks, datagrams go ahead of streams.
+    session.datagrams.send();
+    while (this.#ready.size > 0 && link.room > 0 && session.flowController.sendWindowSize() > 0n) {
       const [stream] = this.#ready.get(Math.max(...this.#ready.keys())) as Set<Stream>;
       this.#unready(stream as Stream);
-      stream?.takeTurn();
+      stream?.takeTurn(link.room);
     }
   }
 
@@ -170,8 +169,9 @@ export class Parser extends LibraryParser {
     if (type === LibraryParser.WT_RESET_STREAM || type === LibraryParser.WT_STOP_SENDING) {
       const [id, code] = [field(), field()];
       if (code > MAX_CODE) throw new Error(`the code ${code} on stream ${id} has more than 32 bits`);
-      const signal = type === LibraryParser.WT_RESET_STREAM ? "resetStream" : "stopSending";
-      this.wtstreams.get(id)?.onSignal(signal, Number(code));
+      const stream = this.wtstreams.get(id);
+      if (type === LibraryParser.WT_STOP_SENDING) stream?.onStop(code);
+      else stream?.onReset(code, Number(readVarInt(body) ?? 0n));
       return true;
     }
     if (type !== LibraryParser.WT_STREAM_WOFIN && type !== LibraryParser.WT_STREAM_WFIN) return false;

@@ -47,5 +47,8 @@ export function sessionOptions(leg: LegOptions): SessionOptions {
     remoteCustomSettings: Object.values(SETTING_IDS),
     // In megabytes. Node resets streams past it, so it must exceed the window above.
     maxSessionMemory: 64,
-  };
+    // Each session on a connection has up to nine round trips under way, and Node allows ten in all.
+    maxOutstandingPings: 2 ** 16,
+    maxOutstandingSettings: 2 ** 16,
+  } as SessionOptions;
 }

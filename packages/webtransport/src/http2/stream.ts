@@ -1,14 +1,14 @@
-import { LibraryParser, LibraryStream } from "./library.js";
+import type { NativeStream } from "../native.js";
+import { type Capsule, LibraryParser, LibraryStream } from "./library.js";
 import type { Parser } from "./parser.js";
 
 /** What one stream sends in its turn. */
 const TURN_BYTES = 16 * 1024;
 
 /** The library's stream. Each override says what the library does otherwise. */
-export class Stream extends LibraryStream {
+export class Stream extends LibraryStream implements NativeStream {
   declare readonly capsuleParser: Parser;
   priority = 0;
-  #unsent: Uint8Array | undefined;
   #creditReturned = false;
 
   sendWindows(): { stream: number; session: number } {
@@ -18,55 +18,59 @@ export class Stream extends LibraryStream {
     };
   }
 
-  /** It sends a write whole, however full the socket is, so neither priority nor a fair share would hold. */
-  override writeChunk(bytes: Uint8Array): void {
-    this.#unsent = bytes;
+  setPriority(priority: number): void {
+    if (priority !== this.priority) this.capsuleParser.reprioritize(this, priority);
+  }
+
+  /** The library sends a write whole, however full the socket is, so neither priority nor a fair share would hold. */
+  requestTurn(): void {
     this.capsuleParser.scheduleDrainWriteStream(this.streamid);
   }
 
-  override updateSendOrderAndGroup({ sendOrder }: { sendOrder: number }): void {
-    this.capsuleParser.reprioritize(this, sendOrder);
-  }
-
-  takeTurn(): void {
-    const bytes = this.#unsent;
+  takeTurn(room: number): void {
     const { stream, session } = this.sendWindows();
-    const size = Math.min(bytes?.length ?? 0, stream, session, TURN_BYTES);
-    if (bytes === undefined || size === 0) return;
-    this.#send(LibraryParser.WT_STREAM_WOFIN, bytes.subarray(0, size));
-    this.flowController.addBytesSent(size);
-    this.sessionFlowController.addBytesSent(size);
-    this.#unsent = undefined;
-    if (size < bytes.length) this.writeChunk(bytes.subarray(size));
-    else this.jsobj.onStreamWrite({ success: true });
+    const limit = Math.min(room, stream, session, TURN_BYTES);
+    if (limit > 0) this.jsobj.onTurn(limit);
   }
 
-  /** It holds back a FIN while the window is shut, and does not count the half as closed. */
-  override streamFinal(): void {
-    this.#send(LibraryParser.WT_STREAM_WFIN);
-    this.outgoingClosed_ = true;
-    this.onClose();
+  sendData(payload: Uint8Array, acknowledged: () => void): void {
+    this.#send({ type: LibraryParser.WT_STREAM_WOFIN, headerVints: [this.streamid], payload }, acknowledged);
+    this.flowController.addBytesSent(payload.length);
+    this.sessionFlowController.addBytesSent(payload.length);
   }
 
-  /** It goes on sending after a reset. */
-  override resetStream(code: number): void {
-    this.#unsent = undefined;
-    if (!this.outgoingClosed_) super.resetStream(code);
+  /** The library holds back a FIN while the window is shut, and does not count the half as closed. */
+  sendFin(acknowledged: () => void): void {
+    this.#sendEnding({ type: LibraryParser.WT_STREAM_WFIN, headerVints: [this.streamid] }, acknowledged);
+  }
+
+  /** The library's capsule has no Reliable Size, and its reader skips one. */
+  sendReset(code: number, reliableBytes: number): void {
+    const headerVints = reliableBytes > 0 ? [this.streamid, code, reliableBytes] : [this.streamid, code];
+    this.#sendEnding({ type: LibraryParser.WT_RESET_STREAM, headerVints });
   }
 
   /** It never returns the window that unread bytes hold. */
   override stopSending(code: number): void {
-    if (!this.incomingClosed_) super.stopSending(code);
+    if (!this.incomingClosed_) {
+      super.stopSending(code);
+      this.capsuleParser.link.track(0);
+    }
     this.drainReads();
   }
 
-  /** It neither answers a stop with a reset, nor returns the window that a reset stream holds. */
-  onSignal(nettask: "resetStream" | "stopSending", code: number): void {
-    if (nettask === "stopSending") this.resetStream(code);
-    else if (this.incomingClosed_) return;
-    else this.incomingClosed_ = true;
-    this.jsobj.onStreamRecvSignal({ nettask, code });
-    if (nettask === "resetStream") this.drainReads();
+  /** The library does not answer a stop with a reset. */
+  onStop(code: bigint): void {
+    this.sendReset(Number(code), 0);
+    this.jsobj.onStopped(code);
+  }
+
+  /** The library never returns the window that a reset stream holds. */
+  onReset(code: bigint, reliableSize: number): void {
+    if (this.incomingClosed_) return;
+    this.incomingClosed_ = true;
+    this.drainReads();
+    this.jsobj.onReset(code, reliableSize);
   }
 
   /** While paused it keeps empty capsules, and views that pin whole reads of the socket. No window counts either. */
@@ -96,7 +100,15 @@ export class Stream extends LibraryStream {
     this.capsuleParser.session.closeConnection(info);
   }
 
-  #send(type: number, payload?: Uint8Array): void {
-    this.capsuleParser.writeCapsule({ type, headerVints: [this.streamid], payload });
+  #send(capsule: Capsule, acknowledged?: () => void): void {
+    this.capsuleParser.writeCapsule(capsule);
+    this.capsuleParser.link.track(capsule.payload?.length ?? 0, acknowledged);
+  }
+
+  #sendEnding(capsule: Capsule, acknowledged?: () => void): void {
+    if (this.outgoingClosed_) return;
+    this.#send(capsule, acknowledged);
+    this.outgoingClosed_ = true;
+    this.onClose();
   }
 }
