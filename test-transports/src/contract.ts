@@ -1,13 +1,22 @@
 import { describe, expect, test } from "vitest";
 import { connectionCases } from "./connection-cases.js";
+import { deliveryCases } from "./delivery-cases.js";
 import { flowCases } from "./flow-cases.js";
 import { handshakeCases, hasIpv6 } from "./handshake-cases.js";
 import { type Case, Rig, type Subject } from "./rig.js";
+import { signalCases } from "./signal-cases.js";
 import { streamCases } from "./stream-cases.js";
 
 export type { Feature, Subject } from "./rig.js";
 
-const CASES: readonly Case[] = [...handshakeCases, ...streamCases, ...flowCases, ...connectionCases];
+const CASES: readonly Case[] = [
+  ...handshakeCases,
+  ...streamCases,
+  ...flowCases,
+  ...connectionCases,
+  ...deliveryCases,
+  ...signalCases,
+];
 
 function reasonToSkip(subject: Subject, { needs }: Case): string | undefined {
   const cannot = { ipv6: hasIpv6 ? undefined : "this machine has no IPv6 loopback", ...subject.cannot };

@@ -127,8 +127,8 @@ export class Reader {
     return this;
   }
 
-  stop(code: bigint): void {
-    this.stream.stop(code);
+  stop(code: bigint, bare?: boolean): void {
+    this.stream.stop(code, bare);
     this.#stopped = true;
   }
 }

@@ -14,9 +14,18 @@ import {
 } from "@moqtap/engine";
 import { createCertificate } from "@moqtap/proxy";
 import { End, type Watcher } from "./probe.js";
+import { slowPackets, slowTcp, type TcpPath } from "./slow-path.js";
 
 /** What a transport may declare that it cannot carry. */
-export type Feature = "certificates" | "packets" | "sockets" | "ipv6" | "withheld stream credit";
+export type Feature =
+  | "certificates"
+  | "packets"
+  | "sockets"
+  | "ipv6"
+  | "withheld stream credit"
+  | "bare codes"
+  | "liveness"
+  | "announced idle timeouts";
 
 /** A transport, and the way in which the suite is to use it. */
 export interface Subject {
@@ -27,6 +36,8 @@ export interface Subject {
   readonly client?: LegOptions;
   /** For the listening end. */
   readonly server?: LegOptions;
+  /** For a transport with neither packets nor sockets: limits the rate of the newest connection's client. */
+  readonly slowDown?: (bytesPerSecond: number) => void;
   /** Each with the reason, which the skipped cases show. */
   readonly cannot?: Partial<Record<Feature, string>>;
   /** Skips every case, for this reason. */
@@ -54,6 +65,7 @@ export const KIB = 1024;
 export const certificate = await createCertificate();
 
 const PATIENCE_MS = 40_000;
+const SLOW_BYTES_PER_SECOND = 300_000;
 
 export function bytes(text: string): Uint8Array {
   return new TextEncoder().encode(text);
@@ -91,6 +103,7 @@ export class Rig implements Watcher {
   readonly lossy: boolean;
   readonly #waiters = new Set<() => void>();
   readonly #ends: End[] = [];
+  readonly #tcpPaths: TcpPath[] = [];
   readonly #servers: Server[] = [];
   readonly #connections: Connection[] = [];
 
@@ -125,6 +138,12 @@ export class Rig implements Watcher {
     return this.until(probe).finally(() => clearInterval(timer));
   }
 
+  /** As `until`, for a change that no event announces. */
+  poll<T>(probe: () => T | false | undefined): Promise<T> {
+    const timer = setInterval(() => this.changed(), 2);
+    return this.until(probe).finally(() => clearInterval(timer));
+  }
+
   /** A lost CONNECTION_CLOSE is repeated only in answer to a packet. */
   closeOf(end: End): Promise<CloseInfo> {
     return this.insist(
@@ -152,8 +171,8 @@ export class Rig implements Watcher {
     return this.listen(options, (request) => this.accept(request, request.protocols[0]).catch(() => {}));
   }
 
-  async accept(request: SessionRequest, protocol: string | undefined): Promise<Connection> {
-    return this.#keep(await request.accept(protocol));
+  async accept(request: SessionRequest, protocol: string | undefined, idleTimeoutMs?: number): Promise<Connection> {
+    return this.#keep(await request.accept(protocol, idleTimeoutMs));
   }
 
   async dial(port: number, options: Partial<DialOptions> = {}): Promise<Connection> {
@@ -192,8 +211,29 @@ export class Rig implements Watcher {
     return { client: client.listen(), server: server.listen() };
   }
 
+  /** As `connect`, with a bottleneck on the way from the client to the server. */
+  async connectSlowly(): Promise<Pair> {
+    const { slowDown, cannot } = this.subject;
+    if (slowDown !== undefined) {
+      const pair = await this.connect();
+      slowDown(SLOW_BYTES_PER_SECOND);
+      return pair;
+    }
+    if (cannot?.packets !== undefined) return this.connectByTcpPath({});
+    return this.connect({ client: { packets: () => slowPackets(SLOW_BYTES_PER_SECOND) } });
+  }
+
+  /** As `connectSlowly`, for a transport on TCP. */
+  async connectByTcpPath(leg: LegOptions): Promise<Pair & { readonly path: TcpPath }> {
+    const path = await slowTcp(HOST, (await this.listen(leg)).port, SLOW_BYTES_PER_SECOND);
+    this.#tcpPaths.push(path);
+    const { client, server } = await this.join(path.port, leg, PROTOCOL);
+    return { client: client.listen(), server: server.listen(), path };
+  }
+
   async tearDown(): Promise<void> {
     for (const connection of this.#connections) connection.close(0n, new Uint8Array(), 0);
+    for (const path of this.#tcpPaths) path.close();
     await Promise.all(this.#servers.map((server) => server.close()));
   }
 

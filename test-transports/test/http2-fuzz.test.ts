@@ -49,7 +49,7 @@ test("junk offers and capsules end their own session at most, and print nothing"
       const { code } = await rig.closeOf(ours);
       http2.destroy();
       expect(code).toBeLessThanOrEqual(ours.connection.maxErrorCode);
-      expect(rig.breaches).toEqual([]);
+      expect(rig.verdict()).toEqual([]);
       for (const spy of printed) expect(spy).not.toHaveBeenCalled();
     }),
     { numRuns },

@@ -23,10 +23,11 @@ const cannot = {
   ipv6: "memory has no addresses",
 };
 
-transportContract({ name: "memory, raw QUIC", transport: memoryTransport({ clock }), kind: "quic", cannot });
-transportContract({
-  name: "memory, WebTransport, with latency",
-  transport: memoryTransport({ clock, latencyMs: 1 }),
-  kind: "webtransport",
-  cannot,
-});
+for (const [name, kind, latencyMs] of [
+  ["memory, raw QUIC", "quic", 0],
+  ["memory, WebTransport, with latency", "webtransport", 1],
+] as const) {
+  const pairs = [];
+  const transport = memoryTransport({ clock, latencyMs, liveness: true, onPair: (pair) => pairs.push(pair) });
+  transportContract({ name, transport, kind, cannot, slowDown: (rate) => pairs.at(-1).setRate("client", rate) });
+}

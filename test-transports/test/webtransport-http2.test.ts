@@ -19,7 +19,7 @@ beforeEach(() => {
 
 afterEach(async () => {
   await rig.tearDown();
-  expect(rig.breaches).toEqual([]);
+  expect(rig.verdict()).toEqual([]);
 });
 
 async function acceptFirst() {
@@ -115,6 +115,22 @@ describe("with hand-made requests", () => {
     expect([rig.requests[0].protocols, headers["wt-protocol"]]).toEqual([["moqt-18", "moqt-16"], '"moqt-18"']);
   });
 
+  test.each(['"moqt-16", 5', '"moqt-16", ("moqt-18")', '?1, "moqt-16"'])(
+    "the offer %s is ignored whole",
+    async (offer) => {
+      await rawRequest((await rig.listen()).port, { "wt-available-protocols": offer });
+      expect((await rig.until(() => rig.requests[0])).protocols).toEqual([]);
+    },
+  );
+
+  test("a Reliable Size beyond what was sent does not hold back the reset", async () => {
+    const { stream, ours } = await rawSession();
+    ours.readNothing();
+    stream.write(Buffer.from("990b4d3b03036162990b4d3903030509", "hex"));
+    expect([await rig.until(() => ours.readers[0]?.ending), ours.readers[0].text]).toEqual([5n, "ab"]);
+    stream.end();
+  });
+
   test("a capsule that arrives in pieces keeps its data and its FIN", async () => {
     const { stream, ours } = await rawSession();
     for (const byte of Buffer.concat([Buffer.from("990b4d3c406503", "hex"), noise(100)])) {
@@ -207,14 +223,19 @@ describe("with a hand-made server", () => {
     const answer = (stream) => {
       stream.respond({ ":status": 200 });
       stream.session.goaway();
-      stream.on("data", () => {
+      stream.resume().session.on("remoteSettings", () => {
         heard++;
         rig.changed();
       });
     };
     const ours = rig.watch(await dialServer(answer, { idleTimeoutMs: 1000, keepAliveMs: 100 })).listen();
     await rig.until(() => heard >= 15 || ours.closed);
-    expect(ours.closed).toBeUndefined();
+    expect([ours.closed, ours.drainSignals]).toEqual([undefined, ["goaway"]]);
+  });
+
+  test("one that has no WebTransport and refuses is named as perhaps needing HTTP/3", async () => {
+    const { status, message } = await failureOf(dialServer((stream) => stream.respond({ ":status": 400 })));
+    expect([status, message]).toEqual([400, expect.stringMatching(/status 400.*HTTP\/3.*@moqtap\/quic/)]);
   });
 
   test("a request that it resets is refused, not unreachable", async () => {
@@ -241,6 +262,26 @@ test("a flood of datagrams is refused past a bound, and what was taken arrives",
   await rig.until(() => server.datagrams.length === results.indexOf("queue-full"));
 });
 
+test.each([false, true])("a frozen peer is noticed (after a GOAWAY: %s)", async (goaway) => {
+  const { client, server, path } = await rig.connectByTcpPath({ idleTimeoutMs: 1000, keepAliveMs: 100 });
+  if (goaway) {
+    server.connection.signalDrain("goaway");
+    await rig.until(() => client.drainSignals[0]);
+  }
+  path.freeze();
+  const writer = client.openUni().write(noise(KIB));
+  writer.stream.finish();
+  const { by, reason } = await rig.closeOf(client);
+  expect([by, Buffer.from(reason).toString()]).toEqual(["transport", "idle timeout"]);
+  expect([writer.outcome, writer.stream.undeliveredBytes]).toEqual([undefined, KIB]);
+});
+
+test("a closed TCP port is named as perhaps needing HTTP/3", async () => {
+  const server = await rig.listen();
+  await server.close();
+  expect((await failureOf(rig.dial(server.port))).message).toMatch(/ECONNREFUSED.*HTTP\/3.*@moqtap\/quic/);
+});
+
 test("raw QUIC is refused as unsupported", async () => {
   expect((await failureOf(rig.dial(1, { kind: "quic" }))).failure).toBe("unsupported");
 });
@@ -257,5 +298,3 @@ test("a session prints nothing, and leaves nothing that keeps the process alive"
   const output = await promisify(execFile)(process.execPath, args, { cwd: import.meta.dirname, timeout: 25_000 });
   expect(output).toEqual({ stdout: "", stderr: "" });
 });
-
-test.skip("WebTransport over HTTP/3 (skipped: the library's addon is a download that this project does not install)", () => {});

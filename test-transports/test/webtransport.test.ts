@@ -6,7 +6,11 @@ transportContract({
   name: "WebTransport over HTTP/2",
   transport: webTransport,
   kind: "webtransport",
-  cannot: { packets: "HTTP/2 runs on TCP" },
+  cannot: {
+    packets: "HTTP/2 runs on TCP",
+    "bare codes": "HTTP/2 maps no codes",
+    "announced idle timeouts": "HTTP/2 announces none",
+  },
 });
 
 test("a path that could change a URL's host is refused before any dial", async () => {
