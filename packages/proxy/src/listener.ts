@@ -6,6 +6,7 @@ import { createServer, type Server as HttpServer } from "node:http";
 import type { Socket } from "node:net";
 import { type ListenOptions, type Server, type SessionRequest, type Transport, TransportError } from "@moqtap/engine";
 import { formatAddress } from "./addresses.js";
+import { boundConnections } from "./http-connections.js";
 
 const HASH_PATHS = ["/certificate.sha256", "/fingerprint"];
 const TLS_HANDSHAKE = 0x16;
@@ -53,6 +54,7 @@ export async function openListener(
   onRequest: (request: SessionRequest) => void,
 ): Promise<Omit<Server, "ownsTcpPort">> {
   const http = hashServer(certificateHash, options);
+  const cutAll = boundConnections(http);
   const onPlainTcp = (socket: unknown): void => void http.emit("connection", socket);
   for (let attempt = 1; ; attempt++) {
     const server = await transport.listen({ ...options, onPlainTcp }, onRequest);
@@ -62,7 +64,7 @@ export async function openListener(
         port: server.port,
         async close(): Promise<void> {
           http.close();
-          http.closeAllConnections();
+          cutAll();
           await server.close();
         },
       };

@@ -107,3 +107,18 @@ test("a late reader learns of a session that is still open, however many others 
     { type: "DraftDetected", sessionId: 2 },
   ]);
 });
+
+test.each([
+  ["track names", "StreamEnded", () => ({ track: { namespace: [], name: "n".repeat(250_000) } })],
+  ["reasons", "SessionRefused", () => ({ reason: "r".repeat(750_000) })],
+])("long %s are bounded by their size", (_, type, fields) => {
+  const log = new EventLog();
+  for (let seq = 1; seq <= 200; seq++) log.add({ type, seq, time: 0, sessionId: 1, ...fields() });
+  expect([...log.after(0)].length).toBe(Math.floor((32 * 1024 * 1024) / 750_000));
+});
+
+test("one long name that every event shares pushes none out", () => {
+  const [log, track] = [new EventLog(), { namespace: [], name: "n".repeat(250_000) }];
+  for (let seq = 1; seq <= 200; seq++) log.add({ type: "Object", seq, time: 0, sessionId: 1, track });
+  expect([...log.after(0)].length).toBe(200);
+});

@@ -5,6 +5,8 @@ import type { ProxyEvent, Side, Track } from "@moqtap/engine";
 import { trackLine } from "../recording/event-line.js";
 
 const MAX_ENDED_SESSIONS = 1000;
+/** Paths and reasons come from the wire. */
+const MAX_ENDED_CHARACTERS = 4 * 1024 * 1024;
 /** Names come from the wire, so the rest share one label. */
 const MAX_TRACKS = 256;
 const MAX_LABEL_LENGTH = 200;
@@ -20,7 +22,8 @@ export class Directory {
   /** By track label. */
   readonly tracks = new Map<string, TrackTotals>();
   readonly #sessions = new Map<number, Entry>();
-  readonly #ended: number[] = [];
+  readonly #ended: { id: number; length: number }[] = [];
+  #endedLength = 0;
   readonly #labels = new WeakMap<Track, string>();
 
   sessions(): SessionInfo[] {
@@ -75,8 +78,20 @@ export class Directory {
         const { time: at, by, code, reason, failed } = event;
         entry.info = { ...entry.info, ended: { at, by, code: String(code), reason, failed } };
         streams.clear();
-        if (this.#ended.push(event.sessionId) > MAX_ENDED_SESSIONS) this.#sessions.delete(this.#ended.shift() ?? 0);
+        this.#keepEnded(entry.info);
       }
+    }
+  }
+
+  #keepEnded(info: SessionInfo): void {
+    const { length } = JSON.stringify(info);
+    this.#ended.push({ id: info.id, length });
+    this.#endedLength += length;
+    while (this.#ended.length > MAX_ENDED_SESSIONS || this.#endedLength > MAX_ENDED_CHARACTERS) {
+      const oldest = this.#ended.shift();
+      if (!oldest) return;
+      this.#sessions.delete(oldest.id);
+      this.#endedLength -= oldest.length;
     }
   }
 

@@ -1,6 +1,6 @@
-import { once } from "node:events";
 import { EVENT_TYPES } from "@moqtap/engine/internal";
 import { z } from "zod";
+import { keepOpen } from "../http-connections.js";
 import type { EventLog } from "../recording/event-log.js";
 import { LogWriter } from "../recording/log-writer.js";
 import { HttpError } from "./http-error.js";
@@ -28,11 +28,10 @@ export class EventStreams {
 
   constructor(private readonly log: EventLog) {}
 
-  async open({ query, response }: Call): Promise<void> {
+  open({ query, response }: Call): void {
     const { after, types, follow } = parse(selection, query);
-    // A response that waits behind another is never told that its connection has closed, so it would keep its place.
-    if (!response.socket) await once(response, "socket");
     if (this.#writers.size >= MAX_READERS) throw new HttpError(429, `Up to ${MAX_READERS} event streams may be open.`);
+    keepOpen(response);
     response.writeHead(200, { "content-type": "application/x-ndjson", connection: "close" }).flushHeaders();
     const schedule = (slice: () => void): void => {
       this.#turns.push(slice);

@@ -1,12 +1,10 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { ServerResponse } from "node:http";
 import { ScenarioError } from "@moqtap/scenario";
 import { z } from "zod";
 import { messageOf, OptionError } from "../errors.js";
+import { Bodies } from "./bodies.js";
 import { HttpError } from "./http-error.js";
 import { type Handler, sendJson } from "./server.js";
-
-const MAX_BODY_BYTES = 1024 * 1024;
-const MAX_BODY_DEPTH = 32;
 
 export interface Call {
   /** What stood for the route's `*`. */
@@ -42,36 +40,8 @@ function queryOf(given: URLSearchParams, names: readonly string[]): Call["query"
   return Object.fromEntries(given);
 }
 
-async function bodyOf(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    length += chunk.length;
-    if (length > MAX_BODY_BYTES) {
-      response.setHeader("connection", "close");
-      request.resume();
-      throw new HttpError(413, `A request's body may have up to ${MAX_BODY_BYTES} bytes.`);
-    }
-    chunks.push(chunk);
-  }
-  if (length === 0) return undefined;
-  let body: unknown;
-  try {
-    body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
-  } catch (error) {
-    throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
-  }
-  requireShallow(body, MAX_BODY_DEPTH);
-  return body;
-}
-
-function requireShallow(value: unknown, depth: number): void {
-  if (typeof value !== "object" || value === null) return;
-  if (depth === 0) throw new HttpError(400, `A request's body may be nested ${MAX_BODY_DEPTH} deep.`);
-  for (const inner of Object.values(value)) requireShallow(inner, depth - 1);
-}
-
 export function routerOf(routes: Routes): Handler {
+  const bodies = new Bodies();
   const table = Object.entries(routes).map(([key, run]) => {
     const [method, path = "", ...queryNames] = key.split(/[ ?&]/);
     return { method, pattern: new RegExp(`^${path.replace("*", "([^/]+)")}/?$`), queryNames, run };
@@ -85,7 +55,7 @@ export function routerOf(routes: Routes): Handler {
       response.setHeader("allow", allowed);
       throw new HttpError(405, `${pathname} takes ${allowed}.`);
     }
-    const body = await bodyOf(request, response);
+    const body = await bodies.read(request, response);
     const query = queryOf(searchParams, route.queryNames);
     try {
       const name = decodeURIComponent(route.pattern.exec(pathname)?.[1] ?? "");

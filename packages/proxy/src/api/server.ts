@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { formatAddress, urlOf } from "../addresses.js";
 import { messageOf } from "../errors.js";
+import { boundConnections } from "../http-connections.js";
 import { toJson } from "../json.js";
 import { Access } from "./access.js";
 import { HttpError } from "./http-error.js";
@@ -41,6 +42,9 @@ function sendError(response: ServerResponse, error: unknown): void {
 /** Serves `html` at the root, which needs no token, and hands every other request to `api`. */
 export async function startServer(access: Access, html: string, api?: Handler): Promise<PageServer> {
   const answer = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    // Pipelined requests take turns, so that a connection holds one answer at most. Also, a response that waits
+    // behind another is never told that its connection has closed.
+    if (!response.socket) await once(response, "socket");
     for (const [name, value] of Object.entries(COMMON_HEADERS)) response.setHeader(name, value);
     access.checkSite(request);
     if (!request.url?.startsWith("/")) throw new HttpError(400, "The request's target must be a path.");
@@ -56,6 +60,7 @@ export async function startServer(access: Access, html: string, api?: Handler): 
   const server = createServer((request, response) => {
     answer(request, response).catch((error) => sendError(response, error));
   });
+  const cutAll = boundConnections(server);
   await once(server.listen(access.port, access.host), "listening").catch((cause: NodeJS.ErrnoException) => {
     const why = cause.code === "EADDRINUSE" ? "the port is taken. Choose another, or 0 for a free one." : cause.message;
     throw new Error(`Cannot serve the page on ${formatAddress(access)}: ${why}`, { cause });
@@ -65,7 +70,7 @@ export async function startServer(access: Access, html: string, api?: Handler): 
   return {
     url: urlOf("webtransport", { host: access.host, port }).replace(/^https/, "http"),
     async close(): Promise<void> {
-      const timer = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+      const timer = setTimeout(cutAll, CLOSE_GRACE_MS);
       await once(server.close(), "close");
       clearTimeout(timer);
     },

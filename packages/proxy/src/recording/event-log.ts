@@ -2,12 +2,13 @@
 // place in the log and takes what it can, so a slow one costs nothing: it falls off the end and is told how far.
 
 import type { ProxyEvent } from "@moqtap/engine";
+import { HeldBytes } from "@moqtap/scenario/internal/held-bytes";
 import { eventLine } from "./event-line.js";
 
 const MAX_EVENTS = 65_536;
-const MAX_CHARACTERS = 32 * 1024 * 1024;
+const MAX_BYTES = 32 * 1024 * 1024;
 const MAX_LANDMARKS = 4096;
-const MAX_LANDMARK_CHARACTERS = 8 * 1024 * 1024;
+const MAX_LANDMARK_BYTES = 8 * 1024 * 1024;
 
 /** An event or, where it has views that would keep the traffic's buffers alive, its line. */
 export type Entry = ProxyEvent | { readonly type: ProxyEvent["type"]; readonly seq: number; readonly line: string };
@@ -22,8 +23,24 @@ export function lineOf(entry: Entry): string {
   return "line" in entry ? entry.line : eventLine(entry);
 }
 
-function weightOf(entry: Entry | undefined): number {
-  return entry && "line" in entry ? entry.line.length : 0;
+/** The memory that some entries keep alive. */
+class Weight {
+  readonly #events = new HeldBytes();
+  #lines = 0;
+
+  get bytes(): number {
+    return this.#lines + this.#events.total;
+  }
+
+  add(entry: Entry): void {
+    if ("line" in entry) this.#lines += entry.line.length;
+    else this.#events.add(entry);
+  }
+
+  remove(entry: Entry | undefined): void {
+    if (entry && "line" in entry) this.#lines -= entry.line.length;
+    else if (entry) this.#events.remove(entry);
+  }
 }
 
 function holdsBytes(event: ProxyEvent): boolean {
@@ -37,10 +54,10 @@ export class EventLog {
   newest = 0;
   readonly #ring = new Array<Entry | undefined>(MAX_EVENTS);
   #oldest = 1;
-  #weight = 0;
+  readonly #weight = new Weight();
   /** Sessions' starts and ends and the control plane, kept for longer, so that a late reader has the context. */
   readonly #landmarks = new Map<number, Entry>();
-  #landmarkWeight = 0;
+  readonly #landmarkWeight = new Weight();
   /** Starts and drafts that are older than every landmark, of the sessions whose end is not. By `seq`. */
   readonly #openings = new Map<number, ProxyEvent>();
   readonly #listeners = new Set<LogListener>();
@@ -48,11 +65,11 @@ export class EventLog {
   add(event: ProxyEvent): void {
     const { type, seq } = event;
     const entry = holdsBytes(event) ? { type, seq, line: eventLine(event) } : event;
-    this.#weight += weightOf(entry);
-    while (this.#oldest < seq && (seq - this.#oldest >= MAX_EVENTS || this.#weight > MAX_CHARACTERS)) {
+    this.#weight.add(entry);
+    while (this.#oldest < seq && (seq - this.#oldest >= MAX_EVENTS || this.#weight.bytes > MAX_BYTES)) {
       for (const listener of this.#listeners) listener.forgetting(this.#oldest);
       const slot = this.#oldest++ % MAX_EVENTS;
-      this.#weight -= weightOf(this.#ring[slot]);
+      this.#weight.remove(this.#ring[slot]);
       this.#ring[slot] = undefined;
     }
     this.#ring[seq % MAX_EVENTS] = entry;
@@ -87,11 +104,11 @@ export class EventLog {
 
   #keep(entry: Entry): void {
     this.#landmarks.set(entry.seq, entry);
-    this.#landmarkWeight += weightOf(entry);
+    this.#landmarkWeight.add(entry);
     for (const [seq, oldest] of this.#landmarks) {
-      if (this.#landmarks.size <= MAX_LANDMARKS && this.#landmarkWeight <= MAX_LANDMARK_CHARACTERS) return;
+      if (this.#landmarks.size <= MAX_LANDMARKS && this.#landmarkWeight.bytes <= MAX_LANDMARK_BYTES) return;
       this.#landmarks.delete(seq);
-      this.#landmarkWeight -= weightOf(oldest);
+      this.#landmarkWeight.remove(oldest);
       if (!("line" in oldest)) this.#keepOpening(oldest);
     }
   }
