@@ -23,6 +23,9 @@ importers:
       commander:
         specifier: 14.0.3
         version: 14.0.3
+      cross-spawn:
+        specifier: 7.1.2
+        version: 7.1.2
       denque:
         specifier: 2.1.0
         version: 2.1.0
@@ -53,6 +56,9 @@ importers:
       tinyqueue:
         specifier: 3.0.0
         version: 3.0.0
+      which:
+        specifier: 2.0.2
+        version: 2.0.2
       xmlbuilder:
         specifier: 15.1.1
         version: 15.1.1
@@ -147,9 +153,15 @@ importers:
       commander:
         specifier: 14.0.3
         version: 14.0.3
+      cross-spawn:
+        specifier: 7.1.2
+        version: 7.1.2
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
+      which:
+        specifier: 2.0.2
+        version: 2.0.2
       xmlbuilder:
         specifier: 15.1.1
         version: 15.1.1
@@ -205,6 +217,12 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../draft-23
+      '@types/cross-spawn':
+        specifier: 6.0.6
+        version: 6.0.6
+      '@types/which':
+        specifier: 2.0.2
+        version: 2.0.2
 
   packages/dashboard:
     dependencies:
@@ -1812,6 +1830,9 @@ packages:
   '@types/chai@5.2.3':
     resolution: {integrity: sha512-Mw558oeA9fFbv65/y4mHtXDs9bPnFMZAL/jxdPFUpOHHIXX91mcgEHbS5Lahr+pwZFR8A7GQleRWeI6cGFC2UA==}
 
+  '@types/cross-spawn@6.0.6':
+    resolution: {integrity: sha512-fXRhhUkG4H3TQk5dBhQ7m/JDdSNHKwR2BBia62lhwEIq9xGiQKLxd6LymNhn47SjXhsUEPmxi+PKw2OkW4LLjA==}
+
   '@types/debug@4.1.13':
     resolution: {integrity: sha512-KSVgmQmzMwPlmtljOomayoR89W4FynCAi3E8PPs7vmDVPe84hT+vGPKkJfThkmXs0x0jAaa9U8uW8bbfyS2fWw==}
 
@@ -1829,6 +1850,9 @@ packages:
 
   '@types/node@20.19.25':
     resolution: {integrity: sha512-ZsJzA5thDQMSQO788d7IocwwQbI8B5OPzmqNvpf3NY/+MHDAS759Wo0gd2WQeXYt5AAAQjzcrTVC6SKCuYgoCQ==}
+
+  '@types/which@2.0.2':
+    resolution: {integrity: sha512-113D3mDkZDjo+EeUEHCFy0qniNc1ZpecGiAU7WSo7YDoSzolZIQKpYFHrPpjkB2nuyahcKfrmLXeQlh7gqJYdw==}
 
   '@typescript/typescript-aix-ppc64@7.1.2':
     resolution: {integrity: sha512-YsNgZa+GznqU44qLeZgixR7cwSCJO9WHuI0bf7CtPV8Z1knfzy5kIU/I+P5b4BLtNNLyz6OAbDHLzCFN+jJLpg==}
@@ -3348,6 +3372,10 @@ snapshots:
       '@types/deep-eql': 4.0.2
       assertion-error: 2.0.1
 
+  '@types/cross-spawn@6.0.6':
+    dependencies:
+      '@types/node': 20.19.25
+
   '@types/debug@4.1.13':
     dependencies:
       '@types/ms': 2.1.0
@@ -3363,6 +3391,8 @@ snapshots:
   '@types/node@20.19.25':
     dependencies:
       undici-types: 6.21.0
+
+  '@types/which@2.0.2': {}
 
   '@typescript/typescript-aix-ppc64@7.1.2':
     optional: true

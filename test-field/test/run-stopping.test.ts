@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Publisher } from "@moqtap/peers";
 import { expect, onTestFinished, test } from "vitest";
 import { BIN } from "../../packages/cli/test/command.js";
@@ -60,6 +61,14 @@ test.each([
   const { ended } = await start(["--until", until, "--timeout", "8s"], HUNG_PLAYER, scenario);
   expect((await ended).status).toBe(status);
   expect(report()).toMatchObject({ endedBy: "timeout", reasons: [reason], rules: [{ fired: 1 }] });
+});
+
+test("npm, which on Windows is a script, starts, and what it has started is stopped with it", async () => {
+  const player = JSON.stringify(pathToFileURL(HUNG_PLAYER[1]));
+  writeFileSync(join(scratch, "player.mjs"), `${LINGER} await import(${player}).catch(() => {});`);
+  writeFileSync(join(scratch, "package.json"), JSON.stringify({ scripts: { test: "node player.mjs 99 0" } }));
+  const { ended } = await start(["--until", "decided"], ["npm", "--no-update-notifier", "test"]);
+  expect(await ended).toMatchObject({ status: 0, output: NO_SURVIVOR });
 });
 
 test("an empty command is wrong usage", async () => {
