@@ -21,6 +21,9 @@ export type Explanation =
   | { readonly ok: false; readonly error: string; readonly field?: string; readonly offset?: number };
 
 const UNLIMITED = Number.MAX_SAFE_INTEGER;
+/** Each takes some hundred times its size on the wire to explain. */
+const MAX_UNITS = 100_000;
+const TOO_MANY: Explanation = { ok: false, error: `an input may have up to ${MAX_UNITS} messages or objects` };
 
 function failure({ message, field, offset }: DecodeError): Explanation {
   return { ok: false, error: message, field, offset };
@@ -40,7 +43,7 @@ function decodeControl(codec: Codec, bytes: Uint8Array): Explanation {
   for (let frame = framer.next(); frame; frame = framer.next()) {
     if (frame.kind !== "message") return failure(frame.error);
     if (frame.violation) return failure(frame.violation);
-    messages.push(frame.message);
+    if (messages.push(frame.message) > MAX_UNITS) return TOO_MANY;
   }
   const unfinished = framer.unfinished();
   return unfinished ? failure(unfinished) : { ok: true, messages };
@@ -63,6 +66,7 @@ function decodeStream(codec: Codec, bytes: Uint8Array, settings: DecodeSettings)
     if (frame.violation) return failure(frame.violation);
     if (frame.kind === "header") header = frame.header;
     else objects.push(plainObject(frame.object, frame.bytes.subarray(frame.headerLength)));
+    if (objects.length > MAX_UNITS) return TOO_MANY;
   }
   const unfinished = framer.unfinished();
   return unfinished ? failure(unfinished) : { ok: true, header, objects };

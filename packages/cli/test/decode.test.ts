@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { parseHex } from "../src/hex.js";
+import { parseHex } from "../src/pasted/hex.js";
 import { BIN, moqtap } from "./command.js";
 
 const decode = (draft, as, args, input) => moqtap(["decode", "--draft", draft, "--as", as, "--json", ...args], input);
@@ -60,6 +60,27 @@ test("it ends when its reader has gone, though its input goes on", async ({ onTe
   child.stdout.destroy();
   child.stdin.write("0a 01 05\n");
   expect(await once(child, "exit")).toEqual([0, null]);
+});
+
+test("a dump's offset is not data, and what stood before the bytes is named", () => {
+  const input = "0000  00 01 05 02 80 61 62 63\nDEBUG datagram: 00 01 05 02 80 61 62 63\n";
+  const { json, stderr } = decode("14", "datagram", [], input);
+  const objects = [{ trackAlias: "1", groupId: "5", objectId: "2", payload: "616263" }];
+  expect(json()).toMatchObject([{ objects }, { objects }]);
+  expect(stderr).toBe("moqtap: reading the bytes after DEBUG datagram:\n");
+});
+
+test.each(
+  [
+    ["stream", `10 01 05 80 ${"0001aa".repeat(1_000_000)}`, "up to 100000 messages or objects"],
+    ["control", "0a000105".repeat(750_000), "up to 100000 messages or objects"],
+    ["datagram", "00".repeat(9_000_000), "up to 16777216 characters"],
+  ].map(([as, input, limit]) => ({ as, input, limit })),
+)("a huge $as input is refused at its limit, and the next is read", ({ as, input, limit }) => {
+  expect(decode("14", as, [], `${input}\nzz`).json()).toMatchObject([
+    { ok: false, error: expect.stringContaining(limit) },
+    { ok: false, error: expect.stringContaining("not a hex digit") },
+  ]);
 });
 
 test("what the proxy would tolerate is still a violation here", () => {

@@ -1,12 +1,12 @@
-import { createInterface } from "node:readline";
 import { messageOf, toJson } from "@moqtap/proxy/internal";
 import type { Codec, GroupOrder } from "@moqtap/wire";
 import { type Command, Option } from "commander";
 import { type Explanation, explain, type InputKind } from "../decoding.js";
 import { parseDraft, requireCodec } from "../drafts.js";
 import { EXIT } from "../exit-codes.js";
-import { parseHex } from "../hex.js";
 import { colors, formatFields, formatValue, printable } from "../output/text.js";
+import { type Pasted, parsePasted } from "../pasted/bytes.js";
+import { inputsOf } from "../pasted/inputs.js";
 
 interface Flags {
   readonly draft?: number;
@@ -22,7 +22,7 @@ export function addDecodeCommand(program: Command): void {
   program
     .command("decode")
     .description("explain bytes, and reject what the draft calls a violation")
-    .argument("[hex...]", "the bytes; with none, one input per line of standard input")
+    .argument("[hex...]", "hex, a dump, a list or a bytes literal; with none, they are read from standard input")
     .requiredOption("--draft <n>", "the draft to read them as", parseDraft)
     .addOption(
       new Option("--as <kind>", "what they are").choices(["control", "stream", "datagram"]).makeOptionMandatory(),
@@ -39,33 +39,37 @@ export function addDecodeCommand(program: Command): void {
 
 async function decode(hex: readonly string[], flags: Flags): Promise<void> {
   const codec = await requireCodec(flags.draft);
-  const inputs = hex.length > 0 ? [hex.join(" ")] : inputLines();
+  const inputs = hex.length > 0 ? [hex.join(" ")] : inputsOf(standardInput());
   for await (const input of inputs) {
-    if (hex.length === 0 && input.trim() === "") continue;
     const explanation = explainHex(codec, input, flags);
     if (!explanation.ok) process.exitCode = EXIT.failed;
     console.log(flags.json ? toJson(explanation) : format(explanation));
   }
 }
 
-/** They end early once nobody reads the answers, since the input may be endless. */
-function inputLines(): AsyncIterable<string> {
-  const lines = createInterface({ input: process.stdin, crlfDelay: Infinity });
+/** It ends early once nobody reads the answers, since it may be endless. */
+async function* standardInput(): AsyncGenerator<string> {
+  let isUnread = false;
   process.stdout.once("error", () => {
-    lines.close();
+    isUnread = true;
     process.stdin.destroy();
   });
-  return lines;
+  try {
+    yield* process.stdin.setEncoding("utf8");
+  } catch (error) {
+    if (!isUnread) throw error;
+  }
 }
 
 function explainHex(codec: Codec, text: string, { as, groupOrder, markerPayloadLength }: Flags): Explanation {
-  let bytes: Uint8Array;
+  let pasted: Pasted;
   try {
-    bytes = parseHex(text);
+    pasted = parsePasted(text);
   } catch (error) {
     return { ok: false, error: messageOf(error) };
   }
-  return explain(codec, as, bytes, { groupOrder, markerHasPayloadLength: markerPayloadLength });
+  if (pasted.skipped) console.error(`moqtap: reading the bytes after ${printable(pasted.skipped)}`);
+  return explain(codec, as, pasted.bytes, { groupOrder, markerHasPayloadLength: markerPayloadLength });
 }
 
 function format(explanation: Explanation): string {
