@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Recording } from "@moqtap/proxy/internal/recording";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { describeUnless, exchange, meet, relayCertificate, rig, scratch, startRelay } from "./support/rig.js";
 import { HOSTILE_NAME, moqtap, route, VERSION_1, watched } from "./support/watching.js";
 
@@ -66,13 +66,9 @@ describe("recording", () => {
   });
 
   describeUnless(!existsSync("/dev/full") && "there is no /dev/full", "on a full disk", () => {
-    test("it is reported once, and traffic goes on", async () => {
-      const report = vi.spyOn(console, "error").mockImplementation(() => {});
-      onTestFinished(() => report.mockRestore());
-      const { deliver, proxy } = await watched({ record: { path: "/dev/full", overwrite: true } });
-      expect(await deliver(0)).toEqual([0, 1, 2, 3]);
-      await proxy.close();
-      expect(report.mock.calls).toEqual([[expect.stringMatching(/recording \/dev\/full stops here.*ENOSPC/)]]);
+    test("the proxy does not start", async () => {
+      const started = watched({ record: { path: "/dev/full", overwrite: true } });
+      await expect(started).rejects.toThrow("Cannot write /dev/full: ENOSPC");
     });
   });
 });

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { messageOf, OptionError } from "@moqtap/proxy/internal";
+import { messageOf, OptionError, withoutSecrets } from "@moqtap/proxy/internal";
 import { Command, CommanderError } from "commander";
 import { addCapabilitiesCommand } from "./commands/capabilities.js";
 import { addCheckCommand } from "./commands/check.js";
@@ -11,17 +11,24 @@ import { addProxyCommand } from "./commands/proxy.js";
 import { addRunCommand } from "./commands/run.js";
 import { addScenariosCommand } from "./commands/scenarios.js";
 import { addViewCommand } from "./commands/view.js";
-import { EXIT } from "./exit-codes.js";
+import { EXIT, lostOutput } from "./exit-codes.js";
 import { printable } from "./output/text.js";
 
 const HOOK_GRACE_MS = 1000;
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
 
+/** A message may repeat an argument that was in the wrong place, and that may be the relay's URL. */
+function hideUrls(message: string): string {
+  const urls = process.argv.flatMap((word) => /[a-z]+:\/\/.*/is.exec(word) ?? []).sort((a, b) => b.length - a.length);
+  return urls.reduce((text, url) => text.replaceAll(url, () => withoutSecrets(url)), message);
+}
+
 const program = new Command("moqtap")
   .description("A proxy for Media over QUIC that decodes any draft and injects exact faults.")
   .version(version)
   .exitOverride()
+  .configureOutput({ outputError: (message, write) => write(hideUrls(message)) })
   .showHelpAfterError("Add --help to see the options.");
 
 addDemoCommand(program);
@@ -37,9 +44,7 @@ addExportCommand(program);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code === "EPIPE") return;
-  console.error(`moqtap: cannot write to standard output: ${error.message}`);
-  process.exitCode = EXIT.failed;
+  if (error.code !== "EPIPE") lostOutput(`cannot write to standard output: ${error.message}`);
 });
 
 try {
@@ -48,7 +53,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
   } else {
-    console.error(`moqtap: ${messageOf(error).split("\n").map(printable).join("\n")}`);
+    console.error(`moqtap: ${hideUrls(messageOf(error)).split("\n").map(printable).join("\n")}`);
     process.exitCode = error instanceof OptionError ? EXIT.usage : EXIT.failed;
   }
 }

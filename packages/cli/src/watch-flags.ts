@@ -3,6 +3,7 @@
 import type { ProxyOptions } from "@moqtap/proxy";
 import { OptionError, parseListen } from "@moqtap/proxy/internal";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { lostOutput } from "./exit-codes.js";
 
 interface UiAddress {
   readonly host?: string;
@@ -48,6 +49,6 @@ export function watchOptionsOf(flags: WatchFlags): Pick<ProxyOptions, "ui" | "re
   if (allowedHosts && !ui) throw new OptionError("--ui-allow-host needs --ui.");
   return {
     ui: ui && { ...(ui !== true && ui), token, allowedHosts },
-    record: record === undefined ? undefined : { path: record, overwrite },
+    record: record === undefined ? undefined : { path: record, overwrite, onFailure: lostOutput },
   };
 }

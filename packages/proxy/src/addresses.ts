@@ -1,5 +1,7 @@
-import { isIPv6 } from "node:net";
+import { lookup } from "node:dns/promises";
+import { isIPv4, isIPv6, SocketAddress } from "node:net";
 import type { ConnectionKind } from "@moqtap/engine";
+import { hideSecretsInUrl } from "@moqtap/engine/internal";
 import { OptionError } from "./errors.js";
 
 export interface Address {
@@ -39,12 +41,12 @@ export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }
 
-/** Leaves out the query, the fragment and any password, of a URL that may not parse. */
-function withoutSecrets(url: string): string {
+/** Leaves out the query, the fragment, any password and any token in the path, of a URL that may not parse. */
+export function withoutSecrets(url: string): string {
   const [, scheme = "", rest = ""] = /^(\s*[a-z][a-z0-9+.-]*:\/\/)?(.*)$/is.exec(url) ?? [];
   // With an "@" after a "?", either side of it could be the secret.
   const end = rest.search(/[?#]|$/);
-  return scheme + rest.slice(rest.lastIndexOf("@") + 1, end);
+  return hideSecretsInUrl(scheme + rest.slice(rest.lastIndexOf("@") + 1, end));
 }
 
 export function parseUpstream(text: string): Upstream {
@@ -68,6 +70,29 @@ export function parseUpstream(text: string): Upstream {
   };
 }
 
+/** Whether an IP address, in its usual form, is one that only this machine can reach. */
+export function isLoopbackAddress(address: string): boolean {
+  const plain = address.replace(/^::ffff:/, "");
+  return address === "::1" || (isIPv4(plain) && plain.startsWith("127."));
+}
+
+/** A host to listen on, in its usual form. The system would read a slip such as "0" as an address: every interface. */
+export function listenHost(host: string): string {
+  if (isIPv6(host)) return host.includes("%") ? host : new SocketAddress({ address: host, family: "ipv6" }).address;
+  // No host name ends in a number.
+  if (isIPv4(host) || !/^$|[:\s]|(^|\.)(\d+|0x[\da-f]*)\.?$/i.test(host.normalize("NFKC"))) return host;
+  throw new OptionError(
+    `Cannot listen on ${JSON.stringify(host)}: it is neither a host name nor a whole IP address. ` +
+      "Use 127.0.0.1 for this machine alone, or 0.0.0.0 for every interface.",
+  );
+}
+
+/** Where a listener is, if other machines can connect to it. */
+export async function exposedAddress(address: Address): Promise<string | undefined> {
+  const found = await lookup(address.host, { all: true }).catch(() => undefined);
+  return found?.every((each) => isLoopbackAddress(each.address)) ? undefined : formatAddress(address);
+}
+
 export function parseListen(text: string): Address {
   const [, host, port] = /^(\[[^\]]+\]|[^:\s/]+):(\d{1,5})$/.exec(String(text).trim()) ?? [];
   if (!host || Number(port) > 65_535) {
@@ -75,7 +100,7 @@ export function parseListen(text: string): Address {
       `Cannot listen on ${JSON.stringify(text)}. Use HOST:PORT, such as 127.0.0.1:4443 or [::1]:4443; port 0 picks a free one.`,
     );
   }
-  return { host: withoutBrackets(host), port: Number(port) };
+  return { host: listenHost(withoutBrackets(host)), port: Number(port) };
 }
 
 /** Refuses to listen where the relay is said to be: the proxy would take its port, and then dial itself. */

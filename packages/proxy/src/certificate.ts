@@ -3,6 +3,7 @@ import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises"
 import { isIP } from "node:net";
 import { join } from "node:path";
 import envPaths from "env-paths";
+import { OptionError } from "./errors.js";
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -141,6 +142,6 @@ export async function keptCertificate(): Promise<Certificate> {
     const { code, syscall } = cause as NodeJS.ErrnoException;
     if (syscall === undefined) throw cause;
     const mend = "set MOQTAP_CACHE_DIR to a writable directory";
-    throw new Error(`Cannot keep a certificate in ${directory} (${code}); ${mend}`, { cause });
+    throw new OptionError(`Cannot keep a certificate in ${directory} (${code}); ${mend}`, { cause });
   }
 }

@@ -5,6 +5,7 @@ import type { Outcome } from "../demo/faults.js";
 import { parseDraft, requireCodec } from "../drafts.js";
 import { EXIT } from "../exit-codes.js";
 import { interrupted } from "../interrupt.js";
+import { exposureOf, warnOfExposure } from "../output/listening.js";
 import { colors, formatTable } from "../output/text.js";
 import { transportOption } from "../proxy-flags.js";
 import { addWatchFlags, type WatchFlags, watchOptionsOf } from "../watch-flags.js";
@@ -30,12 +31,14 @@ async function runLiveDemo(flags: Flags): Promise<void> {
   const stage = await startLiveDemo(draft, flags.transport, watchOptionsOf(flags));
   const stop = interrupted();
   const { port, url, certificateHash, uiUrl } = stage.proxy;
+  const exposed = await exposureOf(stage.proxy, flags);
   if (flags.json) {
-    console.log(toJson({ type: "Listening", port, url, certificateHash, uiUrl }));
+    console.log(toJson({ type: "Listening", port, url, certificateHash, uiUrl, exposed }));
   } else {
     console.log(`A publisher sends video and audio through the proxy at ${url}: draft ${draft}, ${stage.carrier}.`);
     console.log(`Open ${uiUrl} to watch, and to switch faults on and off. Ctrl-C ends.`);
   }
+  warnOfExposure(exposed);
   await stop;
   await stage.close();
 }

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { extname } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { messageOf, OptionError } from "@moqtap/proxy/internal";
+import { cannotWrite, createFile, OptionError } from "@moqtap/proxy/internal";
 import { type Command, Option } from "commander";
 import { printable } from "../output/text.js";
 
@@ -28,7 +28,7 @@ function isSameFile(first: string, second: string): boolean {
 }
 
 async function exportRecording(file: string, flags: Flags): Promise<void> {
-  const { createFile, Recording, recordingPage, recordingQlog } = await import("@moqtap/proxy/internal/recording");
+  const { Recording, recordingPage, recordingQlog } = await import("@moqtap/proxy/internal/recording");
   const format = flags.format ?? (extname(flags.output ?? "").toLowerCase() === ".qlog" ? "qlog" : "html");
   const output = flags.output ?? `${file.slice(0, file.length - extname(file).length)}.${format}`;
   const recording = await Recording.open(file);
@@ -38,7 +38,7 @@ async function exportRecording(file: string, flags: Flags): Promise<void> {
   const pieces = page ? [page.html] : recordingQlog(recording);
   const destination = output === "-" ? process.stdout : (await createFile(output, flags.overwrite)).createWriteStream();
   await pipeline(pieces, destination).catch((cause) => {
-    if (cause.code !== "EPIPE") throw new Error(`Cannot finish ${output}: ${messageOf(cause)}`, { cause });
+    if (cause.code !== "EPIPE") throw cause instanceof OptionError ? cause : cannotWrite(output, cause);
   });
   for (const warning of page?.warnings ?? recording.warnings()) console.error(`moqtap: warning: ${warning}`);
   if (output !== "-") console.log(`Wrote ${printable(output)}`);

@@ -1,8 +1,8 @@
 import { type ProxyOptions, startProxy } from "@moqtap/proxy";
-import { toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
 import { interrupted } from "../interrupt.js";
 import { type EventPrinter, eventPrinter } from "../output/event-printer.js";
+import { announce } from "../output/listening.js";
 import { printable } from "../output/text.js";
 import { addProxyFlags, type ProxyFlags, proxyOptionsOf } from "../proxy-flags.js";
 
@@ -29,13 +29,7 @@ async function runProxy(flags: ProxyFlags): Promise<void> {
   const printer = flags.quiet ? undefined : eventPrinter(flags.json === true);
   const proxy = await startProxy({ ...(await proxyOptionsOf(flags)), onEvent: observerOf(flags, printer) });
   const stop = interrupted();
-  const { port, url, certificateHash, uiUrl } = proxy;
-  console.log(
-    flags.json
-      ? toJson({ type: "Listening", port, url, certificateHash, uiUrl })
-      : `Listening on ${url} (${proxy.transport} transport), certificate SHA-256 ${certificateHash}`,
-  );
-  if (uiUrl && !flags.json) console.log(`The live page and the control API are at ${uiUrl}`);
+  await announce(proxy, flags, ` (${proxy.transport} transport), certificate SHA-256 ${proxy.certificateHash}`);
 
   await stop;
   await proxy.close();

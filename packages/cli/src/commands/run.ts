@@ -1,14 +1,15 @@
-import { writeFile } from "node:fs/promises";
 import type { RunningProxy } from "@moqtap/proxy";
 import { asOptionError, launchProxy, OptionError, toJson } from "@moqtap/proxy/internal";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { type Command, Option } from "commander";
-import { EXIT } from "../exit-codes.js";
+import { EXIT, isOutputWhole } from "../exit-codes.js";
 import { interrupted } from "../interrupt.js";
 import { eventPrinter } from "../output/event-printer.js";
+import { announce } from "../output/listening.js";
 import { addProxyFlags, type ProxyFlags, proxyOptionsOf } from "../proxy-flags.js";
 import { ClientCommand } from "../run/client-command.js";
-import { junitOf, prepareReportFile, type RunReport, summaryOf } from "../run/reports.js";
+import { prepareReportFile, writeReportFile } from "../run/report-file.js";
+import { junitOf, type RunReport, summaryOf } from "../run/reports.js";
 import { cutShort, type Result, supervise } from "../run/supervise.js";
 import { waitForUpstream } from "../run/wait-upstream.js";
 
@@ -25,6 +26,7 @@ interface Plan {
   readonly words: readonly string[];
   readonly timeoutMs: number | undefined;
   readonly waitMs: number | undefined;
+  readonly stop: AbortController;
 }
 
 const EXIT_OF_OUTCOME = { pass: EXIT.done, fail: EXIT.failed, inconclusive: EXIT.inconclusive };
@@ -48,7 +50,8 @@ export function addRunCommand(program: Command): void {
     .addOption(new Option("--wait-upstream [duration]", "wait for the relay to answer first").preset("30s"))
     .option("--junit <file>", "write the result as JUnit XML")
     .option("--report <file>", "write the result as JSON")
-    .action(runScenario);
+    // Exit code 1 is for a failed test, and a run that could not be made is none.
+    .action((given: string[], flags: RunFlags) => asOptionError(() => runScenario(given, flags)));
 }
 
 /** The proxy's address, with the upstream's path and query exactly as they were given. */
@@ -59,10 +62,8 @@ function clientUrl(proxy: RunningProxy, upstream: string): string {
 async function conduct(
   proxy: RunningProxy,
   run: ScenarioRun,
-  { flags, words, timeoutMs, waitMs }: Plan,
+  { flags, words, timeoutMs, waitMs, stop }: Plan,
 ): Promise<Result> {
-  const stop = new AbortController();
-  void interrupted().then(() => stop.abort());
   if (waitMs !== undefined) {
     if (!(await waitForUpstream(flags.upstream, flags.upstreamTransport ?? flags.transport, waitMs, stop.signal))) {
       const reason = stop.signal.aborted ? "the run was interrupted" : `the relay did not answer within ${waitMs} ms`;
@@ -103,19 +104,22 @@ async function runScenario(given: string[], flags: RunFlags): Promise<void> {
     scenario,
     onEvent: printer?.onEvent,
   });
-  const { port, url, certificateHash } = proxy;
-  const uiUrl = flags.ui && proxy.uiUrl;
-  console.log(flags.json ? toJson({ type: "Listening", port, url, certificateHash, uiUrl }) : `Listening on ${url}`);
-  if (uiUrl && !flags.json) console.log(`The live page and the control API are at ${uiUrl}`);
+  const stop = new AbortController();
+  void interrupted().then(() => stop.abort());
+  await announce(proxy, flags);
 
   const startedAt = performance.now();
-  const plan = { flags, words, timeoutMs, waitMs };
+  const plan = { flags, words, timeoutMs, waitMs, stop };
   const result = await conduct(proxy, control?.run as ScenarioRun, plan).finally(() => proxy.close());
   printer?.finish();
 
   const report: RunReport = { type: "Verdict", scenario, durationMs: performance.now() - startedAt, ...result };
+  if (flags.report !== undefined) await writeReportFile(flags.report, `${toJson(report)}\n`);
+  if (flags.junit !== undefined) await writeReportFile(flags.junit, await junitOf(report));
+  if (!isOutputWhole()) {
+    const verdict = [report.outcome, ...report.reasons].join("; ");
+    throw new OptionError(`The run's output is incomplete. Its verdict would have been: ${verdict}`);
+  }
   console.log(flags.json ? toJson(report) : summaryOf(report));
-  if (flags.report !== undefined) await writeFile(flags.report, `${toJson(report)}\n`);
-  if (flags.junit !== undefined) await writeFile(flags.junit, await junitOf(report));
   process.exitCode = EXIT_OF_OUTCOME[report.outcome];
 }

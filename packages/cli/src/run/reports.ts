@@ -1,9 +1,6 @@
 // A run's result for a person, for a CI server, and for a program.
 
-import { mkdir, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
 import type { Verdict } from "@moqtap/proxy";
-import { messageOf, OptionError } from "@moqtap/proxy/internal";
 import { colors, formatTable, printable } from "../output/text.js";
 import type { Exit } from "./client-command.js";
 
@@ -67,15 +64,4 @@ export async function junitOf(report: RunReport): Promise<string> {
     else element.ele(each.outcome === "fail" ? "failure" : "error", { type: each.outcome, message }, message);
   }
   return `${root.end({ pretty: true })}\n`;
-}
-
-/** Empties the file before the run, so that a bad path is found early and no old result outlives a crash. */
-export async function prepareReportFile(path: string | undefined): Promise<void> {
-  if (path === undefined) return;
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, "");
-  } catch (cause) {
-    throw new OptionError(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
-  }
 }

@@ -3,8 +3,8 @@
 
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { isIP, isIPv4 } from "node:net";
-import { withoutBrackets } from "../addresses.js";
+import { isIP } from "node:net";
+import { isLoopbackAddress, listenHost, withoutBrackets } from "../addresses.js";
 import { OptionError } from "../errors.js";
 import { HttpError } from "./http-error.js";
 
@@ -20,7 +20,7 @@ export interface UiOptions {
 }
 
 function isLoopback(host: string): boolean {
-  return host === "localhost" || host === "::1" || (isIPv4(host) && host.startsWith("127."));
+  return host === "localhost" || isLoopbackAddress(host);
 }
 
 /** A host without its port or brackets. */
@@ -40,7 +40,7 @@ export class Access {
 
   /** Throws an error that names a bad option. */
   constructor({ host = "127.0.0.1", port = 0, token, allowedHosts = [] }: UiOptions) {
-    this.host = host.toLowerCase();
+    this.host = listenHost(host.toLowerCase());
     this.port = port;
     this.#token = token || undefined;
     this.#names = [host, ...allowedHosts].map(nameOf);

@@ -2,6 +2,5 @@
 
 export { servePage } from "../api/server.js";
 export { recordingPage } from "./html.js";
-export { createFile } from "./new-file.js";
 export { recordingQlog } from "./qlog.js";
 export { Recording } from "./reader.js";
