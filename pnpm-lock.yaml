@@ -995,6 +995,9 @@ importers:
 
   tools/interop:
     devDependencies:
+      '@moq/net':
+        specifier: 0.3.4
+        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
       '@moqtap/draft-07':
         specifier: workspace:^
         version: link:../../packages/draft-07
@@ -1049,6 +1052,15 @@ importers:
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../../packages/proxy
+      '@zod/mini':
+        specifier: 4.6.5
+        version: 4.6.5(zod@4.6.7)
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
 
   tools/packaging:
     devDependencies:

@@ -39,6 +39,6 @@ def main(**roles: Callable[[argparse.Namespace], Awaitable[None]]) -> None:
         parser.add_argument(f"--{flag}", required=True)
     args = parser.parse_args()
     while job := sys.stdin.readline():
-        args.url, args.namespace = job.split()
+        args.url, args.namespace, _hash = job.split()
         asyncio.run(roles[args.role](args))
         say("done")

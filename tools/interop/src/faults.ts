@@ -24,8 +24,8 @@ export class Faults {
 
   constructor({ client, carriage }: Pairing) {
     this.carriage = carriage;
-    // moq-rs shows no object IDs, so there the drop must leave no gap.
-    this.dropped = client === "moq-rs" ? "1.3" : "1.0";
+    // moq-rs and @moq/net show no object IDs, so there the drop must leave no gap.
+    this.dropped = client === "moq-rs" || client === "firefox" ? "1.3" : "1.0";
   }
 
   get expected(): string[] {

@@ -1,7 +1,8 @@
-// Every program in peers/ takes the flags below and a role: serve, publish or subscribe. A line "URL NAMESPACE" on its
-// input starts a job, and it prints "ready" once it listens or has a session. A subscriber prints
-// "object GROUP.OBJECT=PAYLOAD" for each object. An empty line ends a client's job. It then exits, or prints "done" and
-// takes another, since Python is slow to start. The track has 3 groups of 4 objects, with payloads such as "g2o0".
+// Every MoQT peer takes --draft, --carriage, --identity and a role: serve, publish or subscribe. A line
+// "URL NAMESPACE HASH" on its input starts a job, and it prints "ready" once it listens or has a session. A subscriber
+// prints "object GROUP.OBJECT=PAYLOAD" for each object. An empty line ends a client's job. It then exits, or prints
+// "done" and takes another, since some are slow to start. The track has 3 groups of 4 objects, with payloads such as
+// "g2o0".
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
@@ -9,8 +10,8 @@ import { createInterface } from "node:readline";
 
 const END_MS = 5_000;
 
-export type Role = "serve" | "publish" | "subscribe";
-export type Flags = Readonly<Record<"draft" | "carriage" | "identity", string>>;
+export type Role = "serve" | "publish" | "subscribe" | "dial";
+export type Flags = Readonly<Record<string, string>>;
 
 /** A peer's process. Its fields describe the latest job. */
 export class Peer {
@@ -49,24 +50,31 @@ export class Peer {
     return holds();
   }
 
-  begin(url: string, namespace: string): void {
+  begin(url: string, namespace: string, certificateHash: string): void {
     this.objects.length = 0;
     this.output.length = 0;
     this.ready = false;
     this.done = false;
-    this.child.stdin.write(`${url} ${namespace}\n`);
+    this.tell(`${url} ${namespace} ${certificateHash}`);
+  }
+
+  tell(line: string): void {
+    this.child.stdin.write(`${line}\n`);
   }
 
   async end(): Promise<void> {
     if (this.done) return;
-    this.child.stdin.write("\n");
+    this.tell("");
     if (!(await this.until(() => this.done, END_MS))) await this.kill();
     this.done = true;
   }
 
   async kill(): Promise<void> {
-    this.child.kill("SIGKILL");
-    await this.until(() => this.exited, END_MS);
+    // The first signal lets a peer end a browser that it started.
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      this.child.kill(signal);
+      await this.until(() => this.exited, END_MS);
+    }
   }
 
   private read(line: string): void {

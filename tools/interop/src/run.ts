@@ -52,9 +52,10 @@ export async function runCell(stage: Stage, scheme: Scheme, mode: Mode): Promise
   const peers: Peer[] = [];
   const start = (role: Role): Peer => {
     const peer = stage.client(role);
+    const hash = proxy?.certificateHash ?? stage.certificateHash;
     // aiomoqt's client cannot send datagrams over WebTransport.
     const own = role === "publish" && pairing.carriage === "datagrams" ? "moqt" : scheme;
-    peer.begin(`${own}://127.0.0.1:${proxy?.port ?? stage.port}/`, `${scheme}-${mode}`);
+    peer.begin(`${own}://127.0.0.1:${proxy?.port ?? stage.port}/`, `${scheme}-${mode}`, hash);
     peers.unshift(peer);
     return peer;
   };

@@ -1,9 +1,9 @@
-import { MODES, type Mode, nameOf, type Pairing, type Scheme } from "./pairings.js";
+import { MODES, type Mode, nameOf, type Pairing, SCHEMES, type Scheme } from "./pairings.js";
 import type { Outcome } from "./verdict.js";
+import { CHECKS } from "./webtransport/checks.js";
+import { type Column, nameOfPair, ROUTES } from "./webtransport/pairs.js";
 
 const KIND_NAMES: Readonly<Record<Scheme, string>> = { moqt: "QUIC", https: "WT" };
-
-export const SCHEMES: readonly Scheme[] = ["moqt", "https"];
 
 export interface Cell extends Outcome {
   readonly scheme: Scheme;
@@ -12,6 +12,30 @@ export interface Cell extends Outcome {
 
 export type Row = { readonly pairing: Pairing } & ({ readonly cells: readonly Cell[] } | { readonly skipped: string });
 
+/** Words each cell, and keeps the notes that they point to. */
+class Verdicts {
+  readonly notes: string[] = [];
+  /** 1 for a failure, else 3 for something skipped, else 0. */
+  exitCode = 0;
+
+  skipped(why: string): string {
+    this.exitCode ||= 3;
+    return this.noted("skipped", why);
+  }
+
+  of(outcome: Outcome | undefined, name: string): string {
+    if (!outcome) return "-";
+    if (!outcome.failure) return outcome.remark ? this.noted("ok", outcome.remark) : "ok";
+    this.exitCode = 1;
+    return this.noted("FAILED", `${name}: ${outcome.failure}`);
+  }
+
+  private noted(verdict: string, note: string): string {
+    if (!this.notes.includes(note)) this.notes.push(note);
+    return `${verdict} (${this.notes.indexOf(note) + 1})`;
+  }
+}
+
 function markdown(lines: readonly (readonly string[])[]): string {
   const [header = []] = lines;
   const widths = header.map((_, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
@@ -19,29 +43,42 @@ function markdown(lines: readonly (readonly string[])[]): string {
   return ruled.map((line) => `| ${line.map((text, at) => text.padEnd(widths[at] ?? 0)).join(" | ")} |`).join("\n");
 }
 
-/** The table with its notes. The exit code is 1 for a failure, else 3 for a skipped row, else 0. */
-export function report(rows: readonly Row[]): { text: string; exitCode: number } {
+function moqtTable(rows: readonly Row[], verdicts: Verdicts): string {
   const columns = SCHEMES.flatMap((scheme) => MODES.map((mode) => ({ scheme, mode })));
-  const notes: string[] = [];
-  const noted = (verdict: string, note: string): string => {
-    if (!notes.includes(note)) notes.push(note);
-    return `${verdict} (${notes.indexOf(note) + 1})`;
-  };
-  const verdictOf = (row: Row, scheme: Scheme, mode: Mode): string => {
-    if ("skipped" in row) return noted("skipped", row.skipped);
-    const cell = row.cells.find((each) => each.scheme === scheme && each.mode === mode);
-    if (!cell) return "-";
-    if (cell.failure) return noted("FAILED", `${nameOf(row.pairing)}: ${cell.failure}`);
-    return cell.remark ? noted("ok", cell.remark) : "ok";
-  };
-
-  const header = ["Client", "Server", "Draft", "Carriage"];
   const body = rows.map((row) => {
     const { client, server, draft, carriage } = row.pairing;
-    return [client, server, `${draft}`, carriage, ...columns.map(({ scheme, mode }) => verdictOf(row, scheme, mode))];
+    const cells = columns.map(({ scheme, mode }) => {
+      if ("skipped" in row) return verdicts.skipped(row.skipped);
+      const cell = row.cells.find((each) => each.scheme === scheme && each.mode === mode);
+      return verdicts.of(cell, nameOf(row.pairing));
+    });
+    return [client, server, `${draft}`, carriage, ...cells];
   });
-  const table = markdown([[...header, ...columns.map(({ scheme, mode }) => `${KIND_NAMES[scheme]} ${mode}`)], ...body]);
-  const text = [table, "", ...notes.map((note, index) => `${index + 1}. ${note}`)].join("\n");
-  if (rows.some((row) => "cells" in row && row.cells.some((cell) => cell.failure))) return { text, exitCode: 1 };
-  return { text, exitCode: rows.some((row) => "skipped" in row) ? 3 : 0 };
+  const titles = columns.map(({ scheme, mode }) => `${KIND_NAMES[scheme]} ${mode}`);
+  return markdown([["Client", "Server", "Draft", "Carriage", ...titles], ...body]);
+}
+
+function webTransportTable(columns: readonly Column[], verdicts: Verdicts): string {
+  const body = CHECKS.map(({ name }) => {
+    const cells = columns.flatMap((column) =>
+      ROUTES.map((route) => {
+        if ("skipped" in column) return verdicts.skipped(column.skipped);
+        return verdicts.of(column.outcomes.get(`${name} ${route}`), nameOfPair(column.pair));
+      }),
+    );
+    return [name, ...cells];
+  });
+  const titles = columns.flatMap(({ pair }) => ROUTES.map((route) => `${pair.title} ${route}`));
+  return markdown([["Check", ...titles], ...body]);
+}
+
+/** The tables with their notes. */
+export function report(rows: readonly Row[], columns: readonly Column[]): { text: string; exitCode: number } {
+  const verdicts = new Verdicts();
+  const parts = [
+    rows.length > 0 ? moqtTable(rows, verdicts) : "",
+    columns.length > 0 ? webTransportTable(columns, verdicts) : "",
+    verdicts.notes.map((note, index) => `${index + 1}. ${note}`).join("\n"),
+  ];
+  return { text: parts.filter(Boolean).join("\n\n"), exitCode: verdicts.exitCode };
 }

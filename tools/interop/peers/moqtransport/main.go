@@ -142,8 +142,8 @@ func subscribe(target *url.URL) {
 func main() {
 	flag.Parse()
 	role := map[string]func(*url.URL){"serve": serve, "subscribe": subscribe}[flag.Arg(0)]
-	var address string
-	must(fmt.Scanln(&address, &namespace))
+	var address, hash string
+	must(fmt.Scanln(&address, &namespace, &hash))
 	go role(must(url.Parse(address)))
 	fmt.Scanln()
 }

@@ -1,0 +1,133 @@
+// What two WebTransport peers must see of each other. Each check has a session of its own, and throws if it fails.
+
+import type { Endpoint } from "./endpoint.js";
+
+export const OFFER: readonly string[] = ["first", "second"];
+export const CLOSE_CHECK = "a close's code and reason";
+const LARGEST_CODE = 0xffff_ffff;
+const DATAGRAMS = 20;
+/** More credit than this cannot be used up in a short run. */
+const MOST = { bytes: 200e6, streams: 50_000 };
+
+/** What a check needs beyond the W3C API, or of it. `Pair` says who can do what. */
+export type Ability = "acknowledgements" | "reliable-reset" | "credit" | "goaway";
+
+export interface Check {
+  readonly name: string;
+  readonly needs?: Ability;
+  /** The receiver is 25 ms away, so that the proxy has acknowledged what it has not yet passed on. */
+  readonly distant?: boolean;
+  run(sender: Endpoint, receiver: Endpoint): Promise<void>;
+}
+
+async function exceedCredit(sender: Endpoint, receiver: Endpoint): Promise<void> {
+  const credits = [sender, receiver].map((end) => {
+    const credit = end.of("open")[0]?.credit;
+    if (!credit?.bytes || !credit.uni || !credit.bidi) throw new Error(`the ${end.side} was given no initial credit`);
+    return credit;
+  });
+  const [bytes = 0, uni = 0, bidi = 0] = (["bytes", "uni", "bidi"] as const).map((kind) =>
+    Math.ceil(1.25 * Math.max(...credits.map((credit) => credit[kind]))),
+  );
+  if (bytes > MOST.bytes || uni + bidi > MOST.streams)
+    throw new Error(`too much to use up: ${JSON.stringify(credits)}`);
+
+  const size = Math.ceil(bytes / (uni + bidi));
+  for (let index = 0; index < uni + bidi; index++) {
+    sender.tell({ do: "open", bytes: size, bidi: index >= uni }, { do: "finish" });
+  }
+  await receiver.expect({ type: "finished", bytes: size, intact: true }, uni + bidi);
+  await sender.expect({ type: "finished", bytes: size, intact: true }, bidi);
+}
+
+export const CHECKS: readonly Check[] = [
+  {
+    name: "hash, path and subprotocol",
+    run: (sender) => sender.expect({ type: "open", protocol: "second" }),
+  },
+  {
+    name: "unidirectional streams",
+    async run(sender, receiver): Promise<void> {
+      for (let index = 0; index < 10; index++) sender.tell({ do: "open", bytes: 100_000 }, { do: "finish" });
+      await receiver.expect({ type: "finished", bytes: 100_000, intact: true }, 10);
+    },
+  },
+  {
+    name: "a bidirectional stream",
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "open", bytes: 300_000, bidi: true }, { do: "finish" });
+      for (const end of [receiver, sender]) await end.expect({ type: "finished", bytes: 300_000, intact: true });
+    },
+  },
+  {
+    name: "datagrams",
+    async run(sender, receiver): Promise<void> {
+      for (let count = 1; count <= DATAGRAMS; count++) {
+        sender.tell({ do: "datagram", bytes: 1000 });
+        await receiver.expect({ type: "datagram", bytes: 1000, intact: true }, count);
+      }
+    },
+  },
+  {
+    name: "a reset's code",
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "open", bytes: 10 });
+      await receiver.next("started");
+      sender.tell({ do: "reset", code: 77 });
+      await receiver.expect({ type: "reset", code: 77 });
+    },
+  },
+  {
+    name: "a stop's code",
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "open", bytes: 10, bidi: true }, { do: "awaitStop" });
+      await receiver.next("started");
+      receiver.tell({ do: "stop", code: 78 });
+      await sender.expect({ type: "stopped", code: 78 });
+    },
+  },
+  {
+    name: CLOSE_CHECK,
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "close", code: LARGEST_CODE, reason: "going away" });
+      await receiver.expect({ type: "closed", code: LARGEST_CODE, reason: "going away" });
+    },
+  },
+  {
+    name: "data before a close",
+    needs: "acknowledgements",
+    distant: true,
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "open", bytes: 300_000 }, { do: "deliver" }, { do: "close", code: 5, reason: "done" });
+      await receiver.expect({ type: "finished", bytes: 300_000, intact: true });
+    },
+  },
+  {
+    name: "a reset with a reliable prefix",
+    needs: "reliable-reset",
+    distant: true,
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "resetAt", bytes: 60_000, reliable: 50_000, code: 79 });
+      await receiver.expect({ type: "reset", code: 79, intact: true });
+      const bytes = receiver.of("reset")[0]?.bytes ?? 0;
+      if (bytes < 50_000) throw new Error(`the ${receiver.side} had ${bytes} of 50000 reliable bytes`);
+    },
+  },
+  {
+    name: "a reset's code outside the mapping",
+    needs: "reliable-reset",
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "resetAt", bytes: 10, reliable: 10, code: 2, bare: true });
+      await receiver.expect({ type: "reset", code: 2, bare: true });
+    },
+  },
+  { name: "more than the initial credit", needs: "credit", run: exceedCredit },
+  {
+    name: "HTTP/3 GOAWAY",
+    needs: "goaway",
+    async run(sender, receiver): Promise<void> {
+      sender.tell({ do: "goaway" });
+      await receiver.next("draining");
+    },
+  },
+];
