@@ -12,17 +12,32 @@ jobs:
   binding:
     strategy:
       matrix:
-        # The oldest Linux on offer, because the binding needs its glibc or a newer one.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2022]
+        include:
+          # A binding may need the glibc that it was built with, so Linux builds in a container of the oldest supported.
+          - { os: ubuntu-24.04, container: "buildpack-deps:jammy", glibc: "2.35" }
+          - { os: ubuntu-24.04-arm, container: "buildpack-deps:jammy", glibc: "2.35" }
+          - { os: macos-15 }
+          - { os: macos-15-intel }
+          - { os: windows-2022 }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
           node-version: "20.20"
+      - name: Install rustup in the container
+        if: matrix.container
+        run: |
+          curl --proto '=https' --fail --silent --show-error --output "$RUNNER_TEMP/rustup.sh" https://sh.rustup.rs
+          sh "$RUNNER_TEMP/rustup.sh" -y --no-modify-path --profile minimal --default-toolchain stable
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - run: rustup toolchain install stable --profile minimal --no-self-update
       - run: node packages/quic/scripts/build-native.mjs
+      - name: Check the glibc that the binding needs
+        if: matrix.glibc
+        run: .github/check-glibc.sh "${{ matrix.glibc }}" packages/quic/prebuilt/linux-*.node
       - name: Load the binding
         run: node -e "require('./packages/quic/prebuilt/' + process.platform + '-' + process.arch + '.node')"
       - uses: actions/upload-artifact@v4
@@ -34,7 +49,7 @@ jobs:
 
   pack:
     needs: binding
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
