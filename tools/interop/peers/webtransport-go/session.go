@@ -2,11 +2,11 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
+	"time"
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/quicvarint"
@@ -21,7 +21,6 @@ const (
 type sender interface {
 	io.WriteCloser
 	CancelWrite(webtransport.StreamErrorCode)
-	Context() context.Context
 	StreamID() quic.StreamID
 }
 
@@ -195,8 +194,11 @@ func (s *session) obey(o order) (err error) {
 	case "stop":
 		(*s.incoming.Load()).CancelRead(webtransport.StreamErrorCode(o.Code))
 	case "awaitStop":
-		<-s.outgoing.Context().Done()
-		_, err = s.outgoing.Write([]byte{0})
+		// Firefox stops a cancelled stream only when more of it arrives.
+		for err == nil {
+			time.Sleep(50 * time.Millisecond)
+			_, err = s.outgoing.Write([]byte{0})
+		}
 		if details := codeOf(err); details != nil {
 			report(s.name, "stopped", details)
 			return nil

@@ -80,7 +80,7 @@ export const CHECKS: readonly Check[] = [
   {
     name: "a stop's code",
     async run(sender, receiver): Promise<void> {
-      sender.tell({ do: "open", bytes: 10, bidi: true }, { do: "awaitStop" });
+      sender.tell({ do: "open", bytes: 10 }, { do: "awaitStop" });
       await receiver.next("started");
       receiver.tell({ do: "stop", code: 78 });
       await sender.expect({ type: "stopped", code: 78 });
