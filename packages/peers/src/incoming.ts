@@ -4,6 +4,7 @@ import type { ReceiveListener, ReceiveStream } from "@moqtap/engine";
 import type {
   Codec,
   ControlFrame,
+  ControlMessage,
   DecodeError,
   Framer,
   GroupOrder,
@@ -24,7 +25,7 @@ export interface Reception {
 export interface StreamHandlers {
   /** The role of the request that this end opened the stream with. */
   readonly answers?: MessageRole;
-  onMessage(facts: MessageFacts): void;
+  onMessage(facts: MessageFacts, message: ControlMessage): void;
   onEnd(ending: StreamEnding): void;
   groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined;
 }
@@ -127,7 +128,7 @@ export class IncomingStream implements ReceiveListener {
       case "message": {
         const facts = this.to.codec.describe(frame.message, this.handlers.answers);
         this.to.emit({ type: "control", streamId, message: frame.message, facts });
-        this.handlers.onMessage(facts);
+        this.handlers.onMessage(facts, frame.message);
         break;
       }
       case "header": {

@@ -1,6 +1,6 @@
 import { codecFor, defaultDraft, installedDrafts } from "@moqtap/capability";
 import type { Clock, CloseInfo, Connection, ConnectionKind } from "@moqtap/engine";
-import type { Codec, GroupOrder, MessageFacts } from "@moqtap/wire";
+import type { Codec, ControlMessage, GroupOrder, MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, PeerEvent } from "./events.js";
 import { toBytes } from "./inputs.js";
@@ -38,6 +38,13 @@ export function protocolsFor(draft: number, kind: ConnectionKind): string[] {
 
 function draftNamedBy(protocol: string | undefined): number | undefined {
   return installedDrafts().find((draft) => protocolsFor(draft, "webtransport").some((each) => each === protocol));
+}
+
+/** The refusal of a PUBLISH. Later drafts have one error message for all requests, and some of those carry no ID. */
+function uninterested(codec: Codec, requestId: bigint): ControlMessage {
+  const type = codec.messages.has("PUBLISH_ERROR") ? "PUBLISH_ERROR" : "REQUEST_ERROR";
+  const id = codec.messages.get(type)?.fields.includes("requestId") ? { requestId } : {};
+  return codec.buildMessage(type, { ...id, errorCode: "UNINTERESTED", errorReason: "this peer takes no PUBLISH" });
 }
 
 /** What publishers and subscribers share. */
@@ -114,6 +121,9 @@ export abstract class Peer {
       exchange.send({ role: "request-ok", answers: role, requestId, namespace });
     } else if (role === "subscribe" || role === "fetch") {
       exchange.send({ role: "request-error", answers: role, requestId, reason: toBytes("no such track") });
+      exchange.finish();
+    } else if (role === "publish") {
+      exchange.sendMessage(uninterested(this.session.codec, requestId));
       exchange.finish();
     }
   }

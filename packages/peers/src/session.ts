@@ -1,15 +1,16 @@
 // The control plane: SETUP, and requests, whether they share the control stream or have streams of their own.
 
 import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
-import type { Codec, GroupOrder, MessageFacts, MessageIntent, MessageRole } from "@moqtap/wire";
+import type { Codec, ControlMessage, GroupOrder, MessageFacts, MessageIntent, MessageRole } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, StreamKind } from "./events.js";
 import { IncomingStream, type Reception, readDatagram, type StreamHandlers } from "./incoming.js";
 import { keyOf, toBytes } from "./inputs.js";
+import { RequestCredit } from "./request-credit.js";
 
 /** Above data streams, which have priority 0. */
 const CONTROL_PRIORITY = 1;
-const REQUEST_ROLES = new Set(["subscribe", "fetch", "publish-namespace", "subscribe-namespace"]);
+const REQUEST_ROLES = new Set(["subscribe", "fetch", "publish", "publish-namespace", "subscribe-namespace"]);
 const ANSWER_ROLES = new Set(["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"]);
 
 /** One request, from either side, with what follows it. */
@@ -20,6 +21,8 @@ export class Exchange {
   /** The peer cancelled it, or the session closed. */
   onAbort: (error: Error) => void = () => {};
   ended = false;
+  /** What follows a request that has not been sent yet. */
+  backlog: (() => void)[] | undefined;
 
   constructor(
     private readonly session: Session,
@@ -27,7 +30,11 @@ export class Exchange {
   ) {}
 
   send(intent: MessageIntent): void {
-    if (!this.ended) this.session.afterSetup(() => this.session.write(intent, this.stream?.send));
+    if (!this.ended) this.#inTurn(() => this.session.write(intent, this.stream?.send));
+  }
+
+  sendMessage(message: ControlMessage): void {
+    if (!this.ended) this.#inTurn(() => this.session.writeMessage(message, this.stream?.send));
   }
 
   /** Nothing more is sent or heard. */
@@ -41,15 +48,20 @@ export class Exchange {
   /** This side has nothing more to say, and expects nothing more. */
   finish(): void {
     this.abandon();
-    this.session.afterSetup(() => this.stream?.send.finish());
+    this.#inTurn(() => this.stream?.send.finish());
   }
 
   /** Cancels by ending the request's stream, where it has one. */
   cancel(): void {
     this.abandon();
-    this.session.afterSetup(() => {
+    this.#inTurn(() => {
       if (this.stream !== undefined) this.session.cancelStream(this.stream);
     });
+  }
+
+  #inTurn(task: () => void): void {
+    if (this.backlog === undefined) this.session.afterSetup(task);
+    else this.backlog.push(task);
   }
 }
 
@@ -82,6 +94,7 @@ export class Session implements Reception {
   /** What waits for the peer's SETUP. Undefined once that has come. */
   #waiting: (() => void)[] | undefined = [];
   #nextRequestId: bigint;
+  readonly #credit: RequestCredit;
   readonly #ours = new Map<bigint | string, Exchange>();
   readonly #theirs = new Map<bigint | string, Exchange>();
   readonly #incoming = new Map<bigint, IncomingStream>();
@@ -95,6 +108,7 @@ export class Session implements Reception {
     const { controlStreams, requestIds } = codec.traits;
     this.cancelCode = codeNamed(codec.codes.reset, "CANCELLED") ?? 0n;
     this.#nextRequestId = requestIds === "by-parity" && host.role === "server" ? 1n : 0n;
+    this.#credit = new RequestCredit(codec, (message) => this.writeMessage(message));
     connection.listen({
       uniStream: (stream) => this.#onUniStream(stream),
       bidiStream: (stream) =>
@@ -128,10 +142,14 @@ export class Session implements Reception {
   /** Does nothing where the draft has no message for `intent`. */
   write(intent: MessageIntent, stream = this.#control): void {
     const message = this.codec.compose(intent);
-    if (message !== undefined) stream?.write(this.codec.encodeMessage(message));
+    if (message !== undefined) this.writeMessage(message, stream);
   }
 
-  /** Sends a request once SETUP is done. Throws at once if the draft cannot express it. */
+  writeMessage(message: ControlMessage, stream = this.#control): void {
+    stream?.write(this.codec.encodeMessage(message));
+  }
+
+  /** Sends a request once SETUP is done and the peer allows its ID. Throws at once if the draft cannot express it. */
   request(intentFor: (requestId: bigint) => MessageIntent): { requestId: bigint; exchange: Exchange } {
     if (this.closeError !== undefined) throw this.closeError;
     const { requestIds, requestStreams } = this.codec.traits;
@@ -144,13 +162,18 @@ export class Session implements Reception {
     if (facts.requestId !== undefined) this.#nextRequestId += requestIds === "by-parity" ? 2n : 1n;
 
     const exchange = this.#enter(this.#ours, facts);
-    this.afterSetup(() => {
+    const backlog: (() => void)[] = [];
+    exchange.backlog = backlog;
+    const send = (): void => {
       if (requestStreams === "all") {
         exchange.stream = this.connection.openBidi();
         this.#readRequestStream(exchange.stream, () => exchange, { answers: facts.role });
       }
       (exchange.stream?.send ?? this.#control)?.write(bytes);
-    });
+      exchange.backlog = undefined;
+      for (const task of backlog) task();
+    };
+    this.afterSetup(() => this.#credit.whenAllowed(facts.requestId, send));
     return { requestId, exchange };
   }
 
@@ -198,7 +221,7 @@ export class Session implements Reception {
 
   #read(stream: ReceiveStream, kind: StreamKind | undefined, handlers: Partial<StreamHandlers>): IncomingStream {
     return new IncomingStream(this, stream, kind, {
-      onMessage: (facts) => this.#onControlMessage(facts),
+      onMessage: (facts, message) => this.#onControlMessage(facts, message),
       onEnd: () => {},
       groupOrderOf: (requestId) => this.host.groupOrderOf(requestId),
       ...handlers,
@@ -268,13 +291,14 @@ export class Session implements Reception {
     return exchange;
   }
 
-  #onControlMessage(facts: MessageFacts): void {
-    if (facts.role === "setup") this.#onSetup(facts);
+  #onControlMessage(facts: MessageFacts, message: ControlMessage): void {
+    if (facts.role === "setup") this.#onSetup(facts, message);
+    else if (facts.role === "max-request-id") this.afterSetup(() => this.#credit.onGrant(message));
     else if (REQUEST_ROLES.has(facts.role)) this.#accept(facts);
     else (ANSWER_ROLES.has(facts.role) ? this.#ours : this.#theirs).get(requestKey(facts))?.onMessage(facts);
   }
 
-  #onSetup({ versions = [] }: MessageFacts): void {
+  #onSetup({ versions = [] }: MessageFacts, message: ControlMessage): void {
     const waiting = this.#waiting;
     if (waiting === undefined || this.closeError !== undefined) return;
     const { draft, traits, codes } = this.codec;
@@ -286,6 +310,7 @@ export class Session implements Reception {
       return;
     }
     if (traits.controlStreams === "bidirectional" && this.host.role === "server") this.#sendSetup();
+    this.#credit.onSetup(message);
     this.#waiting = undefined;
     for (const task of waiting) this.afterSetup(task);
     this.ready.resolve();

@@ -1,4 +1,5 @@
 import type { GroupOrder, MessageFacts, StreamHeader } from "@moqtap/wire";
+import { Aliases, Arrivals } from "./arrivals.js";
 import { Deferred } from "./deferred.js";
 import type { PeerEvent, ReceivedObject, StreamEnding } from "./events.js";
 import { type Name, type Namespace, toBytes, toTuple } from "./inputs.js";
@@ -39,17 +40,9 @@ export interface FetchOptions {
   readonly groupOrder?: GroupOrder;
 }
 
-/** What has come for one track alias or one fetch. */
-class Arrivals {
-  readonly objects: ReceivedObject[] = [];
-  opened = 0n;
-  ended = 0n;
-  onStreamEnd: ((ending: StreamEnding) => void) | undefined;
-}
-
 /** Subscribes and fetches on one connection, and records what arrives. It judges nothing, and never closes by itself. */
 export class Subscriber extends Peer {
-  readonly #byAlias = new Map<bigint, Arrivals>();
+  readonly #aliases = new Aliases();
   readonly #fetches = new Map<bigint, { readonly groupOrder: GroupOrder; readonly arrivals: Arrivals }>();
   readonly #byStream = new Map<bigint | undefined, Arrivals>();
   /** How to fail each request whose `done` is still open. */
@@ -64,20 +57,30 @@ export class Subscriber extends Peer {
   subscribe(namespace: Namespace, name: Name): Subscription {
     const track = { namespace: toTuple(namespace), trackName: toBytes(name), trackAlias: this.#nextAlias++ };
     const { requestId, exchange } = this.session.request((requestId) => ({ role: "subscribe", requestId, ...track }));
-    const { accepted, done, fail } = this.#outcomes<MessageFacts>(exchange);
     const ownAlias = this.session.codec.traits.aliasChosenBy === "subscriber";
-    let arrivals = ownAlias ? this.#arrivalsOf(track.trackAlias) : new Arrivals();
+    let arrivals = ownAlias ? this.#aliases.claim(track.trackAlias) : new Arrivals();
+    if (!ownAlias) this.#aliases.expectAnswer(requestId);
+    let ended = false;
+    const end = (): void => {
+      if (!ended && arrivals.users !== undefined) arrivals.users--;
+      ended = true;
+      this.#aliases.answered(requestId);
+    };
+    const { accepted, done, fail } = this.#outcomes<MessageFacts>(exchange, end);
 
     exchange.onMessage = (facts): void => {
       if (facts.role === "request-error") {
         fail(refusalOf(facts));
         exchange.finish();
       } else if (facts.role === "subscribe-ok") {
-        if (facts.trackAlias !== undefined) arrivals = this.#arrivalsOf(facts.trackAlias);
+        if (facts.trackAlias !== undefined) arrivals = this.#aliases.claim(facts.trackAlias);
+        this.#aliases.answered(requestId);
         accepted.resolve(facts);
       } else if (facts.role === "publish-done") {
         const { streamCount = 0n } = facts;
         const expected = streamCount >= UNKNOWN_STREAM_COUNT ? 0n : streamCount;
+        arrivals.expected = expected;
+        end();
         const check = (): void => {
           if (arrivals.ended >= expected && arrivals.ended === arrivals.opened) done.resolve(facts);
         };
@@ -147,7 +150,8 @@ export class Subscriber extends Peer {
       this.#onHeader(event.streamId, event.header);
     } else if (event.type === "object" && this.keep) {
       const { trackAlias, streamId } = event;
-      (trackAlias === undefined ? this.#byStream.get(streamId) : this.#arrivalsOf(trackAlias))?.objects.push(event);
+      const isDatagram = streamId === undefined && trackAlias !== undefined;
+      (isDatagram ? this.#aliases.arrivalsOf(trackAlias) : this.#byStream.get(streamId))?.objects.push(event);
     } else if (event.type === "streamEnd") {
       this.#onStreamEnd(event.streamId, event.ending);
     } else if (event.type === "closed") {
@@ -155,13 +159,17 @@ export class Subscriber extends Peer {
     }
   }
 
-  #outcomes<Outcome>(exchange: Exchange): {
+  #outcomes<Outcome>(
+    exchange: Exchange,
+    onFailure?: () => void,
+  ): {
     accepted: Deferred<MessageFacts>;
     done: Deferred<Outcome>;
     fail: (error: Error) => void;
   } {
     const [accepted, done] = [new Deferred<MessageFacts>(), new Deferred<Outcome>()];
     const fail = (error: Error): void => {
+      onFailure?.();
       accepted.reject(error);
       done.reject(error);
     };
@@ -171,17 +179,11 @@ export class Subscriber extends Peer {
     return { accepted, done, fail };
   }
 
-  #arrivalsOf(trackAlias: bigint): Arrivals {
-    const arrivals = this.#byAlias.get(trackAlias) ?? new Arrivals();
-    this.#byAlias.set(trackAlias, arrivals);
-    return arrivals;
-  }
-
   #onHeader(streamId: bigint, header: StreamHeader): void {
     const arrivals =
       header.streamKind === "fetch"
         ? this.#fetches.get(header.requestId)?.arrivals
-        : this.#arrivalsOf(header.trackAlias);
+        : this.#aliases.arrivalsOf(header.trackAlias);
     if (arrivals === undefined) return;
     arrivals.opened++;
     this.#byStream.set(streamId, arrivals);
