@@ -41,7 +41,6 @@ class Session {
 
   async #read(stream) {
     const reader = stream.getReader();
-    this.incoming = reader;
     const seen = { bytes: 0, intact: true };
     try {
       for (let item = await reader.read(); !item.done; item = await reader.read()) {
@@ -70,10 +69,6 @@ class Session {
 
   reset({ code }) {
     return this.outgoing.abort(new WebTransportError({ streamErrorCode: code }));
-  }
-
-  stop({ code }) {
-    return this.incoming.cancel(new WebTransportError({ streamErrorCode: code }));
   }
 
   awaitStop() {

@@ -6,7 +6,8 @@ user_pref("network.trr.mode", 5);
 user_pref("network.proxy.type", 0);
 
 user_pref("app.normandy.enabled", false);
-user_pref("app.update.disabledForTesting", true);
+user_pref("app.update.checkInstallTime", false);
+user_pref("app.update.timerFirstInterval", 2000000000);
 user_pref("browser.aboutwelcome.enabled", false);
 user_pref("browser.newtab.preload", false);
 user_pref("browser.newtabpage.enabled", false);

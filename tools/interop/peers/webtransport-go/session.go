@@ -2,11 +2,11 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
-	"time"
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/quicvarint"
@@ -21,6 +21,7 @@ const (
 type sender interface {
 	io.WriteCloser
 	CancelWrite(webtransport.StreamErrorCode)
+	Context() context.Context
 	StreamID() quic.StreamID
 }
 
@@ -194,11 +195,9 @@ func (s *session) obey(o order) (err error) {
 	case "stop":
 		(*s.incoming.Load()).CancelRead(webtransport.StreamErrorCode(o.Code))
 	case "awaitStop":
-		// Firefox stops a cancelled stream only when more of it arrives.
-		for err == nil {
-			time.Sleep(50 * time.Millisecond)
-			_, err = s.outgoing.Write([]byte{0})
-		}
+		<-s.outgoing.Context().Done()
+		// The context's cause has the code as HTTP/3 carries it, and a write's error as it was given.
+		_, err = s.outgoing.Write([]byte{0})
 		if details := codeOf(err); details != nil {
 			report(s.name, "stopped", details)
 			return nil

@@ -9,8 +9,8 @@ const DATAGRAMS = 20;
 /** More credit than this cannot be used up in a short run. */
 const MOST = { bytes: 200e6, streams: 50_000 };
 
-/** What a check needs beyond the W3C API, or of it. `Pair` says who can do what. */
-export type Ability = "acknowledgements" | "reliable-reset" | "credit" | "goaway";
+/** What a check needs that not every peer has. `Pair` says who can do what. */
+export type Ability = "stop" | "acknowledgements" | "reliable-reset" | "credit" | "goaway";
 
 export interface Check {
   readonly name: string;
@@ -79,6 +79,7 @@ export const CHECKS: readonly Check[] = [
   },
   {
     name: "a stop's code",
+    needs: "stop",
     async run(sender, receiver): Promise<void> {
       sender.tell({ do: "open", bytes: 10 }, { do: "awaitStop" });
       await receiver.next("started");

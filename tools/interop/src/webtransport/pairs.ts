@@ -26,12 +26,14 @@ export interface Pair {
 }
 
 const GO = { client: "webtransport-go", server: "webtransport-go" } as const;
-const GO_SENDERS: Pair["senders"] = { acknowledgements: BOTH, "reliable-reset": BOTH, goaway: ["server"] };
+const GO_SENDERS: Pair["senders"] = { stop: BOTH, acknowledgements: BOTH, "reliable-reset": BOTH, goaway: ["server"] };
+/** Firefox sends no STOP_SENDING when a page cancels a stream, and does not tell what has been acknowledged. */
+const FIREFOX_SENDERS: Pair["senders"] = { stop: ["client"], acknowledgements: ["server"], goaway: ["server"] };
 
 export const PAIRS: readonly Pair[] = [
   { title: "Go", ...GO, senders: GO_SENDERS },
   { title: "Go with credit", ...GO, senders: { ...GO_SENDERS, credit: BOTH } },
-  { title: "Firefox", ...GO, client: "firefox", senders: { acknowledgements: ["server"], goaway: ["server"] } },
+  { title: "Firefox", ...GO, client: "firefox", senders: FIREFOX_SENDERS },
 ];
 
 export function nameOfPair({ client, server, senders }: Pair): string {
