@@ -22,6 +22,16 @@ afterEach(async () => {
   expect(rig.verdict()).toEqual([]);
 });
 
+/** The memory that is still reachable. */
+async function used() {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  collect();
+  await new Promise(setImmediate);
+  collect();
+  return process.memoryUsage().heapUsed + process.memoryUsage().arrayBuffers;
+}
+
 async function acceptFirst() {
   const request = await rig.until(() => rig.requests[0]);
   return rig.watch(await rig.accept(request, request.protocols[0])).listen();
@@ -95,8 +105,8 @@ describe("with the unmodified library", () => {
 describe("with hand-made requests", () => {
   const CONNECT = { ":method": "CONNECT", ":protocol": "webtransport", ":scheme": "https", ":path": "/" };
 
-  async function rawRequest(port, headers = {}) {
-    const http2 = connect(`https://${HOST}:${port}`, { ca: certificate.cert }).on("error", () => {});
+  async function rawRequest(port, headers = {}, settings = {}) {
+    const http2 = connect(`https://${HOST}:${port}`, { ca: certificate.cert, settings }).on("error", () => {});
     await once(http2, "remoteSettings");
     return http2
       .request({ ...CONNECT, ...headers })
@@ -131,6 +141,27 @@ describe("with hand-made requests", () => {
     stream.end();
   });
 
+  test("a peer that reads nothing cannot pile up grants of stream credit by resetting streams", async () => {
+    const stream = await rawRequest((await rig.listen({ maxUniStreams: 4 })).port, {}, { initialWindowSize: 0 });
+    const ours = await acceptFirst();
+    for (let id = 3; id < 64; id += 4)
+      stream.write(Buffer.from([0x99, 11, 77, 0x3b, 1, id, 0x99, 11, 77, 0x39, 2, id, 0]));
+    await rig.until(() => ours.closed || ours.readers.length === 16);
+    expect([ours.readers.length, Buffer.from(ours.closed?.reason ?? "").toString()]).toEqual([
+      5,
+      expect.stringContaining("limit"),
+    ]);
+  });
+
+  test("what came just before the connection was cut is delivered", async () => {
+    const { stream, ours } = await rawSession();
+    ours.readNothing();
+    const { session } = stream;
+    stream.write(Buffer.concat([Buffer.from("990b4d3c800186a103", "hex"), noise(100_000)]), () => session.destroy());
+    await rig.closeOf(ours);
+    expect([ours.readers[0]?.size, ours.readers[0]?.ending]).toEqual([100_000, "fin"]);
+  });
+
   test("a capsule that arrives in pieces keeps its data and its FIN", async () => {
     const { stream, ours } = await rawSession();
     for (const byte of Buffer.concat([Buffer.from("990b4d3c406503", "hex"), noise(100)])) {
@@ -141,14 +172,6 @@ describe("with hand-made requests", () => {
   });
 
   test("a paused stream keeps its own bytes, and nothing that came with them", async () => {
-    setFlagsFromString("--expose-gc");
-    const collect = runInNewContext("gc");
-    const used = async () => {
-      collect();
-      await new Promise(setImmediate);
-      collect();
-      return process.memoryUsage().heapUsed + process.memoryUsage().arrayBuffers;
-    };
     const stream = await rawRequest((await rig.listen()).port);
     const connection = await rig.accept(await rig.until(() => rig.requests[0]), undefined);
     const paused = [];
@@ -274,6 +297,25 @@ test.each([false, true])("a frozen peer is noticed (after a GOAWAY: %s)", async 
   const { by, reason } = await rig.closeOf(client);
   expect([by, Buffer.from(reason).toString()]).toEqual(["transport", "idle timeout"]);
   expect([writer.outcome, writer.stream.undeliveredBytes]).toEqual([undefined, KIB]);
+});
+
+test("a stream that is reset while it waits for credit keeps neither its bytes nor its listener", async () => {
+  const { client } = await rig.connect({ server: { maxUniStreams: 0 } });
+  const before = await used();
+  for (let count = 0; count < 5000; count++) {
+    const stream = client.connection.openUni();
+    stream.listen({ state: new Uint8Array(4 * KIB), drain() {}, stopped() {}, finished() {} });
+    stream.write(new Uint8Array(4 * KIB));
+    stream.reset(1n);
+  }
+  expect((await used()) - before).toBeLessThan(5000 * KIB);
+});
+
+test("a window too large for an HTTP/2 setting is cut to fit", async () => {
+  const leg = { connectionWindow: 2 ** 40, streamWindow: 2 ** 33 };
+  const { client, server } = await rig.connect({ client: leg, server: leg });
+  client.openUni().pour(noise(100 * KIB));
+  expect(await rig.until(() => server.readers[0]?.ending)).toBe("fin");
 });
 
 test("a closed TCP port is named as perhaps needing HTTP/3", async () => {

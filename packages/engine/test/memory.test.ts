@@ -192,6 +192,14 @@ describe("a link with a rate", () => {
     expect([stream.undeliveredBytes, client.unsentDatagramBytes]).toEqual([92 * 1200, 7 * 1200]);
   });
 
+  test("datagrams wait their turn up to a bound, and flushed waits for them", async () => {
+    const { clock, client } = slow();
+    const results = Array.from({ length: 1000 }, () => client.sendDatagram(packets("d", 1)));
+    const flushedAt = client.flushed().then(() => clock.now());
+    await clock.runUntilIdle();
+    expect([results.indexOf("queue-full"), await flushedAt, client.unsentDatagramBytes]).toEqual([874, 873, 0]);
+  });
+
   test("a reset keeps its reliable bytes, and counts the rest as lost", async () => {
     const { clock, client, server } = slow({ server: { streamWindow: 1200 } });
     const { log } = watch(clock, server, { paused: true });

@@ -136,13 +136,8 @@ export function openSession(
 ): SessionConnection {
   stream.session?.setLocalWindowSize(HTTP2_WINDOW);
   // These come before the library's own listeners, which report a broken stream as the application's close.
-  const onBroken = (cause: string): void => {
-    // What Node has read and not yet handed on may hold data, and the peer's close.
-    for (let data = stream.read(); data !== null; data = stream.read()) session.capsParser.parseData(data);
-    connection.fail(cause);
-  };
-  stream.on("error", (error) => onBroken(`the HTTP/2 stream failed: ${error.message}`));
-  stream.on("close", () => onBroken("the connection was lost"));
+  stream.on("error", (error) => connection.fail(`the HTTP/2 stream failed: ${error.message}`));
+  stream.on("close", () => connection.fail("the connection was lost"));
   stream.on("end", () => {
     // A FIN with no capsule is a close with code zero. Node also ends a stream that was cut.
     if (!stream.closed && !stream.destroyed) connection.onClose({ errorcode: 0, error: "" });

@@ -11,6 +11,7 @@ const SETTING_IDS = {
   uniStreams: 0x2b64,
   bidiStreams: 0x2b65,
 } as const;
+const MAX_SETTING = 2 ** 32 - 1;
 const LIMIT_NAMES = Object.keys(SETTING_IDS) as (keyof Limits)[];
 
 /** HTTP/2's own windows. They are wide because capsules are read at once, and WebTransport's windows do the limiting. */
@@ -19,11 +20,11 @@ export const HTTP2_WINDOW = 16 * 2 ** 20;
 export function ownLimits(leg: LegOptions): Limits {
   const { streamWindow = 2 ** 20, connectionWindow = 64 * 2 ** 20, maxUniStreams = 4096, maxBidiStreams = 4096 } = leg;
   return {
-    sessionWindow: connectionWindow,
-    uniWindow: streamWindow,
-    bidiWindow: streamWindow,
-    uniStreams: maxUniStreams,
-    bidiStreams: maxBidiStreams,
+    sessionWindow: Math.min(connectionWindow, MAX_SETTING),
+    uniWindow: Math.min(streamWindow, MAX_SETTING),
+    bidiWindow: Math.min(streamWindow, MAX_SETTING),
+    uniStreams: Math.min(maxUniStreams, MAX_SETTING),
+    bidiStreams: Math.min(maxBidiStreams, MAX_SETTING),
   };
 }
 
@@ -35,7 +36,9 @@ export function peerLimits(session: Http2Session): Limits {
 
 export function sessionOptions(leg: LegOptions): SessionOptions {
   const limits = ownLimits(leg);
-  const customSettings = Object.fromEntries(LIMIT_NAMES.map((name) => [SETTING_IDS[name], limits[name]]));
+  // Node throws on a setting of zero, which is the default anyway.
+  const announced = LIMIT_NAMES.filter((name) => limits[name] > 0);
+  const customSettings = Object.fromEntries(announced.map((name) => [SETTING_IDS[name], limits[name]]));
   return {
     // Nothing listens to a pushed stream, so its reset would end the process.
     settings: {
