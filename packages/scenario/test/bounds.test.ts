@@ -171,3 +171,14 @@ describe("long names", () => {
     expect(held.total).toBe(0);
   });
 });
+
+test("the payloads beside a remembered extension do not push it out of waitFor's past", async () => {
+  const { run, clock, connect } = await rig({});
+  const { play } = await (await connect()).subscribe();
+  const extensions = [{ type: 0x21n, value: Uint8Array.of(1) }];
+  await play(many(40, Number), 1, { hasExtensions: true, extensions, payload: new Uint8Array(500_000) });
+  const first = run.waitFor({ event: "Object", group: 0 });
+  await clock.advance(0);
+  run.stop();
+  expect(await first).toMatchObject({ extensions });
+});

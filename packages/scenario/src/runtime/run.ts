@@ -168,7 +168,7 @@ export class ScenarioRun {
 
   private arrived(view: SessionView, event: ProxyEvent): void {
     if (event.type === "Payload") return;
-    const seen = view.observe("payload" in event ? { ...event, payload: undefined } : event, this.elapsed());
+    const seen = view.observe(withoutTraffic(event), this.elapsed());
     const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.outside;
     if (seen.site) this.latest = seen;
     if (seen.site === "control" && seen.track) this.setting.sawTrack(seen.track);
@@ -211,6 +211,15 @@ export class ScenarioRun {
     for (const each of this.expectations) each.observe(seen);
     this.waiters.observe(seen);
   }
+}
+
+/** An observation is kept for a while, and must not keep a payload alive, nor the chunk that an extension is part of. */
+function withoutTraffic(event: ProxyEvent): ProxyEvent {
+  if ((event.type !== "Object" && event.type !== "Datagram") || !(event.payload || event.extensions)) return event;
+  const extensions = event.extensions?.map((each) =>
+    each.value instanceof Uint8Array ? { ...each, value: new Uint8Array(each.value) } : each,
+  );
+  return { ...event, payload: undefined, ...(extensions && { extensions }) };
 }
 
 const ALL_PHASES: readonly Phase[] = ["arrived", "fired", "forwarded"];
