@@ -8,7 +8,7 @@ export function varintLength(firstByte: number): number {
   return 1 << (firstByte >> 6);
 }
 
-/** Encodes each value in its shortest form. Values go up to 2^53. */
+/** Encodes each value in its shortest form. Above 2^53, only those that a number holds exactly. */
 export function varints(...values: number[]): Buffer {
   return Buffer.concat(
     values.map((value) => {

@@ -39,6 +39,9 @@ export const Report = {
   OtherFramesReceived: 7,
 } as const;
 
+/** Bits for what comes straight after the bytes of a `NativeConnection.read`. */
+export const ReadEnd = { Fin: 1, Reset: 2 } as const;
+
 /** What `NativeEndpoint.receive` reports beside connection handles. */
 export const Signal = { PacketsWaiting: -1, PortClosed: -2 } as const;
 
@@ -47,7 +50,9 @@ export interface Settings {
   readonly alpn: Buffer[];
   readonly maxUniStreams: number;
   readonly maxBidiStreams: number;
+  /** What each stream starts with, and what that may grow to on a path that needs more. */
   readonly streamWindow: number;
+  readonly largestStreamWindow: number;
   readonly connectionWindow: number;
   readonly idleTimeoutMs: number;
   readonly keepAliveMs: number;
@@ -60,6 +65,13 @@ export interface Loss {
   readonly kind: "application" | "peer" | "local" | "timeout" | "other";
   readonly code: bigint;
   readonly reason: Buffer;
+}
+
+/** The peer's reset of a stream. Its sizes count any prefix. */
+export interface WireReset {
+  readonly code: bigint;
+  readonly reliableSize: number;
+  readonly discarded: number;
 }
 
 /** A UDP payload. `route` is the remote address, then a space and the local IP address where known. */
@@ -78,9 +90,10 @@ export interface NativeConnection {
   open(uni: boolean): boolean;
   write(id: number, bytes: Uint8Array): number;
   finish(id: number): void;
-  reset(id: number, code: bigint): void;
+  reset(id: number, code: bigint, reliableSize: number): boolean;
   setPriority(id: number, priority: number): void;
-  read(id: number, out: Uint8Array, offset: number, limit: number): number | bigint;
+  read(id: number, out: Uint8Array, offset: number, limit: number, paused: boolean): number | WireReset;
+  setSessionGoneCode(code: bigint): void;
   stop(id: number, code: bigint): void;
   sendDatagram(prefix: Uint8Array, bytes: Uint8Array): boolean;
   readDatagram(out: Uint8Array, offset: number): number;

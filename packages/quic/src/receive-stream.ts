@@ -1,6 +1,6 @@
 import type { ReceiveListener, ReceiveStream } from "@moqtap/engine";
-import { type CodeSpace, checkCode, quicCodes } from "./codes.js";
-import type { NativeConnection } from "./native.js";
+import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
+import { type NativeConnection, ReadEnd, type WireReset } from "./native.js";
 import { inbox, Keeper, roomToRead } from "./slab.js";
 
 /** What a receiving stream needs of its connection. */
@@ -17,12 +17,15 @@ export class QuicReceiveStream implements ReceiveStream {
   codes: CodeSpace = quicCodes;
   /** The most bytes in the next `data` call, so that a prefix can be read without what follows it. */
   readLimit = Number.POSITIVE_INFINITY;
+  /** How many of the first bytes are not the application's. A reset may have discarded them. */
+  prefixLength = 0;
+  /** Counts the prefix too. */
+  bytesRead = 0;
   private readonly keeper = new Keeper();
   private listener: ReceiveListener | undefined;
   private paused = true;
   private mayHaveNews = true;
-  /** FIN, or a reset's code as it was on the wire. */
-  private ending: "fin" | bigint | undefined;
+  private ending: "fin" | WireReset | undefined;
   private done = false;
   private stopCode: bigint | undefined;
 
@@ -58,11 +61,11 @@ export class QuicReceiveStream implements ReceiveStream {
     this.onReadable();
   }
 
-  stop(code: bigint): void {
-    checkCode(code, this.codes);
+  stop(code: bigint, bare?: boolean): void {
+    const wire = wireCode(code, this.codes, bare);
     if (this.done) return;
     this.done = true;
-    this.stopCode = this.codes.toWire(code);
+    this.stopCode = wire;
     this.sendStop();
     this.host.forgetReceiver(this);
   }
@@ -95,25 +98,33 @@ export class QuicReceiveStream implements ReceiveStream {
     if (this.ending === "fin" && this.held) return;
     this.done = true;
     this.host.forgetReceiver(this);
-    if (this.ending === "fin") {
-      this.listener.end();
-      return;
-    }
-    const code = this.codes.fromWire(this.ending);
-    if (code !== undefined) this.listener.reset(code);
+    if (this.ending === "fin") this.listener.end();
+    else this.reportReset(this.listener, this.ending);
+  }
+
+  private reportReset(listener: ReceiveListener, reset: WireReset): void {
+    const seen = this.codes.fromWire(reset.code);
+    if (!seen) return;
+    const reliableBytes = reset.reliableSize - this.prefixLength;
+    const unreadPrefix = Math.max(0, this.prefixLength - this.bytesRead);
+    listener.reset(seen.code, {
+      unreadBytes: Math.max(0, reset.discarded - unreadPrefix),
+      ...(seen.bare && { bare: true }),
+      ...(reliableBytes > 0 && { reliableBytes }),
+    });
   }
 
   private read(listener: ReceiveListener): void {
-    // A read of nothing still finds a reset.
-    const limit = this.held ? 0 : Math.min(this.readLimit, roomToRead());
-    const result = this.host.native.read(this.wireId, inbox.bytes, inbox.offset, limit);
-    if (typeof result === "bigint") {
+    const limit = Math.min(this.readLimit, roomToRead());
+    const result = this.host.native.read(this.wireId, inbox.bytes, inbox.offset, limit, this.held);
+    if (typeof result !== "number") {
       this.ending = result;
       return;
     }
-    const length = result >>> 1;
-    if (result & 1) this.ending = "fin";
-    this.mayHaveNews = length > 0 && length === limit;
+    const length = result >>> 2;
+    if (result & ReadEnd.Fin) this.ending = "fin";
+    this.mayHaveNews = length === limit || (result & ReadEnd.Reset) !== 0;
+    this.bytesRead += length;
     if (length === 0) return;
     listener.data(this.keeper.takeRead(length));
     if (listener.spare?.()) this.keeper.giveBack(length);

@@ -1,5 +1,6 @@
-import type { SendListener, SendStream } from "@moqtap/engine";
-import { type CodeSpace, checkCode, quicCodes } from "./codes.js";
+import type { ResetOptions, SendListener, SendStream } from "@moqtap/engine";
+import type { Allowance } from "./allowance.js";
+import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
 import { type NativeConnection, Unsent } from "./native.js";
 import type { Turns } from "./turns.js";
 import { LARGE_CHUNK, WriteQueue } from "./write-queue.js";
@@ -15,6 +16,8 @@ export interface SendHost {
   /** QUIC has new bytes to send. */
   wake(): void;
   wantsFlush(stream: QuicSendStream): void;
+  /** Asks for a call of `onWritable` when the session's limit on data is raised. */
+  wantsAllowance(stream: QuicSendStream): void;
   forgetSender(stream: QuicSendStream): void;
 }
 
@@ -34,6 +37,8 @@ let tickets = 0;
 /** The sending half of a stream. */
 export class QuicSendStream implements SendStream {
   codes: CodeSpace = quicCodes;
+  /** The session's limit on data, where it has one. */
+  allowance: Allowance | undefined;
   priority = 0;
   ticket = 0;
   place = -1;
@@ -45,6 +50,11 @@ export class QuicSendStream implements SendStream {
   private acknowledged: number;
   /** Where each of QUIC's unacknowledged writes ends. */
   private readonly writeEnds: number[] = [];
+  /** Writes that a reset has discarded, which QUIC reports as it does acknowledged ones. */
+  private discardedWrites = 0;
+  private readonly prefixLength: number;
+  /** The offset up to which the stream is delivered in spite of its reset. */
+  private reliable = 0;
   private lostBytes: number | undefined;
   private hasCredit = false;
   private blocked = false;
@@ -64,6 +74,7 @@ export class QuicSendStream implements SendStream {
     readonly id: number,
     private prefix: Uint8Array = NO_PREFIX,
   ) {
+    this.prefixLength = prefix.length;
     this.handed = 0 - prefix.length;
     this.acknowledged = this.handed;
   }
@@ -77,7 +88,9 @@ export class QuicSendStream implements SendStream {
   }
 
   get undeliveredBytes(): number {
-    return this.lostBytes ?? this.written - Math.max(0, this.acknowledged);
+    const acknowledged = Math.max(0, this.acknowledged);
+    if (this.lostBytes === undefined) return this.written - acknowledged;
+    return this.lostBytes + (this.host.closed ? Math.max(0, this.reliable - acknowledged) : 0);
   }
 
   /** The peer has acknowledged every byte, and the stream has no ending under way. */
@@ -114,13 +127,16 @@ export class QuicSendStream implements SendStream {
     this.host.wantsWork(this);
   }
 
-  reset(code: bigint): void {
-    checkCode(code, this.codes);
+  reset(code: bigint, { bare, reliableBytes = 0 }: ResetOptions = {}): void {
+    const wire = wireCode(code, this.codes, bare);
+    if (!Number.isInteger(reliableBytes) || reliableBytes < 0) {
+      throw new RangeError(`reliableBytes must be a whole number, not ${reliableBytes}`);
+    }
     this.endedByCaller = true;
     if (this.ending !== undefined) return;
     // The stream may wait long for credit, and must not keep alive what its listener refers to.
     this.listener = undefined;
-    this.abandon(this.codes.toWire(code));
+    this.abandon(wire, Math.min(reliableBytes, this.written));
   }
 
   setPriority(priority: number): void {
@@ -156,10 +172,16 @@ export class QuicSendStream implements SendStream {
   }
 
   onAcknowledged(): void {
+    if (this.discardedWrites > 0) {
+      this.discardedWrites--;
+      return;
+    }
     const end = this.writeEnds.shift() ?? this.acknowledged;
     this.host.deliveredBytes += end - this.acknowledged;
     this.acknowledged = end;
-    if (typeof this.ending === "bigint") this.host.wantsWork(this);
+    if (typeof this.ending !== "bigint") return;
+    if (!this.endingHanded) this.host.wantsWork(this);
+    else if (end >= this.reliable) this.host.forgetSender(this);
   }
 
   onFinished(): void {
@@ -168,12 +190,12 @@ export class QuicSendStream implements SendStream {
   }
 
   onStopped(code: bigint): void {
-    const wasReset = typeof this.ending === "bigint";
-    if (wasReset && this.endingHanded) return;
-    // A reset that waited for its prefix goes now, since QUIC takes no more bytes.
-    if (!wasReset) this.abandon(code);
-    this.handOverEnding();
-    if (!wasReset) this.conclude(code);
+    const resetCode = typeof this.ending === "bigint" ? this.ending : undefined;
+    if (resetCode !== undefined && this.endingHanded) return;
+    // A reset that waited for its reliable bytes goes now, since QUIC takes no more.
+    this.abandon(resetCode ?? code, 0 - this.prefixLength);
+    this.handOverReset(resetCode ?? code);
+    if (resetCode === undefined) this.conclude(code);
   }
 
   /** Hands over up to `room` bytes. Returns whether the listener was asked for more. */
@@ -193,8 +215,8 @@ export class QuicSendStream implements SendStream {
     if (!this.blocked && this.prefix.length > 0) this.handOverPrefix();
     if (this.queue.length + this.prefix.length > 0) return false;
     if (this.ending !== undefined) {
-      // A reset discards what is unacknowledged, and without its prefix a stream belongs to no session.
-      if (this.ending === "fin" || this.acknowledged >= 0) this.handOverEnding();
+      if (this.ending === "fin") this.handOverFin();
+      else this.handOverReset(this.ending);
       return false;
     }
     if (!this.stalled) return false;
@@ -218,7 +240,9 @@ export class QuicSendStream implements SendStream {
   private hasLeft(flush: Flush, unsent: number): boolean {
     if (this.host.closed || this.finishAcknowledged) return true;
     if (!this.isHanded(flush)) return false;
-    if (typeof this.ending === "bigint") return !(unsent & Unsent.ControlFrames);
+    if (typeof this.ending === "bigint") {
+      return !(unsent & (this.acknowledged < this.reliable ? Unsent.Anything : Unsent.ControlFrames));
+    }
     // QUIC does not say whose bytes it holds back. Until it holds none, only an acknowledgement tells.
     return !(unsent & Unsent.Anything) || (!flush.withEnding && this.acknowledged >= flush.bytes);
   }
@@ -231,8 +255,15 @@ export class QuicSendStream implements SendStream {
     if (this.prefix.length > 0) this.handOverPrefix();
     this.host.turns.remove(this);
     if (this.blocked) return;
-    const taken = this.offer(this.queue.peek(room));
+    const allowed = this.allowance?.fit(room) ?? room;
+    if (allowed === 0) {
+      this.block();
+      this.host.wantsAllowance(this);
+      return;
+    }
+    const taken = this.offer(this.queue.peek(allowed));
     if (taken === 0) return;
+    if (this.allowance) this.allowance.used += taken;
     this.queue.consume(taken);
     this.host.turns.spend(this, taken);
     this.ticket = ++tickets;
@@ -251,29 +282,50 @@ export class QuicSendStream implements SendStream {
       this.writeEnds.push(this.handed);
       if (this.flushes.length > 0) this.host.wantsFlush(this);
     }
-    if (taken < piece.length) {
-      this.blocked = true;
-      this.stalled = true;
-    }
+    if (taken < piece.length) this.block();
     return taken;
   }
 
-  private handOverEnding(): void {
-    this.endingHanded = true;
-    if (this.flushes.length > 0) this.host.wantsFlush(this);
-    if (typeof this.ending === "bigint") {
-      this.host.native.reset(this.id, this.ending);
-      this.host.forgetSender(this);
-    } else {
-      this.host.native.finish(this.id);
-    }
+  private block(): void {
+    this.blocked = true;
+    this.stalled = true;
   }
 
-  private abandon(wireCode: bigint): void {
-    this.ending = wireCode;
-    this.lostBytes = this.undeliveredBytes;
-    this.queue.clear();
-    this.host.turns.remove(this);
+  private handOverFin(): void {
+    this.host.native.finish(this.id);
+    this.noteEndingHanded();
+  }
+
+  /** The prefix is always reliable: without it a stream belongs to no session. */
+  private handOverReset(code: bigint): void {
+    const { native } = this.host;
+    // webtransport-go 0.12 drops a stream, and its credit, if the prefix ends at a reset that has already come.
+    if (this.reliable === 0 && this.acknowledged < 0) return;
+    if (!native.reset(this.id, code, this.prefixLength + this.reliable)) {
+      // The peer has no RESET_STREAM_AT, and RESET_STREAM discards what is unacknowledged.
+      if (this.acknowledged < this.reliable) return;
+      native.reset(this.id, code, 0);
+    }
+    this.noteEndingHanded();
+    if (this.reliable <= Math.max(0, this.acknowledged)) {
+      this.host.forgetSender(this);
+      return;
+    }
+    const last = this.writeEnds.findIndex((end) => end >= this.reliable);
+    this.discardedWrites = this.writeEnds.splice(last, this.writeEnds.length, this.reliable).length - 1;
+  }
+
+  private noteEndingHanded(): void {
+    this.endingHanded = true;
+    if (this.flushes.length > 0) this.host.wantsFlush(this);
+  }
+
+  private abandon(code: bigint, reliable: number): void {
+    this.ending = code;
+    this.reliable = reliable;
+    this.lostBytes = this.written - Math.max(0, this.acknowledged, reliable);
+    this.queue.truncate(Math.max(0, reliable - Math.max(0, this.handed)));
+    if (this.queue.length === 0) this.host.turns.remove(this);
     this.host.wantsWork(this);
   }
 
@@ -290,7 +342,7 @@ export class QuicSendStream implements SendStream {
       this.listener.finished();
       return;
     }
-    const code = this.codes.fromWire(outcome);
-    if (code !== undefined) this.listener.stopped(code);
+    const seen = this.codes.fromWire(outcome);
+    if (seen) this.listener.stopped(seen.code, seen.bare);
   }
 }

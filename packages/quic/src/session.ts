@@ -6,10 +6,12 @@ import type {
   ConnectionListener,
   ConnectionStats,
   DatagramResult,
+  DrainSignal,
   Liveness,
   SendStream,
 } from "@moqtap/engine";
-import { type CodeSpace, checkCode } from "./codes.js";
+import type { Allowances } from "./allowance.js";
+import { type CodeSpace, wireCode } from "./codes.js";
 import { type Link, LONGEST_TIMER_MS } from "./link.js";
 import type { Loss } from "./native.js";
 import { inbox, Keeper, roomToRead } from "./slab.js";
@@ -20,10 +22,12 @@ export interface Dialect {
   readonly kind: ConnectionKind;
   readonly codes: CodeSpace;
   readonly prefixes: { readonly uni: Uint8Array; readonly bidi: Uint8Array; readonly datagram: Uint8Array };
+  readonly allowances?: Allowances;
   /** Undefined for a datagram that is not this session's. */
   datagramPayload(datagram: Uint8Array): Uint8Array | undefined;
   /** Tells the peer, and in the end closes the link. */
-  close(code: bigint, reason: Uint8Array): void;
+  close(code: bigint, reason: Uint8Array, bare: boolean): void;
+  signalDrain?(signal: DrainSignal): void;
   /** Why the link ended, where `close` was not the cause. */
   closeInfo(loss: Loss | undefined): CloseInfo;
 }
@@ -59,6 +63,7 @@ export class Session implements Connection {
   private nudge: NodeJS.Timeout | undefined;
   /** `close` was called before the link ended in any other way. */
   private closedHere = false;
+  private closeIsBare = false;
   private closeSent = false;
   private finalStats: ConnectionStats | undefined;
 
@@ -138,9 +143,16 @@ export class Session implements Connection {
     this.link.ping();
   }
 
-  close(code: bigint, reason: Uint8Array, drainMs: number = DEFAULT_DRAIN_MS): void {
-    checkCode(code, this.dialect.codes);
+  signalDrain(signal: DrainSignal): boolean {
+    if (!this.dialect.signalDrain || this.closing || this.link.closed) return false;
+    this.dialect.signalDrain(signal);
+    return true;
+  }
+
+  close(code: bigint, reason: Uint8Array, drainMs: number = DEFAULT_DRAIN_MS, bare = false): void {
+    wireCode(code, this.dialect.codes, bare);
     if (!this.closing) {
+      this.closeIsBare = bare;
       this.closing = { by: "local", code, reason: cutReason(reason) };
       this.closedHere = !this.link.closed;
       void this.flushed().then(() => this.link.wake());
@@ -156,6 +168,11 @@ export class Session implements Connection {
   /** Queues a stream of the peer's for the listener. */
   announce({ receive, send }: IncomingStream): void {
     this.notify((listener) => (send ? listener.bidiStream({ receive, send }) : listener.uniStream(receive)));
+  }
+
+  /** Queues the peer's signal for the listener. */
+  announceDrain(signal: DrainSignal): void {
+    this.notify((listener) => listener.draining?.(signal));
   }
 
   /** Tells the listener what is new, once the link's streams have had their turn. */
@@ -191,12 +208,12 @@ export class Session implements Connection {
     this.drainTimer = undefined;
     if (!this.closing || this.link.closed) return;
     this.closeSent = true;
-    this.dialect.close(this.closing.code, this.closing.reason);
+    this.dialect.close(this.closing.code, this.closing.reason, this.closeIsBare);
   }
 
   private open(direction: "uni" | "bidi"): OutgoingStream {
     if (this.closing) throw new Error("cannot open a stream after close");
-    const stream = this.link.streams.open(direction, this.dialect.prefixes[direction]);
+    const stream = this.link.streams.open(direction, this.dialect.prefixes[direction], this.dialect.allowances);
     stream.send.codes = this.dialect.codes;
     if (stream.receive) stream.receive.codes = this.dialect.codes;
     if (!stream.send.writable && !this.link.closed) this.notify((listener) => listener.streamsBlocked(direction));

@@ -1,3 +1,4 @@
+import type { Allowance, Allowances } from "./allowance.js";
 import { EventKind, type NativeConnection } from "./native.js";
 import { QuicReceiveStream, type ReceiveHost } from "./receive-stream.js";
 import { QuicSendStream, type SendHost } from "./send-stream.js";
@@ -19,7 +20,8 @@ export interface OutgoingStream {
 interface Opener {
   readonly uni: boolean;
   nextId: number;
-  readonly waiting: Set<OutgoingStream>;
+  /** Each with the session's limit on such streams, if it counts against one. */
+  readonly waiting: Map<OutgoingStream, Allowance | undefined>;
 }
 
 /** A connection's streams, and lists of those with work to do, so that a tick never visits the others. */
@@ -34,6 +36,7 @@ export class StreamTable implements SendHost, ReceiveHost {
   private readonly toRead = new Set<QuicReceiveStream>();
   private readonly toWork = new Set<QuicSendStream>();
   private readonly toFlush = new Set<QuicSendStream>();
+  private readonly toAllow = new Set<QuicSendStream>();
   private readonly bidi: Opener;
   private readonly uni: Opener;
 
@@ -42,8 +45,8 @@ export class StreamTable implements SendHost, ReceiveHost {
     isServer: boolean,
     readonly wake: () => void,
   ) {
-    this.bidi = { uni: false, nextId: isServer ? 1 : 0, waiting: new Set() };
-    this.uni = { uni: true, nextId: isServer ? 3 : 2, waiting: new Set() };
+    this.bidi = { uni: false, nextId: isServer ? 1 : 0, waiting: new Map() };
+    this.uni = { uni: true, nextId: isServer ? 3 : 2, waiting: new Map() };
   }
 
   /** Whether any stream has something for its listener. */
@@ -54,18 +57,29 @@ export class StreamTable implements SendHost, ReceiveHost {
   /** Whether the peer has acknowledged every byte, FIN and reset. Only a closing connection asks. */
   get atRest(): boolean {
     for (const stream of this.senders.values()) if (!stream.atRest) return false;
-    for (const { receive } of this.bidi.waiting) if (receive?.stopped) return false;
+    for (const { receive } of this.bidi.waiting.keys()) if (receive?.stopped) return false;
     return this.native.unsettledStreams() <= this.senders.size - this.uni.waiting.size - this.bidi.waiting.size;
   }
 
-  open(direction: "uni" | "bidi", prefix?: Uint8Array): OutgoingStream {
+  open(direction: "uni" | "bidi", prefix?: Uint8Array, allowances?: Allowances): OutgoingStream {
     const opener = this[direction];
     const id = opener.nextId;
     opener.nextId += 4;
     const stream = { send: this.addSender(id, prefix), receive: opener.uni ? undefined : this.addReceiver(id) };
-    if (opener.waiting.size === 0 && this.native.open(opener.uni)) stream.send.onCredit(false);
-    else opener.waiting.add(stream);
+    stream.send.allowance = allowances?.data;
+    if (opener.waiting.size === 0 && this.takeCredit(opener, allowances?.[direction])) stream.send.onCredit(false);
+    else opener.waiting.set(stream, allowances?.[direction]);
     return stream;
+  }
+
+  /** The peer has raised a limit of the session's. */
+  onAllowance(): void {
+    if (this.closed) return;
+    if (this.toAllow.size > 0) this.turns.contested = true;
+    for (const stream of this.toAllow) stream.onWritable();
+    this.toAllow.clear();
+    this.openWaiting(this.bidi);
+    this.openWaiting(this.uni);
   }
 
   /** Notes an event of the binding. No listener runs until `work`. */
@@ -164,6 +178,7 @@ export class StreamTable implements SendHost, ReceiveHost {
     this.close();
     this.settleFlushes(0);
     const { senders, receivers, incoming, toRead, toWork, turns, uni, bidi } = this;
+    this.toAllow.clear();
     for (const list of [senders, receivers, incoming, toRead, toWork, turns, uni.waiting, bidi.waiting]) list.clear();
   }
 
@@ -182,7 +197,12 @@ export class StreamTable implements SendHost, ReceiveHost {
     this.wake();
   }
 
+  wantsAllowance(stream: QuicSendStream): void {
+    this.toAllow.add(stream);
+  }
+
   forgetSender(stream: QuicSendStream): void {
+    this.toAllow.delete(stream);
     this.senders.delete(stream.id);
   }
 
@@ -202,9 +222,15 @@ export class StreamTable implements SendHost, ReceiveHost {
     return stream;
   }
 
+  private takeCredit(opener: Opener, allowance: Allowance | undefined): boolean {
+    if (allowance?.fit(1) === 0 || !this.native.open(opener.uni)) return false;
+    if (allowance) allowance.used++;
+    return true;
+  }
+
   private openWaiting(opener: Opener): void {
-    for (const stream of opener.waiting) {
-      if (!this.native.open(opener.uni)) return;
+    for (const [stream, allowance] of opener.waiting) {
+      if (!this.takeCredit(opener, allowance)) return;
       opener.waiting.delete(stream);
       stream.send.onCredit(true);
       stream.receive?.sendStop();

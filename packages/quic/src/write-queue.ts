@@ -50,7 +50,13 @@ export class WriteQueue {
     }
   }
 
-  clear(): void {
-    this.consume(this.length);
+  /** Keeps only the first `count` bytes. */
+  truncate(count: number): void {
+    while (this.length > count) {
+      const last = this.chunks.pop() as Uint8Array;
+      this.length -= last.length;
+      if (this.length < count) this.push(last.subarray(0, count - this.length));
+    }
+    this.consume(0);
   }
 }

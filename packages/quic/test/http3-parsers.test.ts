@@ -167,7 +167,10 @@ describe("frames", () => {
 describe("capsules", () => {
   function closes(bytes, sizes = []) {
     const found = [];
-    const reader = capsuleReader((code, reason) => found.push([code, Buffer.from(reason).toString()]));
+    const reader = capsuleReader(
+      (code, reason) => found.push([code, Buffer.from(reason).toString()]),
+      () => undefined,
+    );
     return outcome(() => feed(reader, bytes, sizes)) ?? found;
   }
 
@@ -212,8 +215,12 @@ describe("WebTransport codes", () => {
     );
   });
 
-  test("a code from outside the range reads as zero, and WT_SESSION_GONE as none", () => {
-    expect([0x10cn, 0x52e4a40fa8f9n, 0x170d7b68n].map(webTransportCodes.fromWire)).toEqual([0n, 0n, undefined]);
+  test("a code from outside the range reads as bare, and WT_SESSION_GONE as none", () => {
+    expect([0x10cn, 0x52e4a40fa8f9n, 0x170d7b68n].map(webTransportCodes.fromWire)).toEqual([
+      { code: 0x10cn, bare: true },
+      { code: 0x52e4a40fa8f9n, bare: true },
+      undefined,
+    ]);
   });
 });
 

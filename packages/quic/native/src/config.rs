@@ -25,6 +25,7 @@ pub struct Settings {
     pub max_uni_streams: u32,
     pub max_bidi_streams: u32,
     pub stream_window: u32,
+    pub largest_stream_window: u32,
     pub connection_window: u32,
     pub idle_timeout_ms: u32,
     pub keep_alive_ms: u32,

@@ -14,6 +14,7 @@ mod streams;
 mod transmit;
 mod trust;
 mod watch;
+mod window;
 
 /// Turns any error into a JavaScript exception with the same text.
 fn js_error(cause: impl ToString) -> napi::Error {

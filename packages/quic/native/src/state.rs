@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 
-use quinn_proto::{ConnectionError, Dir, Event, StreamEvent, StreamId};
+use quinn_proto::{ConnectionError, Dir, Event, StreamEvent, StreamId, VarInt};
 
 use crate::config::Settings;
 use crate::transmit::Outbox;
+use crate::window::StreamWindow;
 
 /// The order is that of `EventKind` in native.ts.
 pub(crate) enum Kind {
@@ -32,6 +33,9 @@ pub(crate) struct State {
     /// Indexed by `Dir`.
     stream_limits: [u32; 2],
     pub withholding: bool,
+    pub window: StreamWindow,
+    /// The code of resets that only say that the session is over.
+    pub session_gone: Option<VarInt>,
     pub outbox: Outbox,
     pub loss: Option<ConnectionError>,
 }
@@ -47,6 +51,8 @@ impl Slot {
             acknowledged: Arc::default(),
             stream_limits: [settings.max_bidi_streams, settings.max_uni_streams],
             withholding: false,
+            window: StreamWindow::new(settings.stream_window, settings.largest_stream_window),
+            session_gone: None,
             outbox: Outbox::default(),
             loss: None,
         })))

@@ -5,10 +5,29 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use napi::bindgen_prelude::{BigInt, Either};
 use napi_derive::napi;
-use quinn_proto::{Dir, ReadError, StreamId, VarInt};
+use quinn_proto::{Dir, RecvStream, ResetAtError, ResetInfo, StreamId, VarInt};
 
 use crate::connection::{varint, Connection};
 use crate::Out;
+
+/// The bits of `ReadEnd` in native.ts.
+const AT_FIN: u32 = 1;
+const AT_RESET: u32 = 2;
+
+/// The peer's reset of a stream. Sizes count from the stream's first byte.
+#[napi(object)]
+pub struct Reset {
+    pub code: BigInt,
+    pub reliable_size: f64,
+    pub discarded: f64,
+}
+
+impl From<ResetInfo> for Reset {
+    fn from(info: ResetInfo) -> Self {
+        let code = u64::from(info.error_code).into();
+        Self { code, reliable_size: info.reliable_size as f64, discarded: info.discarded as f64 }
+    }
+}
 
 /// One write. quinn drops it when the peer has acknowledged it, which is the only sign of that.
 struct Segment {
@@ -31,6 +50,26 @@ impl Drop for Segment {
 
 fn stream(id: i64) -> StreamId {
     VarInt::from_u64(id as u64).unwrap_or(VarInt::MAX).into()
+}
+
+/// Returns how many bytes it copied, and what comes straight after them.
+fn copy(mut receive: RecvStream, out: &mut [u8], reset_at: Option<u64>) -> (usize, u32) {
+    let Ok(mut chunks) = receive.read(true) else { return (0, 0) };
+    let mut filled = 0;
+    while filled < out.len() {
+        let chunk = match chunks.next(out.len() - filled) {
+            Ok(Some(chunk)) => chunk,
+            Ok(None) => return (filled, AT_FIN),
+            Err(_) => break,
+        };
+        out[filled..][..chunk.bytes.len()].copy_from_slice(&chunk.bytes);
+        filled += chunk.bytes.len();
+        // Reading on would make quinn forget the stream, and the reset with it.
+        if reset_at == Some(chunk.offset + chunk.bytes.len() as u64) {
+            return (filled, AT_RESET);
+        }
+    }
+    (filled, 0)
 }
 
 #[napi]
@@ -67,9 +106,13 @@ impl Connection {
         self.slot.with(|state| state.quic.send_stream(stream(id)).finish());
     }
 
+    /// Returns false, and does nothing, if `reliable_size` is above zero and the peer has no RESET_STREAM_AT. Each write
+    /// that is discarded whole counts as `Acknowledged`.
     #[napi]
-    pub fn reset(&self, id: i64, code: BigInt) {
-        self.slot.with(|state| state.quic.send_stream(stream(id)).reset(varint(code)));
+    pub fn reset(&self, id: i64, code: BigInt, reliable_size: i64) -> bool {
+        let size = VarInt::from_u64(reliable_size as u64).unwrap_or(VarInt::MAX);
+        let result = self.slot.with(|state| state.quic.send_stream(stream(id)).reset_at(varint(code), size));
+        result != Some(Err(ResetAtError::UnsupportedByPeer))
     }
 
     #[napi]
@@ -77,37 +120,42 @@ impl Connection {
         self.slot.with(|state| state.quic.send_stream(stream(id)).set_priority(priority));
     }
 
-    /// Copies up to `limit` bytes to `out` at `offset`. Returns twice their number, plus one at FIN; or a reset's code.
+    /// Copies up to `limit` bytes to `out` at `offset`; if `paused`, only those that a reset has declared reliable.
+    /// Returns four times their number plus the bits of `ReadEnd` in native.ts, or the reset once it is due.
     #[napi]
-    pub fn read(&self, id: i64, out: Out<u8>, offset: u32, limit: u32) -> Either<u32, BigInt> {
+    pub fn read(&self, id: i64, out: Out<u8>, offset: u32, limit: u32, paused: bool) -> Either<u32, Reset> {
         let out = out.get_mut(offset as usize..offset as usize + limit as usize).unwrap_or_default();
         let read = self.slot.with(|state| {
             let mut receive = state.quic.recv_stream(stream(id));
-            if let Ok(Some(code)) = receive.received_reset() {
-                return Either::B(u64::from(code).into());
+            let reset = receive.reset_info();
+            if paused && reset.is_none_or(|info| Some(info.error_code) == state.session_gone) {
+                return Either::A(0);
             }
-            let Ok(mut chunks) = receive.read(true) else { return Either::A(0) };
-            let mut filled = 0;
-            while filled < out.len() {
-                match chunks.next(out.len() - filled) {
-                    Ok(Some(chunk)) => {
-                        out[filled..][..chunk.bytes.len()].copy_from_slice(&chunk.bytes);
-                        filled += chunk.bytes.len();
-                    }
-                    Ok(None) => return Either::A(filled as u32 * 2 + 1),
-                    Err(ReadError::Blocked | ReadError::Reset(_)) => break,
-                }
+            if let (Some(info), Ok(Some(_))) = (reset, receive.received_reset()) {
+                return Either::B(info.into());
             }
-            Either::A(filled as u32 * 2)
+            let (filled, end) = copy(receive, out, reset.map(|info| info.reliable_size));
+            state.window.note_read(filled, &mut state.quic);
+            Either::A(filled as u32 * 4 + end)
         });
         read.unwrap_or(Either::A(0))
+    }
+
+    /// A reset with this code discards nothing that has arrived, and waits while its stream is paused.
+    #[napi]
+    pub fn set_session_gone_code(&self, code: BigInt) {
+        let code = varint(code);
+        self.slot.with(|state| {
+            state.session_gone = Some(code);
+            state.quic.keep_data_on_reset(code);
+        });
     }
 
     #[napi]
     pub fn stop(&self, id: i64, code: BigInt) {
         self.slot.with(|state| {
             let mut receive = state.quic.recv_stream(stream(id));
-            // Stopping a stream that is already reset would return its share of the window twice.
+            // Unlike `stop`, this grants the credit of a stream that is already reset at once.
             receive.received_reset().and_then(|_| receive.stop(varint(code)))
         });
     }

@@ -45,13 +45,14 @@ fn batch(path: &PathStats) -> f64 {
 
 /// The frames that ask for an acknowledgement.
 fn eliciting(frames: &FrameStats) -> u64 {
-    let data = frames.stream + frames.datagram + frames.reset_stream + frames.stop_sending + frames.crypto;
+    let data = frames.stream + frames.datagram + frames.crypto;
+    let endings = frames.reset_stream + frames.reset_stream_at + frames.stop_sending;
     let credit = frames.max_data + frames.max_stream_data + frames.max_streams_bidi + frames.max_streams_uni;
     let blocked =
         frames.data_blocked + frames.stream_data_blocked + frames.streams_blocked_bidi + frames.streams_blocked_uni;
     let path = frames.new_connection_id + frames.retire_connection_id + frames.path_challenge + frames.path_response;
     let other = frames.ping + frames.immediate_ack + frames.ack_frequency + frames.new_token;
-    data + credit + blocked + path + other + u64::from(frames.handshake_done)
+    data + endings + credit + blocked + path + other + u64::from(frames.handshake_done)
 }
 
 impl State {

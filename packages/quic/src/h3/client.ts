@@ -2,8 +2,9 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { type Connection, type DialOptions, TransportError } from "@moqtap/engine";
 import type { Link } from "../link.js";
 import { hostAndPort } from "../udp-socket.js";
-import { DRAFT_02_REQUEST, fieldMap, Http3Connection, WebTransportSetting } from "./connection.js";
+import { DRAFT_02_REQUEST, fieldMap, Http3Connection } from "./connection.js";
 import { H3Code, H3Error } from "./errors.js";
+import { WebTransportSetting } from "./frames.js";
 import type { Field } from "./qpack.js";
 import { CHOICE_HEADER, OFFER_HEADER, readProtocols, writeProtocols } from "./subprotocols.js";
 

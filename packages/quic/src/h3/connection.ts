@@ -1,35 +1,39 @@
-// As much of HTTP/3 as one WebTransport session needs. Without WebTransport's own flow control a connection carries
-// one session, so QUIC's limits are the session's.
-import type { BidiStream, CloseInfo, ReceiveStream } from "@moqtap/engine";
+// As much of HTTP/3 as one WebTransport session needs. A connection carries no second one.
+import type { BidiStream, CloseInfo, DrainSignal, ReceiveStream, SendStream } from "@moqtap/engine";
 import { Reader, varintLength, varints } from "../bytes.js";
 import type { Link } from "../link.js";
 import type { Loss } from "../native.js";
 import { describeLoss } from "../raw.js";
 import { cutReason, type Dialect, Session, transportClose } from "../session.js";
 import type { IncomingStream } from "../stream-table.js";
-import { applicationCode, H3Code, H3Error, webTransportCodes } from "./errors.js";
-import { capsuleReader, closeCapsule, FrameType, LARGEST_FRAME, RecordReader, readSettings, record } from "./frames.js";
+import { H3Code, H3Error, mappedOrBare, ownMeaning, webTransportCodes } from "./errors.js";
+import { CREDIT_SETTINGS, FlowControl } from "./flow-control.js";
+import {
+  CapsuleType,
+  capsuleReader,
+  closeCapsule,
+  FrameType,
+  type Handling,
+  LARGEST_FRAME,
+  oneVarint,
+  RecordReader,
+  readSettings,
+  record,
+  WebTransportSetting,
+} from "./frames.js";
 import { decodeFields, encodeFields, type Field } from "./qpack.js";
 import { discard, StreamSorter, StreamType } from "./stream-sorter.js";
 
-/** SETTINGS that announce WebTransport, by the drafts that use them. */
-export const WebTransportSetting = {
-  Draft02: 0x2b603742,
-  Draft07: 0xc671706a,
-  Draft13: 0x14e9cd29,
-  Current: 0x2c7cf000,
-} as const;
 /** The request header of draft 02. Chromium sends it, and webtransport-go refuses a request without it. */
 export const DRAFT_02_REQUEST = "sec-webtransport-http3-draft02";
 const ENABLE_CONNECT_PROTOCOL = 0x8;
 const H3_DATAGRAM = 0x33;
 const H3_DATAGRAM_DRAFT_04 = 0xffd277;
-const OUR_SETTINGS = [
-  ENABLE_CONNECT_PROTOCOL,
-  H3_DATAGRAM,
-  H3_DATAGRAM_DRAFT_04,
-  ...Object.values(WebTransportSetting),
-];
+const SWITCHES = [ENABLE_CONNECT_PROTOCOL, H3_DATAGRAM, H3_DATAGRAM_DRAFT_04, ...Object.values(WebTransportSetting)];
+const OUR_SETTINGS = record(FrameType.Settings, varints(...SWITCHES.flatMap((id) => [id, 1]), ...CREDIT_SETTINGS));
+/** A server names the highest stream ID there is, so that no stream is given up. A client names push ID 0. */
+const SERVER_GOAWAY = record(FrameType.Goaway, Buffer.from("fffffffffffffffc", "hex"));
+const CLIENT_GOAWAY = record(FrameType.Goaway, varints(0));
 
 const HIGHEST_PRIORITY = 2 ** 31 - 1;
 /** Streams that were reset use no credit, so this alone bounds those that wait for the application. */
@@ -49,6 +53,13 @@ export interface Http3Role {
 
 /** An HTTP/3 connection, its one CONNECT stream and the session on that. */
 export class Http3Connection {
+  private readonly control: SendStream;
+  private readonly flow = new FlowControl({
+    sendCapsule: (capsule) => this.sendCapsule(capsule),
+    limitsRaised: () => this.link.streams.onAllowance(),
+  });
+  private readonly drainsSent = new Set<DrainSignal>();
+  private readonly drainsHeard = new Set<DrainSignal>();
   private connect: BidiStream | undefined;
   private session: Session | undefined;
   private readonly earlyStreams = new Map<IncomingStream, number | undefined>();
@@ -61,6 +72,7 @@ export class Http3Connection {
     private readonly link: Link,
     private readonly role: Http3Role,
   ) {
+    link.native.setSessionGoneCode(H3Code.SessionGone);
     const sorter = new StreamSorter({
       webTransport: (stream, sessionId) => this.takeSessionStream(stream, sessionId),
       http: (stream, type) => (stream.send ? this.takeRequest(stream, type) : this.takeUniStream(stream, type)),
@@ -73,15 +85,14 @@ export class Http3Connection {
       },
     };
 
-    const settings = record(FrameType.Settings, varints(...OUR_SETTINGS.flatMap((setting) => [setting, 1])));
-    const control = Buffer.concat([varints(StreamType.Control), settings]);
+    this.control = this.openOwnStream(Buffer.concat([varints(StreamType.Control), OUR_SETTINGS]));
     // QPACK's streams stay empty. Opening them uses the credit that a peer sets aside for them.
-    for (const bytes of [control, varints(StreamType.QpackEncoder), varints(StreamType.QpackDecoder)]) {
-      const { send } = link.streams.open("uni");
-      send.setPriority(HIGHEST_PRIORITY);
-      send.write(bytes);
-    }
+    for (const type of [StreamType.QpackEncoder, StreamType.QpackDecoder]) this.openOwnStream(varints(type));
     link.wake();
+  }
+
+  get hasConnectStream(): boolean {
+    return this.connect !== undefined;
   }
 
   /** Sends the request, at a client, or the response. */
@@ -107,6 +118,8 @@ export class Http3Connection {
     this.session = new Session(this.link, this.dialect(), protocol);
     for (const [stream, sessionId] of this.earlyStreams) this.takeSessionStream(stream, sessionId);
     this.earlyStreams.clear();
+    for (const signal of this.drainsHeard) this.session.announceDrain(signal);
+    this.flow.grant();
     return this.session;
   }
 
@@ -124,27 +137,56 @@ export class Http3Connection {
         bidi: varints(FrameType.WebTransportStream, id),
         datagram: varints(id / 4),
       },
+      allowances: this.flow.allowances,
       datagramPayload: (datagram) => {
         const prefixLength = varintLength(datagram[0] ?? 0);
         const isOurs = datagram.length >= prefixLength && new Reader(datagram).varint() === id / 4;
         return isOurs ? datagram.subarray(prefixLength) : undefined;
       },
-      close: (code, reason) => {
-        this.connect?.send.write(record(FrameType.Data, closeCapsule(code, reason)));
+      close: (code, reason, bare) => {
+        if (bare) {
+          this.link.close(code, reason);
+          return;
+        }
+        this.sendCapsule(closeCapsule(code, reason));
         // If flow control holds the capsule back, CONNECTION_CLOSE carries the code and reason instead.
         this.finish(webTransportCodes.toWire(code), reason);
       },
+      signalDrain: (signal) => this.signalDrain(signal),
       closeInfo: (loss) => this.closeInfo(loss),
     };
   }
 
+  private openOwnStream(firstBytes: Uint8Array): SendStream {
+    const { send } = this.link.streams.open("uni");
+    send.setPriority(HIGHEST_PRIORITY);
+    send.write(firstBytes);
+    return send;
+  }
+
+  /** Nothing may follow the capsule that closes the session. */
+  private sendCapsule(capsule: Uint8Array): void {
+    if (!this.grace) this.connect?.send.write(record(FrameType.Data, capsule));
+  }
+
+  private signalDrain(signal: DrainSignal): void {
+    if (this.drainsSent.has(signal)) return;
+    this.drainsSent.add(signal);
+    if (signal === "session") this.sendCapsule(record(CapsuleType.Drain, NOTHING));
+    else this.control.write(this.role.isServer ? SERVER_GOAWAY : CLIENT_GOAWAY);
+  }
+
+  private hearDrain(signal: DrainSignal): void {
+    if (this.drainsHeard.has(signal)) return;
+    this.drainsHeard.add(signal);
+    this.session?.announceDrain(signal);
+  }
+
   private closeInfo(loss: Loss | undefined): CloseInfo {
     if (this.ending) return this.ending;
-    if (loss?.kind === "application") {
-      const code = loss.code === H3Code.NoError || loss.code === 0n ? 0n : applicationCode(loss.code);
-      if (code !== undefined) return { by: "peer", code, reason: new Uint8Array(loss.reason) };
-    }
-    return transportClose(describeLoss(loss));
+    if (loss?.kind !== "application" || ownMeaning(loss.code) === "failure") return transportClose(describeLoss(loss));
+    const code = ownMeaning(loss.code) === "ordinary" ? { code: 0n } : mappedOrBare(loss.code);
+    return { by: "peer", ...code, reason: new Uint8Array(loss.reason) };
   }
 
   private end(info: CloseInfo, code: bigint = H3Code.NoError, reason: Uint8Array = NOTHING): void {
@@ -171,8 +213,15 @@ export class Http3Connection {
     } else if (sessionId !== undefined && sessionId !== this.sessionId) {
       discard(stream, H3Code.SessionGone);
     } else {
-      stream.receive.codes = webTransportCodes;
-      if (stream.send) stream.send.codes = webTransportCodes;
+      const { receive, send } = stream;
+      receive.codes = webTransportCodes;
+      // A prefix that a reset has discarded is taken to have had its shortest form.
+      receive.prefixLength =
+        sessionId === undefined ? varints(StreamType.WebTransport, this.sessionId).length : receive.bytesRead;
+      if (send) {
+        send.codes = webTransportCodes;
+        send.allowance = this.flow.allowances.data;
+      }
       this.session.announce(stream);
     }
   }
@@ -200,8 +249,9 @@ export class Http3Connection {
       if (isFirst && type !== FrameType.Settings) throw new H3Error(H3Code.MissingSettings, "SETTINGS must come first");
       if (isFirst) {
         isFirst = false;
-        return { limit: LARGEST_FRAME, whole: (value) => this.role.settings(readSettings(value)) };
+        return { limit: LARGEST_FRAME, whole: (value) => this.takeSettings(readSettings(value)) };
       }
+      if (type === FrameType.Goaway) return oneVarint(H3Code.FrameError, "GOAWAY", () => this.hearDrain("goaway"));
       if (type === FrameType.Data || type === FrameType.Headers || type === FrameType.Settings) {
         throw new H3Error(H3Code.FrameUnexpected, `frame type ${type} on the control stream`);
       }
@@ -209,10 +259,23 @@ export class Http3Connection {
     });
   }
 
+  private takeSettings(settings: ReadonlyMap<number, number>): void {
+    this.flow.takeSettings(settings);
+    this.role.settings(settings);
+  }
+
+  private capsuleHandling(type: number): Handling {
+    if (type === CapsuleType.Drain) this.hearDrain("session");
+    return this.flow.handling(type);
+  }
+
   private readConnectStream(stream: BidiStream, alreadyRead: Uint8Array): void {
     this.connect = stream;
     stream.send.setPriority(HIGHEST_PRIORITY);
-    const capsules = capsuleReader((code, reason) => this.end({ by: "peer", code, reason }));
+    const capsules = capsuleReader(
+      (code, reason) => this.end({ by: "peer", code, reason }),
+      (type) => this.capsuleHandling(type),
+    );
     const frames = new RecordReader((type) => {
       if (type === FrameType.Data) return { piece: (bytes) => capsules.push(bytes) };
       if (type === FrameType.Settings) throw new H3Error(H3Code.FrameUnexpected, "SETTINGS on a request stream");

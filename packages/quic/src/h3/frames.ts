@@ -4,10 +4,18 @@ import { LONGEST_REASON } from "../session.js";
 import { H3Code, H3Error } from "./errors.js";
 
 /** HTTP/3 frame types. `WebTransportStream` only ever begins a stream, and has no length. */
-export const FrameType = { Data: 0x0, Headers: 0x1, Settings: 0x4, WebTransportStream: 0x41 } as const;
+export const FrameType = { Data: 0x0, Headers: 0x1, Settings: 0x4, Goaway: 0x7, WebTransportStream: 0x41 } as const;
 
-/** WT_CLOSE_SESSION. */
-const CLOSE_CAPSULE = 0x2843;
+/** WT_CLOSE_SESSION and WT_DRAIN_SESSION. */
+export const CapsuleType = { Close: 0x2843, Drain: 0x78ae } as const;
+
+/** SETTINGS that announce WebTransport, by the drafts that use them. */
+export const WebTransportSetting = {
+  Draft02: 0x2b603742,
+  Draft07: 0xc671706a,
+  Draft13: 0x14e9cd29,
+  Current: 0x2c7cf000,
+} as const;
 
 /** The most bytes in a frame that is read whole, and in a header section once decoded. */
 export const LARGEST_FRAME = 64 * 1024;
@@ -79,6 +87,15 @@ export class RecordReader {
   }
 }
 
+/** Reads a value that is one varint. Anything else ends the connection with `code`. */
+export function oneVarint(code: bigint, name: string, take: (value: number) => void): Handling {
+  const whole = (value: Uint8Array): void => {
+    if (value.length !== varintLength(value[0] ?? 0)) throw new H3Error(code, `${name} must hold one integer`);
+    take(new Reader(value).varint());
+  };
+  return { limit: LARGEST_FRAME, whole };
+}
+
 /** Decodes the value of a SETTINGS frame. */
 export function readSettings(value: Uint8Array): Map<number, number> {
   const reader = new Reader(value);
@@ -96,14 +113,17 @@ export function closeCapsule(code: bigint, reason: Uint8Array): Buffer {
   const value = Buffer.alloc(CLOSE_CODE_LENGTH + LONGEST_REASON);
   value.writeUInt32BE(Number(code));
   const length = value.write(Buffer.from(reason).toString(), CLOSE_CODE_LENGTH);
-  return record(CLOSE_CAPSULE, value.subarray(0, CLOSE_CODE_LENGTH + length));
+  return record(CapsuleType.Close, value.subarray(0, CLOSE_CODE_LENGTH + length));
 }
 
-/** Reads capsules, and calls `closed` for WT_CLOSE_SESSION. The others need no answer without flow control. */
-export function capsuleReader(closed: (code: bigint, reason: Uint8Array) => void): RecordReader {
+/** Reads capsules, and calls `closed` for WT_CLOSE_SESSION. `other` says what to do with the rest. */
+export function capsuleReader(
+  closed: (code: bigint, reason: Uint8Array) => void,
+  other: (type: number) => Handling,
+): RecordReader {
   const whole = (value: Uint8Array): void => {
     if (value.length < CLOSE_CODE_LENGTH) throw new H3Error(H3Code.MessageError, "WT_CLOSE_SESSION has no code");
     closed(BigInt(new Reader(value).uint(CLOSE_CODE_LENGTH)), value.subarray(CLOSE_CODE_LENGTH));
   };
-  return new RecordReader((type) => (type === CLOSE_CAPSULE ? { limit: LARGEST_FRAME, whole } : undefined));
+  return new RecordReader((type) => (type === CapsuleType.Close ? { limit: LARGEST_FRAME, whole } : other(type)));
 }

@@ -25,7 +25,7 @@ class ServerRole implements Http3Role {
   private readonly deadline: NodeJS.Timeout;
   private hasSettings = false;
   private request: Map<string, string> | undefined;
-  private state: "waiting" | "asked" | "answered" = "waiting";
+  private state: "waiting" | "spare" | "asked" | "answered" = "waiting";
 
   constructor(
     private readonly link: Link,
@@ -33,8 +33,7 @@ class ServerRole implements Http3Role {
     private readonly events: ServerEvents,
   ) {
     this.http = new Http3Connection(link, this);
-    const late = (): void => this.http.fail(new H3Error(H3Code.NoError, `no request came within ${REQUEST_MS} ms`));
-    this.deadline = setTimeout(late, REQUEST_MS);
+    this.deadline = setTimeout(() => this.giveUp(), REQUEST_MS);
   }
 
   settings(): void {
@@ -50,6 +49,12 @@ class ServerRole implements Http3Role {
   ended(cause: string): void {
     clearTimeout(this.deadline);
     if (this.state === "waiting") this.events.failed(cause);
+  }
+
+  private giveUp(): void {
+    // Firefox opens a second connection beside its session's, and never uses it. Nothing has failed there.
+    if (this.hasSettings && !this.http.hasConnectStream) this.state = "spare";
+    this.http.fail(new H3Error(H3Code.NoError, `no request came within ${REQUEST_MS} ms`));
   }
 
   private considerRequest(): void {

@@ -1,7 +1,7 @@
 import { Reader, varintLength } from "../bytes.js";
 import { quicCodes } from "../codes.js";
 import type { IncomingStream } from "../stream-table.js";
-import { applicationCode, H3Code } from "./errors.js";
+import { H3Code, ownMeaning } from "./errors.js";
 import { FrameType } from "./frames.js";
 
 /** The first varint of a unidirectional stream. */
@@ -12,7 +12,7 @@ const PATIENCE_MS = 1_000;
 
 /** Where sorted streams go. */
 export interface SortedStreams {
-  /** `sessionId` is undefined for a stream that was reset, with a WebTransport code, before its prefix was read. */
+  /** `sessionId` is undefined for a stream that was reset, with an application's code, before its prefix was read. */
   webTransport(stream: IncomingStream, sessionId: number | undefined): void;
   /** `type` is a unidirectional stream's type, or the type of a request's first frame. */
   http(stream: IncomingStream, type: number): void;
@@ -57,8 +57,7 @@ export class StreamSorter {
         hasType = true;
       },
       end: () => known(drop),
-      reset: (code) =>
-        known(applicationCode(code) === undefined ? drop : () => this.sorted.webTransport(stream, undefined)),
+      reset: (code) => known(ownMeaning(code) ? drop : () => this.sorted.webTransport(stream, undefined)),
     });
     receive.resume();
   }
