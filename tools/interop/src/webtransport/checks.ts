@@ -1,13 +1,14 @@
 // What two WebTransport peers must see of each other. Each check has a session of its own, and throws if it fails.
 
-import type { Endpoint } from "./endpoint.js";
+import type { Credit, Endpoint } from "./endpoint.js";
 
 export const OFFER: readonly string[] = ["first", "second"];
 export const CLOSE_CHECK = "a close's code and reason";
 const LARGEST_CODE = 0xffff_ffff;
 const DATAGRAMS = 20;
-/** More credit than this cannot be used up in a short run. */
-const MOST = { bytes: 200e6, streams: 50_000 };
+/** More than any initial credit, but for one so large that it never needs renewing. */
+const LOAD: Credit = { bytes: 20e6, uni: 1000, bidi: 1000 };
+const ENDLESS = 2 ** 50;
 
 /** What a check needs that not every peer has. `Pair` says who can do what. */
 export type Ability = "stop" | "acknowledgements" | "reliable-reset" | "credit" | "goaway";
@@ -21,23 +22,21 @@ export interface Check {
 }
 
 async function exceedCredit(sender: Endpoint, receiver: Endpoint): Promise<void> {
-  const credits = [sender, receiver].map((end) => {
+  for (const end of [sender, receiver]) {
     const credit = end.of("open")[0]?.credit;
+    // Without it, webtransport-go turns flow control off.
     if (!credit?.bytes || !credit.uni || !credit.bidi) throw new Error(`the ${end.side} was given no initial credit`);
-    return credit;
-  });
-  const [bytes = 0, uni = 0, bidi = 0] = (["bytes", "uni", "bidi"] as const).map((kind) =>
-    Math.ceil(1.25 * Math.max(...credits.map((credit) => credit[kind]))),
-  );
-  if (bytes > MOST.bytes || uni + bidi > MOST.streams)
-    throw new Error(`too much to use up: ${JSON.stringify(credits)}`);
-
-  const size = Math.ceil(bytes / (uni + bidi));
-  for (let index = 0; index < uni + bidi; index++) {
-    sender.tell({ do: "open", bytes: size, bidi: index >= uni }, { do: "finish" });
+    for (const kind of ["bytes", "uni", "bidi"] as const) {
+      if (credit[kind] < LOAD[kind] || credit[kind] > ENDLESS) continue;
+      throw new Error(`the ${end.side} has a credit of ${credit[kind]} (${kind}), which this load does not use up`);
+    }
   }
-  await receiver.expect({ type: "finished", bytes: size, intact: true }, uni + bidi);
-  await sender.expect({ type: "finished", bytes: size, intact: true }, bidi);
+  const streams = LOAD.uni + LOAD.bidi;
+  const bytes = LOAD.bytes / streams;
+  for (let index = 0; index < streams; index++)
+    sender.tell({ do: "open", bytes, bidi: index >= LOAD.uni }, { do: "finish" });
+  await receiver.expect({ type: "finished", bytes, intact: true }, streams);
+  await sender.expect({ type: "finished", bytes, intact: true }, LOAD.bidi);
 }
 
 export const CHECKS: readonly Check[] = [
