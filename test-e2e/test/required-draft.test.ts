@@ -8,7 +8,6 @@ import { Moq } from "./support/moq-net.js";
 import { describeRoutes, ROUTES, rig } from "./support/rig.js";
 
 const MOQ_LITE = 0xff0dad02n;
-const hook = { onControlMessage() {} };
 
 async function versionsAt(relay, draft) {
   const publisher = new Publisher(await relay.sessions.at(0), { role: "server", draft });
@@ -19,7 +18,7 @@ describeRoutes(Object.values(ROUTES), (route) => {
   const inSetup = [7, 8, 9, 10, 11, 12, 13, 14];
 
   test.each(inSetup)("the relay is offered draft %i, and not moq-lite", async (draft) => {
-    const { relay, dial } = await rig(route, { requireDraft: draft, hook });
+    const { relay, dial } = await rig(route, { requireDraft: draft });
     const codec = codecFor(draft);
     const { setupVersion } = codec.traits;
     const setup = { ...codec.compose({ role: "setup", from: "client" }), supportedVersions: [MOQ_LITE, setupVersion] };
@@ -31,7 +30,7 @@ describeRoutes(Object.values(ROUTES), (route) => {
 
 describeRoutes([ROUTES.h2, ROUTES.h3], (route) => {
   test("@moq/net, which puts moq-lite first, ends up on draft 14", async () => {
-    const { relay, proxy, events, dial } = await rig(route, { requireDraft: 14, hook });
+    const { relay, proxy, events, dial } = await rig(route, { requireDraft: 14 });
     const transport = toWebTransport(await dial({ protocols: ["moq-lite-04", "moqt-16"] }));
     const [client, versions] = await Promise.all([
       Moq.Connection.connect(new URL(proxy.url), { transport }),

@@ -19,7 +19,7 @@ export class Totals {
   /** Stream and datagram bytes, both directions. */
   bytesIn = 0;
   bytesOut = 0;
-  /** These four stay zero with no hook, observer or shaping. */
+  /** These four count what is read for a hook, an observer or shaping, and stay zero with none. */
   framersCreated = 0;
   controlMessagesParsed = 0;
   objectsParsed = 0;

@@ -2,7 +2,8 @@ import type { ActionKind, Refusal, Site, StreamRole } from "@moqtap/capability";
 import type { ControlMessage, Extension, MessageRole } from "@moqtap/wire";
 import type { HeaderInfo, ObjectInfo, Side, StreamEnd, Track } from "./hook/hook.js";
 import type { StreamKey } from "./hook/stream-action.js";
-import type { ConnectionKind } from "./transport.js";
+import type { Shaping } from "./shaping/profile.js";
+import type { ConnectionKind, DrainSignal } from "./transport.js";
 
 /** What an action did. */
 export type Effect =
@@ -19,13 +20,29 @@ export type Effect =
   | { readonly kind: "StreamRejected" | "SourceStopped" | "SessionClosing"; readonly code: bigint };
 
 export type BypassReason =
-  | "DraftNotInstalled"
-  | "UnknownProtocol"
-  | "UnknownStreamType"
-  | "Padding"
-  | "GroupOrderUnknown"
-  | "FramingLost"
-  | "SessionNotRead";
+  "DraftNotInstalled" | "UnknownProtocol" | "UnknownStreamType" | "Padding" | "GroupOrderUnknown" | "FramingLost";
+
+/**
+ * Why something that arrived will not leave.
+ * - "action", "shaping", "blackhole": a fault that was asked for.
+ * - "reset", "stop": its sender reset the stream, or its receiver stopped it.
+ * - "incomplete": its sender never sent the rest of it.
+ * - "receiver-closed": the connection that it was to leave on has ended.
+ * - "proxy-closed": the proxy closed the session.
+ * - "drain-limit": its sender closed, and the receiver did not take it in time.
+ * - "not-sent": the departing leg did not take the datagram.
+ */
+export type DiscardCause =
+  | "action"
+  | "shaping"
+  | "blackhole"
+  | "reset"
+  | "stop"
+  | "incomplete"
+  | "receiver-closed"
+  | "proxy-closed"
+  | "drain-limit"
+  | "not-sent";
 
 /** Where the proxy could not do as asked, or could not stay out of the way. */
 export type Impairment =
@@ -38,8 +55,9 @@ export type Impairment =
   | { readonly kind: "HoldClamped"; readonly requested: number | undefined; readonly applied: number }
   | { readonly kind: "SerializeTargetUnknown"; readonly key: StreamKey }
   | { readonly kind: "DatagramNotSent"; readonly reason: string; readonly bytes: number; readonly limit: number }
-  /** `unread`: the source was paused, so more than `bytes` may have been lost. */
-  | { readonly kind: "QueuedBytesAtTeardown"; readonly bytes: number; readonly unread?: true }
+  /** `bytes` is the most that was lost, in the proxy's queues and its transport's. */
+  | { readonly kind: "QueuedBytesAtTeardown"; readonly bytes: number; readonly cause: DiscardCause }
+  | { readonly kind: "DrainNotForwarded"; readonly signal: DrainSignal }
   | { readonly kind: "OutOfStreamCredit"; readonly direction: "uni" | "bidi" }
   | { readonly kind: "CodeClamped"; readonly code: bigint; readonly sent: bigint }
   | { readonly kind: "ShapeRuleUnmatchable"; readonly class: string; readonly key: string }
@@ -63,6 +81,34 @@ interface OnStream extends Place {
   readonly from: Side;
   readonly streamId: bigint;
   readonly key: StreamKey;
+}
+
+/** What a unit belongs to. Both numbers count from 1 in each session, and never stand for anything else. */
+export interface Belonging {
+  readonly track: Track | undefined;
+  /** The same for all data of one track from one side, from its first unit, whether or not its name is known. */
+  readonly trackId: number | undefined;
+  /** The same for a request, its replies, its stream and the data that answers it. */
+  readonly request: number | undefined;
+}
+
+/** A control message as events show it. */
+export interface MessageFields extends Belonging {
+  readonly role: MessageRole;
+  /** The role of the message that began `request`. */
+  readonly requestRole: MessageRole | undefined;
+  readonly trackAlias: bigint | undefined;
+  readonly message: ControlMessage;
+  /** Left out where it holds a token. */
+  readonly raw: Uint8Array | undefined;
+}
+
+/** How a session, or one peer's part in it, ended. `failed`: no application closed it. */
+interface Closure {
+  readonly code: bigint;
+  readonly bare?: boolean;
+  readonly reason: string;
+  readonly failed: boolean;
 }
 
 /** What an action's event says of the unit that it concerns. */
@@ -91,7 +137,16 @@ export type ObjectEventFields = Omit<ObjectInfo, "payload" | "extensions"> & {
 
 export type DraftSource = "protocol" | "server-setup" | "client-setup" | "configured";
 
+/** A change to the faults in force, for all sessions. Its `sessionId` is 0. */
+export type SettingsChange =
+  /** `rules` are in a scenario's syntax, as they now stand. */
+  | { readonly type: "RulesChanged"; readonly rules: readonly unknown[] }
+  | { readonly type: "ShapingChanged"; readonly shaping: Shaping | undefined }
+  /** `network` is in a scenario's syntax. */
+  | { readonly type: "NetworkChanged"; readonly network: unknown };
+
 export type EventBody =
+  | SettingsChange
   | {
       readonly type: "SessionStarted";
       readonly client: LegInfo;
@@ -101,14 +156,14 @@ export type EventBody =
     }
   /** A client that got no session. Its `sessionId` is 0. */
   | { readonly type: "SessionRefused"; readonly remoteAddress: string; readonly cause: string; readonly reason: string }
-  /** `failed`: the leg was lost, or the proxy gave up, with no application's close. */
-  | {
-      readonly type: "SessionEnded";
-      readonly by: Side | "proxy";
-      readonly code: bigint;
-      readonly reason: string;
-      readonly failed: boolean;
-    }
+  /**
+   * A peer's connection has ended. What it sent before may still be on its way to the other peer.
+   * `endsSession` is false if the session was already closing.
+   */
+  | (Closure & { readonly type: "PeerClosed"; readonly from: Side; readonly endsSession: boolean })
+  /** A session's last event. */
+  | (Closure & { readonly type: "SessionEnded"; readonly by: Side | "proxy" })
+  | { readonly type: "DrainSignalled"; readonly from: Side; readonly signal: DrainSignal }
   /** `draft` is undefined for another protocol, such as moq-lite. A stronger source may follow. */
   | {
       readonly type: "DraftDetected";
@@ -116,48 +171,76 @@ export type EventBody =
       readonly source: DraftSource;
       readonly installed: boolean;
     }
-  | (OnStream & {
-      readonly type: "ControlMessage";
-      readonly streamRole: StreamRole;
-      readonly role: MessageRole;
-      readonly message: ControlMessage;
-      readonly size: number;
-      /** How the message breaks its draft, where it does so in a known way that can still be read. */
-      readonly violation: string | undefined;
-      /** Left out where it holds a token. */
-      readonly raw: Uint8Array | undefined;
-      readonly track: Track | undefined;
-    })
+  /** The relay has settled what the session speaks. Until then the draft is a guess. */
+  | { readonly type: "DraftAgreed"; readonly draft: number | undefined }
+  | (OnStream &
+      MessageFields & {
+        readonly type: "ControlMessage";
+        readonly streamRole: StreamRole;
+        readonly size: number;
+        /** How the message breaks its draft, where it does so in a known way that can still be read. */
+        readonly violation: string | undefined;
+      })
+  /** What the proxy wrote in place of `unit`, or of nothing. It has the fields of whatever the bytes decode as. */
+  | (Place &
+      Partial<MessageFields> & {
+        readonly type: "Told";
+        readonly from: Side;
+        readonly unit?: number;
+        readonly rule?: string;
+        readonly toStreamId?: bigint;
+        readonly size: number;
+        readonly header?: HeaderInfo;
+        readonly object?: ObjectEventFields;
+      })
   /** The proxy changed a message because an option or bridging asked for it. */
   | (OnStream & {
       readonly type: "MessageEdited";
       readonly unit: number;
       readonly edit: "SetupLocation" | "SetupVersions" | "GoawayUri";
     })
-  /** `replyKey` names the other direction of a bidirectional stream. */
-  | (OnStream & { readonly type: "StreamOpened"; readonly direction: "uni" | "bidi"; readonly replyKey?: StreamKey })
-  | (OnStream & HeaderInfo & { readonly type: "StreamHeader"; readonly track: Track | undefined })
-  | (OnStream & ObjectEventFields & { readonly type: "Object"; readonly track: Track | undefined })
-  | (Partial<ObjectEventFields> & {
-      readonly type: "Datagram";
-      readonly from: Side;
-      readonly decoded: boolean;
-      readonly endOfGroup?: boolean;
-      readonly size: number;
-      readonly track: Track | undefined;
+  /** `replyKey` names the other direction. With no `streamRole`, StreamIdentified follows once the bytes tell. */
+  | (OnStream & {
+      readonly type: "StreamOpened";
+      readonly direction: "uni" | "bidi";
+      readonly replyKey?: StreamKey;
+      readonly streamRole?: StreamRole;
     })
   | (OnStream & {
-      readonly type: "StreamEnded";
+      readonly type: "StreamIdentified";
+      readonly direction: "uni" | "bidi";
       readonly streamRole: StreamRole;
-      readonly end: StreamEnd;
-      /** How much of the stream had arrived. */
-      readonly bytes: number;
-      readonly track: Track | undefined;
     })
+  | (OnStream & HeaderInfo & Belonging & { readonly type: "StreamHeader" })
+  | (OnStream & ObjectEventFields & Belonging & { readonly type: "Object" })
+  | (Partial<ObjectEventFields> &
+      Belonging & {
+        readonly type: "Datagram";
+        readonly from: Side;
+        readonly decoded: boolean;
+        readonly endOfGroup?: boolean;
+        readonly size: number;
+      })
+  | (OnStream &
+      Belonging & {
+        readonly type: "StreamEnded";
+        readonly streamRole: StreamRole;
+        readonly end: StreamEnd;
+        /** How much of the stream had arrived. */
+        readonly bytes: number;
+        /** With the subgroup's ID, where the first object gave it. */
+        readonly header: HeaderInfo | undefined;
+        /** Set where this end is how the requester cancels a request with this role. */
+        readonly cancels: MessageRole | undefined;
+      })
   /** The payload of an object that was announced without it. Only under `reveal.payloads`. */
   | (OnStream & { readonly type: "Payload"; readonly unit: number; readonly payload: Uint8Array })
   /** A unit's last byte has left the socket. Only under the `departures` option. */
-  | (Place & { readonly type: "Forwarded"; readonly unit: number })
+  | (Place & { readonly type: "Forwarded"; readonly unit: number; readonly toStreamId: bigint | undefined })
+  /** A unit will not leave whole. Only under the `departures` option, where each unit gets this or Forwarded. */
+  | (Place & { readonly type: "Discarded"; readonly unit: number; readonly cause: DiscardCause })
+  /** The wait of an OpenAfter, OpenWhen or SerializeAfter is over. With no `releasedBy`, the stream was cut first. */
+  | (ActionSubject & { readonly type: "StreamWaitEnded"; readonly releasedBy: ReleaseCause | undefined })
   | (Place & { readonly type: "ParseError"; readonly error: string; readonly field: string; readonly offset: number })
   | (ActionSubject & { readonly type: "ActionApplied"; readonly effect: Effect; readonly releasedBy?: ReleaseCause })
   | (ActionSubject & { readonly type: "ActionRefused"; readonly refusal: Refusal })
@@ -177,17 +260,24 @@ export type ProxyEvent = EventBody & { readonly seq: number; readonly time: numb
 export const EVENT_TYPES = [
   "SessionStarted",
   "SessionRefused",
+  "PeerClosed",
   "SessionEnded",
+  "DrainSignalled",
   "DraftDetected",
+  "DraftAgreed",
   "ControlMessage",
+  "Told",
   "MessageEdited",
   "StreamOpened",
+  "StreamIdentified",
   "StreamHeader",
   "Object",
   "Datagram",
   "Payload",
   "StreamEnded",
   "Forwarded",
+  "Discarded",
+  "StreamWaitEnded",
   "ParseError",
   "ActionApplied",
   "ActionRefused",
@@ -195,4 +285,7 @@ export const EVENT_TYPES = [
   "HookFailed",
   "Impairment",
   "Shaped",
+  "RulesChanged",
+  "ShapingChanged",
+  "NetworkChanged",
 ] as const satisfies readonly ProxyEvent["type"][];

@@ -1,4 +1,4 @@
-import type { BypassReason, Impairment } from "./events.js";
+import type { BypassReason, DiscardCause, Impairment } from "./events.js";
 
 const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
   DraftNotInstalled: "its draft is not installed",
@@ -6,9 +6,26 @@ const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
   UnknownStreamType: "the draft does not define its type",
   Padding: "it is padding",
   GroupOrderUnknown: "no forwarded request, and no answer so far, gives this fetch's group order",
-  SessionNotRead: "its session began with no hook, observer or shaping",
   FramingLost: "its bytes stopped making sense",
 };
+
+const WHY_DISCARDED: Readonly<Record<DiscardCause, string>> = {
+  action: "an action dropped it or cut its stream",
+  shaping: "shaping dropped it or reset its stream",
+  blackhole: "a blackhole swallowed it",
+  reset: "the sender reset the stream",
+  stop: "the receiver stopped the stream",
+  incomplete: "the sender never sent the rest",
+  "receiver-closed": "the receiver's connection ended",
+  "proxy-closed": "the proxy closed the session",
+  "drain-limit": "the sender closed, and the receiver did not take the rest in time",
+  "not-sent": "the departing leg did not take it",
+};
+
+/** Why something did not leave, as a clause. */
+export function explainDiscard(cause: DiscardCause): string {
+  return WHY_DISCARDED[cause] ?? "its stream or session ended";
+}
 
 /** An impairment in plain words, as a clause. */
 export function explainImpairment(impairment: Impairment): string {
@@ -36,7 +53,9 @@ export function explainImpairment(impairment: Impairment): string {
     case "DatagramNotSent":
       return `a datagram of ${impairment.bytes} bytes was not sent (${impairment.reason}); this leg takes ${impairment.limit}`;
     case "QueuedBytesAtTeardown":
-      return `${impairment.bytes} bytes${impairment.unread ? ", and whatever it had not yet read," : ""} were still in the proxy when their stream or session ended`;
+      return `up to ${impairment.bytes} bytes that had reached the proxy were lost, because ${explainDiscard(impairment.cause)}`;
+    case "DrainNotForwarded":
+      return "the other leg has no way to carry the request to wind up the session";
     case "OutOfStreamCredit":
       return `the receiver allows no more ${impairment.direction}directional streams, so new ones wait`;
     case "CodeClamped":

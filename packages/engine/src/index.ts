@@ -1,7 +1,16 @@
 export type * from "./clock.js";
 export type { Counters, Lateness } from "./counters.js";
 export { Engine, type SessionHandle } from "./engine.js";
-export type { BypassReason, DraftSource, Effect, Impairment, LegInfo, ProxyEvent, ReleaseCause } from "./events.js";
+export type {
+  BypassReason,
+  DiscardCause,
+  DraftSource,
+  Effect,
+  Impairment,
+  LegInfo,
+  ProxyEvent,
+  ReleaseCause,
+} from "./events.js";
 export { Action } from "./hook/action.js";
 export type { BytesInput, Code } from "./hook/arguments.js";
 export { Gate } from "./hook/gate.js";

@@ -13,8 +13,12 @@ export interface Limits {
   readonly maxSessionPendingBytes: number;
   /** The longest Delay, Hold, OpenAfter, OpenWhen or SerializeAfter. */
   readonly maxHoldMs: number;
-  /** How long queues may drain when a session closes. */
+  /** How long queues may drain when the proxy itself closes a session. */
   readonly drainMs: number;
+  /** How long a peer's close may wait for what that peer sent before it. */
+  readonly maxDrainMs: number;
+  /** How long it may wait while the other peer takes nothing. */
+  readonly maxDrainStallMs: number;
   /** The largest payload that is buffered for a hook. */
   readonly maxBufferedObjectBytes: number;
   readonly maxControlMessageBytes: number;
@@ -31,6 +35,8 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   maxSessionPendingBytes: 64 * MiB,
   maxHoldMs: 30_000,
   drainMs: 100,
+  maxDrainMs: 60_000,
+  maxDrainStallMs: 5_000,
   maxBufferedObjectBytes: 4 * MiB,
   maxControlMessageBytes: MiB,
   maxHeaderBytes: 64 * KiB,

@@ -36,6 +36,8 @@ export interface SendListener {
 }
 
 export interface SendStream {
+  /** The transport's stream ID. It may be undefined while the stream waits for stream credit. */
+  readonly streamId?: bigint | undefined;
   /**
    * False while the stream waits for stream credit, or while more than a little of what was written waits for flow
    * control or for room on the path.
@@ -80,6 +82,8 @@ export interface ReceiveListener {
 export interface ReceiveStream {
   /** The transport's stream ID, unique on its connection. */
   readonly id: bigint;
+  /** What has arrived and is not yet read, and so what `stop` or `close` would discard. */
+  readonly unreadBytes?: number;
   /** Call it in the tick in which the stream was opened or announced. */
   listen(listener: ReceiveListener): void;
   /** Takes effect at once, also from inside `data`. */
@@ -145,6 +149,8 @@ export interface Connection {
   readonly protocol: string | undefined;
   /** The largest reset, stop or close code that can be carried. */
   readonly maxErrorCode: bigint;
+  /** The largest that can be sent `bare`, where that is more. */
+  readonly maxBareCode?: bigint;
   /** The largest datagram that is taken. It does not move while the path's MTU is probed. Zero if the peer takes none. */
   readonly maxDatagramSize: number;
   /** Grows whenever stream data reaches the peer or a datagram leaves. It shows progress, and is no exact count. */
@@ -273,6 +279,10 @@ export interface DialOptions extends LegOptions {
 export interface Transport {
   readonly name: string;
   readonly kinds: readonly ConnectionKind[];
+  /** It takes `LegOptions.packets`. */
+  readonly hasPackets?: boolean;
+  /** Its peers tell each other their idle timeouts, and its connections have `liveness`. */
+  readonly negotiatesIdleTimeout?: boolean;
   /** Where the transport's native code has one. With it, exact delays cost less CPU. */
   readonly alarm?: Alarm;
   /** Rejects with a TransportError. */

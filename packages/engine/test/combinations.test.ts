@@ -22,13 +22,13 @@ describe("when the relay closes", () => {
     ["OpenAfter", { hook: { onStreamOpen: () => StreamAction.openAfter(50) } }],
     ["a wait for a name", { hook: { awaitTrackNames: true, onObject() {} } }],
     ["blocking shaping", { shaping: rate(8e6, { maxObjects: 1 }) }],
-  ])("a source paused by %s is reported as unread, and its stream gets no FIN", async (_, options) => {
+  ])("a source paused by %s is still read to its end", async (_, options) => {
     const r = await established(options);
-    r.publish([0, 1, 2, 3].map((id) => large(id, 50_000)));
+    const { parts } = r.publish([0, 1, 2, 3].map((id) => large(id, 50_000)));
     await r.clock.advance(1);
     await relayCloses(r);
-    expect(r.impairments()).toContainEqual({ kind: "QueuedBytesAtTeardown", bytes: expect.any(Number), unread: true });
-    expect(r.data[0]?.end).toBeUndefined();
+    expect(r.impairments().map(({ kind }) => kind)).not.toContain("QueuedBytesAtTeardown");
+    expect([hex(r.data[0].bytes) === hex(join(parts)), r.data[0].end.kind]).toEqual([true, "fin"]);
   });
 
   test("objects that were read and wait for a name are still delivered", async () => {
@@ -123,12 +123,6 @@ describe("an action fails, and is not reported as applied, when", () => {
     r.client.openUni().write(fromHex("af00 0000"));
     await r.clock.advance(100);
     expect([r.relay.uni[0].end, failures(r)]).toEqual([undefined, ["ResetStream"]]);
-  });
-
-  test("it injects into a session that is not read", async () => {
-    const r = await established({ observe: false });
-    r.handle.control.inject({ to: "client", message: { type: "GOAWAY" } });
-    expect(r.engine.counters()).toMatchObject({ actionsFailed: 1, actionsApplied: 0 });
   });
 });
 
@@ -274,4 +268,11 @@ test("lateness is what the timer really added, for an object, a datagram and an 
     p50: expect.closeTo(2, 1),
     max: expect.closeTo(2, 1),
   });
+});
+
+test("a message can be injected into a session with no hook or observer", async () => {
+  const r = await established({ observe: false });
+  r.handle.control.inject({ to: "client", message: { type: "GOAWAY" } });
+  await r.clock.advance(0);
+  expect(r.codec.decodeMessage(r.down.received.bytes).value.type).toBe("GOAWAY");
 });

@@ -155,14 +155,15 @@ describe("Delay", () => {
 
   test("is not shortened by a close: what is due after the drain is reported, and the stream never looks complete", async () => {
     const delays = [60, 500];
-    const r = await established({ hook: { onObject: () => Action.pass().delayed(delays.shift()) } });
+    const hook = { onObject: () => Action.pass().delayed(delays.shift()) };
+    const r = await established({ hook, limits: { maxDrainMs: 100 } });
     const { parts } = r.publish([0, 1]);
     await r.clock.advance(10);
     r.relay.connection.close(7n, utf8("bye"));
     await r.clock.advance(1000);
     expect(timesOf(r.codec, r.data[0])).toEqual([60]);
     expect(r.data[0].end).toBeUndefined();
-    expect(r.impairments()).toEqual([{ kind: "QueuedBytesAtTeardown", bytes: parts[2].length }]);
+    expect(r.impairments()).toEqual([{ kind: "QueuedBytesAtTeardown", bytes: parts[2].length, cause: "drain-limit" }]);
     expect(r.client.closed).toEqual({ by: "peer", code: 7n, reason: "bye", at: 110 });
   });
 

@@ -78,7 +78,8 @@ test("a reset is mirrored at once while reading is paused, and what it discards 
   sent.stream.reset(2n);
   await r.clock.advance(0);
   expect(r.data[0].end).toEqual({ kind: "reset", code: 2n, at: 10 });
-  expect(r.impairments()).toContainEqual({ kind: "QueuedBytesAtTeardown", bytes: parts[1].length });
+  const bytes = join(parts.slice(1)).length;
+  expect(r.impairments()).toContainEqual({ kind: "QueuedBytesAtTeardown", bytes, cause: "reset" });
 });
 
 test("a mirrored code that the other leg cannot carry is clamped and reported", async () => {

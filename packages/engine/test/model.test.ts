@@ -147,7 +147,7 @@ test("order is kept, nothing is early, memory is bounded, and every byte is deli
     expect(r.ofType("SessionEnded").filter(({ failed }) => failed)).toEqual([]);
     for (const [index, each] of spec.streams.entries()) {
       checkStream(r, spec, each, index, shownAt[index]);
-      checkAccount(r, spec, each, index, shownAt[index].length, written[index]);
+      checkAccount(r, spec, each, index, shownAt[index].length, written[index]?.());
     }
     for (const unit of answered) checkReports(r.events.filter((event) => event.unit === unit));
   });
@@ -174,16 +174,17 @@ function checkStream(r, spec, each, index, shownAt) {
   if (!wasCut || stream?.end?.kind === "fin") expect(received).toHaveLength(expected.length);
 }
 
-/** Counts what the engine writes to each stream that it opens. A reset may keep some of that from the peer. */
+/** For each stream that the engine opens, a way to ask how much of what it wrote is known to have arrived. */
 function countWrites(connection) {
   const counts = [];
   const { openUni } = connection;
   connection.openUni = () => {
     const stream = openUni();
     const { write } = stream;
-    const index = counts.push(0) - 1;
+    let written = 0;
+    counts.push(() => written - stream.undeliveredBytes);
     stream.write = (bytes) => {
-      counts[index] += bytes.length;
+      written += bytes.length;
       write(bytes);
     };
     return stream;
@@ -191,7 +192,7 @@ function countWrites(connection) {
   return counts;
 }
 
-/** Where no action changes a length, what was written and what was reported must add up to what came. */
+/** Where no action changes a length, what arrived and what was reported must add up to what came. */
 function checkAccount(r, { payloads }, { objects, plans }, index, shown, written = 0) {
   const ended = r.ofType("StreamEnded").find(({ key }) => key === r.ofType("StreamOpened")[index]?.key);
   if (!ended || !plans.every(keepsLength)) return;

@@ -25,7 +25,10 @@ async function offer(options, hello) {
   return { ...r, near, atRelay: () => hex(r.relay.bidi[0]?.received.bytes ?? []) };
 }
 
-describe.each([["with a hook", { hook: { onControlMessage() {} } }]])("requireDraft %s", (_, options) => {
+describe.each([
+  ["alone", {}],
+  ["with a hook", { hook: { onControlMessage() {} } }],
+])("requireDraft %s", (_, options) => {
   test.each([7, 11, 14])("leaves the relay only draft %i to choose", async (draft) => {
     const neighbour = { 7: 10, 11: 14, 14: 11 }[draft];
     const hello = clientSetup(draft, [MOQ_LITE, version(neighbour), version(draft)]);
@@ -38,6 +41,13 @@ describe.each([["with a hook", { hook: { onControlMessage() {} } }]])("requireDr
     r.relay.bidi[0].sent.write(answer);
     await r.clock.advance(5_000);
     expect([hex(r.near.received.bytes), r.client.closed]).toEqual([hex(answer), undefined]);
+  });
+
+  test("does not hold what follows SETUP until the relay answers", async () => {
+    const r = await offer({ ...options, requireDraft: 14 }, clientSetup(14, [MOQ_LITE, version(14)]));
+    r.near.sent.write(fromHex("15 0001 0a"));
+    await r.clock.advance(0);
+    expect(r.atRelay()).toBe(`${hex(clientSetup(14, [version(14)]))}1500010a`);
   });
 
   test("does not touch a SETUP that offers that draft alone", async () => {

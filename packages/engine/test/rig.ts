@@ -33,8 +33,8 @@ class Received {
       end: () => {
         this.end = { kind: "fin", at: clock.now() };
       },
-      reset: (code) => {
-        this.end = { kind: "reset", code, at: clock.now() };
+      reset: (code, { bare } = {}) => {
+        this.end = { kind: "reset", code, bare: bare || undefined, at: clock.now() };
       },
     });
     if (!paused) stream.resume();
@@ -51,8 +51,8 @@ class Sent {
 
   constructor(clock, stream) {
     this.stream = stream;
-    const stopped = (code) => {
-      this.stopped = { code, at: clock.now() };
+    const stopped = (code, bare) => {
+      this.stopped = { code, bare, at: clock.now() };
     };
     stream.listen({ drain() {}, finished() {}, stopped });
   }
@@ -72,6 +72,7 @@ class FarPeer {
   uni = [];
   bidi = [];
   datagrams = [];
+  drains = [];
   closed;
   /** Streams that arrive while this is set are not read. */
   paused = false;
@@ -84,8 +85,9 @@ class FarPeer {
       bidiStream: (stream) => this.bidi.push(this.#both(stream)),
       datagram: (bytes) => this.datagrams.push({ bytes, at: clock.now() }),
       streamsBlocked() {},
-      closed: ({ by, code, reason }) => {
-        this.closed = { by, code, reason: new TextDecoder().decode(reason), at: clock.now() };
+      draining: (signal) => this.drains.push(signal),
+      closed: ({ by, code, bare, reason }) => {
+        this.closed = { by, code, bare, reason: new TextDecoder().decode(reason), at: clock.now() };
       },
     });
   }

@@ -9,6 +9,7 @@ import {
 } from "@moqtap/engine";
 import { formatAddress, hasPath, type Upstream } from "./addresses.js";
 import { messageOf } from "./errors.js";
+import { passedOnIdleTimeout } from "./leg-options.js";
 import type { OwnLimits } from "./limits.js";
 import { listOffer, SETUP_ALPN } from "./negotiation.js";
 import type { ProxyOptions } from "./options.js";
@@ -60,13 +61,15 @@ export class Call {
 
   /** Closes the connection of any earlier dial. `signal` must abort, with a Refusal, when the proxy closes. */
   async dial(protocols: readonly string[], path: string, signal = this.settings.stopping): Promise<Connection> {
-    const { transport, upstream, dial } = this.settings;
+    const { transport, upstream, dial, options } = this.settings;
     const { kind, host, port } = upstream;
     const http = kind === "webtransport" ? { path, headers: this.request.headers } : {};
+    const passedOn = passedOnIdleTimeout(options.legs?.relay, this.request.idleTimeoutMs);
+    const idleTimeoutMs = (transport.negotiatesIdleTimeout && passedOn) || dial.idleTimeoutMs;
     abandon(this.relay, 0n, "moqtap: dialling again with the client's path");
     this.relay = undefined;
     try {
-      this.relay = await transport.dial({ ...dial, ...http, kind, host, port, protocols, signal });
+      this.relay = await transport.dial({ ...dial, ...http, idleTimeoutMs, kind, host, port, protocols, signal });
       return this.relay;
     } catch (error) {
       signal.throwIfAborted();
@@ -77,7 +80,8 @@ export class Call {
   async accept(protocol: string | undefined): Promise<Connection> {
     const { request, settings } = this;
     const strip = settings.options.stripProtocol && request.kind === "webtransport";
-    this.client = await request.accept(strip ? undefined : protocol).catch((error) => {
+    const idleTimeoutMs = passedOnIdleTimeout(settings.options.legs?.client, this.relay?.liveness?.().idleTimeoutMs);
+    this.client = await request.accept(strip ? undefined : protocol, idleTimeoutMs).catch((error) => {
       throw new Refusal("client-gone", `the client left during its handshake: ${messageOf(error)}`);
     });
     if (settings.stopping.aborted) throw shuttingDown();

@@ -63,6 +63,7 @@ export class Gateway {
       remoteAddress: request.remoteAddress,
       rewriteGoaway: options.rewriteGoaway ? (uri): Uint8Array => this.pointAtProxy(request, uri) : undefined,
       maxDatagramSize: { client: options.legs?.client?.maxDatagramSize, relay: options.legs?.relay?.maxDatagramSize },
+      keepAlive: { client: options.legs?.client?.keepAliveMs !== 0, relay: options.legs?.relay?.keepAliveMs !== 0 },
     };
   }
 

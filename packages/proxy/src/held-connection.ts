@@ -13,19 +13,19 @@ import type {
 
 /** Keeps the calls to a listener, in order, until there is one. */
 class Backlog<Listener> {
-  private listener: Listener | undefined;
-  private readonly calls: ((listener: Listener) => void)[] = [];
+  #listener: Listener | undefined;
+  readonly #calls: ((listener: Listener) => void)[] = [];
 
   send(call: (listener: Listener) => void): void {
-    if (this.listener && this.calls.length === 0) call(this.listener);
-    else this.calls.push(call);
+    if (this.#listener && this.#calls.length === 0) call(this.#listener);
+    else this.#calls.push(call);
   }
 
   listen(listener: Listener): void {
-    this.listener = listener;
+    this.#listener = listener;
     // A transport never calls a listener from inside `listen`.
     queueMicrotask(() => {
-      for (const call of this.calls.splice(0)) call(this.listener ?? listener);
+      for (const call of this.#calls.splice(0)) call(this.#listener ?? listener);
     });
   }
 }
@@ -33,70 +33,51 @@ class Backlog<Listener> {
 /** A stream whose start can be read twice: by `peek`, and later by its listener. */
 export class HeldStream implements ReceiveStream {
   readonly id: bigint;
-  private readonly unread: (Uint8Array | "fin")[] = [];
-  private readonly resets = new Backlog<ReceiveListener>();
-  private listener: ReceiveListener | undefined;
-  private peeker: ((bytes: Uint8Array | undefined) => void) | undefined;
-  private paused = true;
+  readonly #source: ReceiveStream;
+  readonly #backlog = new Backlog<ReceiveListener>();
+  #peeker: ((bytes: Uint8Array | undefined) => void) | undefined;
 
-  constructor(private readonly source: ReceiveStream) {
+  /** What was peeked at is delivered even while the stream is paused. The engine keeps it in line. */
+  constructor(source: ReceiveStream) {
     this.id = source.id;
+    this.#source = source;
     source.listen({
-      data: (bytes) => this.arrived(bytes),
-      end: () => this.arrived("fin"),
-      reset: (code) => {
-        this.unread.length = 0;
-        this.resets.send((listener) => listener.reset(code));
-        this.peeker?.(undefined);
-      },
+      data: (bytes) => this.#arrived((listener) => listener.data(bytes), bytes),
+      end: () => this.#arrived((listener) => listener.end()),
+      reset: (code, details) => this.#arrived((listener) => listener.reset(code, details)),
     });
+  }
+
+  get unreadBytes(): number | undefined {
+    return this.#source.unreadBytes;
   }
 
   /** Shows each chunk, and undefined for the end, until `pause`. */
   peek(peeker: (bytes: Uint8Array | undefined) => void): void {
-    this.peeker = peeker;
-    this.source.resume();
+    this.#peeker = peeker;
+    this.#source.resume();
   }
 
   listen(listener: ReceiveListener): void {
-    this.listener = listener;
-    this.resets.listen(listener);
+    this.#backlog.listen(listener);
   }
 
   pause(): void {
-    this.paused = true;
-    this.peeker = undefined;
-    this.source.pause();
+    this.#peeker = undefined;
+    this.#source.pause();
   }
 
   resume(): void {
-    this.paused = false;
-    if (this.unread.length === 0) this.source.resume();
-    else queueMicrotask(() => this.replay());
+    this.#source.resume();
   }
 
-  stop(code: bigint): void {
-    this.unread.length = 0;
-    this.source.stop(code);
+  stop(code: bigint, bare?: boolean): void {
+    this.#source.stop(code, bare);
   }
 
-  private arrived(item: Uint8Array | "fin"): void {
-    if (this.peeker) {
-      this.unread.push(item);
-      this.peeker(item === "fin" ? undefined : item);
-    } else {
-      this.deliver(item);
-    }
-  }
-
-  private deliver(item: Uint8Array | "fin"): void {
-    if (item === "fin") this.listener?.end();
-    else this.listener?.data(item);
-  }
-
-  private replay(): void {
-    while (!this.paused && this.unread.length > 0) this.deliver(this.unread.shift() ?? "fin");
-    if (!this.paused) this.source.resume();
+  #arrived(call: (listener: ReceiveListener) => void, bytes?: Uint8Array): void {
+    this.#backlog.send(call);
+    this.#peeker?.(bytes);
   }
 }
 
@@ -104,17 +85,23 @@ function holdSendStream(target: SendStream): SendStream {
   const backlog = new Backlog<SendListener>();
   target.listen({
     drain: () => backlog.send((listener) => listener.drain()),
-    stopped: (code) => backlog.send((listener) => listener.stopped(code)),
+    stopped: (code, bare) => backlog.send((listener) => listener.stopped(code, bare)),
     finished: () => backlog.send((listener) => listener.finished()),
   });
   return {
     get writable(): boolean {
       return target.writable;
     },
+    get streamId(): bigint | undefined {
+      return target.streamId;
+    },
+    get undeliveredBytes(): number | undefined {
+      return target.undeliveredBytes;
+    },
     listen: (listener) => backlog.listen(listener),
     write: (bytes) => target.write(bytes),
     finish: () => target.finish(),
-    reset: (code) => target.reset(code),
+    reset: (code, options) => target.reset(code, options),
     setPriority: (priority) => target.setPriority(priority),
     flushed: () => target.flushed(),
   };
@@ -155,9 +142,11 @@ export function holdConnection(source: Connection, maxDatagrams: number, watcher
       else backlog.send((listener) => listener.datagram(bytes));
     },
     streamsBlocked: (direction) => backlog.send((listener) => listener.streamsBlocked(direction)),
+    draining: (signal) => backlog.send((listener) => listener.draining?.(signal)),
     closed(info): void {
       if (held) watcher.closed(info);
-      backlog.send((listener) => listener.closed(info));
+      // After the backlogs of the streams that were announced before it.
+      backlog.send((listener) => queueMicrotask(() => listener.closed(info)));
     },
   });
   return {
@@ -166,6 +155,13 @@ export function holdConnection(source: Connection, maxDatagrams: number, watcher
     maxErrorCode: source.maxErrorCode,
     get maxDatagramSize(): number {
       return source.maxDatagramSize;
+    },
+    maxBareCode: source.maxBareCode,
+    get deliveredBytes(): number | undefined {
+      return source.deliveredBytes;
+    },
+    get unsentDatagramBytes(): number | undefined {
+      return source.unsentDatagramBytes;
     },
     listen(listener): void {
       held = false;
@@ -177,6 +173,9 @@ export function holdConnection(source: Connection, maxDatagrams: number, watcher
     flushed: () => source.flushed(),
     withholdStreamCredit: (withhold) => source.withholdStreamCredit(withhold),
     stats: () => source.stats(),
-    close: (code, reason, drainMs) => source.close(code, reason, drainMs),
+    liveness: source.liveness?.bind(source),
+    ping: source.ping?.bind(source),
+    signalDrain: source.signalDrain?.bind(source),
+    close: (...args) => source.close(...args),
   };
 }

@@ -53,7 +53,7 @@ export class PacketNetwork {
   ) {
     for (const side of SIDES) {
       const wanted = live || links.some((link) => legOf(link) === side);
-      if (wanted && transports[side].name === "quic") {
+      if (wanted && transports[side].hasPackets) {
         this.legs.set(side, new Network({ clock, seed, end: side === "client" ? "listen" : "dial" }));
       }
     }

@@ -1,28 +1,19 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
-import {
-  type Counters,
-  Engine,
-  type LegOptions,
-  ReleaseTimer,
-  type SessionControl,
-  type Shaping,
-  type Transport,
-} from "@moqtap/engine";
+import { type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping, type Transport } from "@moqtap/engine";
 import { parseListen, parseUpstream, requireApart, urlOf } from "./addresses.js";
 import { asOptionError, certificateOf, checkOptions, trustOf } from "./check-options.js";
 import { OptionError } from "./errors.js";
 import { Gateway } from "./gateway.js";
+import { legOptions } from "./leg-options.js";
 import { splitLimits } from "./limits.js";
 import { openListener } from "./listener.js";
-import { arePlain, type LegSettings, type PlainOptions, type ProxyOptions } from "./options.js";
+import { arePlain, type PlainOptions, type ProxyOptions } from "./options.js";
 import type { Watcher } from "./recording/watcher.js";
 import { type ScenarioApi, scenarioApi } from "./scenario-api.js";
 import type { ScenarioControl, Surroundings } from "./scenario-control.js";
 import { loadTransport, type TransportName } from "./transports.js";
 
 const DEFAULT_LISTEN = "127.0.0.1:4443";
-/** QUIC takes the lower of the two ends' idle timeouts, so a long one leaves the choice to each peer. */
-const QUIC_IDLE_TIMEOUT_MS = 600_000;
 
 /** A proxy that is listening. */
 export interface RunningProxy extends ScenarioApi {
@@ -46,12 +37,6 @@ export interface RunningProxy extends ScenarioApi {
 
 function resolveTransport(given: TransportName | Transport | undefined): Transport | Promise<Transport> {
   return typeof given === "object" ? given : loadTransport(given);
-}
-
-function legOptions(transport: Transport, { maxDatagramSize: _, ...options }: LegSettings = {}): LegOptions {
-  return transport.name === "quic"
-    ? { ...options, idleTimeoutMs: options.idleTimeoutMs ?? QUIC_IDLE_TIMEOUT_MS }
-    : options;
 }
 
 /** The scenario package is slow to load, so a proxy that needs none does without. */

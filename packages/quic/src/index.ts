@@ -9,6 +9,8 @@ export { quicUnavailableReason } from "./native.js";
 export const quicTransport: Transport = {
   name: "quic",
   kinds: ["quic", "webtransport"],
+  hasPackets: true,
+  negotiatesIdleTimeout: true,
   listen,
   dial,
   get alarm(): Alarm | undefined {

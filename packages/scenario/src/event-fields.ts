@@ -1,34 +1,61 @@
 // The fields that each event has. The compiler holds this table to the engine's types.
 
 import type { ProxyEvent } from "@moqtap/engine";
+import { EVENT_TYPES } from "@moqtap/engine/internal";
 
 const COMMON = ["type", "seq", "time", "sessionId"] as const;
 const PLACE = ["from", "streamId", "key"] as const;
 const SUBJECT = [...PLACE, "site", "unit", "rule"] as const;
-const POSITION = ["streamKind", "trackAlias", "groupId", "subgroupId", "priority", "track"] as const;
+const BELONGING = ["track", "trackId", "request"] as const;
+const CLOSURE = ["code", "bare", "reason", "failed"] as const;
+const POSITION = ["streamKind", "trackAlias", "groupId", "subgroupId", "priority", ...BELONGING] as const;
 const OBJECT = [...POSITION, "objectId", "status", "marker", "payloadLength", "indexInStream", "extensions"] as const;
 
 const FIELDS = {
   SessionStarted: ["client", "relay", "remoteAddress", "path"],
   SessionRefused: ["remoteAddress", "cause", "reason"],
-  SessionEnded: ["by", "code", "reason", "failed"],
+  PeerClosed: [...CLOSURE, "from", "endsSession"],
+  SessionEnded: [...CLOSURE, "by"],
+  DrainSignalled: ["from", "signal"],
+  DraftAgreed: ["draft"],
   DraftDetected: ["draft", "source", "installed"],
   MessageEdited: [...PLACE, "unit", "edit"],
-  StreamOpened: [...PLACE, "direction", "replyKey"],
+  StreamOpened: [...PLACE, "direction", "replyKey", "streamRole"],
+  StreamIdentified: [...PLACE, "direction", "streamRole"],
   StreamHeader: [...PLACE, ...POSITION, "streamType", "subgroupIdMode", "endOfGroup", "hasExtensions", "requestId"],
   Object: [...PLACE, ...OBJECT],
   Datagram: [...OBJECT, "from", "decoded", "endOfGroup", "size"],
-  StreamEnded: [...PLACE, "streamRole", "end", "bytes", "track"],
+  StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", ...BELONGING],
   ParseError: [...PLACE, "error", "field", "offset"],
   ActionApplied: [...SUBJECT, "action", "effect", "releasedBy"],
   ActionRefused: [...SUBJECT, "action", "refusal"],
   ActionFailed: [...SUBJECT, "action", "error"],
+  StreamWaitEnded: [...SUBJECT, "action", "releasedBy"],
+  Discarded: [...PLACE, "unit", "cause"],
   Impairment: [...SUBJECT, "impairment"],
   Shaped: [...PLACE, "class", "outcome", "unit"],
 } as const;
 
-/** A control message's fields are its draft's, and no selector sees the others. */
-type Listed = Exclude<ProxyEvent["type"], "ControlMessage" | "Forwarded" | "Payload" | "HookFailed">;
+/**
+ * A selector sees a departure through `to`, and a scenario has no payloads and no hook of the user's. What the proxy
+ * itself wrote or changed says nothing about a peer.
+ */
+const UNSEEN = [
+  "Forwarded",
+  "Payload",
+  "HookFailed",
+  "Told",
+  "RulesChanged",
+  "ShapingChanged",
+  "NetworkChanged",
+] as const;
+
+export const SELECTABLE_EVENTS: readonly ProxyEvent["type"][] = EVENT_TYPES.filter(
+  (type) => !UNSEEN.some((each) => each === type),
+);
+
+/** A control message's fields are its draft's. */
+type Listed = Exclude<ProxyEvent["type"], "ControlMessage" | (typeof UNSEEN)[number]>;
 /** A scenario is shown no payloads. */
 type Missing<Type extends Listed> = Exclude<
   keyof Extract<ProxyEvent, { type: Type }>,

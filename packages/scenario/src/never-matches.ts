@@ -31,6 +31,7 @@ const KEYS_OF_EVENT: Readonly<Record<string, readonly Key[]>> = {
   SessionStarted: [],
   SessionRefused: [],
   DraftDetected: [],
+  DraftAgreed: [],
   SessionEnded: ["by", "code"],
 };
 

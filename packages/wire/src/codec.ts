@@ -147,6 +147,8 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
   redact(message: Message, what?: Redaction): Message;
   /** A copy of a setup message with PATH and AUTHORITY set or, where undefined, removed. */
   withSetupLocation(setup: Message, location: SetupLocation): Message;
+  /** A copy of a client's setup message that offers only `versions`. */
+  withSetupVersions(setup: Message, versions: readonly bigint[]): Message;
   /** A copy of a GOAWAY with another URI. */
   withGoawayUri(goaway: Message, uri: Uint8Array): Message;
 

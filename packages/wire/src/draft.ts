@@ -102,6 +102,7 @@ export function defineDraft<Table extends MessageTable>(
     compose: (intent) => control.compose(intent, definition.traits.setupVersion),
     redact: (message, what) => control.redact(message, what),
     withSetupLocation: (setup, { path, authority }) => control.replace(setup, "setup", { path, authority }),
+    withSetupVersions: (setup, versions) => control.replace(setup, "setup", { versions }),
     withGoawayUri: (goaway, uri) => control.replace(goaway, "goaway", { uri }),
     uniStreamKind: (firstBytes) => uniStreamKind(definition, firstBytes),
     createStreamFramer: (options) => new DataStreamFramer(definition, options),

@@ -4,6 +4,7 @@ import { codecFor } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal";
+import type { ControlMessage } from "@moqtap/wire";
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
@@ -16,8 +17,16 @@ function trackName(track: Track | undefined, alias?: bigint): string {
   return alias === undefined ? "unknown track" : `alias ${alias}`;
 }
 
+function bare(ending: object): string {
+  return "bare" in ending && ending.bare ? " (outside WebTransport's range of codes)" : "";
+}
+
 function leg({ kind, protocol }: LegInfo): string {
   return (kind === "quic" ? "raw QUIC" : "WebTransport") + (protocol ? ` ${printable(protocol)}` : "");
+}
+
+function describeMessage({ type, ...fields }: ControlMessage): string {
+  return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)}`;
 }
 
 function describeEffect(effect: Effect, time: number): string {
@@ -58,8 +67,29 @@ export class EventFormatter {
         const code = this.code(event.sessionId, "termination", event.code);
         const reason = event.reason ? `: ${printable(event.reason)}` : "";
         this.drafts.delete(event.sessionId);
-        return (event.failed ? colors.red : String)(`session closed by the ${event.by} with ${code}${reason}`);
+        return (event.failed ? colors.red : String)(
+          `session closed by the ${event.by} with ${code}${bare(event)}${reason}`,
+        );
       }
+      case "DrainSignalled":
+        return colors.yellow(
+          `asks to wind up the session (${event.signal === "goaway" ? "HTTP GOAWAY" : "WT_DRAIN_SESSION"})`,
+        );
+      case "Told":
+        if (!event.message) return undefined;
+        return colors.magenta(
+          `sent ${event.unit === undefined ? "by the proxy" : `in place of #${event.unit}`}: ${describeMessage(event.message)}`,
+        );
+      case "StreamWaitEnded":
+        return colors.magenta(
+          `${event.action} on ${subject(event)}: ${event.releasedBy ? `released by ${event.releasedBy}` : "the stream was cut first"}`,
+        );
+      case "RulesChanged":
+        return colors.magenta(`the rules were changed, and there are now ${event.rules.length}`);
+      case "ShapingChanged":
+        return colors.magenta(event.shaping ? "shaping was changed" : "shaping was removed");
+      case "NetworkChanged":
+        return colors.magenta("the network was changed");
       case "DraftDetected":
         this.drafts.set(event.sessionId, event.draft);
         if (event.draft === undefined) {
@@ -69,9 +99,8 @@ export class EventFormatter {
         }
         return `draft ${event.draft} (from ${event.source})${event.installed ? "" : colors.yellow(", not installed")}`;
       case "ControlMessage": {
-        const { type, ...fields } = event.message;
         const warning = event.violation ? colors.yellow(`(breaks the draft: ${printable(event.violation)})`) : "";
-        return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)} ${warning}`.trimEnd();
+        return `${describeMessage(event.message)} ${warning}`.trimEnd();
       }
       case "MessageEdited":
         return colors.yellow(`edited #${event.unit}: ${event.edit}`);
@@ -86,7 +115,10 @@ export class EventFormatter {
       case "Datagram":
         return event.decoded ? `datagram ${this.object(event)}` : `datagram of ${event.size} bytes, not decoded`;
       case "StreamEnded": {
-        const code = event.end.code === undefined ? "" : ` with ${this.code(event.sessionId, "reset", event.end.code)}`;
+        const code =
+          event.end.code === undefined
+            ? ""
+            : ` with ${this.code(event.sessionId, "reset", event.end.code)}${bare(event.end)}`;
         return `stream ${event.streamId}: ${event.end.kind}${code} after ${event.bytes} bytes`;
       }
       case "ParseError":
@@ -110,7 +142,11 @@ export class EventFormatter {
         return colors.magenta(`shaping class ${printable(event.class)}: ${event.outcome} #${event.unit ?? "-"}`);
       case "Payload":
         return `payload of #${event.unit}: ${formatBytes(event.payload, FIELD_BYTE_LIMIT)}`;
+      case "PeerClosed":
+      case "DraftAgreed":
       case "StreamOpened":
+      case "StreamIdentified":
+      case "Discarded":
       case "Forwarded":
         return undefined;
     }

@@ -91,10 +91,13 @@ export type DatagramInfo =
   | (ObjectInfo & { readonly decoded: true; readonly endOfGroup: boolean })
   | ({ readonly [Field in keyof ObjectInfo | "endOfGroup"]?: undefined } & { readonly decoded: false });
 
-/** Stopped is the receiver's STOP_SENDING. Cancelled means that an action or the session's end cut the stream. */
+/**
+ * Stopped is the receiver's STOP_SENDING. Cancelled means that an action or the session's end cut the stream.
+ * A `bare` code came outside WebTransport's mapping of codes, and is forwarded that way.
+ */
 export type StreamEnd =
   | { readonly kind: "Fin" | "Cancelled"; readonly code?: undefined }
-  | { readonly kind: "Reset" | "Stopped"; readonly code: bigint };
+  | { readonly kind: "Reset" | "Stopped"; readonly code: bigint; readonly bare?: true };
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a method that only observes needs no return statement
 type Answer<T> = T | undefined | void;
@@ -110,6 +113,8 @@ export interface Hook {
   readonly lateOpen?: boolean;
   /** True makes data that outruns the message naming its track wait briefly, so that `ctx.track` is known. */
   readonly awaitTrackNames?: boolean;
+  /** True asks `onStreamOpen` about data streams only. One that might be the control stream waits for its type. */
+  readonly skipControlStream?: boolean;
   onControlMessage?(message: ControlMessage, ctx: ControlContext): Answer<Action>;
   /** Unidirectional streams only, before any byte is read. */
   onStreamOpen?(ctx: StreamContext): Answer<StreamAction>;

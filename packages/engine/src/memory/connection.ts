@@ -53,6 +53,7 @@ export class MemoryConnection implements Connection {
   readonly kind: ConnectionKind;
   readonly protocol: string | undefined;
   readonly maxErrorCode: bigint;
+  readonly maxBareCode: bigint = 2n ** 62n - 1n;
   readonly maxDatagramSize: number;
   readonly liveness?: () => Liveness;
   readonly ping?: () => void;

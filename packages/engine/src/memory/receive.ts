@@ -57,6 +57,10 @@ export class MemoryReceive implements ReceiveStream, Receiver {
     private readonly events: HalfEvents,
   ) {}
 
+  get unreadBytes(): number {
+    return this.#unread.reduce((sum, bytes) => sum + bytes.length, 0);
+  }
+
   listen(listener: ReceiveListener): void {
     this.#listener = listener;
     this.#deliverLater();

@@ -32,13 +32,13 @@ export class MemorySend implements SendStream, Sender {
 
   constructor(
     private readonly end: Endpoint,
-    id: bigint,
+    readonly streamId: bigint,
     window: number,
     private readonly events: HalfEvents,
     private readonly remoteEvents: HalfEvents,
   ) {
     this.#credit = window;
-    this.remote = new MemoryReceive(end.peer, id, this, remoteEvents);
+    this.remote = new MemoryReceive(end.peer, streamId, this, remoteEvents);
   }
 
   get writable(): boolean {

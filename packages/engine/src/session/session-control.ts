@@ -1,15 +1,27 @@
 // What a hook, a scenario or the control API can do to a session with no unit at hand.
 
+import { durationProblem } from "../decide/argument-checks.js";
+import { Decision, type DecisionParts, type Kinded } from "../decide/decision.js";
+import type { Executor } from "../decide/executor.js";
 import type { ActionVariant } from "../hook/action.js";
 import { bytesArgument, codeArgument, numberArgument } from "../hook/arguments.js";
-import type { InjectOptions, OpenStreamOptions, SessionControl, Side } from "../hook/hook.js";
-import { Egress } from "../stream/egress.js";
-import { actOnSession, resetCodesDefined } from "../stream/unit-writer.js";
-import type { SendStream } from "../transport.js";
-import { Decision, type Kinded } from "./decision.js";
-import { durationProblem } from "./executor.js";
-import type { Session } from "./session.js";
-import { otherSide, SIDES } from "./sides.js";
+import type { HeaderInfo, InjectOptions, OpenStreamOptions, SessionControl, Side } from "../hook/hook.js";
+import { otherSide, SIDES } from "../hook/sides.js";
+import type { Lifetime } from "../lifetime/lifetime.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import { headerInfo } from "../protocol/header-info.js";
+import type { ControlStreams } from "../stream/control-streams.js";
+import type { Connection } from "../transport.js";
+import type { StreamTable } from "./stream-table.js";
+
+interface Parts extends DecisionParts {
+  readonly executor: Executor;
+  readonly lifetime: Lifetime;
+  readonly detector: DraftDetector;
+  readonly controls: ControlStreams;
+  readonly streams: StreamTable;
+  readonly legs: Readonly<Record<Side, Connection>>;
+}
 
 type Options<Method extends keyof SessionControl> = SessionControl[Method] extends (options: infer Given) => void
   ? NonNullable<Given>
@@ -23,22 +35,22 @@ function sideArgument(name: string, side: Side): Side {
 }
 
 export class SessionActions implements SessionControl {
-  readonly #session: Session;
+  readonly #parts: Parts;
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   get id(): number {
-    return this.#session.id;
+    return this.#parts.reporter.sessionId;
   }
 
   get draft(): number | undefined {
-    return this.#session.detector.draft;
+    return this.#parts.detector.draft;
   }
 
   inject({ to, message, rule }: InjectOptions): void {
-    const { controls, detector } = this.#session;
+    const { controls, detector } = this.#parts;
     const from = otherSide(sideArgument("to", to));
     const given = message instanceof Uint8Array ? new Uint8Array(message) : message;
     const encode = (): Uint8Array => {
@@ -48,35 +60,41 @@ export class SessionActions implements SessionControl {
       return detector.codec.encodeMessage(detector.codec.buildMessage(type, fields));
     };
     const decision = this.#decide({ kind: "Inject" }, rule, from);
-    const unread = this.#session.parses
-      ? undefined
-      : "the session has no hook or observer, so its messages are not read";
-    if (this.#admit(decision, unread)) controls.inject(from, { decision, encode });
+    if (this.#admit(decision)) controls.inject(from, { decision, encode });
   }
 
   openStream({ to, kind = "uni", bytes = "", end = "fin", rule }: OpenStreamOptions): void {
-    const { executor, lifetime, legs } = this.#session;
+    const { executor, lifetime, legs, streams, reporter } = this.#parts;
     const content = bytesArgument("bytes", bytes);
     const code = typeof end === "object" ? codeArgument(end.reset) : undefined;
     const decision = this.#decide({ kind: "OpenStream" }, rule, otherSide(sideArgument("to", to)));
     const refusal = code === undefined ? undefined : executor.codeRefusal(code, to);
     if (refusal ? !decision.refused(refusal) : !this.#admit(decision)) return;
 
-    lifetime.whenAudible(() => {
+    lifetime.outsideBlackhole(() => {
       if (!lifetime.reaches(to)) return;
       const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
       bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
       bidi?.receive.resume();
       decision.applied({ kind: "Injected", bytes: content.length });
-      const egress = this.#egressTo(to, bidi?.send ?? legs[to].openUni());
+      const egress = streams.inject(to, bidi?.send ?? legs[to].openUni());
+      const header = bidi ? undefined : this.#headerOf(content);
+      reporter.emit({
+        type: "Told",
+        from: otherSide(to),
+        rule,
+        toStreamId: egress.streamId,
+        size: content.length,
+        header,
+      });
       egress.write(content);
-      if (end !== "open") egress.end(code === undefined ? undefined : BigInt(code), {});
+      if (end !== "open") egress.end(code === undefined ? undefined : { code: BigInt(code) }, {});
       egress.commit();
     });
   }
 
   stallStreams({ from, ms = FOR_EVER, rule }: Options<"stallStreams">): void {
-    const { streams, lifetime } = this.#session;
+    const { streams, lifetime } = this.#parts;
     const decision = this.#decide({ kind: "StallStreams" }, rule, sideArgument("from", from));
     if (!this.#admit(decision, durationProblem(numberArgument("ms", ms)))) return;
     if (!streams.holdCredit(from, decision, true)) {
@@ -88,66 +106,59 @@ export class SessionActions implements SessionControl {
   }
 
   resetStream({ key, code: given, rule }: Options<"resetStream">): void {
-    const session = this.#session;
-    const { streams, executor } = session;
+    const { streams, executor, controls, detector } = this.#parts;
     const code = codeArgument(given);
-    const pipe = streams.get(key);
-    const decision = new Decision(session, { site: "Session", ...pipe?.place, rule }, { kind: "ResetStream" });
-    if (!pipe || pipe.egress.ended) {
+    const stream = streams.get(key);
+    const decision = new Decision(
+      this.#parts,
+      { site: "Session", ...stream?.record.place, rule },
+      { kind: "ResetStream" },
+    );
+    if (!stream || stream.pipe.egress.ended) {
       decision.failed(`no stream with the key ${key} is open`);
       return;
     }
-    if (pipe.opening.mayBeControl && !session.controls.hasStream(pipe.from)) {
+    const { record, pipe, opening } = stream;
+    if (opening?.mayBeControl && controls.awaitsUniStream(record.from)) {
       decision.failed("the stream's type has not been read, and it may be the control stream");
       return;
     }
     const refusal =
-      executor.refusalOf("StreamEnd", "ResetStream", { streamRole: pipe.role }) ?? executor.codeRefusal(code, pipe.to);
+      executor.refusalOf("StreamEnd", "ResetStream", { streamRole: record.role }) ??
+      executor.codeRefusal(code, record.to);
     if (refusal ? !decision.refused(refusal) : !this.#admit(decision)) return;
-    decision.applied({ kind: "StreamReset", code: BigInt(code), codeDefined: resetCodesDefined(session) });
-    pipe.resetNow(BigInt(code));
-    pipe.stopSource(BigInt(code));
+    decision.applied({ kind: "StreamReset", code: BigInt(code), codeDefined: detector.definesResetCodes });
+    pipe.resetNow({ code: BigInt(code) }, "action");
+    pipe.stopSource({ code: BigInt(code) });
   }
 
   blackhole({ ms = FOR_EVER, rule }: Options<"blackhole"> = {}): void {
     const decision = this.#decide<ActionVariant>({ kind: "Blackhole", ms: numberArgument("ms", ms) }, rule);
-    if (this.#admit(decision, durationProblem(ms))) actOnSession(this.#session, decision);
+    if (this.#admit(decision, durationProblem(ms))) this.#parts.executor.actOnSession(decision);
   }
 
   close({ code: given, reason = "", rule }: Options<"close">): void {
     const code = codeArgument(given);
     const variant = { kind: "CloseSession", code, reason: bytesArgument("reason", reason) } as const;
     const decision = this.#decide<ActionVariant>(variant, rule);
-    const refusal = this.#session.executor.closeRefusal(code);
+    const refusal = this.#parts.executor.closeRefusal(code);
     if (refusal) decision.refused(refusal);
-    else actOnSession(this.#session, decision);
+    else this.#parts.executor.actOnSession(decision);
   }
 
   #decide<const Variant extends Kinded>(variant: Variant, rule: string | undefined, from?: Side): Decision<Variant> {
-    return new Decision(this.#session, { site: "Session", from, rule }, variant);
+    return new Decision(this.#parts, { site: "Session", from, rule }, variant);
   }
 
   #admit(decision: Decision<Kinded>, problem?: string): boolean {
     if (problem) return decision.failed(problem);
-    return !this.#session.lifetime.closing || decision.failed("the session is closing");
+    return !this.#parts.lifetime.closing || decision.failed("the session is closing");
   }
 
-  /** A queue for a stream that has no source, so that its reset too gives the bytes time to arrive. */
-  #egressTo(to: Side, stream: SendStream): Egress {
-    const session = this.#session;
-    const wake = session.guard(() => {
-      egress.advance();
-      egress.commit();
-    });
-    const egress: Egress = new Egress({
-      session,
-      wake,
-      egressEnded: (): void => void session.streams.injected.delete(egress),
-      to,
-    });
-    session.streams.injected.add(egress);
-    egress.attach(stream);
-    stream.listen({ drain: wake, stopped: session.guard(() => void egress.abandon()), finished(): void {} });
-    return egress;
+  #headerOf(bytes: Uint8Array): HeaderInfo | undefined {
+    const framer = this.#parts.detector.codec?.createStreamFramer();
+    framer?.push(bytes);
+    const frame = framer?.next();
+    return frame?.kind === "header" ? headerInfo(frame.header) : undefined;
   }
 }

@@ -1,169 +1,185 @@
-import type { SetupLocation } from "@moqtap/wire";
+// Joins a client's connection to a relay's. It makes the session's parts, gives each the others that it uses, and
+// routes what the connections say. No part knows this class.
+
 import type { Clock, Timer } from "../clock.js";
-import type { LatenessRecorder, Totals } from "../counters.js";
-import type { EventBody, LegInfo } from "../events.js";
-import type { Hook, SessionControl, Side } from "../hook/hook.js";
+import { DatagramPath } from "../datagram/datagram-path.js";
+import { Executor } from "../decide/executor.js";
+import type { LegInfo } from "../events.js";
+import type { SessionControl, Side } from "../hook/hook.js";
+import { otherSide, perSide, SIDES } from "../hook/sides.js";
+import { Budget } from "../lifetime/budget.js";
+import { type Guard, Lifetime } from "../lifetime/lifetime.js";
 import type { EngineOptions, Limits } from "../options.js";
-import type { Redactor } from "../secrets/redactor.js";
-import type { SessionShaper, Shaper } from "../shaping/shaper.js";
-import type { Connection } from "../transport.js";
-import { ControlStreams } from "./control-streams.js";
-import { DatagramPath } from "./datagrams.js";
-import { DraftDetector } from "./draft-detector.js";
-import { Executor } from "./executor.js";
-import { Lifetime } from "./lifetime.js";
-import { SessionMemory } from "./memory.js";
-import { Reporter } from "./reporter.js";
+import { ContextWaits } from "../protocol/context-waits.js";
+import { DraftDetector } from "../protocol/draft-detector.js";
+import { Requests } from "../protocol/requests.js";
+import type { EventSource } from "../report/event-source.js";
+import type { Fates } from "../report/fates.js";
+import { Reporter } from "../report/reporter.js";
+import { Priorities } from "../sending/priorities.js";
+import { SessionShaper, type Shaper } from "../shaping/shaper.js";
+import type { ControlEdits } from "../stream/control-edits.js";
+import { ControlStreams } from "../stream/control-streams.js";
+import type { Connection, DrainSignal } from "../transport.js";
+import { Closing } from "./closing.js";
+import { watchLiveness } from "./liveness.js";
 import { SessionActions } from "./session-control.js";
-import { otherSide, perSide, SIDES } from "./sides.js";
-import { StreamTable } from "./streams.js";
-import { TrackDirectory } from "./tracks.js";
+import { StreamTable } from "./stream-table.js";
 
 /** What all sessions of an engine have in common. */
 export interface Shared {
   readonly options: EngineOptions;
   readonly clock: Clock;
   readonly limits: Limits;
-  readonly totals: Totals;
-  readonly lateness: LatenessRecorder;
+  readonly events: EventSource;
   readonly shaper: Shaper;
-  readonly redactor: Redactor;
-  nextSeq(): number;
-  emit(sessionId: number, body: EventBody): number;
 }
 
-export interface SessionOptions {
+export interface SessionOptions extends ControlEdits {
   readonly client: Connection;
   readonly relay: Connection;
   readonly remoteAddress?: string;
   /** The client's path and query, for the SessionStarted event. */
   readonly path?: string;
-  /** Given the PATH and AUTHORITY in the client's SETUP, returns what the relay must get. */
-  readonly relocate?: (location: SetupLocation) => SetupLocation;
-  /** Given the URI in the relay's GOAWAY, returns the one that the client must get. */
-  readonly rewriteGoaway?: (uri: Uint8Array) => Uint8Array;
   /** Datagrams toward a side that are larger than this are not sent, and are reported. */
   readonly maxDatagramSize?: Partial<Record<Side, number>>;
+  /** False for a side that must get no keep-alives. */
+  readonly keepAlive?: Partial<Record<Side, boolean>>;
 }
 
-/** Joins a client's connection to a relay's, and holds the parts that its streams and datagrams share. */
-export class Session {
-  readonly legs: Readonly<Record<Side, Connection>>;
-  readonly limits: Limits;
-  readonly totals: Totals;
-  /** The engine's clock. An exception from a callback closes this session and no other. */
-  readonly clock: Clock;
-  readonly reporter: Reporter;
-  readonly lifetime: Lifetime;
-  readonly memory: SessionMemory;
-  readonly detector: DraftDetector;
-  readonly tracks: TrackDirectory;
-  readonly executor: Executor;
-  readonly streams: StreamTable;
-  readonly shaper: SessionShaper;
-  readonly controls: ControlStreams;
+export interface Session {
   readonly control: SessionControl;
-  readonly hook: Hook | undefined;
-  /** False when nothing needs the traffic read. It is then pumped as bytes. */
-  readonly parses: boolean;
-  private readonly datagrams: Readonly<Record<Side, DatagramPath>>;
+  readonly closed: Promise<void>;
+  streamsOpen(): number;
+  queuedBytes(): number;
+  shutDown(reason: string): void;
+}
 
-  constructor(
-    readonly id: number,
-    readonly shared: Shared,
-    readonly options: SessionOptions,
-  ) {
-    const { clock } = shared;
-    this.legs = { client: options.client, relay: options.relay };
-    this.limits = shared.limits;
-    this.totals = shared.totals;
-    this.clock = {
-      now: (): number => clock.now(),
-      deadline: (time, callback): Timer => clock.deadline(time, this.guard(callback)),
-      at: (time, callback): Timer => {
-        if (clock.coarse) this.reporter.impairOnce(this, { kind: "CoarseReleaseTimer" });
-        return clock.at(time, this.guard(callback));
-      },
-    };
-    this.reporter = new Reporter(id, shared);
-    this.lifetime = new Lifetime(this);
-    this.memory = new SessionMemory(this);
-    this.detector = new DraftDetector(this);
-    this.tracks = new TrackDirectory(this);
-    this.executor = new Executor(this);
-    this.streams = new StreamTable(this);
-    this.shaper = shared.shaper.forSession(this);
-    this.controls = new ControlStreams(this);
-    this.control = new SessionActions(this);
-    this.datagrams = perSide((from) => new DatagramPath(this, from));
+export function startSession(id: number, shared: Shared, options: SessionOptions): Session {
+  const { limits } = shared;
+  const legs = { client: options.client, relay: options.relay };
+  const reporter = new Reporter(id, shared.events);
+  const guard: Guard = guardedBy((cause) => lifetime.fail(`internal error: ${cause}`));
+  const clock = sessionClock(shared.clock, guard, reporter);
+  const lifetime: Lifetime = new Lifetime(clock, {
+    closing: (ending): void => closing.begin(ending),
+    blackholeEnded: (): void => streams.wakeAll(),
+  });
+  const budget: Budget = new Budget(limits.maxSessionPendingBytes, reporter, guard, () => closing.checkDrained());
+  const basics = { clock, guard, limits, legs, reporter, lifetime, budget };
+  const closing: Closing = new Closing(basics, {
+    awaitsPeer: (): boolean => streams.awaitsPeer,
+    loseSource: (side): void => streams.loseSource(side),
+    loseDestination(side, cause): void {
+      streams.loseDestination(side, cause);
+      datagrams[otherSide(side)].abandon(cause);
+    },
+    abandon(cause): void {
+      streams.abandon(cause);
+      controls.abandon();
+      for (const side of SIDES) datagrams[side].abandon(cause);
+      for (const fates of unsettled) fates.discardRest(cause);
+      shaper.abandon();
+    },
+  });
 
-    const { hook, onEvent, requireDraft } = shared.options;
-    this.parses = Boolean(hook || onEvent || this.shaper.active || this.editsControl || requireDraft !== undefined);
-    this.announce();
-    if (this.parses) this.detector.start();
-    this.hook = this.executor.makeHook(hook);
-    for (const side of SIDES) this.listen(side);
+  announce(reporter, options);
+  // The relay's answer counts even where it was kept from the client.
+  const detector = new DraftDetector(basics, shared.options, legs.relay.protocol ?? legs.client.protocol);
+  const executor = new Executor({ ...basics, detector });
+  const shaper = new SessionShaper(shared.shaper, detector, reporter);
+  const priorities = new Priorities();
+  const waits = new ContextWaits(basics, () => executor.hook?.awaitTrackNames === true || shaper.matchesNames);
+  const requests = new Requests(detector, {
+    named: (publisher, alias): void => waits.named(publisher, alias),
+    learned(request): void {
+      waits.learned(request);
+      priorities.refresh(request);
+    },
+  });
+  const controls = new ControlStreams({ ...basics, detector, requests });
+  const unsettled = new Set<Fates>();
+  const parts = {
+    ...basics,
+    ...{ detector, executor, shaper, priorities, waits, requests, controls, unsettled },
+    edits: options,
+    markerHasPayloadLength: shared.options.markerHasPayloadLength,
+    isWatched: (): boolean => reporter.observed || executor.hook !== undefined || shaper.active,
+  };
+  const streams: StreamTable = new StreamTable(parts);
+  const datagrams = perSide((from) => new DatagramPath(parts, from, options.maxDatagramSize?.[otherSide(from)]));
+  const control = new SessionActions({ ...parts, streams });
+  executor.install(shared.options.hook, control);
+
+  const passOnDrain = (from: Side, signal: DrainSignal): void => {
+    const to = otherSide(from);
+    reporter.emit({ type: "DrainSignalled", from, signal });
+    lifetime.outsideBlackhole(() => {
+      if (!lifetime.reaches(to) || legs[to].signalDrain?.(signal)) return;
+      reporter.impair({ kind: "DrainNotForwarded", signal }, { from });
+    });
+  };
+  for (const from of SIDES) {
+    const leg = legs[from];
+    // A leg may still speak between the session's last event and its own close.
+    const live: Guard = (callback) => guard((...args) => closing.over || callback(...args));
+    leg.listen({
+      uniStream: live((stream) => streams.acceptUni(from, stream)),
+      bidiStream: live((stream) => streams.acceptBidi(from, stream)),
+      datagram: live((bytes) => datagrams[from].receive(bytes)),
+      streamsBlocked: live((direction) =>
+        reporter.impairOnce(leg, { kind: "OutOfStreamCredit", direction }, { from: otherSide(from) }),
+      ),
+      draining: live((signal) => passOnDrain(from, signal)),
+      closed: guard((info) => closing.legClosed(from, info)),
+    });
   }
+  watchLiveness(basics, {
+    mayPing: (side): boolean => options.keepAlive?.[side] !== false,
+    holdsTraffic: (): boolean => !budget.drained && !streams.awaitsPeer,
+    lost: (side, cause): void => closing.peerLost(side, cause),
+  });
 
-  /** Whether control messages must be read before they are forwarded. */
-  get interceptsControl(): boolean {
-    return this.hook?.onControlMessage !== undefined || this.editsControl;
-  }
+  return {
+    control,
+    closed: closing.closed,
+    streamsOpen: (): number => streams.size,
+    queuedBytes: (): number => budget.queuedBytes,
+    shutDown: (reason): void => closing.shutDown(reason),
+  };
+}
 
-  /** Whether data streams must be read before they are forwarded. */
-  get interceptsData(): boolean {
-    return Boolean(this.hook?.onObject || this.hook?.onStreamHeader || this.shaper.active);
-  }
-
-  /** Wraps a callback from outside, so that an exception in it closes this session and no other. */
-  guard<Args extends unknown[]>(callback: (...args: Args) => void): (...args: Args) => void {
-    return (...args) => {
+function guardedBy(fail: (cause: unknown) => void): Guard {
+  return (callback) =>
+    (...args) => {
       try {
         callback(...args);
       } catch (error) {
-        this.lifetime.fail(`internal error: ${error instanceof Error ? error.message : error}`);
+        fail(error instanceof Error ? error.message : error);
       }
     };
-  }
+}
 
-  /** Lets go of everything that is still held, and reports it. */
-  abandon(): void {
-    this.streams.abandon();
-    this.controls.abandon();
-    for (const side of SIDES) this.datagrams[side].abandon();
-    this.shaper.abandon();
-  }
+/** The engine's clock, with guarded callbacks. */
+function sessionClock(clock: Clock, guard: Guard, reporter: Reporter): Clock {
+  return {
+    now: (): number => clock.now(),
+    deadline: (time, callback): Timer => clock.deadline(time, guard(callback)),
+    at: (time, callback): Timer => {
+      if (clock.coarse) reporter.impairOnce(reporter, { kind: "CoarseReleaseTimer" });
+      return clock.at(time, guard(callback));
+    },
+  };
+}
 
-  private get editsControl(): boolean {
-    return Boolean(this.options.relocate || this.options.rewriteGoaway);
-  }
-
-  private announce(): void {
-    const describe = ({ kind, protocol, maxDatagramSize }: Connection): LegInfo => ({
-      kind,
-      protocol,
-      maxDatagramSize,
-    });
-    const { client, relay, remoteAddress, path } = this.options;
-    this.reporter.emit({
-      type: "SessionStarted",
-      client: describe(client),
-      relay: describe(relay),
-      remoteAddress,
-      path: path === undefined ? undefined : this.shared.redactor.url(path),
-    });
-  }
-
-  private listen(from: Side): void {
-    const leg = this.legs[from];
-    leg.listen({
-      uniStream: this.guard((stream) => this.streams.acceptUni(from, stream)),
-      bidiStream: this.guard((stream) => this.streams.acceptBidi(from, stream)),
-      datagram: this.guard((bytes) => this.datagrams[from].receive(bytes)),
-      streamsBlocked: this.guard((direction) =>
-        this.reporter.impairOnce(leg, { kind: "OutOfStreamCredit", direction }, { from: otherSide(from) }),
-      ),
-      closed: this.guard((info) => this.lifetime.legClosed(from, info)),
-    });
-  }
+function announce(reporter: Reporter, { client, relay, remoteAddress, path }: SessionOptions): void {
+  const describe = ({ kind, protocol, maxDatagramSize }: Connection): LegInfo => ({ kind, protocol, maxDatagramSize });
+  if (!reporter.observed) return;
+  reporter.emit({
+    type: "SessionStarted",
+    client: describe(client),
+    relay: describe(relay),
+    remoteAddress,
+    path: path === undefined ? undefined : reporter.redactor.url(path),
+  });
 }

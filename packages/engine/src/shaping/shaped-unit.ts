@@ -1,6 +1,6 @@
-import type { Timer } from "../clock.js";
-import type { Session } from "../session/session.js";
-import type { Pacer } from "../stream/egress.js";
+import type { Clock, Timer } from "../clock.js";
+import type { Guard } from "../lifetime/lifetime.js";
+import type { Pacer } from "../sending/steps.js";
 import type { Claim } from "./bucket.js";
 import type { Assignment } from "./shaper.js";
 
@@ -17,79 +17,87 @@ export interface ShapedUnitListener {
   counted(change: 1 | -1): void;
 }
 
+export interface ShapingParts {
+  readonly clock: Clock;
+  readonly guard: Guard;
+}
+
 /** One object's dealings with its bucket. */
 export class ShapedUnit implements Pacer {
-  private readonly since: number;
-  private queuedBytes = 0;
-  private credit = 0;
-  private claim: Claim | undefined;
-  private expiry: Timer | undefined;
-  private overdue = false;
+  readonly #parts: ShapingParts;
+  readonly #assignment: Assignment;
+  readonly #listener: ShapedUnitListener;
+  readonly #since: number;
+  #queuedBytes = 0;
+  #credit = 0;
+  #claim: Claim | undefined;
+  #expiry: Timer | undefined;
+  #overdue = false;
 
-  constructor(
-    private readonly session: Session,
-    private readonly assignment: Assignment,
-    private readonly listener: ShapedUnitListener,
-  ) {
-    this.since = session.clock.now();
+  constructor(parts: ShapingParts, assignment: Assignment, listener: ShapedUnitListener) {
+    this.#parts = parts;
+    this.#assignment = assignment;
+    this.#listener = listener;
+    this.#since = parts.clock.now();
   }
 
   queued(bytes: number): void {
-    this.assignment.counters.seenBytes += bytes;
-    if (this.queuedBytes === 0) this.listener.counted(1);
-    this.queuedBytes += bytes;
+    this.#assignment.counters.seenBytes += bytes;
+    if (this.#queuedBytes === 0) this.#listener.counted(1);
+    this.#queuedBytes += bytes;
   }
 
   take(wanted: number): number {
-    const { bucket, counters } = this.assignment;
-    if (this.claim) return 0;
-    if (this.credit === 0 && bucket && !this.overdue && !bucket.tryTake(wanted)) {
-      this.await(wanted);
+    const { bucket, counters } = this.#assignment;
+    if (this.#claim) return 0;
+    if (this.#credit === 0 && bucket && !this.#overdue && !bucket.tryTake(wanted)) {
+      this.#awaitTokens(wanted);
       return 0;
     }
-    const bytes = this.credit > 0 ? Math.min(this.credit, wanted) : wanted;
-    this.credit = Math.max(0, this.credit - bytes);
+    const bytes = this.#credit > 0 ? Math.min(this.#credit, wanted) : wanted;
+    this.#credit = Math.max(0, this.#credit - bytes);
     counters.deliveredBytes += bytes;
-    this.dequeue(bytes);
+    this.#dequeue(bytes);
     return bytes;
   }
 
   discarded(bytes: number): void {
-    this.assignment.counters.droppedBytes += bytes;
-    this.withdraw();
-    this.dequeue(bytes);
+    this.#assignment.counters.droppedBytes += bytes;
+    this.#withdraw();
+    this.#dequeue(bytes);
   }
 
-  private dequeue(bytes: number): void {
-    this.queuedBytes -= bytes;
-    if (this.queuedBytes > 0) return;
-    this.expiry?.cancel();
-    this.expiry = undefined;
-    this.listener.counted(-1);
+  #dequeue(bytes: number): void {
+    this.#queuedBytes -= bytes;
+    if (this.#queuedBytes > 0) return;
+    this.#expiry?.cancel();
+    this.#expiry = undefined;
+    this.#listener.counted(-1);
   }
 
-  private await(wanted: number): void {
-    const { session, assignment, since, listener } = this;
-    const grant = session.guard((bytes: number) => {
-      this.claim = undefined;
-      this.credit = bytes;
+  #awaitTokens(wanted: number): void {
+    const { clock, guard } = this.#parts;
+    const [assignment, since, listener] = [this.#assignment, this.#since, this.#listener];
+    const grant = guard((bytes: number) => {
+      this.#claim = undefined;
+      this.#credit = bytes;
       listener.wake();
     });
-    this.claim = { class: assignment.class, since, wanted, grant };
-    assignment.bucket?.enqueue(this.claim);
+    this.#claim = { class: assignment.class, since, wanted, grant };
+    assignment.bucket?.enqueue(this.#claim);
     listener.paced();
 
     const { maxAgeMs } = assignment.queue;
-    if (this.expiry || !Number.isFinite(maxAgeMs)) return;
-    this.expiry = session.clock.deadline(Math.max(since, listener.releasedAt()) + maxAgeMs, () => {
-      this.withdraw();
-      this.overdue = listener.expired();
+    if (this.#expiry || !Number.isFinite(maxAgeMs)) return;
+    this.#expiry = clock.deadline(Math.max(since, listener.releasedAt()) + maxAgeMs, () => {
+      this.#withdraw();
+      this.#overdue = listener.expired();
       listener.wake();
     });
   }
 
-  private withdraw(): void {
-    if (this.claim) this.claim.grant = undefined;
-    this.claim = undefined;
+  #withdraw(): void {
+    if (this.#claim) this.#claim.grant = undefined;
+    this.#claim = undefined;
   }
 }

@@ -2,7 +2,8 @@
 
 import type { Clock } from "../clock.js";
 import type { ObjectInfo, Side, Track } from "../hook/hook.js";
-import type { Session } from "../session/session.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { Reporter } from "../report/reporter.js";
 import { Bucket } from "./bucket.js";
 import { keysOf, matches } from "./matcher.js";
 import {
@@ -26,13 +27,15 @@ export interface Assignment {
 class Regime {
   readonly queue: Required<QueueConfig>;
   readonly matchesNames: boolean;
+  readonly #clock: Clock;
   /** By owner: a session, or this regime for the shared ones. */
-  private readonly buckets = new Map<object, Map<string, Bucket>>();
+  readonly #buckets = new Map<object, Map<string, Bucket>>();
 
   constructor(
-    private readonly clock: Clock,
+    clock: Clock,
     readonly shaping: Shaping,
   ) {
+    this.#clock = clock;
     this.queue = resolveQueue(shaping.queue);
     this.matchesNames = shaping.classes.some(({ match }) => match?.namespace || match?.trackName !== undefined);
   }
@@ -41,104 +44,106 @@ class Regime {
     const config = this.shaping.buckets.find((candidate) => candidate.name === name);
     if (!config) return undefined;
     const owner = config.scope === "shared" ? this : session;
-    const owned = this.buckets.get(owner) ?? new Map<string, Bucket>();
+    const owned = this.#buckets.get(owner) ?? new Map<string, Bucket>();
     const key = `${from}/${name}`;
-    const bucket = owned.get(key) ?? new Bucket(this.clock, config, this.shaping.discipline);
-    this.buckets.set(owner, owned.set(key, bucket));
+    const bucket = owned.get(key) ?? new Bucket(this.#clock, config, this.shaping.discipline);
+    this.#buckets.set(owner, owned.set(key, bucket));
     return bucket;
   }
 
   forget(session: object): void {
-    this.buckets.delete(session);
+    this.#buckets.delete(session);
   }
 
   retire(): void {
-    for (const owned of this.buckets.values()) for (const bucket of owned.values()) bucket.retire();
+    for (const owned of this.#buckets.values()) for (const bucket of owned.values()) bucket.retire();
   }
 }
 
 export class Shaper {
-  regime: Regime | undefined;
-  private readonly byClass = new Map<string, ClassCounters>();
+  readonly #clock: Clock;
+  readonly #byClass = new Map<string, ClassCounters>();
+  #regime: Regime | undefined;
 
-  constructor(
-    private readonly clock: Clock,
-    shaping: Shaping | undefined,
-  ) {
+  constructor(clock: Clock, shaping: Shaping | undefined) {
+    this.#clock = clock;
     this.configure(shaping);
+  }
+
+  get regime(): Regime | undefined {
+    return this.#regime;
   }
 
   /** What waited under the old shaping is let through. */
   configure(shaping: Shaping | undefined): void {
     if (shaping) validateShaping(shaping);
-    this.regime?.retire();
-    this.regime = shaping && new Regime(this.clock, shaping);
-  }
-
-  forSession(session: Session): SessionShaper {
-    return new SessionShaper(this, session);
+    this.#regime?.retire();
+    this.#regime = shaping && new Regime(this.#clock, shaping);
   }
 
   countersOf(name: string): ClassCounters {
-    const counters = this.byClass.get(name) ?? { seenBytes: 0, deliveredBytes: 0, droppedBytes: 0 };
-    this.byClass.set(name, counters);
+    const counters = this.#byClass.get(name) ?? { seenBytes: 0, deliveredBytes: 0, droppedBytes: 0 };
+    this.#byClass.set(name, counters);
     return counters;
   }
 
   counters(): Record<string, ClassCounters> {
-    return structuredClone(Object.fromEntries(this.byClass));
+    return structuredClone(Object.fromEntries(this.#byClass));
   }
 }
 
 export class SessionShaper {
-  private checked: Regime | undefined;
-  private readonly matched = new WeakMap<ClassConfig, number>();
+  readonly #shaper: Shaper;
+  readonly #detector: DraftDetector;
+  readonly #reporter: Reporter;
+  #checked: Regime | undefined;
+  readonly #matched = new WeakMap<ClassConfig, number>();
 
-  constructor(
-    private readonly shaper: Shaper,
-    private readonly session: Session,
-  ) {}
+  constructor(shaper: Shaper, detector: DraftDetector, reporter: Reporter) {
+    this.#shaper = shaper;
+    this.#detector = detector;
+    this.#reporter = reporter;
+  }
 
   get active(): boolean {
-    return this.shaper.regime !== undefined;
+    return this.#shaper.regime !== undefined;
   }
 
   get matchesNames(): boolean {
-    return this.shaper.regime?.matchesNames ?? false;
+    return this.#shaper.regime?.matchesNames ?? false;
   }
 
   /** The first class that claims an object or, with none given, unparsed data. */
   assign(from: Side, object: ObjectInfo | undefined, track: Track | undefined): Assignment | undefined {
-    const { regime } = this.shaper;
+    const { regime } = this.#shaper;
     if (!regime) return undefined;
-    if (this.checked !== regime) this.reportUnmatchable(regime);
-    const config = regime.shaping.classes.find((candidate) => this.claims(candidate, from, object, track));
+    if (this.#checked !== regime) this.#reportUnmatchable(regime);
+    const config = regime.shaping.classes.find((candidate) => this.#claims(candidate, from, object, track));
     if (!config) return undefined;
     const bucket = regime.bucketFor(config, this, from);
-    return { class: config, bucket, counters: this.shaper.countersOf(config.name), queue: regime.queue };
+    return { class: config, bucket, counters: this.#shaper.countersOf(config.name), queue: regime.queue };
   }
 
   abandon(): void {
-    this.shaper.regime?.forget(this);
+    this.#shaper.regime?.forget(this);
   }
 
-  private claims(config: ClassConfig, from: Side, object: ObjectInfo | undefined, track: Track | undefined): boolean {
+  #claims(config: ClassConfig, from: Side, object: ObjectInfo | undefined, track: Track | undefined): boolean {
     const { match = {} } = config;
     if ((match.from ?? from) !== from) return false;
     if (!object) return match.kind === undefined && keysOf(match).length === 0;
     if (!matches(match, object, track)) return false;
     if (match.everyNth === undefined) return true;
-    const count = (this.matched.get(config) ?? 0) + 1;
-    this.matched.set(config, count);
+    const count = (this.#matched.get(config) ?? 0) + 1;
+    this.#matched.set(config, count);
     return count % match.everyNth === 0;
   }
 
-  private reportUnmatchable(regime: Regime): void {
-    const { detector, reporter } = this.session;
-    this.checked = regime;
+  #reportUnmatchable(regime: Regime): void {
+    this.#checked = regime;
     for (const { name, match = {} } of regime.shaping.classes) {
-      const unsupported = detector.capabilities.unsupportedMatcherKey(match.kind, keysOf(match));
-      if (unsupported) reporter.impair({ kind: "ShapeRuleUnmatchable", class: name, key: unsupported.key });
+      const unsupported = this.#detector.capabilities.unsupportedMatcherKey(match.kind, keysOf(match));
+      if (unsupported) this.#reporter.impair({ kind: "ShapeRuleUnmatchable", class: name, key: unsupported.key });
     }
   }
 }

@@ -1,15 +1,33 @@
 // The only changes that the proxy makes to a message without a hook. Each is asked for by an option, and reported.
 
 import { codecFor } from "@moqtap/capability";
-import type { Codec, ControlMessage, MessageFacts } from "@moqtap/wire";
+import type { Codec, ControlMessage, MessageFacts, SetupLocation } from "@moqtap/wire";
 import type { EventBody } from "../events.js";
-import type { Pipe } from "./pipe.js";
+import type { Lifetime } from "../lifetime/lifetime.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { Reporter } from "../report/reporter.js";
+import type { Encoded } from "./message-reports.js";
+import type { Stream } from "./stream.js";
 
 type Edit = Extract<EventBody, { type: "MessageEdited" }>["edit"];
 
-interface Encoded {
-  readonly message: ControlMessage;
-  readonly bytes: Uint8Array;
+export interface ControlEdits {
+  /** Given the PATH and AUTHORITY in the client's SETUP, returns what the relay must get. */
+  readonly relocate?: (location: SetupLocation) => SetupLocation;
+  /** Given the URI in the relay's GOAWAY, returns the one that the client must get. */
+  readonly rewriteGoaway?: (uri: Uint8Array) => Uint8Array;
+}
+
+export interface EditParts {
+  readonly edits: ControlEdits;
+  readonly reporter: Reporter;
+  readonly lifetime: Lifetime;
+  readonly detector: DraftDetector;
+}
+
+/** Whether any message may have to be edited. */
+export function editsControl({ edits, detector }: EditParts): boolean {
+  return Boolean(edits.relocate || edits.rewriteGoaway) || (detector.required !== undefined && detector.listensToSetup);
 }
 
 function same(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
@@ -17,37 +35,42 @@ function same(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
 }
 
 /** The message to forward for one that arrived: the same, unless an option asks to edit SETUP or GOAWAY. */
-export function editMessage(pipe: Pipe, codec: Codec, arrived: Encoded, facts: MessageFacts, unit: number): Encoded {
-  const { options, reporter } = pipe.session;
+export function editMessage(
+  parts: EditParts,
+  { record }: Stream,
+  codec: Codec,
+  arrived: Encoded,
+  facts: MessageFacts,
+  unit: number,
+): Encoded {
+  const { edits, reporter } = parts;
   let { message } = arrived;
   const apply = (edit: Edit, edited: ControlMessage | undefined): void => {
     if (!edited) return;
     message = edited;
-    reporter.emit({ type: "MessageEdited", ...pipe.place, unit, edit });
+    reporter.emit({ type: "MessageEdited", ...record.place, unit, edit });
   };
 
-  if (facts.role === "setup" && pipe.from === "client") {
-    apply("SetupVersions", narrowVersions(pipe, codec, message, facts));
-    const location = options.relocate?.({ path: facts.path, authority: facts.authority });
+  if (facts.role === "setup" && record.from === "client") {
+    apply("SetupVersions", narrowVersions(parts, codec, message, facts));
+    const location = edits.relocate?.({ path: facts.path, authority: facts.authority });
     if (location && !(same(location.path, facts.path) && same(location.authority, facts.authority))) {
       apply("SetupLocation", codec.withSetupLocation(message, location));
     }
-  } else if (facts.role === "goaway" && pipe.from === "relay" && facts.uri?.length) {
-    if (options.rewriteGoaway) apply("GoawayUri", codec.withGoawayUri(message, options.rewriteGoaway(facts.uri)));
-    else pipe.impair({ kind: "GoawayLeavesProxy" });
+  } else if (facts.role === "goaway" && record.from === "relay" && facts.uri?.length) {
+    if (edits.rewriteGoaway) apply("GoawayUri", codec.withGoawayUri(message, edits.rewriteGoaway(facts.uri)));
+    else record.impair({ kind: "GoawayLeavesProxy" });
   }
   return message === arrived.message ? arrived : { message, bytes: codec.encodeMessage(message) };
 }
 
 /** The client's SETUP with the required draft as its only version. Closes the session if that is not on offer. */
 function narrowVersions(
-  pipe: Pipe,
+  { detector: { required }, lifetime }: EditParts,
   codec: Codec,
   setup: ControlMessage,
   { versions }: MessageFacts,
 ): ControlMessage | undefined {
-  const { shared, lifetime } = pipe.session;
-  const required = shared.options.requireDraft;
   if (required === undefined || versions === undefined) return undefined;
   const wanted = codecFor(required);
   // Without its codec the draft's version is not known. The relay's answer is checked all the same.
@@ -62,6 +85,5 @@ function narrowVersions(
     );
     return undefined;
   }
-  // A pipe that does not intercept has forwarded the message already.
-  return versions.length > 1 && pipe.intercepts ? { ...setup, supportedVersions: [version] } : undefined;
+  return versions.length > 1 ? codec.withSetupVersions(setup, [version]) : undefined;
 }

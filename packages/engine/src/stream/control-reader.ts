@@ -1,127 +1,137 @@
 import type { Codec, ControlFrame, Framer, MessageFacts } from "@moqtap/wire";
+import { contentVariant, VERBATIM } from "../decide/decision.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { Track } from "../hook/hook.js";
-import type { Exchange } from "../session/tracks.js";
-import { editMessage } from "./control-edits.js";
-import type { Pipe, Reader } from "./pipe.js";
-import { type Content, contentVariant, UnitWriter, VERBATIM } from "./unit-writer.js";
+import type { Request } from "../protocol/request.js";
+import type { Requests } from "../protocol/requests.js";
+import { type EditParts, editMessage } from "./control-edits.js";
+import type { ControlStreams } from "./control-streams.js";
+import { messageFields, reportTold, trackOf } from "./message-reports.js";
+import type { Reader } from "./reader.js";
+import type { Stream } from "./stream.js";
+import { type Content, UnitWriter, type UnitWriterParts } from "./unit-writer.js";
 
 type MessageFrame = Extract<ControlFrame, { kind: "message" }>;
 
+export interface ControlReaderParts extends UnitWriterParts, EditParts {
+  readonly controls: ControlStreams;
+  readonly requests: Requests;
+  /** Whether a hook, an observer or shaping has any use for what is read. */
+  isWatched(): boolean;
+}
+
 /** Reads a control or request stream: the Control site. */
 export class ControlReader implements Reader {
-  private readonly framer: Framer<ControlFrame>;
-  private readAny = false;
+  readonly #parts: ControlReaderParts;
+  readonly #stream: Stream;
+  readonly #codec: Codec;
+  readonly #identifyAgain: () => Reader;
+  readonly #framer: Framer<ControlFrame>;
+  #readAny = false;
 
   /** `identifyAgain` makes the reader that takes over when the draft is in doubt after SETUP. */
-  constructor(
-    private readonly pipe: Pipe,
-    private readonly codec: Codec,
-    private readonly exchange: Exchange | undefined,
-    private readonly identifyAgain: () => Reader,
-  ) {
-    const { limits, totals } = pipe.session;
-    totals.framersCreated++;
-    this.framer = codec.createControlFramer({ maxMessageBytes: limits.maxControlMessageBytes });
+  constructor(parts: ControlReaderParts, stream: Stream, codec: Codec, identifyAgain: () => Reader) {
+    this.#parts = parts;
+    this.#stream = stream;
+    this.#codec = codec;
+    this.#identifyAgain = identifyAgain;
+    this.#framer = codec.createControlFramer({ maxMessageBytes: parts.limits.maxControlMessageBytes });
+    if (parts.isWatched()) parts.reporter.totals.framersCreated++;
   }
 
   push(chunk: Uint8Array): void {
     // Where the pipe does not intercept, the whole chunk is written before its messages are read.
-    if (!this.pipe.intercepts) this.pipe.session.controls.boundary(this.pipe, false);
-    this.framer.push(chunk);
+    if (!this.#stream.pipe.intercepts) this.#parts.controls.boundary(this.#stream, false);
+    this.#framer.push(chunk);
   }
 
   step(): boolean {
-    const { pipe, framer } = this;
-    const { detector, reporter, controls } = pipe.session;
-    if (detector.codec !== this.codec || (this.readAny && !detector.settled && pipe.intercepts)) {
-      pipe.switchTo(this.identifyAgain(), framer.takeUnframed());
+    const stream = this.#stream;
+    const framer = this.#framer;
+    const { pipe, record } = stream;
+    const { detector, reporter, controls } = this.#parts;
+    if (detector.codec !== this.#codec || (this.#readAny && !detector.settled && pipe.intercepts)) {
+      pipe.switchTo(this.#identifyAgain(), framer.takeUnframed());
       return true;
     }
 
     const frame = framer.next();
     if (!frame) {
       // A pipe that does not intercept has forwarded any partial message, and nothing may be put inside it.
-      if (!pipe.intercepts && this.readAny) controls.boundary(pipe, framer.unfinished() === undefined);
+      if (!pipe.intercepts && this.#readAny) controls.boundary(stream, framer.unfinished() === undefined);
       return false;
     }
-    this.readAny = true;
-    if (pipe.intercepts) controls.boundary(pipe, false);
+    this.#readAny = true;
+    if (pipe.intercepts) controls.boundary(stream, false);
     if (frame.kind === "message") {
-      this.handle(frame);
+      this.#handle(frame);
     } else {
-      reporter.parseError(frame.error, pipe.place);
-      controls.reportUndecodable(pipe, frame.error.message, frame.kind === "lost");
+      reporter.parseError(frame.error, record.place);
+      controls.reportUndecodable(stream, frame.error.message, frame.kind === "lost");
       if (frame.kind === "lost") pipe.stopParsing(framer.takeUnframed());
       else pipe.forward(frame.bytes);
     }
-    if (pipe.intercepts && frame.kind !== "lost") controls.boundary(pipe, true);
+    if (pipe.intercepts && frame.kind !== "lost") controls.boundary(stream, true);
     return true;
   }
 
-  finish(): void {
-    const { pipe, framer } = this;
-    const error = framer.unfinished();
+  finish(withFin: boolean): void {
+    const { pipe, record } = this.#stream;
+    const error = this.#framer.unfinished();
     if (!error) return;
-    pipe.session.reporter.parseError(error, pipe.place);
-    pipe.impair({ kind: "ControlStreamTruncated" });
-    pipe.forward(framer.takeUnframed());
+    if (withFin) {
+      this.#parts.reporter.parseError(error, record.place);
+      record.impair({ kind: "ControlStreamTruncated" });
+    }
+    pipe.forward(this.#framer.takeUnframed());
   }
 
   abandon(): number {
-    return this.framer.takeUnframed().length;
+    return this.#framer.takeUnframed().length;
   }
 
-  private handle(frame: MessageFrame): void {
-    const { pipe, codec, exchange } = this;
-    const { session } = pipe;
-    const { hook, tracks, executor } = session;
-    session.totals.controlMessagesParsed++;
-    const answers = exchange?.unanswered?.by === pipe.from ? exchange.unanswered.role : undefined;
+  #handle(frame: MessageFrame): void {
+    const [parts, stream, codec] = [this.#parts, this.#stream, this.#codec];
+    const { requests, executor, detector, reporter } = parts;
+    const { record } = stream;
+    const { from, exchange, role: streamRole } = record;
+    if (parts.isWatched()) reporter.totals.controlMessagesParsed++;
+    const answers = exchange?.answeredBy(from);
     const facts = codec.describe(frame.message, answers);
-    const track = tracks.arrived(pipe.from, facts, exchange);
-    if (exchange) pipe.track ??= exchange.request?.track;
-    const seq = this.announce(frame, facts, track);
+    if (facts.role === "setup" && from === "relay") detector.relayAnswered();
+    const request = requests.arrived(from, facts, exchange);
+    const seq = this.#announce(frame, facts, request);
 
-    const { message, bytes } = editMessage(pipe, codec, frame, facts, seq);
-    const ctx = Object.assign(pipe.context(seq, bytes), { track, role: facts.role });
-    const decision = executor.decide("Control", ctx, () => hook?.onControlMessage?.(message, ctx), {
-      streamRole: pipe.role,
+    const { message, bytes } = editMessage(parts, stream, codec, frame, facts, seq);
+    const ctx = Object.assign(record.context(seq, bytes), { track: trackOf(facts, request), role: facts.role });
+    const decision = executor.decide("Control", ctx, () => executor.hook?.onControlMessage?.(message, ctx), {
+      streamRole,
     });
 
     const variant = contentVariant(decision);
-    const learn = (): void => {
-      if (variant?.kind === "Replace") learnFromBytes(pipe, codec, variant.bytes, exchange);
-      else if (variant?.kind !== "Drop") tracks.forwarded(pipe.from, facts, exchange, false);
+    const written = variant?.kind === "Replace" ? variant.bytes : bytes;
+    const onWritten = (): void => {
+      if (variant?.kind === "Drop") return;
+      if (written === frame.bytes) requests.forwarded(request, facts);
+      else reportTold(parts, stream, codec, written, { unit: seq, rule: decision?.subject.rule, request, answers });
     };
-    const unit = { seq, arrivedAt: ctx.arrivedAt, remaining: 0, onWritten: learn };
-    new UnitWriter(pipe, unit, decision, contentOf(variant, bytes));
+    const unit = { seq, arrivedAt: ctx.arrivedAt, remaining: 0, onWritten };
+    new UnitWriter(parts, stream, unit, decision, contentOf(variant, bytes));
   }
 
-  private announce(frame: MessageFrame, facts: MessageFacts, track: Track | undefined): number {
-    const { pipe } = this;
-    const { reporter, shared } = pipe.session;
+  #announce(frame: MessageFrame, facts: MessageFacts, request: Request | undefined): number {
+    const { reporter } = this.#parts;
+    const { record } = this.#stream;
     if (!reporter.observed) return reporter.skip();
-    return reporter.emit({
+    const seq = reporter.emit({
       type: "ControlMessage",
-      ...pipe.place,
-      streamRole: pipe.role,
-      role: facts.role,
-      ...shared.redactor.message(this.codec, frame, facts),
+      ...record.place,
+      streamRole: record.role,
+      ...messageFields(reporter, this.#codec, frame, facts, request),
       size: frame.bytes.length,
       violation: frame.violation?.message,
-      track,
     });
-  }
-}
-
-/** Learns what a peer is told by bytes that the proxy wrote. They may hold any number of messages, or none. */
-export function learnFromBytes(pipe: Pipe, codec: Codec, bytes: Uint8Array, exchange: Exchange | undefined): void {
-  const framer = codec.createControlFramer();
-  framer.push(bytes);
-  for (let frame = framer.next(); frame && frame.kind !== "lost"; frame = framer.next()) {
-    if (frame.kind === "message")
-      pipe.session.tracks.forwarded(pipe.from, codec.describe(frame.message), exchange, true);
+    record.fates.arrived(seq);
+    return seq;
   }
 }
 

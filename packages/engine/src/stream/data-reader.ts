@@ -1,12 +1,15 @@
 // Reads a subgroup or fetch stream: the StreamHeader site, then each object, buffered for the hook or streamed through.
+// If nobody watches, it reads only as far as the stream's priority.
 
 import type { Codec, DecodeError, ObjectFrame, StreamFrame, StreamFramer, StreamHeader } from "@moqtap/wire";
 import { joinBytes } from "../bytes.js";
-import type { HeaderInfo } from "../hook/hook.js";
-import { departureOf } from "../session/departure.js";
-import { ObjectSite } from "./object-site.js";
-import { PayloadReport } from "./payload-report.js";
-import type { Pipe, Reader } from "./pipe.js";
+import type { ContextWaits } from "../protocol/context-waits.js";
+import { headerInfo } from "../protocol/header-info.js";
+import type { Requests } from "../protocol/requests.js";
+import { ObjectSite, type ObjectSiteParts } from "./object-site.js";
+import { type PayloadReport, type PayloadReportParts, startPayloadReport } from "./payload-report.js";
+import type { Reader } from "./reader.js";
+import type { Stream } from "./stream.js";
 import type { UnitWriter } from "./unit-writer.js";
 
 type HeaderFrame = Extract<StreamFrame, { kind: "header" }>;
@@ -14,111 +17,126 @@ type HeaderFrame = Extract<StreamFrame, { kind: "header" }>;
 /** INTERNAL_ERROR on every draft that names reset codes. */
 const FIXUP_LOST_CODE = 0n;
 
-export class DataReader implements Reader {
-  private readonly framer: StreamFramer;
-  /** A header that waits for its track's name, or for its group order. */
-  private parked: HeaderFrame | undefined;
-  private site: ObjectSite | undefined;
-  /** An object whose payload is being gathered for the hook. */
-  private assembly: { readonly frame: ObjectFrame; readonly chunks: Uint8Array[] } | undefined;
-  /** The writer of an object whose payload is streaming through. With none, the payload is just forwarded. */
-  private writer: UnitWriter | undefined;
-  private readonly buffersPayloads: boolean;
-  private readonly revealsPayloads: boolean;
-  /** A payload that streams through, gathered on the side for its event. */
-  private revealed: PayloadReport | undefined;
-  /** Whether an object's header can hold extensions, which hooks and events get as views. */
-  private mayHaveExtensions = true;
-  /** Since the last chunk came: whether the framer has run dry, and whether a view has been kept or shown. */
-  private drained = false;
-  private lentView = false;
+export interface DataReaderParts extends ObjectSiteParts, PayloadReportParts {
+  readonly requests: Requests;
+  readonly waits: ContextWaits;
+  readonly markerHasPayloadLength: boolean | undefined;
+  isWatched(): boolean;
+}
 
-  constructor(
-    private readonly pipe: Pipe,
-    private readonly codec: Codec,
-  ) {
-    const { limits, totals, hook, shared } = pipe.session;
-    const { markerHasPayloadLength, reveal } = shared.options;
-    totals.framersCreated++;
-    this.framer = codec.createStreamFramer({ maxHeaderBytes: limits.maxHeaderBytes, markerHasPayloadLength });
-    this.buffersPayloads = hook?.onObject !== undefined && hook.payloads !== false;
-    this.revealsPayloads = reveal?.payloads === true && pipe.session.reporter.observed;
+export class DataReader implements Reader {
+  readonly #parts: DataReaderParts;
+  readonly #stream: Stream;
+  readonly #codec: Codec;
+  readonly #framer: StreamFramer;
+  readonly #watched: boolean;
+  readonly #buffersPayloads: boolean;
+  readonly #revealsPayloads: boolean;
+  /** A header that waits for its track's name, or for its group order. */
+  #parked: HeaderFrame | undefined;
+  #site: ObjectSite | undefined;
+  /** An object whose payload is being gathered for the hook. */
+  #assembly: { readonly frame: ObjectFrame; readonly chunks: Uint8Array[] } | undefined;
+  /** The writer of an object whose payload is streaming through. With none, the payload is just forwarded. */
+  #writer: UnitWriter | undefined;
+  /** A payload that streams through, gathered on the side for its event. */
+  #revealed: PayloadReport | undefined;
+  /** Whether an object's header can hold extensions, which hooks and events get as views. */
+  #mayHaveExtensions = true;
+  /** Since the last chunk came: whether the framer has run dry, and whether a view has been kept or shown. */
+  #drained = false;
+  #lentView = false;
+
+  constructor(parts: DataReaderParts, stream: Stream, codec: Codec) {
+    const { limits, reporter, markerHasPayloadLength } = parts;
+    const { hook } = parts.executor;
+    this.#parts = parts;
+    this.#stream = stream;
+    this.#codec = codec;
+    this.#framer = codec.createStreamFramer({ maxHeaderBytes: limits.maxHeaderBytes, markerHasPayloadLength });
+    this.#watched = stream.pipe.intercepts || parts.isWatched();
+    this.#buffersPayloads = hook?.onObject !== undefined && hook.payloads !== false;
+    this.#revealsPayloads = reporter.reveal?.payloads === true && reporter.observed;
+    if (this.#watched) reporter.totals.framersCreated++;
   }
 
   get doneWithChunk(): boolean {
-    return this.drained && !this.lentView;
+    return this.#drained && !this.#lentView;
   }
 
   push(chunk: Uint8Array): void {
-    this.drained = false;
-    this.lentView = this.buffersPayloads || this.revealsPayloads;
-    this.framer.push(chunk);
+    this.#drained = false;
+    this.#lentView = this.#buffersPayloads || this.#revealsPayloads;
+    this.#framer.push(chunk);
   }
 
   step(): boolean {
-    const frame = this.parked ?? this.framer.next();
+    const frame = this.#parked ?? this.#framer.next();
     switch (frame?.kind) {
       case undefined:
-        this.drained = true;
+        this.#drained = true;
         return false;
       case "header":
-        this.lentView ||= this.pipe.session.hook?.onStreamHeader !== undefined;
-        return this.readHeader(frame);
+        this.#lentView ||= this.#parts.executor.hook?.onStreamHeader !== undefined;
+        return this.#readHeader(frame);
       case "object":
-        this.lentView ||= this.mayHaveExtensions;
-        this.readObject(frame);
+        this.#lentView ||= this.#mayHaveExtensions;
+        this.#readObject(frame);
         return true;
       case "payload":
-        this.readPayload(frame.bytes, frame.remaining);
+        this.#readPayload(frame.bytes, frame.remaining);
         return true;
       case "lost":
-        this.giveUp(frame.error, "FramingLost");
+        this.#giveUp(frame.error, "FramingLost");
         return true;
     }
   }
 
-  finish(): void {
-    const error = this.framer.unfinished();
+  finish(withFin: boolean): void {
+    const error = this.#framer.unfinished();
     if (!error) return;
-    const partial = this.takeAssembly();
-    if (partial) this.site?.forwardPartial(partial.frame, partial.chunks);
-    this.writer?.cutShort();
-    this.revealed?.abandon();
-    this.giveUp(error, undefined);
+    const partial = this.#takeAssembly();
+    if (partial) this.#site?.forwardPartial(partial.frame, partial.chunks);
+    this.#writer?.cutShort();
+    this.#revealed?.abandon();
+    this.#giveUp(withFin ? error : undefined, undefined);
   }
 
   abandon(): number {
-    this.writer?.abandon();
-    this.revealed?.abandon();
-    const held = [this.framer.takeUnframed(), ...(this.takeAssembly()?.chunks ?? [])];
-    return held.reduce((sum, bytes) => sum + bytes.length, this.parked?.bytes.length ?? 0);
+    this.#writer?.abandon();
+    this.#revealed?.abandon();
+    const held = [this.#framer.takeUnframed(), ...(this.#takeAssembly()?.chunks ?? [])];
+    return held.reduce((sum, bytes) => sum + bytes.length, this.#parked?.bytes.length ?? 0);
   }
 
-  private readHeader(frame: HeaderFrame): boolean {
-    const { pipe, framer } = this;
-    const { tracks, reporter } = pipe.session;
+  #readHeader(frame: HeaderFrame): boolean {
+    const [stream, framer] = [this.#stream, this.#framer];
+    const { pipe, record } = stream;
     const { header } = frame;
-    if (!this.parked && pipe.intercepts && this.awaitsContext(header)) {
-      this.parked = frame;
+    if (!this.#parked && pipe.intercepts && this.#awaitsContext(header)) {
+      this.#parked = frame;
       return false;
     }
-    this.parked = undefined;
-    this.mayHaveExtensions = header.streamKind === "fetch" || header.hasExtensions;
+    this.#parked = undefined;
+    this.#mayHaveExtensions = header.streamKind === "fetch" || header.hasExtensions;
+    this.#site = new ObjectSite(this.#parts, stream, header, pipe.intercepts ? framer.createRepair() : undefined);
 
-    const site = new ObjectSite(pipe, header, pipe.intercepts ? framer.createRepair() : undefined);
-    this.site = site;
-    const info = headerInfo(header, site.request?.priority);
-    const seq = reporter.observed
-      ? reporter.emit({ type: "StreamHeader", ...pipe.place, ...info, track: pipe.track })
-      : reporter.skip();
-    if (frame.violation) reporter.parseError(frame.violation, pipe.place);
-    pipe.opening.headerRead(info, seq, frame.bytes);
+    const read = headerInfo(header);
+    const { header: shown, seq } = record.reportHeader(read);
+    record.fates.arrived(seq);
+    stream.schedule({ ...read, priority: read.priority });
+    if (frame.violation) this.#parts.reporter.parseError(frame.violation, record.place);
+    stream.opening?.headerRead(shown, seq, frame.bytes);
+    if (pipe.reader !== this) return true;
     pipe.forward(frame.bytes);
-    const left = departureOf(pipe.session, pipe.place, seq, undefined);
+    const left = record.fates.departure(seq);
     if (left) pipe.egress.whenLeft(left);
 
-    if (pipe.reader === this && header.streamKind === "fetch" && this.codec.traits.fetchNeedsGroupOrder) {
-      const order = tracks.groupOrderOf(site.request);
+    if (pipe.reader !== this) return true;
+    if (header.streamKind === "subgroup") {
+      if (!this.#watched) pipe.stopParsing(framer.takeUnframed());
+    } else if (this.#codec.traits.fetchNeedsGroupOrder) {
+      const order = record.request?.fetchOrder;
       if (order) framer.groupOrder = order;
       else pipe.stopParsing(framer.takeUnframed(), "GroupOrderUnknown");
     }
@@ -126,79 +144,74 @@ export class DataReader implements Reader {
   }
 
   /** Suspends the pipe if the stream has outrun a control message that its objects need. */
-  private awaitsContext(header: StreamHeader): boolean {
-    const { pipe } = this;
-    const { tracks } = pipe.session;
+  #awaitsContext(header: StreamHeader): boolean {
+    const { requests, waits } = this.#parts;
+    const { pipe, record } = this.#stream;
+    const { from } = record;
     if (header.streamKind === "subgroup") {
-      if (!tracks.mustAwait(pipe.from, header.trackAlias)) return false;
-      tracks.whenNamed(pipe.from, header.trackAlias, pipe.suspend());
+      if (!waits.worthWaiting(from, header.trackAlias) || requests.byAlias(from, header.trackAlias)) return false;
+      waits.whenNamed(from, header.trackAlias, pipe.suspend());
       return true;
     }
-    const request = tracks.byRequestId(pipe.from, header.requestId);
-    if (!this.codec.traits.fetchNeedsGroupOrder || !request?.asked || tracks.groupOrderOf(request)) return false;
-    tracks.whenOrderKnown(request, pipe.suspend());
+    const request = requests.byRequestId(from, header.requestId);
+    if (!this.#codec.traits.fetchNeedsGroupOrder || !request?.reachedPublisher || request.fetchOrder) return false;
+    waits.whenOrderKnown(request, pipe.suspend());
     return true;
   }
 
-  private readObject(frame: ObjectFrame): void {
-    const { limits, memory } = this.pipe.session;
-    const { payloadLength } = frame.object;
-    const buffers = this.buffersPayloads && payloadLength <= limits.maxBufferedObjectBytes;
-    if (buffers && frame.remaining > 0 && memory.reserveBuffer(payloadLength)) {
-      this.assembly = { frame, chunks: [frame.bytes] };
-      this.writer = undefined;
-    } else {
-      this.writer = this.site?.handle(frame, buffers && frame.remaining === 0);
-      if (this.revealsPayloads && this.site) this.revealed = PayloadReport.start(this.pipe, frame, this.site.lastSeq);
+  #readObject(frame: ObjectFrame): void {
+    const { limits, budget } = this.#parts;
+    const stream = this.#stream;
+    const { payloadLength, indexInStream, streamKind, priority, subgroupId } = frame.object;
+    if (indexInStream === 0) {
+      stream.record.firstObjectRead(subgroupId);
+      // A fetch stream's header has no priority.
+      if (streamKind === "fetch") stream.schedule({ priority });
+    }
+    if (!this.#watched) {
+      stream.pipe.stopParsing(this.#framer.takeUnframed());
+      return;
+    }
+
+    const buffers = this.#buffersPayloads && payloadLength <= limits.maxBufferedObjectBytes;
+    if (buffers && frame.remaining > 0 && budget.reserveBuffer(payloadLength)) {
+      this.#assembly = { frame, chunks: [frame.bytes] };
+      this.#writer = undefined;
+      return;
+    }
+    this.#writer = this.#site?.handle(frame, buffers && frame.remaining === 0);
+    if (this.#revealsPayloads && this.#site && stream.pipe.reader) {
+      this.#revealed = startPayloadReport(this.#parts, stream.record.place, frame, this.#site.lastSeq);
     }
   }
 
-  private readPayload(bytes: Uint8Array, remaining: number): void {
-    this.revealed?.add(bytes, remaining);
-    if (this.writer) this.writer.more(bytes, remaining);
-    else if (this.assembly) this.assembly.chunks.push(bytes);
-    else this.pipe.forward(bytes);
+  #readPayload(bytes: Uint8Array, remaining: number): void {
+    this.#revealed?.add(bytes, remaining);
+    if (this.#writer) this.#writer.more(bytes, remaining);
+    else if (this.#assembly) this.#assembly.chunks.push(bytes);
+    else this.#stream.pipe.forward(bytes);
 
-    const whole = remaining === 0 && this.takeAssembly();
-    if (whole) this.site?.handle({ ...whole.frame, bytes: joinBytes(whole.chunks), remaining: 0 }, true);
+    const whole = remaining === 0 && this.#takeAssembly();
+    if (whole) this.#site?.handle({ ...whole.frame, bytes: joinBytes(whole.chunks), remaining: 0 }, true);
   }
 
-  private takeAssembly(): DataReader["assembly"] {
-    const { assembly } = this;
-    this.assembly = undefined;
-    if (assembly) this.pipe.session.memory.releaseBuffer(assembly.frame.object.payloadLength);
+  #takeAssembly(): { readonly frame: ObjectFrame; readonly chunks: Uint8Array[] } | undefined {
+    const assembly = this.#assembly;
+    this.#assembly = undefined;
+    if (assembly) this.#parts.budget.releaseBuffer(assembly.frame.object.payloadLength);
     return assembly;
   }
 
   /** Forwards the rest unparsed, unless the peer would then read it with the wrong IDs. */
-  private giveUp(error: DecodeError, reason: "FramingLost" | undefined): void {
-    const { pipe } = this;
-    const rest = this.framer.takeUnframed();
-    pipe.session.reporter.parseError(error, pipe.place);
-    if (this.site?.repairOwed && rest.length > 0) {
-      pipe.impair({ kind: "ElideFixupLost" });
-      pipe.lose(rest.length);
-      pipe.resetInTurn(FIXUP_LOST_CODE);
+  #giveUp(error: DecodeError | undefined, reason: "FramingLost" | undefined): void {
+    const { pipe, record } = this.#stream;
+    const rest = this.#framer.takeUnframed();
+    if (error) this.#parts.reporter.parseError(error, record.place);
+    if (this.#site?.repairOwed && rest.length > 0) {
+      record.impair({ kind: "ElideFixupLost" });
+      pipe.resetInTurn(FIXUP_LOST_CODE, {}, rest.length);
     } else {
       pipe.stopParsing(rest, reason);
     }
   }
-}
-
-function headerInfo(header: StreamHeader, defaultPriority: number | undefined): HeaderInfo {
-  if (header.streamKind === "fetch")
-    return { streamKind: "fetch", streamType: header.type, requestId: header.requestId };
-  const { type: streamType, trackAlias, groupId, subgroupId, subgroupIdMode, endOfGroup, hasExtensions } = header;
-  const priority = header.priority ?? defaultPriority;
-  return {
-    streamKind: "subgroup",
-    streamType,
-    trackAlias,
-    groupId,
-    subgroupId,
-    subgroupIdMode,
-    priority,
-    endOfGroup,
-    hasExtensions,
-  };
 }

@@ -1,96 +1,114 @@
 // The StreamEnd site: mirrors a FIN, a reset or a stop to the other leg, unless the hook says otherwise.
 
+import { type Decision, VERBATIM } from "../decide/decision.js";
+import type { Executor } from "../decide/executor.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { StreamEnd } from "../hook/hook.js";
-import type { Decision } from "../session/decision.js";
-import { departureOf } from "../session/departure.js";
-import { whenOver } from "../session/wait.js";
+import type { Side, StreamEnd } from "../hook/hook.js";
+import { type WaitParts, whenOver } from "../lifetime/wait.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { OnLeft } from "../sending/outlet.js";
+import type { Connection } from "../transport.js";
 import type { Pipe } from "./pipe.js";
-import { actOnSession, deferUnit, reportingEnd, resetCodesDefined } from "./unit-writer.js";
+import type { StreamRecord } from "./stream-record.js";
+import { deferUnit, reportingEnd } from "./unit-reports.js";
 
-export function concludeStream(pipe: Pipe, end: StreamEnd): void {
-  const { session } = pipe;
-  const seq = pipe.reportEnd(end);
-  // An action has already ended the peer stream, so the source's own end changes nothing.
-  if (seq === undefined || (pipe.egress.sealed && end.kind !== "Stopped")) return;
+export interface EndingParts extends WaitParts {
+  readonly executor: Executor;
+  readonly detector: DraftDetector;
+  readonly legs: Readonly<Record<Side, Connection>>;
+}
 
-  const { hook, executor } = session;
-  const ctx = hook?.onStreamEnd && pipe.context(seq);
-  const facts = { streamRole: pipe.role };
+/** A stream's end on its way across. */
+interface Crossing {
+  readonly parts: EndingParts;
+  readonly from: Side;
+  readonly pipe: Pipe;
+  readonly end: StreamEnd;
+  readonly reliableBytes: number | undefined;
+  readonly left: OnLeft | undefined;
+}
+
+export function concludeStream(
+  parts: EndingParts,
+  record: StreamRecord,
+  pipe: Pipe,
+  end: StreamEnd,
+  reliableBytes: number | undefined,
+): void {
+  const seq = pipe.reportEnded(end);
+  if (seq === undefined) return;
+  record.fates.arrived(seq);
+  // The peer stream has already ended, so the source's own end changes nothing.
+  if (pipe.egress.sealed && end.kind !== "Stopped") return;
+
+  const { executor } = parts;
+  const { hook } = executor;
+  const ctx = hook?.onStreamEnd && record.context(seq);
+  const facts = { streamRole: record.role };
   const decision = ctx && executor.decide("StreamEnd", ctx, () => hook?.onStreamEnd?.(end, ctx), facts);
-  const left = departureOf(session, pipe.place, seq, decision);
+  const left = record.fates.departure(seq, decision?.releases);
+  const crossing = { parts, from: record.from, pipe, end, reliableBytes, left };
   if (!ctx || !decision) {
-    mirror(pipe, end, left);
+    mirror(crossing);
     return;
   }
 
   const { variant } = decision;
   if (variant.kind === "Delay" || variant.kind === "Hold") {
-    mirrorLate(pipe, end, decision, ctx.arrivedAt, left);
+    mirrorLate(crossing, decision, ctx.arrivedAt);
   } else if (variant.kind === "ResetStream") {
-    resetInstead(pipe, end, decision, BigInt(variant.code), left);
+    resetInstead(crossing, decision, BigInt(variant.code));
   } else {
-    if (!actOnSession(session, decision)) decision.applied({ kind: "ForwardedVerbatim" });
-    mirror(pipe, end, left);
+    if (!executor.actOnSession(decision)) decision.applied(VERBATIM);
+    mirror(crossing);
   }
 }
 
-function mirror(pipe: Pipe, end: StreamEnd, left: (() => void) | undefined): void {
-  const { lifetime, legs } = pipe.session;
-  if (lifetime.barred) return;
+function mirror({ parts: { lifetime, legs, guard }, from, pipe, end, reliableBytes, left }: Crossing): void {
+  if (!lifetime.accepting) return;
   if (end.kind === "Reset") {
-    pipe.resetNow(end.code, left);
+    pipe.resetNow({ code: end.code, bare: end.bare, reliableBytes }, "reset", left);
   } else if (end.kind === "Stopped") {
-    pipe.stopSource(end.code);
-    if (left) lifetime.whenAudible(() => void legs[pipe.from].flushed().then(pipe.session.guard(left)));
+    pipe.stopSource(end);
+    const stopLeft = guard(() => lifetime.isConnected(from) && left?.(undefined));
+    if (left) lifetime.outsideBlackhole(() => void legs[from].flushed().then(stopLeft));
   } else {
     pipe.egress.end(undefined, { left });
   }
 }
 
-function mirrorLate(
-  pipe: Pipe,
-  end: StreamEnd,
-  decision: Decision<ActionVariant>,
-  arrivedAt: number,
-  left: (() => void) | undefined,
-): void {
-  const { session } = pipe;
-  const { wait, listener } = deferUnit(decision, arrivedAt, pipe, { kind: "ForwardedVerbatim" });
+function mirrorLate(crossing: Crossing, decision: Decision<ActionVariant>, arrivedAt: number): void {
+  const { parts, pipe, end, left } = crossing;
+  const { wait, listener } = deferUnit(decision, arrivedAt, pipe.egress, VERBATIM);
   if (end.kind === "Stopped") {
     // A stop travels against the stream, so the stream's queue cannot carry it.
-    const unsubscribe = session.lifetime.teardown.onRelease(() => {
+    const unsubscribe = parts.lifetime.teardown.onRelease(() => {
       timer.cancel();
       listener.discarded();
     });
-    const timer = whenOver(session, wait, (cause) => {
+    const timer = whenOver(parts, wait, (cause) => {
       unsubscribe();
       listener.released(cause);
-      mirror(pipe, end, left);
+      mirror(crossing);
     });
     return;
   }
   pipe.egress.wait(wait, listener);
-  pipe.egress.end(end.code === undefined ? undefined : session.lifetime.fit(end.code, pipe.to, pipe.place), { left });
+  pipe.egress.end(end.kind === "Reset" ? pipe.carriable({ code: end.code, bare: end.bare }) : undefined, { left });
 }
 
-function resetInstead(
-  pipe: Pipe,
-  end: StreamEnd,
-  decision: Decision<ActionVariant>,
-  code: bigint,
-  left: (() => void) | undefined,
-): void {
+function resetInstead(crossing: Crossing, decision: Decision<ActionVariant>, code: bigint): void {
+  const { parts, pipe, end, reliableBytes, left } = crossing;
   if (end.kind === "Stopped") {
     decision.failed("the receiver's stop has already reset the stream");
-    mirror(pipe, end, left);
+    mirror(crossing);
     return;
   }
-  const effect = { kind: "StreamReset", code, codeDefined: resetCodesDefined(pipe.session) } as const;
+  const effect = { kind: "StreamReset", code, codeDefined: parts.detector.definesResetCodes } as const;
   if (end.kind === "Reset") {
     decision.applied(effect);
-    pipe.resetNow(code, left);
+    pipe.resetNow({ code, reliableBytes }, "reset", left);
   } else {
-    pipe.egress.end(code, reportingEnd(decision, effect, left));
+    pipe.egress.end({ code }, reportingEnd(decision, effect, left));
   }
 }

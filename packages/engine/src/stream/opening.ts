@@ -1,192 +1,222 @@
 // When a unidirectional stream's peer stream comes to exist, and the StreamActions that decide it.
 
 import type { Timer } from "../clock.js";
-import type { HeaderInfo } from "../hook/hook.js";
-import type { StreamActionVariant } from "../hook/stream-action.js";
-import type { Decision } from "../session/decision.js";
-import { type Wait, whenOver } from "../session/wait.js";
-import type { WriteStyle } from "./egress.js";
+import { type Decision, VERBATIM } from "../decide/decision.js";
+import type { Executor } from "../decide/executor.js";
+import type { ReleaseCause } from "../events.js";
+import type { HeaderInfo, Side } from "../hook/hook.js";
+import type { StreamActionVariant, StreamKey } from "../hook/stream-action.js";
+import { type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
+import type { Reporter } from "../report/reporter.js";
+import type { Connection } from "../transport.js";
 import type { Pipe } from "./pipe.js";
-import { reportingEnd } from "./unit-writer.js";
+import type { StreamRecord } from "./stream-record.js";
+import { reportingEnd } from "./unit-reports.js";
 
 type StreamDecision = Decision<StreamActionVariant>;
 
-export class Opening {
-  /** True until the stream's type rules out that it is the control stream. */
-  mayBeControl = false;
-  /** "due" covers a peer stream that is open, or will open by itself. */
-  private state: "due" | "awaiting-header" | "cancelled" = "due";
-  /** A StreamOpen decision that waits for the stream's type, since the control stream is exempt. */
-  private undecided: { readonly decision: StreamDecision; readonly since: number } | undefined;
-  private deferral: Timer | undefined;
-  private finishAfter: { readonly decision: StreamDecision; readonly bytes: number } | undefined;
-  private written = 0;
+export interface OpeningParts extends WaitParts {
+  readonly executor: Executor;
+  readonly reporter: Reporter;
+  readonly legs: Readonly<Record<Side, Connection>>;
+  pipeOf(key: StreamKey): Pipe | undefined;
+}
 
-  constructor(private readonly pipe: Pipe) {}
+export class Opening {
+  readonly #parts: OpeningParts;
+  readonly #record: StreamRecord;
+  readonly #pipe: Pipe;
+  /** "due" covers a peer stream that is open, or will open by itself. */
+  #state: "awaiting-header" | "due" | "cancelled" = "awaiting-header";
+  #mayBeControl = false;
+  /** The control stream is exempt, so a decision waits for the stream's type. With none, so does the question. */
+  #awaitingType: { readonly decision: StreamDecision | undefined; readonly since: number } | undefined;
+  #deferral: { readonly decision: StreamDecision; readonly timer: Timer } | undefined;
+  #finishAfter: { readonly decision: StreamDecision; readonly bytes: number } | undefined;
+
+  constructor(parts: OpeningParts, record: StreamRecord, pipe: Pipe) {
+    this.#parts = parts;
+    this.#record = record;
+    this.#pipe = pipe;
+  }
+
+  /** True until the stream's type rules out that it is the control stream. */
+  get mayBeControl(): boolean {
+    return this.#mayBeControl;
+  }
 
   /** Whether the decision at the open site needs the stream read before it is forwarded. */
   get needsReader(): boolean {
-    return this.undecided !== undefined || this.finishAfter !== undefined;
+    return this.#awaitingType !== undefined || this.#finishAfter !== undefined;
   }
 
   /** The StreamOpen site. `mayBeControl` says that only the stream's type can tell. */
   start(seq: number, mayBeControl: boolean): void {
-    const { hook, executor, clock } = this.pipe.session;
-    this.state = "awaiting-header";
-    this.mayBeControl = mayBeControl;
-    const ctx = hook?.onStreamOpen && this.pipe.context(seq);
-    const decision = ctx && executor.decideStream("StreamOpen", ctx, () => hook?.onStreamOpen?.(ctx));
-    if (decision && decision.variant.kind !== "Open" && mayBeControl) this.undecided = { decision, since: clock.now() };
-    else this.decideAtOpen(decision, clock.now());
+    const { executor, clock } = this.#parts;
+    const { hook } = executor;
+    this.#mayBeControl = mayBeControl;
+    const asksLater = mayBeControl && hook?.onStreamOpen !== undefined && hook.skipControlStream === true;
+    const decision = asksLater ? undefined : this.#ask(seq);
+    if (asksLater || (mayBeControl && decision && decision.variant.kind !== "Open")) {
+      this.#awaitingType = { decision, since: clock.now() };
+    } else {
+      this.#decideAtOpen(decision, clock.now());
+    }
   }
 
   /** The stream's type is known. */
-  identified(isControl: boolean): void {
-    const { undecided } = this;
-    this.undecided = undefined;
-    this.mayBeControl = false;
-    if (isControl) {
-      undecided?.decision.applied({ kind: "ForwardedVerbatim", exempt: true });
-      this.open();
-    } else if (undecided) {
-      this.decideAtOpen(undecided.decision, undecided.since);
+  identified(role: "control" | "data"): void {
+    const seq = this.#record.identify(role);
+    const awaiting = this.#awaitingType;
+    this.#awaitingType = undefined;
+    this.#mayBeControl = false;
+    if (role === "control") {
+      awaiting?.decision?.applied({ kind: "ForwardedVerbatim", exempt: true });
+      this.#open();
+    } else if (awaiting) {
+      this.#decideAtOpen(awaiting.decision ?? (seq === undefined ? undefined : this.#ask(seq)), awaiting.since);
     }
   }
 
   /** The StreamHeader site. */
   headerRead(header: HeaderInfo, seq: number, raw: Uint8Array | undefined): void {
-    const { hook, executor } = this.pipe.session;
-    const ctx = hook?.onStreamHeader && this.pipe.context(seq, raw);
+    const { executor } = this.#parts;
+    const { hook } = executor;
+    const ctx = hook?.onStreamHeader && this.#record.context(seq, raw);
     const decision = ctx && executor.decideStream("StreamHeader", ctx, () => hook?.onStreamHeader?.(header, ctx));
-    if (ctx && decision) this.carryOut(decision, ctx.arrivedAt);
-    this.open();
+    if (ctx && decision) this.#carryOut(decision, ctx.arrivedAt);
+    this.#open();
   }
 
   /** No header will come: open the peer stream, unless that has been deferred or refused. */
   proceed(): void {
-    this.identified(false);
-    this.open();
+    if (this.#mayBeControl) this.identified("data");
+    this.#open();
   }
 
   /** The stream is over. Settles the decisions that never took effect. */
   cancel(forwardedWhole: boolean): void {
-    this.state = "cancelled";
-    this.deferral?.cancel();
-    this.undecided?.decision.failed("the stream was cut before its type was read");
-    if (forwardedWhole) this.finishAfter?.decision.applied({ kind: "ForwardedVerbatim" });
-    else this.finishAfter?.decision.failed("the stream was cut before it was that long");
-    this.undecided = undefined;
-    this.finishAfter = undefined;
+    this.#state = "cancelled";
+    this.#deferral?.timer.cancel();
+    this.#deferral?.decision.streamWaitEnded(undefined);
+    this.#awaitingType?.decision?.failed("the stream was cut before its type was read");
+    if (forwardedWhole) this.#finishAfter?.decision.applied(VERBATIM);
+    else this.#finishAfter?.decision.failed("the stream was cut before it was that long");
+    this.#deferral = undefined;
+    this.#awaitingType = undefined;
+    this.#finishAfter = undefined;
   }
 
-  /** If FinishAfter falls within `bytes`, writes those before it, ends the stream and returns true. */
-  cutsShort(bytes: Uint8Array, style?: WriteStyle): boolean {
-    const { finishAfter, pipe } = this;
-    const before = this.written;
-    this.written += bytes.length;
-    if (!finishAfter || this.written < finishAfter.bytes || pipe.egress.sealed) return false;
-    this.finishAfter = undefined;
-    pipe.egress.write(bytes.subarray(0, finishAfter.bytes - before), style);
-    pipe.finishEarly(reportingEnd(finishAfter.decision, { kind: "StreamFinished", forwarded: finishAfter.bytes }));
-    return true;
+  #ask(seq: number): StreamDecision | undefined {
+    const { executor } = this.#parts;
+    const { hook } = executor;
+    const ctx = hook?.onStreamOpen && this.#record.context(seq);
+    return ctx && executor.decideStream("StreamOpen", ctx, () => hook?.onStreamOpen?.(ctx));
   }
 
-  private decideAtOpen(decision: StreamDecision | undefined, since: number): void {
-    if (decision) this.carryOut(decision, since);
-    const { hook } = this.pipe.session;
-    if (!(hook?.lateOpen && hook.onStreamHeader && this.pipe.reader)) this.open();
+  #decideAtOpen(decision: StreamDecision | undefined, since: number): void {
+    if (decision) this.#carryOut(decision, since);
+    const { hook } = this.#parts.executor;
+    if (!(hook?.lateOpen && hook.onStreamHeader) || this.#pipe.egress.sealed) this.#open();
   }
 
-  private carryOut(decision: StreamDecision, since: number): void {
+  #carryOut(decision: StreamDecision, since: number): void {
     const { variant } = decision;
     switch (variant.kind) {
       case "Open":
-        decision.applied({ kind: "ForwardedVerbatim" });
+        decision.applied(VERBATIM);
         break;
       case "Reject":
-        this.reject(decision, BigInt(variant.code));
+        this.#reject(decision, BigInt(variant.code));
         break;
       case "OpenAfter":
       case "OpenWhen": {
         const what = variant.kind === "OpenAfter" ? variant.after : variant.gate;
-        this.defer(decision, decision.waitFor(what, since, this.pipe));
+        this.#defer(decision, decision.waitFor(what, since, this.#record));
         break;
       }
       case "SerializeAfter":
-        this.serialize(decision, variant.key, since);
+        this.#serialize(decision, variant.key, since);
         break;
       case "FinishAfter":
-        this.limitTo(decision, variant.bytes);
+        this.#limitTo(decision, variant.bytes);
         break;
     }
   }
 
-  private reject(decision: StreamDecision, code: bigint): void {
-    const { pipe } = this;
+  #reject(decision: StreamDecision, code: bigint): void {
+    const pipe = this.#pipe;
     decision.applied({ kind: "StreamRejected", code });
-    pipe.stopSource(code);
-    if (decision.subject.site === "StreamOpen") pipe.loseDestination();
-    else pipe.resetNow(code);
+    pipe.stopSource({ code });
+    if (decision.subject.site === "StreamOpen") pipe.loseDestination("action");
+    else pipe.resetNow({ code }, "action");
   }
 
-  private defer(decision: StreamDecision, wait: Wait): void {
-    const { pipe } = this;
-    if (this.state !== "awaiting-header") {
+  #defer(decision: StreamDecision, wait: Wait): void {
+    if (this.#state !== "awaiting-header") {
       decision.failed("the decision at the open site has already opened the peer stream");
       return;
     }
     decision.applied({ kind: "Queued", releaseAt: wait.until });
-    this.state = "due";
-    const resume = pipe.suspend();
-    this.deferral = whenOver(pipe.session, wait, (cause) => {
-      if (cause === "limit") decision.clamped(undefined, pipe);
-      if (cause === "time") pipe.session.shared.lateness.record(pipe.session.clock.now() - wait.until);
-      this.openNow();
+    this.#state = "due";
+    const resume = this.#pipe.suspend();
+    const timer = whenOver(this.#parts, wait, (cause) => {
+      this.#deferral = undefined;
+      if (cause === "time") this.#parts.reporter.late(this.#parts.clock.now() - wait.until);
+      this.#released(decision, cause);
+      this.#openNow();
       resume();
     });
+    this.#deferral = { decision, timer };
   }
 
-  private serialize(decision: StreamDecision, key: string, since: number): void {
-    const { pipe } = this;
-    const target = pipe.session.streams.get(key);
-    if (!target || target === pipe || target.egress.ended) {
-      decision.applied({ kind: "ForwardedVerbatim" });
-      pipe.session.reporter.impairOnce(pipe, { kind: "SerializeTargetUnknown", key }, decision.subject);
+  #serialize(decision: StreamDecision, key: StreamKey, since: number): void {
+    const target = this.#parts.pipeOf(key);
+    if (!target || target === this.#pipe || target.egress.ended) {
+      decision.applied(VERBATIM);
+      this.#parts.reporter.impairOnce(this.#record, { kind: "SerializeTargetUnknown", key }, decision.subject);
       return;
     }
-    const wait = decision.waitFor(target.ended, since, pipe);
+    const wait = decision.waitFor(target.ended, since, this.#record);
     decision.applied({ kind: "Queued", releaseAt: wait.until });
-    pipe.egress.wait(wait, {
-      released(cause): void {
-        if (cause === "limit") decision.clamped(undefined, pipe);
-      },
-      discarded(): void {},
+    this.#pipe.egress.wait(wait, {
+      released: (cause): void => this.#released(decision, cause),
+      discarded: (): void => decision.streamWaitEnded(undefined),
     });
   }
 
-  private limitTo(decision: StreamDecision, bytes: number): void {
-    if (this.finishAfter && this.finishAfter.bytes <= bytes) {
+  #released(decision: StreamDecision, cause: ReleaseCause): void {
+    if (cause === "limit") decision.clamped(undefined, this.#record);
+    decision.streamWaitEnded(cause);
+  }
+
+  #limitTo(decision: StreamDecision, bytes: number): void {
+    if (this.#finishAfter && this.#finishAfter.bytes <= bytes) {
       decision.failed("the decision at the open site ends the stream no later");
       return;
     }
-    this.finishAfter?.decision.failed("the decision at the header site ends the stream earlier");
-    this.finishAfter = { decision, bytes };
-    this.cutsShort(new Uint8Array());
+    this.#finishAfter?.decision.failed("the decision at the header site ends the stream earlier");
+    this.#finishAfter = { decision, bytes };
+    this.#pipe.finishAfter(bytes, () => {
+      this.#finishAfter = undefined;
+      return reportingEnd(decision, { kind: "StreamFinished", forwarded: bytes });
+    });
   }
 
-  private open(): void {
-    if (this.state !== "awaiting-header") return;
-    this.state = "due";
-    this.openNow();
+  #open(): void {
+    if (this.#state !== "awaiting-header") return;
+    this.#state = "due";
+    this.#openNow();
   }
 
-  private openNow(): void {
-    const { pipe } = this;
-    const { lifetime, legs } = pipe.session;
-    lifetime.whenAudible(() => {
-      if (this.state === "cancelled" || !lifetime.reaches(pipe.to)) return;
-      pipe.attach(legs[pipe.to].openUni());
-      pipe.egress.advance();
+  #openNow(): void {
+    const { lifetime, legs } = this.#parts;
+    const { to } = this.#record;
+    const { egress } = this.#pipe;
+    lifetime.outsideBlackhole(() => {
+      if (egress.done || !lifetime.reaches(to)) return;
+      egress.attach(legs[to].openUni());
+      egress.advance();
     });
   }
 }

@@ -1,36 +1,44 @@
 import type { ObjectFrame } from "@moqtap/wire";
 import { joinBytes } from "../bytes.js";
-import type { Pipe } from "./pipe.js";
+import type { Budget } from "../lifetime/budget.js";
+import type { Limits } from "../options.js";
+import type { Reporter } from "../report/reporter.js";
+import type { StreamRecord } from "./stream-record.js";
+
+export interface PayloadReportParts {
+  readonly limits: Limits;
+  readonly budget: Budget;
+  readonly reporter: Reporter;
+}
 
 /** Gathers a payload that streams through, for its Payload event, so that showing it delays no byte. */
-export class PayloadReport {
-  private constructor(
-    private readonly pipe: Pipe,
-    private readonly unit: number,
-    private readonly length: number,
-    /** Undefined once reported or given up. */
-    private chunks: Uint8Array[] | undefined,
-  ) {}
+export interface PayloadReport {
+  add(bytes: Uint8Array, remaining: number): void;
+  abandon(): void;
+}
 
-  /** Undefined if the payload is whole already, or too large to keep. */
-  static start(pipe: Pipe, frame: ObjectFrame, unit: number): PayloadReport | undefined {
-    const { limits, memory } = pipe.session;
-    const { payloadLength } = frame.object;
-    if (frame.remaining === 0 || payloadLength > limits.maxBufferedObjectBytes) return undefined;
-    if (!pipe.reader || !memory.reserveBuffer(payloadLength)) return undefined;
-    return new PayloadReport(pipe, unit, payloadLength, [frame.bytes.subarray(frame.headerLength)]);
-  }
+/** Undefined if the payload is whole already, or too large to keep. */
+export function startPayloadReport(
+  { limits, budget, reporter }: PayloadReportParts,
+  place: StreamRecord["place"],
+  frame: ObjectFrame,
+  unit: number,
+): PayloadReport | undefined {
+  const { payloadLength } = frame.object;
+  if (frame.remaining === 0 || payloadLength > limits.maxBufferedObjectBytes) return undefined;
+  if (!budget.reserveBuffer(payloadLength)) return undefined;
 
-  add(bytes: Uint8Array, remaining: number): void {
-    const { pipe, unit, chunks } = this;
+  let chunks: Uint8Array[] | undefined = [frame.bytes.subarray(frame.headerLength)];
+  const abandon = (): void => {
+    if (chunks) budget.releaseBuffer(payloadLength);
+    chunks = undefined;
+  };
+  const add = (bytes: Uint8Array, remaining: number): void => {
     chunks?.push(bytes);
     if (!chunks || remaining > 0) return;
-    this.abandon();
-    pipe.session.reporter.emit({ type: "Payload", ...pipe.place, unit, payload: joinBytes(chunks) });
-  }
-
-  abandon(): void {
-    if (this.chunks) this.pipe.session.memory.releaseBuffer(this.length);
-    this.chunks = undefined;
-  }
+    const payload = joinBytes(chunks);
+    abandon();
+    reporter.emit({ type: "Payload", ...place, unit, payload });
+  };
+  return { add, abandon };
 }

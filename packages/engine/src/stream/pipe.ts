@@ -1,360 +1,371 @@
-// One direction of one stream: reads the source as far as the queue has room, and owns both ends.
+// One direction of one stream: inlet -> reader -> egress. It reads only as far as the queue has room.
 
-import type { StreamRole } from "@moqtap/capability";
 import type { Timer } from "../clock.js";
-import type { BypassReason, Impairment } from "../events.js";
+import type { BypassReason, DiscardCause } from "../events.js";
 import { Gate } from "../hook/gate.js";
-import type { Side, StreamContext, StreamEnd, Track } from "../hook/hook.js";
-import type { StreamKey } from "../hook/stream-action.js";
-import type { Session } from "../session/session.js";
-import { otherSide } from "../session/sides.js";
-import { StreamShaper } from "../shaping/stream-shaper.js";
-import type { ReceiveStream, SendStream } from "../transport.js";
-import { Egress, type EgressOwner, type EndListener, type WriteStyle } from "./egress.js";
-import { concludeStream } from "./ending.js";
-import { Opening } from "./opening.js";
+import type { StreamEnd } from "../hook/hook.js";
+import type { Limits } from "../options.js";
+import { carriableCode, type EndCode } from "../sending/codes.js";
+import { Egress, type EgressParts } from "../sending/egress.js";
+import type { OnLeft } from "../sending/outlet.js";
+import type { EndListener, Pacer, Reset, WriteStyle } from "../sending/steps.js";
+import type { ReceiveStream } from "../transport.js";
+import { Inlet, type SourceEnd } from "./inlet.js";
+import type { Reader } from "./reader.js";
+import type { StreamRecord } from "./stream-record.js";
 
-/** How much is read while the peer takes nothing, so that a short stream is in hand if its source then closes. */
+/** How much is read while the peer takes nothing, so that there is something to write when it does. */
 const READ_AHEAD_BYTES = 64 * 1024;
 /** Brief backpressure is ordinary. A peer that takes nothing for this long is reported. */
 const STALL_REPORT_MS = 500;
 /** A dropped unit takes a place in the queue and no bytes, so places are bounded too. */
 const MAX_QUEUED_STEPS = 65_536;
 
-/** Cuts a stream into units. A pipe has one at a time, or none if it forwards the stream unparsed. */
-export interface Reader {
-  /** True if it has read all of the last chunk, and has neither kept nor shown a view of it. */
-  readonly doneWithChunk?: boolean;
-  push(chunk: Uint8Array): void;
-  /** Handles one frame. Returns false if it needs more bytes, or has suspended the pipe. */
-  step(): boolean;
-  /** The source has finished: report a partial unit, and forward it. */
-  finish(): void;
-  /** The stream is cut. Returns how many bytes the reader was holding. */
-  abandon(): number;
+export interface PipeParts extends EgressParts {
+  readonly limits: Limits;
 }
 
-export class Pipe implements EgressOwner {
-  readonly to: Side;
-  readonly key: StreamKey;
-  readonly place: { readonly from: Side; readonly streamId: bigint; readonly key: StreamKey };
-  readonly egress: Egress = new Egress(this);
-  readonly opening: Opening = new Opening(this);
-  reader: Reader | undefined;
-  track: Track | undefined;
-  /** True if the reader decides what is forwarded. Otherwise each chunk is forwarded before the reader sees it. */
-  intercepts = false;
-  /** False once the source has ended or been stopped. */
-  sourceOpen = true;
-  private shaper: StreamShaper | undefined;
-  private bytesIn = 0;
-  /** Bytes that arrived and, against what was asked, will not be forwarded. */
-  private lostBytes = 0;
-  /** The session ended while the source was paused, so the transport may have held more. */
-  private leftUnread = false;
-  private sourceFinished = false;
-  private endReported = false;
-  private endedGate: Gate | undefined;
-  private stallWatch: Timer | undefined;
-  private suspensions = 0;
-  private flowing = false;
-  private running = false;
-  private runAgain = false;
-  private chunkIsSpare = false;
+export interface PipeOwner {
+  /** Shaping's own bounds on the queue, once it has claimed something. */
+  readonly shapedQueue: { readonly maxBytes: number; readonly blocks: boolean } | undefined;
+  paceUnparsed(): Pacer | undefined;
+  /** No header will come, so the peer stream must not wait for one. */
+  needsDestination(): void;
+  /** A peer has ended the stream, and that is still to be passed on. */
+  ended(end: StreamEnd, reliableBytes?: number): void;
+  /** Nothing more will be written. `whole` says that the source's FIN was reached. */
+  over(whole: boolean): void;
+  /** Nothing of the stream is left, here or in a transport. */
+  retired(): void;
+}
 
-  constructor(
-    readonly session: Session,
-    readonly from: Side,
-    private readonly source: ReceiveStream,
-    public role: StreamRole,
-  ) {
-    this.to = otherSide(from);
-    this.key = `${session.id}/${from}/${source.id}`;
-    this.place = { from, streamId: source.id, key: this.key };
-    source.listen({
-      data: session.guard((chunk) => this.receive(chunk)),
-      spare: (): boolean => this.chunkIsSpare,
-      end: session.guard(() => this.sourceEnded({ kind: "Fin" })),
-      reset: session.guard((code) => this.sourceEnded({ kind: "Reset", code })),
+export class Pipe {
+  readonly egress: Egress;
+  readonly #parts: PipeParts;
+  readonly #record: StreamRecord;
+  readonly #owner: PipeOwner;
+  readonly #inlet: Inlet;
+  #reader: Reader | undefined;
+  #started = false;
+  #intercepts = false;
+  #suspensions = 0;
+  #running = false;
+  #runAgain = false;
+  #finishAt: { readonly bytes: number; reached(): EndListener } | undefined;
+  /** Why the stream did not go through whole. The first cause counts. */
+  #cause: DiscardCause | undefined;
+  #lostBytes = 0;
+  #reachedFin = false;
+  #endedGate: Gate | undefined;
+  #stallWatch: Timer | undefined;
+
+  constructor(parts: PipeParts, record: StreamRecord, source: ReceiveStream, owner: PipeOwner) {
+    this.#parts = parts;
+    this.#record = record;
+    this.#owner = owner;
+    this.egress = new Egress(parts, record.to, {
+      wake: this.wake,
+      stopped: (stop): void => this.destinationStopped(stop),
+      ended: (): void => this.#egressEnded(),
+      done: (): void => this.#settle(),
     });
+    this.#inlet = new Inlet(source, parts.guard, { data: (chunk) => this.#receive(chunk), wake: this.wake });
   }
 
-  get shaping(): StreamShaper {
-    this.shaper ??= new StreamShaper(this);
-    return this.shaper;
+  /** True if the reader decides what is forwarded. Otherwise each chunk is forwarded before the reader sees it. */
+  get intercepts(): boolean {
+    return this.#intercepts;
+  }
+
+  get reader(): Reader | undefined {
+    return this.#reader;
   }
 
   /** Released once the peer stream's end has left. */
   get ended(): Gate {
-    this.endedGate ??= new Gate();
-    return this.endedGate;
+    this.#endedGate ??= new Gate();
+    return this.#endedGate;
+  }
+
+  /** Nothing is read before this, not even a reset. */
+  start(reader: Reader, intercepts: boolean): void {
+    this.#started = true;
+    this.#intercepts = intercepts;
+    if (!this.#cause && this.#inlet.open) this.#reader = reader;
+    this.wake();
   }
 
   /** Moves the queue, then reads as far as there is room. */
   readonly wake = (): void => {
-    if (this.running) {
-      this.runAgain = true;
+    if (!this.#started) return;
+    if (this.#running) {
+      this.#runAgain = true;
       return;
     }
-    this.running = true;
+    this.#running = true;
     try {
       do {
-        this.runAgain = false;
+        this.#runAgain = false;
         this.egress.advance();
         this.egress.commit();
-        while (this.reader && (!this.intercepts || this.hasRoom()) && this.reader.step());
+        while (this.#reader && (!this.#intercepts || this.#hasRoom()) && this.#reader.step());
         this.egress.commit();
-      } while (this.runAgain);
+        if (this.#inlet.hasNext) this.#takeNext();
+      } while (this.#runAgain);
     } finally {
-      this.running = false;
+      this.#running = false;
     }
-    if (this.sourceOpen) this.setFlowing(this.hasRoom());
+    if (!this.#inlet.open) return;
+    const flowing = this.#hasRoom();
+    if (flowing) this.#endStallWatch();
+    this.#inlet.setFlowing(flowing);
   };
-
-  attach(destination: SendStream): void {
-    this.egress.attach(destination);
-    destination.listen({
-      drain: this.session.guard(this.wake),
-      stopped: this.session.guard((code) => this.destinationStopped(code)),
-      finished(): void {},
-    });
-  }
-
-  context(seq: number, raw?: Uint8Array): StreamContext {
-    const { session, from, key } = this;
-    return {
-      session: session.control,
-      sessionId: session.id,
-      from,
-      draft: session.detector.draft,
-      streamId: this.place.streamId,
-      key,
-      streamRole: this.role,
-      seq,
-      arrivedAt: session.clock.now(),
-      capabilities: session.detector.capabilities,
-      raw,
-      track: this.track,
-    };
-  }
 
   /** A reader's output. Where the pipe does not intercept, those bytes have gone already. */
   forward(bytes: Uint8Array, style?: WriteStyle): void {
-    if (this.intercepts) this.write(bytes, style);
+    if (this.#intercepts) this.write(bytes, style);
   }
 
   write(bytes: Uint8Array, style?: WriteStyle): void {
-    if (this.session.lifetime.barred && !this.egress.sealed) this.lostBytes += bytes.length;
-    else if (!this.opening.cutsShort(bytes, style)) this.egress.write(bytes, style);
+    const { egress } = this;
+    const finishAt = this.#finishAt;
+    if (egress.sealed ? this.#cause !== "action" : !this.#parts.lifetime.accepting) {
+      this.#lostBytes += bytes.length;
+    } else if (finishAt && !egress.sealed && egress.acceptedBytes + bytes.length >= finishAt.bytes) {
+      egress.write(bytes.subarray(0, finishAt.bytes - egress.acceptedBytes), style);
+      this.finishEarly(finishAt.reached());
+    } else {
+      egress.write(bytes, style);
+    }
   }
 
   /** Stops reading until the result is called. */
   suspend(): () => void {
-    const { memory } = this.session;
+    const { budget } = this.#parts;
     // A closing session waits for this as it does for a queue.
-    if (this.suspensions++ === 0) memory.queueStarted(this);
+    if (this.#suspensions++ === 0) budget.queueStarted(this);
     return () => {
-      this.suspensions--;
+      this.#suspensions--;
       this.wake();
-      if (this.suspensions === 0) memory.queueEmptied(this);
+      if (this.#suspensions === 0) budget.queueEmptied(this);
     };
   }
 
   switchTo(reader: Reader, unread: Uint8Array): void {
-    this.reader = reader;
+    this.#reader = reader;
     if (unread.length > 0) reader.push(unread);
   }
 
   /** Forwards `unread` and all that follows, unparsed. */
   stopParsing(unread: Uint8Array, reason?: BypassReason): void {
-    this.reader = undefined;
-    if (reason) this.impair({ kind: "FramerBypass", reason });
-    this.opening.proceed();
-    if (this.intercepts) this.forwardUnparsed(unread);
+    this.#reader = undefined;
+    if (reason) this.#record.impair({ kind: "FramerBypass", reason });
+    this.#owner.needsDestination();
+    if (this.#intercepts) this.#forwardUnparsed(unread);
+  }
+
+  /** Does as `finishEarly` once the stream is `bytes` long. */
+  finishAfter(bytes: number, reached: () => EndListener): void {
+    this.#finishAt = { bytes, reached };
+    this.write(new Uint8Array());
   }
 
   /** Ends the peer stream with FIN after what is queued. The rest of the source is read and thrown away. */
   finishEarly(listener: EndListener): void {
-    this.dropReader();
+    this.#cause ??= "action";
+    this.#dropReader();
     this.egress.end(undefined, listener);
   }
 
-  /** Resets the peer stream after what is queued, and stops the source. */
-  resetInTurn(code: bigint, listener: EndListener = {}): void {
-    this.egress.end(this.session.lifetime.fit(code, this.to, this.place), listener);
-    this.stopSource(code);
+  /** Resets the peer stream after what is queued, and stops the source. `lostBytes` were not meant to go missing. */
+  resetInTurn(code: bigint, listener: EndListener = {}, lostBytes = 0): void {
+    this.#cause ??= "action";
+    this.#lostBytes += lostBytes;
+    this.egress.end(this.carriable({ code }), listener);
+    this.stopSource({ code });
   }
 
   /** Resets the peer stream ahead of what is queued. */
-  resetNow(code: bigint, left?: () => void): void {
-    this.lose(this.dropReader());
-    this.opening.proceed();
-    this.lose(this.egress.abort(this.session.lifetime.fit(code, this.to, this.place), left));
-    this.reportLoss();
+  resetNow(reset: Reset, cause: DiscardCause, left?: OnLeft): void {
+    this.#cause ??= cause;
+    this.#lostBytes += this.#dropReader();
+    this.#owner.needsDestination();
+    this.egress.abort(this.carriable(reset), left);
   }
 
-  stopSource(code: bigint): void {
-    this.dropReader();
-    this.reportEnd({ kind: "Cancelled" });
-    if (!this.sourceOpen) return;
-    this.sourceOpen = false;
-    const { lifetime } = this.session;
-    lifetime.whenAudible(() => {
-      if (lifetime.reaches(this.from)) this.source.stop(lifetime.fit(code, this.from, this.place));
+  stopSource(stop: EndCode): void {
+    const { lifetime, legs, reporter } = this.#parts;
+    const { from, place } = this.#record;
+    this.#dropReader();
+    if (!this.#cancelSource()) return;
+    lifetime.outsideBlackhole(() => {
+      if (lifetime.reaches(from)) this.#inlet.stop({ ...stop, code: carriableCode(stop, legs[from], reporter, place) });
     });
-    this.retireIfDone();
   }
 
-  /** The destination is gone: nothing that is held can be delivered. */
-  loseDestination(): void {
-    this.lose(this.dropReader());
-    this.opening.cancel(false);
-    this.lose(this.egress.abandon());
-    this.reportLoss();
+  /** `end`, with a code that the departing leg can carry. */
+  carriable<End extends EndCode>(end: End): End {
+    const { legs, reporter } = this.#parts;
+    return { ...end, code: carriableCode(end, legs[this.#record.to], reporter, this.#record.place) };
   }
 
-  /** Nothing more will arrive. What has been read may still go on. */
+  /** The destination is gone: nothing that is held can be delivered, and what still arrives is only counted. */
+  loseDestination(cause: DiscardCause): void {
+    if (this.egress.done) return;
+    // An action's own cut has lost nothing, so a loss from here on has this cause.
+    if (this.#cause !== "action" || this.egress.length > 0 || this.egress.awaitsPeer) this.#cause = cause;
+    this.#lostBytes += this.#dropReader();
+    this.#owner.over(false);
+    this.egress.abandon();
+    this.#record.fates.discardRest(cause);
+    this.wake();
+  }
+
+  destinationStopped({ code, bare }: EndCode): void {
+    this.loseDestination("stop");
+    if (this.#inlet.open) this.#owner.ended({ kind: "Stopped", code, ...(bare && { bare }) });
+  }
+
+  /** Nothing more will arrive. What has arrived may still go on. */
   loseSource(): void {
-    this.leftUnread ||= this.sourceOpen && !this.flowing && !this.egress.sealed;
+    this.#inlet.connectionEnded();
+    this.wake();
   }
 
   /** The session is over. */
-  abandon(): void {
-    this.loseSource();
-    this.loseDestination();
-    this.reportEnd({ kind: "Cancelled" });
-    this.sourceOpen = false;
-    this.retireIfDone();
+  abandon(cause: DiscardCause): void {
+    this.loseDestination(cause);
+    this.#cancelSource();
   }
 
   /** Emits the one StreamEnded event. Returns its `seq`, or undefined if it has been emitted. */
-  reportEnd(end: StreamEnd): number | undefined {
-    if (this.endReported) return undefined;
-    this.endReported = true;
-    const { reporter } = this.session;
-    if (!reporter.observed) return reporter.skip();
-    const { role: streamRole, bytesIn: bytes, track } = this;
-    return reporter.emit({ type: "StreamEnded", ...this.place, streamRole, end, bytes, track });
+  reportEnded(end: StreamEnd): number | undefined {
+    return this.#record.reportEnded(end, this.#inlet.bytes);
   }
 
-  impair(impairment: Impairment): void {
-    this.session.reporter.impairOnce(this, impairment, this.place);
+  /** Returns false if the source had ended already. */
+  #cancelSource(): boolean {
+    this.reportEnded({ kind: "Cancelled" });
+    if (!this.#inlet.open) return false;
+    const unread = this.#inlet.close();
+    if (this.#cause && this.#cause !== "action") this.#lostBytes += unread;
+    this.#settle();
+    return true;
   }
 
   /** Stops reading units. Returns how many bytes were held back unforwarded. */
-  dropReader(): number {
-    const held = this.reader?.abandon() ?? 0;
-    this.reader = undefined;
-    return this.intercepts ? held : 0;
+  #dropReader(): number {
+    const held = this.#reader?.abandon() ?? 0;
+    this.#reader = undefined;
+    return this.#intercepts ? held : 0;
   }
 
-  lose(bytes: number): void {
-    this.lostBytes += bytes;
-  }
-
-  egressEnded(): void {
-    const gate = this.endedGate;
-    if (gate) this.egress.whenEndLeft(() => gate.release());
-    this.retireIfDone();
-  }
-
-  private receive(chunk: Uint8Array): void {
-    this.bytesIn += chunk.length;
-    this.session.totals.bytesIn += chunk.length;
-    this.chunkIsSpare = false;
-    const { reader } = this;
+  #receive(chunk: Uint8Array): boolean {
+    const { totals, observed } = this.#parts.reporter;
+    const reader = this.#reader;
+    totals.bytesIn += chunk.length;
     if (!reader) {
-      this.forwardUnparsed(chunk);
+      this.#forwardUnparsed(chunk);
     } else {
       reader.push(chunk);
-      if (!this.intercepts) this.write(chunk);
+      if (!this.#intercepts) this.write(chunk);
     }
     this.wake();
-    this.chunkIsSpare = this.egress.holdsNoBytes && (!reader || this.reader?.doneWithChunk === true);
+    const viewsGone = this.#reader ? this.#reader.doneWithChunk === true : !reader || !(observed || this.#intercepts);
+    return viewsGone && this.egress.holdsNoBytes;
   }
 
-  private forwardUnparsed(bytes: Uint8Array): void {
-    const shaped = this.role === "data" && this.intercepts && !this.egress.sealed && this.session.shaper.active;
-    this.write(bytes, shaped ? { pacer: this.shaping.admitUnparsed() } : undefined);
+  #forwardUnparsed(bytes: Uint8Array): void {
+    const shapeable = this.#record.role === "data" && this.#intercepts && !this.egress.sealed;
+    const pacer = shapeable ? this.#owner.paceUnparsed() : undefined;
+    this.write(bytes, pacer && { pacer });
   }
 
-  private hasRoom(): boolean {
-    const { egress, session } = this;
-    if (session.lifetime.silent || this.suspensions > 0) return false;
+  /** Takes the first thing in the inlet's line, if there is room. A reset goes ahead once its reliable part has. */
+  #takeNext(): void {
+    const reset = this.#inlet.pendingReset;
+    const overtakes = reset && (this.egress.sealed || this.egress.acceptedBytes >= (reset.reliableBytes ?? 0));
+    if (!overtakes && !this.#hasRoom()) return;
+    const next = overtakes ? { kind: "reset" as const, reset } : this.#inlet.next();
+    if (next instanceof Uint8Array) this.#receive(next);
+    else if (next) this.#sourceEnded(next, !overtakes);
+    this.#runAgain = true;
+  }
+
+  #sourceEnded(end: SourceEnd, inTurn: boolean): void {
+    if (inTurn) this.#reader?.finish(end.kind === "fin");
+    const held = this.#dropReader() + this.#inlet.close();
+    if (this.#cause !== "action") this.#lostBytes += held;
+    this.#reachedFin = end.kind === "fin";
+    this.#owner.needsDestination();
+    if (end.kind === "fin") this.#owner.ended({ kind: "Fin" });
+    if (end.kind === "reset") {
+      const { code, bare, reliableBytes } = end.reset;
+      this.#cause ??= "reset";
+      this.#owner.ended({ kind: "Reset", code, ...(bare && { bare }) }, reliableBytes);
+    }
+    this.#settle();
+  }
+
+  #hasRoom(): boolean {
+    const { egress } = this;
+    const { lifetime, budget, limits } = this.#parts;
+    if (lifetime.blackholed || this.#suspensions > 0) return false;
     const { length, queuedBytes } = egress;
     if (egress.sealed) return true;
     // An idle stream keeps flowing if the held data may be waiting for it.
-    const awaited = this.role !== "data" || this.endedGate !== undefined;
-    if (session.memory.full && (!awaited || length > 0)) {
-      session.memory.whenRoom(this.wake);
+    const awaited = this.#record.role !== "data" || this.#endedGate !== undefined;
+    if (budget.full && (!awaited || length > 0)) {
+      budget.whenRoom(this.wake);
       return false;
     }
     if (length === 0) return true;
 
-    const limit = Math.max(session.limits.maxPendingBytes, this.shaper?.maxBytes ?? 0);
+    const shaped = this.#owner.shapedQueue;
+    const limit = Math.max(limits.maxPendingBytes, shaped?.maxBytes ?? 0);
     if (egress.backedUp && queuedBytes >= Math.min(limit, READ_AHEAD_BYTES)) {
-      this.watchStall();
+      this.#watchStall();
       return false;
     }
-    if (queuedBytes < limit && length < MAX_QUEUED_STEPS && !this.shaper?.blocks) return true;
-    this.impair({ kind: "EgressQueueFull", scope: "stream" });
+    if (queuedBytes < limit && length < MAX_QUEUED_STEPS && !shaped?.blocks) return true;
+    this.#record.impair({ kind: "EgressQueueFull", scope: "stream" });
     return false;
   }
 
-  private watchStall(): void {
-    const { reporter, clock } = this.session;
+  #watchStall(): void {
+    const { reporter, clock } = this.#parts;
     if (!reporter.observed) return;
-    const report = (): void => this.impair({ kind: "EgressQueueFull", scope: "stream" });
-    this.stallWatch ??= clock.deadline(clock.now() + STALL_REPORT_MS, report);
+    const report = (): void => this.#record.impair({ kind: "EgressQueueFull", scope: "stream" });
+    this.#stallWatch ??= clock.deadline(clock.now() + STALL_REPORT_MS, report);
   }
 
-  private endStallWatch(): void {
-    this.stallWatch?.cancel();
-    this.stallWatch = undefined;
+  #endStallWatch(): void {
+    this.#stallWatch?.cancel();
+    this.#stallWatch = undefined;
   }
 
-  private setFlowing(flowing: boolean): void {
-    if (flowing) this.endStallWatch();
-    if (flowing === this.flowing) return;
-    this.flowing = flowing;
-    if (flowing) this.source.resume();
-    else this.source.pause();
+  #egressEnded(): void {
+    const gate = this.#endedGate;
+    if (gate) this.egress.whenEndLeft(() => gate.release());
+    this.#settle();
   }
 
-  private sourceEnded(end: StreamEnd): void {
-    if (!this.sourceOpen) return;
-    this.sourceOpen = false;
-    this.sourceFinished = end.kind === "Fin";
-    if (this.sourceFinished) this.reader?.finish();
-    else this.lose(this.dropReader());
-    this.reader = undefined;
-    this.opening.proceed();
-    concludeStream(this, end);
-    this.retireIfDone();
-    this.wake();
-  }
+  /** Called whenever either end has moved toward its finish. */
+  #settle(): void {
+    const { egress } = this;
+    const { reporter, budget } = this.#parts;
+    const cause = this.#cause ?? "incomplete";
+    // A stop's own fate is not settled here: it has just begun its way back.
+    if (egress.done && this.#cause && cause !== "stop") this.#record.fates.discardRest(cause);
+    if (this.#inlet.open || !egress.ended) return;
 
-  destinationStopped(code: bigint): void {
-    this.loseDestination();
-    if (this.sourceOpen) concludeStream(this, { kind: "Stopped", code });
-    this.wake();
-  }
-
-  private reportLoss(): void {
-    const { lostBytes: bytes, leftUnread } = this;
-    this.lostBytes = 0;
-    this.leftUnread = false;
-    if (bytes === 0 && !leftUnread) return;
-    this.session.reporter.impair({ kind: "QueuedBytesAtTeardown", bytes, unread: leftUnread || undefined }, this.place);
-  }
-
-  private retireIfDone(): void {
-    if (this.sourceOpen || !this.egress.ended) return;
-    this.reportLoss();
-    this.endStallWatch();
-    this.opening.cancel(this.sourceFinished);
-    this.session.memory.queueEmptied(this);
-    this.session.memory.forget(this.wake);
-    this.session.streams.remove(this);
+    const bytes = this.#lostBytes + egress.takeLoss();
+    this.#lostBytes = 0;
+    if (bytes > 0) reporter.impair({ kind: "QueuedBytesAtTeardown", bytes, cause }, this.#record.place);
+    this.#endStallWatch();
+    this.#owner.over(this.#reachedFin);
+    budget.queueEmptied(this);
+    budget.forget(this.wake);
+    if (egress.done) this.#owner.retired();
   }
 }

@@ -1,17 +1,14 @@
 // The keys that pick out a unit or an event.
 
-import { EVENT_TYPES } from "@moqtap/engine/internal";
 import { MESSAGE_ROLES } from "@moqtap/wire";
 import { z } from "zod";
+import { SELECTABLE_EVENTS } from "../event-fields.js";
 import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
 import * as value from "./values.js";
 
 /** Where a rule takes a decision. */
 export const SITES = ["control", "stream-open", "stream-header", "object", "datagram", "stream-end"] as const;
 export type Site = (typeof SITES)[number];
-
-/** A selector sees a departure through `to`, and a scenario has no payloads and no hook of the user's. */
-const EVENTS = EVENT_TYPES.filter((type) => type !== "Forwarded" && type !== "Payload" && type !== "HookFailed");
 
 /** Exact bytes, or a glob in which `*` is any run of characters and `?` is any one. */
 export type Pattern = Uint8Array | { readonly glob: string };
@@ -75,7 +72,7 @@ export const selectorKeys = {
   ...matchKeys,
   on: site,
   to: side,
-  event: oneOrMore(word(EVENTS)),
+  event: oneOrMore(word(SELECTABLE_EVENTS)),
   by: oneOrMore(word(["client", "relay", "proxy"])),
   fired: value.text,
 };

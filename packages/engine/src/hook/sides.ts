@@ -1,4 +1,4 @@
-import type { Side } from "../hook/hook.js";
+import type { Side } from "./hook.js";
 
 export const SIDES: readonly Side[] = ["client", "relay"];
 

@@ -2,7 +2,7 @@ import type { Extension, ObjectHeader } from "@moqtap/wire";
 import type { ObjectEventFields } from "../events.js";
 import type { ObjectInfo } from "../hook/hook.js";
 import type { Reveal } from "../options.js";
-import type { Request } from "./tracks.js";
+import type { Request } from "./request.js";
 
 /** An object as a hook sees it. */
 export function objectInfo(
@@ -16,7 +16,7 @@ export function objectInfo(
     groupId: object.groupId,
     subgroupId: object.subgroupId,
     objectId: object.objectId,
-    priority: object.priority ?? (object.streamKind === "fetch" ? undefined : request?.priority),
+    priority: object.priority ?? (object.streamKind === "fetch" ? undefined : request?.publisherPriority),
     status: object.status,
     marker: object.marker,
     payloadLength: object.payloadLength,

@@ -3,8 +3,9 @@ import type { Effect, ReleaseCause, SessionActionKind, Subject } from "../events
 import type { ActionVariant } from "../hook/action.js";
 import type { Gate } from "../hook/gate.js";
 import type { StreamActionVariant } from "../hook/stream-action.js";
-import type { Session } from "./session.js";
-import type { Wait } from "./wait.js";
+import type { Wait } from "../lifetime/wait.js";
+import type { Limits } from "../options.js";
+import type { Reporter } from "../report/reporter.js";
 
 export interface Kinded {
   readonly kind: ActionVariant["kind"] | StreamActionVariant["kind"] | SessionActionKind;
@@ -19,54 +20,74 @@ export function actionKindOf<Variant extends Kinded>(
   return kind === "Replace" && site === "Object" ? "ReplaceObject" : (kind as ActionKind);
 }
 
+export interface DecisionParts {
+  readonly reporter: Reporter;
+  readonly limits: Limits;
+}
+
+export const VERBATIM: Effect = Object.freeze({ kind: "ForwardedVerbatim" });
+
+/** The action that says what the unit's bytes are: the inner one of a Delay or Hold. */
+export function contentVariant(decision: Decision<ActionVariant> | undefined): ActionVariant | undefined {
+  const variant = decision?.variant;
+  return variant && "inner" in variant ? variant.inner : variant;
+}
+
 /** One answer about one unit, and the reports of what became of it. */
 export class Decision<Variant extends Kinded> {
-  /** The gates to release once the unit has left. */
-  releases: readonly Gate[] = [];
+  readonly #parts: DecisionParts;
   /** False for the stand-in of an answer that has already had its report. */
-  private reports = true;
+  #reports = true;
 
   constructor(
-    private readonly session: Session,
+    parts: DecisionParts,
     readonly subject: Subject,
     readonly variant: Variant,
-  ) {}
+    /** The gates to release once the unit has left. */
+    readonly releases: readonly Gate[] = [],
+  ) {
+    this.#parts = parts;
+  }
 
   /** A decision to do `variant` instead, which reports nothing. */
   overruled(variant: Variant): Decision<Variant> {
-    const standIn = new Decision(this.session, this.subject, variant);
-    standIn.releases = this.releases;
-    standIn.reports = false;
+    const standIn = new Decision(this.#parts, this.subject, variant, this.releases);
+    standIn.#reports = false;
     return standIn;
   }
 
   applied(effect: Effect, variant: Kinded = this.variant, releasedBy?: ReleaseCause): void {
-    if (!this.reports) return;
-    const { reporter, totals } = this.session;
-    totals.actionsApplied++;
-    if (reporter.observed) reporter.emit({ type: "ActionApplied", ...this.about(variant), effect, releasedBy });
+    if (!this.#reports) return;
+    const { reporter } = this.#parts;
+    reporter.totals.actionsApplied++;
+    if (reporter.observed) reporter.emit({ type: "ActionApplied", ...this.#about(variant), effect, releasedBy });
   }
 
   refused(refusal: Refusal, variant: Kinded = this.variant): false {
-    this.session.totals.actionsRefused++;
-    this.session.reporter.emit({ type: "ActionRefused", ...this.about(variant), refusal });
+    this.#parts.reporter.totals.actionsRefused++;
+    this.#parts.reporter.emit({ type: "ActionRefused", ...this.#about(variant), refusal });
     return false;
   }
 
   failed(error: string, variant: Kinded = this.variant): false {
-    if (!this.reports) return false;
-    this.session.totals.actionsFailed++;
-    this.session.reporter.emit({
+    if (!this.#reports) return false;
+    this.#parts.reporter.totals.actionsFailed++;
+    this.#parts.reporter.emit({
       type: "ActionFailed",
-      ...this.about(variant),
-      error: this.session.shared.redactor.text(error),
+      ...this.#about(variant),
+      error: this.#parts.reporter.redactor.text(error),
     });
     return false;
   }
 
+  /** The stream that this made wait goes on or, with no cause, has been cut. */
+  streamWaitEnded(releasedBy: ReleaseCause | undefined): void {
+    this.#parts.reporter.emit({ type: "StreamWaitEnded", ...this.#about(this.variant), releasedBy });
+  }
+
   /** The wait for a number of ms or a gate, cut to the longest hold. A cut is reported once for `scope`. */
   waitFor(what: number | Gate, since: number, scope: object): Wait {
-    const { maxHoldMs } = this.session.limits;
+    const { maxHoldMs } = this.#parts.limits;
     if (typeof what !== "number") return { until: since + maxHoldMs, gate: what };
     if (what > maxHoldMs) this.clamped(what, scope);
     return { until: since + Math.min(what, maxHoldMs) };
@@ -74,11 +95,11 @@ export class Decision<Variant extends Kinded> {
 
   /** Reports a wait that the longest hold cut short. */
   clamped(requested: number | undefined, scope: object): void {
-    const { reporter, limits } = this.session;
+    const { reporter, limits } = this.#parts;
     reporter.impairOnce(scope, { kind: "HoldClamped", requested, applied: limits.maxHoldMs }, this.subject);
   }
 
-  private about(variant: Kinded): Subject & { action: ActionKind | SessionActionKind } {
+  #about(variant: Kinded): Subject & { action: ActionKind | SessionActionKind } {
     return Object.assign({}, this.subject, { action: actionKindOf(variant, this.subject.site) });
   }
 }

@@ -1,0 +1,256 @@
+// One direction's datagrams: the Datagram site. They have no order, so each deferred one has its own wait.
+
+import { contentVariant, type Decision, VERBATIM } from "../decide/decision.js";
+import type { DiscardCause, Effect, ReleaseCause } from "../events.js";
+import type { ActionVariant } from "../hook/action.js";
+import type { Side } from "../hook/hook.js";
+import { otherSide } from "../hook/sides.js";
+import type { Budget } from "../lifetime/budget.js";
+import { type WaitParts, whenOver } from "../lifetime/wait.js";
+import type { ContextWaits } from "../protocol/context-waits.js";
+import { Fates } from "../report/fates.js";
+import type { Connection, DatagramResult } from "../transport.js";
+import { type Arrival, DatagramReader, type DatagramReaderParts } from "./datagram-reader.js";
+import { DatagramShaper, type DatagramShaperParts } from "./datagram-shaper.js";
+
+/** What a waiting datagram counts for at least, so that tiny ones are bounded too. */
+const LEAST_WEIGHT = 256;
+
+type DatagramDecision = Decision<ActionVariant> | undefined;
+
+interface Parts extends WaitParts, DatagramReaderParts, DatagramShaperParts {
+  readonly budget: Budget;
+  readonly waits: ContextWaits;
+  readonly unsettled: Set<Fates>;
+  readonly legs: Readonly<Record<Side, Connection>>;
+}
+
+export class DatagramPath {
+  readonly #parts: Parts;
+  readonly #from: Side;
+  readonly #to: Side;
+  readonly #sizeCap: number;
+  readonly #fates: Fates;
+  readonly #reader: DatagramReader;
+  readonly #shaper: DatagramShaper;
+  /** For each datagram that waits, what to do if its destination goes first. */
+  readonly #waiting = new Set<() => void>();
+  /** Not yet reported. */
+  #lostBytes = 0;
+  #unsentReported = 0;
+  #cause: DiscardCause | undefined;
+
+  constructor(parts: Parts, from: Side, sizeCap: number = Number.POSITIVE_INFINITY) {
+    this.#parts = parts;
+    this.#from = from;
+    this.#to = otherSide(from);
+    this.#sizeCap = sizeCap;
+    this.#fates = new Fates(parts.reporter, { from }, parts.unsettled);
+    this.#reader = new DatagramReader(parts, from, this.#fates);
+    this.#shaper = new DatagramShaper(parts, from);
+  }
+
+  receive(bytes: Uint8Array): void {
+    const { lifetime, detector, executor, shaper, reporter, budget } = this.#parts;
+    reporter.totals.datagrams++;
+    reporter.totals.bytesIn += bytes.length;
+    if (!lifetime.reaches(this.#to)) {
+      this.#lostBytes += bytes.length;
+    } else if (lifetime.blackholed) {
+      // Alone it would look forwarded, so it is shown only where its fate is.
+      const arrival = reporter.departures ? this.#reader.read(bytes) : undefined;
+      if (arrival) this.#fates.discarded(arrival.ctx.seq, "blackhole");
+    } else if (!(executor.hook?.onDatagram || shaper.active)) {
+      // It leaves before it is read, so that an observer delays nothing.
+      const result = this.#trySend(bytes);
+      const arrival = reporter.observed ? this.#reader.read(bytes) : undefined;
+      if (result !== "sent") this.#reportUnsent(bytes, result, arrival);
+      else if (arrival) this.#whenLeft(arrival, undefined);
+    } else if (detector.settled || budget.full) {
+      this.#intercept(bytes);
+    } else {
+      detector.whenSettled(this.#park(bytes, () => this.#intercept(bytes)));
+    }
+  }
+
+  /** Nothing more can leave. Reports what is lost, here and in the transport. */
+  abandon(cause: DiscardCause): void {
+    for (const discard of this.#waiting) discard();
+    this.#shaper.abandon();
+    this.#fates.discardRest(cause);
+    const unsent = this.#parts.legs[this.#to].unsentDatagramBytes ?? 0;
+    const bytes = this.#lostBytes + unsent - this.#unsentReported;
+    this.#cause ??= cause;
+    this.#lostBytes = 0;
+    this.#unsentReported = unsent;
+    if (bytes > 0)
+      this.#parts.reporter.impair({ kind: "QueuedBytesAtTeardown", bytes, cause: this.#cause }, { from: this.#from });
+  }
+
+  #intercept(bytes: Uint8Array, mayWait = true): void {
+    const { waits, budget, executor, shaper, clock } = this.#parts;
+    const alias = mayWait && waits.needsNames && !budget.full ? this.#reader.unnamedAliasOf(bytes) : undefined;
+    if (alias !== undefined && waits.worthWaiting(this.#from, alias)) {
+      const resume = this.#park(bytes, () => this.#intercept(bytes, false));
+      waits.whenNamed(this.#from, alias, resume);
+      return;
+    }
+
+    const arrival = this.#reader.read(bytes);
+    if (!arrival) {
+      this.#send(bytes, undefined);
+      return;
+    }
+    const { info } = arrival;
+    const decide = (): void => {
+      const ctx = shaper.active ? { ...arrival.ctx, arrivedAt: clock.now() } : arrival.ctx;
+      const ask = (): unknown => executor.hook?.onDatagram?.(info, ctx);
+      this.#carryOut(arrival, executor.decide("Datagram", ctx, ask, this.#reader.factsOf(arrival)), ctx.arrivedAt);
+    };
+    if (!shaper.active) decide();
+    else if (!this.#shaper.pace(info, arrival.ctx, bytes.length, () => this.#park(bytes, decide))) {
+      this.#fates.discarded(arrival.ctx.seq, "shaping");
+    }
+  }
+
+  #carryOut(arrival: Arrival, decision: DatagramDecision, arrivedAt: number): void {
+    const { executor, lifetime, budget, reporter, clock } = this.#parts;
+    const { bytes, ctx } = arrival;
+    if (decision && executor.actOnSession(decision)) {
+      this.#fates.discarded(ctx.seq, lifetime.closing ? "proxy-closed" : "blackhole");
+      for (const gate of decision.releases) gate.release();
+      return;
+    }
+    if (!lifetime.accepting) {
+      this.#lostBytes += bytes.length;
+      return;
+    }
+    const variant = decision?.variant;
+    if (!decision || (variant?.kind !== "Delay" && variant?.kind !== "Hold")) {
+      this.#deliver(arrival, decision);
+      return;
+    }
+    if (budget.full) {
+      // A datagram's sender cannot be paused, and memory is never bounded by dropping.
+      reporter.impairOnce(this, { kind: "EgressQueueFull", scope: "session" }, { from: this.#from });
+      decision.failed("the session's queues are full, so the datagram was forwarded at once");
+      this.#deliver(arrival, decision.overruled({ kind: "Pass" }));
+      return;
+    }
+
+    const wait = decision.waitFor(variant.kind === "Delay" ? variant.by : variant.gate, arrivedAt, this);
+    decision.applied({ kind: "Queued", releaseAt: wait.until });
+    const release = this.#park(
+      bytes,
+      (cause: ReleaseCause) => {
+        if (cause === "limit") decision.clamped(undefined, this);
+        if (cause === "time") reporter.late(clock.now() - wait.until);
+        this.#deliver(arrival, decision, cause);
+      },
+      () => {
+        timer.cancel();
+        decision.failed("the session ended before the datagram's release", variant.inner);
+      },
+    );
+    const timer = whenOver(this.#parts, wait, release);
+  }
+
+  #deliver(arrival: Arrival, decision: DatagramDecision, releasedBy?: ReleaseCause): void {
+    const variant = contentVariant(decision);
+    const { datagrams, effect } = contentOf(variant, arrival);
+    const [first] = datagrams;
+    const unit = arrival.ctx.seq;
+    const failure = datagrams.map((bytes) => this.#send(bytes, arrival)).find((result) => result !== "sent");
+    if (failure) {
+      decision?.failed(`the datagram was not sent: ${failure}`, variant);
+      return;
+    }
+    decision?.applied(effect, variant, releasedBy);
+    if (!first) this.#fates.discarded(unit, "action");
+    else if (first !== arrival.bytes && this.#parts.reporter.observed) {
+      const told = { unit, rule: decision?.subject.rule, size: first.length, object: this.#reader.fieldsOf(first) };
+      this.#parts.reporter.emit({ type: "Told", from: this.#from, ...told });
+    }
+    this.#whenLeft(arrival, decision);
+  }
+
+  #whenLeft({ ctx }: Arrival, decision: DatagramDecision): void {
+    const { legs, guard, lifetime } = this.#parts;
+    const left = this.#fates.departure(ctx.seq, decision?.releases);
+    if (left) void legs[this.#to].flushed().then(guard(() => lifetime.isConnected(this.#to) && left()));
+  }
+
+  #send(bytes: Uint8Array, arrival: Arrival | undefined): DatagramResult | "blackhole" {
+    if (this.#parts.lifetime.blackholed) {
+      if (arrival) this.#fates.discarded(arrival.ctx.seq, "blackhole");
+      return "blackhole";
+    }
+    const result = this.#trySend(bytes);
+    if (result !== "sent") this.#reportUnsent(bytes, result, arrival);
+    return result;
+  }
+
+  #trySend(bytes: Uint8Array): DatagramResult {
+    const { lifetime, legs, reporter } = this.#parts;
+    if (!lifetime.reaches(this.#to)) return "closed";
+    const result = bytes.length > this.#sizeCap ? "too-large" : legs[this.#to].sendDatagram(bytes);
+    if (result === "sent") reporter.totals.bytesOut += bytes.length;
+    return result;
+  }
+
+  #reportUnsent({ length: bytes }: Uint8Array, reason: DatagramResult, arrival: Arrival | undefined): void {
+    const { legs, reporter } = this.#parts;
+    const unit = arrival?.ctx.seq;
+    const limit = Math.min(this.#sizeCap, legs[this.#to].maxDatagramSize);
+    reporter.totals.datagramsNotSent++;
+    reporter.impair({ kind: "DatagramNotSent", reason, bytes, limit }, { from: this.#from, unit });
+    if (unit !== undefined) this.#fates.discarded(unit, "not-sent");
+  }
+
+  /** Counts a datagram as queued until the result is called, or its destination goes. */
+  #park<Args extends unknown[]>(
+    bytes: Uint8Array,
+    proceed: (...args: Args) => void,
+    discarded?: () => void,
+  ): (...args: Args) => void {
+    const { budget } = this.#parts;
+    const weight = Math.max(bytes.length, LEAST_WEIGHT);
+    const leave = (): boolean => {
+      if (!this.#waiting.delete(discard)) return false;
+      budget.queued(-weight);
+      if (this.#waiting.size === 0) budget.queueEmptied(this);
+      return true;
+    };
+    const discard = (): void => {
+      leave();
+      discarded?.();
+      this.#lostBytes += bytes.length;
+    };
+    this.#waiting.add(discard);
+    budget.queued(weight);
+    budget.queueStarted(this);
+    return (...args) => {
+      if (leave()) proceed(...args);
+    };
+  }
+}
+
+function contentOf(
+  variant: ActionVariant | undefined,
+  { bytes, decoded }: Arrival,
+): { datagrams: Uint8Array[]; effect: Effect } {
+  switch (variant?.kind) {
+    case "Replace":
+    case "ReplacePayload":
+    case "RewritePayload": {
+      const datagram = variant.kind === "Replace" || !decoded ? variant.bytes : decoded.withPayload(variant.bytes);
+      return { datagrams: [datagram], effect: { kind: "Replaced", bytes: variant.bytes.length } };
+    }
+    case "Drop":
+      return { datagrams: [], effect: { kind: "Dropped" } };
+    case "Duplicate":
+      return { datagrams: [bytes, bytes], effect: { kind: "Duplicated" } };
+    default:
+      return { datagrams: [bytes], effect: VERBATIM };
+  }
+}

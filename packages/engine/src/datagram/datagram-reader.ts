@@ -1,0 +1,112 @@
+import type { CapCtx } from "@moqtap/capability";
+import type { ObjectDatagram } from "@moqtap/wire";
+import type { Executor } from "../decide/executor.js";
+import type { ObjectEventFields } from "../events.js";
+import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import { isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
+import type { Requests } from "../protocol/requests.js";
+import type { Fates } from "../report/fates.js";
+import type { Reporter } from "../report/reporter.js";
+
+const UNDECODED: DatagramInfo = Object.freeze({ decoded: false });
+
+export interface DatagramReaderParts {
+  readonly detector: DraftDetector;
+  readonly reporter: Reporter;
+  readonly requests: Requests;
+  readonly executor: Executor;
+}
+
+export interface Arrival {
+  readonly bytes: Uint8Array;
+  readonly decoded: ObjectDatagram | undefined;
+  readonly info: DatagramInfo;
+  readonly ctx: HookContext;
+}
+
+/** Decodes and announces one side's datagrams. */
+export class DatagramReader {
+  readonly #parts: DatagramReaderParts;
+  readonly #place: { readonly from: Side };
+  readonly #fates: Fates;
+
+  constructor(parts: DatagramReaderParts, from: Side, fates: Fates) {
+    this.#parts = parts;
+    this.#place = { from };
+    this.#fates = fates;
+  }
+
+  /** Undefined for padding, which is no unit. */
+  read(bytes: Uint8Array): Arrival | undefined {
+    const { detector, reporter, requests, executor } = this.#parts;
+    const { from } = this.#place;
+    detector.useGuess();
+    const result = detector.codec?.decodeDatagram(bytes);
+    if (result) reporter.totals.datagramsParsed++;
+    if (result?.ok && result.value.kind === "padding") {
+      reporter.impairOnce(this, { kind: "FramerBypass", reason: "Padding" }, this.#place);
+      return undefined;
+    }
+
+    const decoded = result?.ok && result.value.kind === "object" ? result.value : undefined;
+    const alias = decoded?.object.trackAlias;
+    const request = alias === undefined ? undefined : requests.byAlias(from, alias);
+    const object =
+      decoded &&
+      Object.assign(objectInfo(decoded.object, decoded.payload, request), {
+        decoded: true as const,
+        endOfGroup: decoded.endOfGroup,
+      });
+    const track = request?.track;
+    const seq = reporter.observed
+      ? reporter.emit({
+          type: "Datagram",
+          from,
+          decoded: object !== undefined,
+          size: bytes.length,
+          ...(object && objectEventFields(object, reporter.reveal)),
+          ...(object && { endOfGroup: object.endOfGroup }),
+          track,
+          trackId: requests.trackIdOf(from, request, alias),
+          request: request?.number,
+        })
+      : reporter.skip();
+    this.#fates.arrived(seq);
+    if (result && !result.ok) reporter.parseError(result.error, this.#place);
+    return {
+      bytes,
+      decoded,
+      info: object ?? UNDECODED,
+      ctx: executor.contextOf(this.#place, undefined, seq, bytes, track),
+    };
+  }
+
+  /** The alias of a datagram whose track has no name yet. */
+  unnamedAliasOf(bytes: Uint8Array): bigint | undefined {
+    const alias = this.#peek(bytes)?.object.trackAlias;
+    return alias === undefined || this.#parts.requests.byAlias(this.#place.from, alias) ? undefined : alias;
+  }
+
+  /** What a datagram that the proxy wrote says. */
+  fieldsOf(bytes: Uint8Array): ObjectEventFields | undefined {
+    const decoded = this.#peek(bytes);
+    return decoded && objectEventFields(objectInfo(decoded.object, undefined, undefined), undefined);
+  }
+
+  factsOf({ decoded }: Arrival): CapCtx {
+    const { capabilities, codec } = this.#parts.detector;
+    const isStatus = decoded && isStatusObject(decoded.object);
+    return {
+      draft: capabilities.draft,
+      headerDecoded: decoded !== undefined,
+      isStatusObject: isStatus,
+      payloadDelimited: isStatus === false && codec?.traits.datagramPayloadDelimited === true,
+    };
+  }
+
+  #peek(bytes: Uint8Array): ObjectDatagram | undefined {
+    const result = this.#parts.detector.codec?.decodeDatagram(bytes);
+    return result?.ok && result.value.kind === "object" ? result.value : undefined;
+  }
+}

@@ -1,0 +1,139 @@
+// Follows the control plane far enough to say which request each message, alias and fetch stream belongs to.
+
+import type { MessageFacts, MessageRole } from "@moqtap/wire";
+import type { Side } from "../hook/hook.js";
+import { otherSide, perSide } from "../hook/sides.js";
+import { NamedTrack } from "../hook/track.js";
+import type { DraftDetector } from "./draft-detector.js";
+import { recentMap, weightOf } from "./recent.js";
+import { type Exchange, Request } from "./request.js";
+import { TrackIds } from "./track-ids.js";
+
+const REQUEST_ROLES: ReadonlySet<MessageRole> = new Set([
+  "subscribe",
+  "publish",
+  "fetch",
+  "track-status",
+  "publish-namespace",
+  "subscribe-namespace",
+  "subscribe-tracks",
+]);
+
+const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-ok", "publish"]);
+
+const ORDER_ROLES: ReadonlySet<MessageRole> = new Set(["fetch", "subscribe", "request-update"]);
+
+export interface RequestsListener {
+  /** `alias` now stands for a request's track. */
+  named(publisher: Side, alias: bigint): void;
+  /** A message has added to what is known of `request`. */
+  learned(request: Request): void;
+}
+
+export class Requests {
+  readonly #detector: DraftDetector;
+  readonly #listener: RequestsListener;
+  readonly #byRequester = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
+  readonly #byPublisher = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
+  readonly #trackIds = perSide(() => new TrackIds(() => ++this.#tracks));
+  #requests = 0;
+  #tracks = 0;
+
+  constructor(detector: DraftDetector, listener: RequestsListener) {
+    this.#detector = detector;
+    this.#listener = listener;
+  }
+
+  /** Learns from a message as it arrives, whatever becomes of it. Returns the request that it is about. */
+  arrived(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {
+    exchange?.heard(from, facts.role);
+    const request = startsRequest(facts) ? this.#start(from, facts, exchange) : this.#find(from, facts, exchange);
+    if (request) this.#learn(request, from, facts, true);
+    return request;
+  }
+
+  /** The message that arrived about `request` has been written as it was. */
+  forwarded(request: Request | undefined, facts: MessageFacts): void {
+    if (ORDER_ROLES.has(facts.role)) request?.asked(facts);
+  }
+
+  /** Learns from a message that the proxy wrote: in place of one about `replaced`, or of none. */
+  written(from: Side, facts: MessageFacts, exchange: Exchange | undefined, replaced?: Request): Request | undefined {
+    exchange?.heard(from, facts.role);
+    const earlier = this.#find(from, facts, exchange);
+    const number = replaced?.role === facts.role ? replaced.number : undefined;
+    const request = startsRequest(facts) ? this.#start(from, facts, exchange, number) : earlier;
+    if (!request) return undefined;
+    if (earlier && facts.role === "publish") request.keepOrderOf(earlier);
+    this.forwarded(request, facts);
+    this.#learn(request, from, facts, false);
+    return request;
+  }
+
+  byAlias(publisher: Side, alias: bigint): Request | undefined {
+    return this.#byPublisher[publisher].get(alias);
+  }
+
+  /** The request that a fetch stream from `publisher` answers. */
+  byRequestId(publisher: Side, requestId: bigint): Request | undefined {
+    return this.#byRequester[this.#requesterOf(requestId, otherSide(publisher))].get(requestId);
+  }
+
+  /** The `trackId` of data from `publisher`. Undefined for a fetch stream whose request is not known. */
+  trackIdOf(publisher: Side, request: Request | undefined, alias: bigint | undefined): number | undefined {
+    const ids = this.#trackIds[publisher];
+    if (!request?.track) return alias === undefined ? undefined : ids.ofUnnamed(alias);
+    request.trackId ??= ids.ofNamed(request.track, alias);
+    return request.trackId;
+  }
+
+  #learn(request: Request, from: Side, facts: MessageFacts, fromPeer: boolean): void {
+    request.learn(facts, fromPeer);
+    if (facts.trackAlias !== undefined && ALIAS_ROLES.has(facts.role)) {
+      const publisher = facts.role === "subscribe" ? otherSide(from) : from;
+      this.#byPublisher[publisher].set(facts.trackAlias, request);
+      this.trackIdOf(publisher, request, facts.trackAlias);
+      this.#listener.named(publisher, facts.trackAlias);
+    }
+    this.#listener.learned(request.updates ?? request);
+  }
+
+  #start(from: Side, facts: MessageFacts, exchange: Exchange | undefined, number?: number): Request {
+    const requests = this.#byRequester[from];
+    const joined = facts.relatedRequestId === undefined ? undefined : requests.get(facts.relatedRequestId);
+    const track = facts.namespace ? new NamedTrack(facts.namespace, facts.trackName) : joined?.track;
+    const request = new Request(number ?? ++this.#requests, facts.role, from, track);
+    if (facts.requestId !== undefined) requests.set(facts.requestId, request);
+    exchange?.start(request);
+    return request;
+  }
+
+  #find(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {
+    const { requestId, relatedRequestId, requester, role } = facts;
+    const all = this.#byRequester;
+    const requests = all[this.#requesterOf(requestId, requester === "receiver" ? otherSide(from) : from)];
+    const own = requestId === undefined ? undefined : requests.get(requestId);
+    if (own) return own;
+
+    // An update may be about either side's request, and has an ID of its own that its reply and its fill use.
+    const related =
+      relatedRequestId === undefined
+        ? exchange?.request
+        : (all[from].get(relatedRequestId) ?? all[otherSide(from)].get(relatedRequestId));
+    if (!related || role !== "request-update" || requestId === undefined) return related;
+    const update = new Request(++this.#requests, role, from, related.track, related.updates ?? related);
+    requests.set(requestId, update);
+    return update;
+  }
+
+  /** A subscription can be begun by either end, so where the ID's parity tells whose it is, that decides. */
+  #requesterOf(requestId: bigint | undefined, presumed: Side): Side {
+    if (requestId === undefined || this.#detector.codec?.traits.requestIds !== "by-parity") return presumed;
+    if (this.#byRequester[presumed].has(requestId)) return presumed;
+    return requestId % 2n === 0n ? "client" : "relay";
+  }
+}
+
+function startsRequest({ role, requester }: MessageFacts): boolean {
+  return REQUEST_ROLES.has(role) && requester !== "receiver";
+}

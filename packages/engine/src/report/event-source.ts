@@ -1,0 +1,46 @@
+import { LatenessRecorder, Totals } from "../counters.js";
+import type { EventBody, ProxyEvent } from "../events.js";
+import type { EngineOptions, Reveal } from "../options.js";
+import { Redactor } from "../secrets/redactor.js";
+
+type Settings = Pick<EngineOptions, "clock" | "onEvent" | "departures" | "reveal">;
+
+/** The one way out for an engine's events: it numbers and stamps them, hides tokens, and survives the observer. */
+export class EventSource {
+  readonly observed: boolean;
+  readonly departures: boolean;
+  readonly reveal: Reveal | undefined;
+  readonly redactor: Redactor;
+  readonly totals = new Totals();
+  readonly lateness = new LatenessRecorder();
+  readonly #settings: Settings;
+  #seq = 0;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+    this.observed = settings.onEvent !== undefined;
+    this.departures = this.observed && settings.departures === true;
+    this.reveal = settings.reveal;
+    this.redactor = new Redactor(settings.reveal);
+  }
+
+  skip(): number {
+    return ++this.#seq;
+  }
+
+  emit(sessionId: number, body: EventBody): number {
+    const seq = ++this.#seq;
+    const { onEvent, clock } = this.#settings;
+    if (!onEvent) return seq;
+    const event = Object.assign({ type: body.type, seq, time: clock.now(), sessionId }, body) as ProxyEvent;
+    this.redactor.scrub(event);
+    try {
+      onEvent(event);
+    } catch (error) {
+      if (this.totals.observerFailures++ === 0) {
+        process.emitWarning(`onEvent threw, and traffic went on. Later failures are only counted. ${error}`, "moqtap");
+      }
+    }
+    return seq;
+  }
+}

@@ -1,0 +1,109 @@
+import type { Totals } from "../counters.js";
+import type { Guard } from "../lifetime/lifetime.js";
+import type { ResetOptions, SendStream } from "../transport.js";
+
+/** Is told that something has left the socket, and on which stream. */
+export type OnLeft = (toStreamId: bigint | undefined) => void;
+
+/** Writes to the peer's stream. Neighbouring views of one chunk go as a single write, with no copy. */
+export class Outlet {
+  readonly #stream: SendStream;
+  readonly #totals: Totals;
+  readonly #guard: Guard;
+  #writtenBytes = 0;
+  #run: Uint8Array | undefined;
+  #runLength = 0;
+  #departing: { readonly endsAt: number; readonly left: OnLeft }[] | undefined;
+  /** What ends at or past this byte, and has not left, never will. */
+  #cutAt = Number.POSITIVE_INFINITY;
+
+  constructor(stream: SendStream, totals: Totals, guard: Guard) {
+    this.#stream = stream;
+    this.#totals = totals;
+    this.#guard = guard;
+  }
+
+  get id(): bigint | undefined {
+    return this.#stream.streamId;
+  }
+
+  get writtenBytes(): number {
+    return this.#writtenBytes;
+  }
+
+  get undeliveredBytes(): number {
+    return this.#stream.undeliveredBytes ?? 0;
+  }
+
+  get writable(): boolean {
+    return this.#stream.writable;
+  }
+
+  get copiedAll(): boolean {
+    return this.#run === undefined && this.#stream.copiedAll === true;
+  }
+
+  setPriority(priority: number): void {
+    this.#stream.setPriority(priority);
+  }
+
+  /** The bytes reach the transport at the next `commit` at the latest. */
+  write(bytes: Uint8Array): void {
+    const run = this.#run;
+    this.#writtenBytes += bytes.length;
+    if (run && bytes.byteOffset === run.byteOffset + this.#runLength && bytes.buffer === run.buffer) {
+      this.#runLength += bytes.length;
+      return;
+    }
+    this.#writeRun();
+    this.#run = bytes;
+    this.#runLength = bytes.length;
+  }
+
+  /** Calls back once what has been written so far has left the socket, unless the stream is cut first. */
+  whenLeft(left: OnLeft): void {
+    this.#departing ??= [];
+    this.#departing.push({ endsAt: this.#writtenBytes, left });
+  }
+
+  /** Calls back once what has been written so far has left the socket, or never can. */
+  whenFlushed(callback: () => void): void {
+    this.commit();
+    void this.#stream.flushed().then(this.#guard(callback));
+  }
+
+  commit(): void {
+    this.#writeRun();
+    const departing = this.#departing;
+    if (!departing) return;
+    this.#departing = undefined;
+    this.whenFlushed(() => {
+      for (const { endsAt, left } of departing) if (endsAt < this.#cutAt) left(this.id);
+    });
+  }
+
+  finish(): void {
+    this.commit();
+    this.#stream.finish();
+  }
+
+  reset(code: bigint, options: ResetOptions): void {
+    this.commit();
+    this.#stream.reset(code, options);
+  }
+
+  /** What has not left by now never will, except for the first `reliableBytes`. */
+  cut(reliableBytes = 0): void {
+    this.#writeRun();
+    this.#cutAt = reliableBytes > 0 ? reliableBytes + 1 : 0;
+  }
+
+  #writeRun(): void {
+    const run = this.#run;
+    if (!run) return;
+    const length = this.#runLength;
+    this.#run = undefined;
+    this.#totals.bytesOut += length;
+    this.#stream.write(length === run.length ? run : new Uint8Array(run.buffer, run.byteOffset, length));
+  }
+}

@@ -1,0 +1,101 @@
+// When the departing leg is the bottleneck, the proxy chooses what goes first. It follows the drafts' section
+// "Priorities": the subscriber's priority, then the publisher's, then the group order, then the lower subgroup.
+
+import type { GroupOrder } from "@moqtap/wire";
+import type { Side } from "../hook/hook.js";
+import { DEFAULT_PRIORITY, type Request } from "../protocol/request.js";
+
+/** Only a track's first streams are told apart. The others wait behind them in any case. */
+const RANKS = 16;
+
+/** The transport sends the highest first. A stream that has not been read yet has 0. */
+function transportPriority(subscriber: number, publisher: number, rank: number): number {
+  return -1 - ((subscriber * 256 + publisher) * RANKS + rank);
+}
+
+export const PRIORITY = {
+  control: 2,
+  request: 1,
+  unparsed: transportPriority(DEFAULT_PRIORITY, DEFAULT_PRIORITY, 0),
+  padding: transportPriority(256, 0, 0),
+} as const;
+
+/** A subgroup stream, or a fetch stream with no `trackAlias`. */
+export interface Scheduled {
+  readonly from: Side;
+  readonly trackAlias?: bigint;
+  readonly groupId?: bigint;
+  readonly subgroupId?: bigint;
+  /** Undefined where the track's default applies. */
+  readonly priority: number | undefined;
+  /** The request that it answers, as far as that is known by now. */
+  request(): Request | undefined;
+  readonly target: { setPriority(priority: number): void };
+}
+
+/** The streams of one track that have the same publisher's priority, in the order in which they should go. */
+interface Queue {
+  readonly streams: Scheduled[];
+  order: GroupOrder | undefined;
+}
+
+function compare(order: GroupOrder | undefined, a: Scheduled, b: Scheduled): number {
+  const groups = Number((a.groupId ?? 0n) - (b.groupId ?? 0n));
+  return (order === "descending" ? -groups : groups) || Number((a.subgroupId ?? 0n) - (b.subgroupId ?? 0n));
+}
+
+/** One session's data streams that still have something to send. */
+export class Priorities {
+  readonly #queues = new Map<string | Scheduled, Queue>();
+
+  add(stream: Scheduled): void {
+    const key = keyOf(stream);
+    const queue = this.#queues.get(key) ?? { streams: [], order: undefined };
+    this.#queues.set(key, queue);
+    const index = queue.streams.findLastIndex((other) => compare(queue.order, other, stream) <= 0) + 1;
+    queue.streams.splice(index, 0, stream);
+    this.#apply(queue, index, Math.max(index + 1, RANKS));
+  }
+
+  remove(stream: Scheduled): void {
+    const key = keyOf(stream);
+    const queue = this.#queues.get(key);
+    const index = queue?.streams.indexOf(stream) ?? -1;
+    if (!queue || index < 0) return;
+    queue.streams.splice(index, 1);
+    if (queue.streams.length === 0) this.#queues.delete(key);
+    else this.#apply(queue, index, RANKS);
+  }
+
+  /** A control message has changed what is known of `request`. */
+  refresh(request: Request): void {
+    for (const queue of this.#queues.values()) {
+      const own = queue.streams[0]?.request();
+      if (own === request || own?.updates === request) this.#apply(queue, 0, queue.streams.length);
+    }
+  }
+
+  #apply(queue: Queue, start: number, end: number): void {
+    const { streams } = queue;
+    const first = streams[0] as Scheduled;
+    const request = first.request();
+    const order = request?.groupOrder;
+    if (order !== queue.order) {
+      queue.order = order;
+      streams.sort((a, b) => compare(order, a, b));
+      this.#apply(queue, 0, streams.length);
+      return;
+    }
+    const subscriber =
+      (first.trackAlias === undefined ? request?.fetchPriority : request?.subscriberPriority) ?? DEFAULT_PRIORITY;
+    const publisher = first.priority ?? request?.publisherPriority ?? DEFAULT_PRIORITY;
+    for (let index = start; index < Math.min(end, streams.length); index++) {
+      const rank = order ? Math.min(index, RANKS - 1) : 0;
+      streams[index]?.target.setPriority(transportPriority(subscriber, publisher, rank));
+    }
+  }
+}
+
+function keyOf(stream: Scheduled): string | Scheduled {
+  return stream.trackAlias === undefined ? stream : `${stream.from}/${stream.trackAlias}/${stream.priority}`;
+}

@@ -1,0 +1,179 @@
+import type { StreamRole } from "@moqtap/capability";
+import type { DiscardCause } from "../events.js";
+import type { Side } from "../hook/hook.js";
+import { otherSide, perSide } from "../hook/sides.js";
+import type { StreamKey } from "../hook/stream-action.js";
+import { Exchange } from "../protocol/request.js";
+import type { EndCode } from "../sending/codes.js";
+import { Egress } from "../sending/egress.js";
+import { PRIORITY } from "../sending/priorities.js";
+import { editsControl } from "../stream/control-edits.js";
+import { BidiIdentifier, type ReaderParts, UniIdentifier } from "../stream/identify.js";
+import { Stream, type StreamParts } from "../stream/stream.js";
+import type { BidiStream, ReceiveStream, SendStream } from "../transport.js";
+
+export type StreamTableParts = Omit<StreamParts, "pipeOf" | "retire"> & ReaderParts;
+
+/** Accepts a session's streams, and keeps each until nothing of it is left, here or in a transport. */
+export class StreamTable {
+  readonly #parts: StreamParts & ReaderParts;
+  readonly #streams = new Map<StreamKey, Stream>();
+  /** The queues of streams that the proxy opened by itself, and where they go. */
+  readonly #injected = new Map<Egress, Side>();
+  readonly #counts = perSide(() => 0);
+  /** Why each side is given no stream credit. */
+  readonly #creditHolds = perSide(() => new Set<object>());
+  #sawClientBidi = false;
+
+  constructor(parts: StreamTableParts) {
+    this.#parts = {
+      ...parts,
+      pipeOf: (key) => this.#streams.get(key)?.pipe,
+      retire: (stream) => this.#remove(stream),
+    };
+  }
+
+  get size(): number {
+    return this.#streams.size;
+  }
+
+  /** Whether any stream waits for a peer to take what it has. */
+  get awaitsPeer(): boolean {
+    return [...this.#streams.values()].some(({ pipe }) => pipe.egress.awaitsPeer);
+  }
+
+  get(key: StreamKey): Stream | undefined {
+    return this.#streams.get(key);
+  }
+
+  acceptUni(from: Side, source: ReceiveStream): void {
+    const parts = this.#parts;
+    const { controls, reporter, executor, shaper } = parts;
+    const { hook } = executor;
+    const stream = this.#add(from, source, "data");
+    const mayBeControl = controls.awaitsUniStream(from);
+    reporter.totals.streams++;
+    const seq = stream.record.reportOpened(!mayBeControl);
+    if (!this.#discardIfTooLate(stream)) stream.opening?.start(seq, mayBeControl);
+
+    const interceptsData = Boolean(
+      hook?.onObject || hook?.onStreamHeader || shaper.active || stream.opening?.needsReader,
+    );
+    stream.pipe.start(new UniIdentifier(parts, stream), interceptsData || (mayBeControl && this.#interceptsControl));
+  }
+
+  acceptBidi(from: Side, source: BidiStream): void {
+    const parts = this.#parts;
+    const { lifetime, detector, legs, reporter } = parts;
+    const isFirst = from === "client" && !this.#sawClientBidi;
+    this.#sawClientBidi ||= isFirst;
+    const role = isFirst && detector.outline?.controlStreams !== "unidirectional" ? "control" : "request";
+    const exchange = new Exchange();
+    const start = (stream: Stream): void =>
+      stream.pipe.start(new BidiIdentifier(parts, stream, isFirst), this.#interceptsControl);
+
+    const outward = this.#add(from, source.receive, role, exchange);
+    reporter.totals.streams++;
+    // The reply's pipe cannot exist until the peer stream does, and a stop must not be missed until then.
+    let earlyStop: EndCode | undefined;
+    const stopped = (code: bigint, bare?: boolean): void => {
+      earlyStop = { code, bare };
+    };
+    source.send.listen({ drain(): void {}, finished(): void {}, stopped });
+    lifetime.outsideBlackhole(() => {
+      if (this.#discardIfTooLate(outward)) {
+        outward.record.reportOpened(false);
+        start(outward);
+        return;
+      }
+      const peer = legs[otherSide(from)].openBidi();
+      const reply = this.#add(otherSide(from), peer.receive, role, exchange);
+      outward.record.reportOpened(false, reply.record);
+      outward.pipe.egress.attach(peer.send);
+      reply.pipe.egress.attach(source.send);
+      for (const { pipe } of [outward, reply]) pipe.egress.setPriority(PRIORITY[role]);
+      if (earlyStop) reply.pipe.destinationStopped(earlyStop);
+      start(outward);
+      start(reply);
+    });
+  }
+
+  /** A queue for a stream that has no source, so that its reset too gives the bytes time to arrive. */
+  inject(to: Side, destination: SendStream): Egress {
+    const egress: Egress = new Egress(this.#parts, to, {
+      wake: (): void => move(egress),
+      stopped: (): void => egress.abandon(),
+      ended(): void {},
+      done: (): void => void this.#injected.delete(egress),
+    });
+    this.#injected.set(egress, to);
+    egress.attach(destination);
+    return egress;
+  }
+
+  /** Withholds stream credit from `side` while any `reason` holds it. False if the transport cannot. */
+  holdCredit(side: Side, reason: object, hold: boolean): boolean {
+    const reasons = this.#creditHolds[side];
+    if (hold) reasons.add(reason);
+    else reasons.delete(reason);
+    const { lifetime, legs } = this.#parts;
+    return lifetime.reaches(side) && legs[side].withholdStreamCredit(reasons.size > 0);
+  }
+
+  wakeAll(): void {
+    for (const { pipe } of [...this.#streams.values()]) pipe.wake();
+    for (const egress of this.#injected.keys()) move(egress);
+  }
+
+  /** Nothing more will reach `side`. */
+  loseDestination(side: Side, cause: DiscardCause): void {
+    for (const { record, pipe } of [...this.#streams.values()]) if (record.to === side) pipe.loseDestination(cause);
+    for (const [egress, to] of this.#injected) if (to === side) egress.abandon();
+  }
+
+  /** Nothing more will come from `side`. */
+  loseSource(side: Side): void {
+    for (const { record, pipe } of [...this.#streams.values()]) if (record.from === side) pipe.loseSource();
+  }
+
+  abandon(cause: DiscardCause): void {
+    for (const { pipe } of [...this.#streams.values()]) pipe.abandon(cause);
+    for (const egress of this.#injected.keys()) egress.abandon();
+  }
+
+  /** Whether control messages must be read before they are forwarded. */
+  get #interceptsControl(): boolean {
+    return this.#parts.executor.hook?.onControlMessage !== undefined || editsControl(this.#parts);
+  }
+
+  /** A stream that has nowhere to go is still read, so that its size can be reported. */
+  #discardIfTooLate({ record, pipe }: Stream): boolean {
+    const { lifetime } = this.#parts;
+    if (lifetime.accepting && lifetime.reaches(record.to)) return false;
+    pipe.loseDestination(lifetime.isConnected(record.to) ? "proxy-closed" : "receiver-closed");
+    return true;
+  }
+
+  #add(from: Side, source: ReceiveStream, role: StreamRole, exchange?: Exchange): Stream {
+    const { limits, reporter } = this.#parts;
+    const stream = new Stream(this.#parts, from, source, role, exchange);
+    this.#streams.set(stream.record.place.key, stream);
+    // The transport returns credit for a stream that has been read, even if it is still queued here.
+    if (++this.#counts[from] === limits.maxOpenStreams + 1) {
+      this.holdCredit(from, this, true);
+      const impairment = { kind: "LimitReached", limit: "maxOpenStreams", value: limits.maxOpenStreams } as const;
+      reporter.impairOnce(this.#creditHolds[from], impairment, { from });
+    }
+    return stream;
+  }
+
+  #remove({ record: { from, place } }: Stream): void {
+    if (!this.#streams.delete(place.key)) return;
+    if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.holdCredit(from, this, false);
+  }
+}
+
+function move(egress: Egress): void {
+  egress.advance();
+  egress.commit();
+}

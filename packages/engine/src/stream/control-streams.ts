@@ -1,0 +1,113 @@
+import type { Decision } from "../decide/decision.js";
+import type { Side } from "../hook/hook.js";
+import { perSide, SIDES } from "../hook/sides.js";
+import type { Lifetime } from "../lifetime/lifetime.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { Requests } from "../protocol/requests.js";
+import type { Reporter } from "../report/reporter.js";
+import { PRIORITY } from "../sending/priorities.js";
+import { reportTold } from "./message-reports.js";
+import type { Stream } from "./stream.js";
+
+export interface Injection {
+  readonly decision: Decision<{ kind: "Inject" }>;
+  /** Deferred, since the draft may not be known yet. Throws if the message cannot be built. */
+  encode(): Uint8Array;
+}
+
+interface Direction {
+  stream: Stream | undefined;
+  /** Whether what has been written ends with a whole message, and SETUP is past. */
+  atBoundary: boolean;
+  unparsed: boolean;
+  readonly pending: Injection[];
+}
+
+interface Parts {
+  readonly reporter: Reporter;
+  readonly requests: Requests;
+  readonly detector: DraftDetector;
+  readonly lifetime: Lifetime;
+}
+
+/** Each side's control stream, and the messages that wait to be injected into it. */
+export class ControlStreams {
+  readonly #parts: Parts;
+  readonly #directions = perSide<Direction>(() => ({
+    stream: undefined,
+    atBoundary: false,
+    unparsed: false,
+    pending: [],
+  }));
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Whether a unidirectional stream from this side may yet turn out to be its control stream. */
+  awaitsUniStream(from: Side): boolean {
+    return this.#parts.detector.outline?.controlStreams === "unidirectional" && !this.#directions[from].stream;
+  }
+
+  adopt(stream: Stream): void {
+    stream.pipe.egress.setPriority(PRIORITY.control);
+    this.#directions[stream.record.from].stream = stream;
+  }
+
+  /** Reports, once per direction, that control traffic went unread. `forGood` says that framing has stopped. */
+  reportUndecodable(stream: Stream, detail: string, forGood: boolean): void {
+    const { from, place } = stream.record;
+    const direction = this.#directions[from];
+    this.#parts.reporter.impairOnce(direction, { kind: "ControlFrameNotDecodable", detail }, place);
+    if (!forGood || direction.stream !== stream) return;
+    direction.unparsed = true;
+    this.#flush(direction);
+  }
+
+  boundary(stream: Stream, atBoundary: boolean): void {
+    const direction = this.#directions[stream.record.from];
+    if (direction.stream !== stream) return;
+    direction.atBoundary = atBoundary;
+    this.#flush(direction);
+  }
+
+  /** Writes a message as if `from` had sent it. */
+  inject(from: Side, injection: Injection): void {
+    const direction = this.#directions[from];
+    direction.pending.push(injection);
+    this.#flush(direction);
+  }
+
+  abandon(): void {
+    for (const side of SIDES) {
+      for (const { decision } of this.#directions[side].pending.splice(0)) {
+        decision.failed("the session ended before the control stream reached a message boundary");
+      }
+    }
+  }
+
+  #flush({ stream, pending, atBoundary, unparsed }: Direction): void {
+    if (!stream || pending.length === 0 || !(atBoundary || unparsed)) return;
+    const ended = stream.pipe.egress.sealed || this.#parts.lifetime.closing;
+    for (const injection of pending.splice(0)) {
+      if (unparsed) injection.decision.failed("the control stream is unparsed, so it has no known boundary");
+      else if (ended) injection.decision.failed("the control stream has ended");
+      else this.#write(stream, injection);
+    }
+    stream.pipe.wake();
+  }
+
+  #write(stream: Stream, { decision, encode }: Injection): void {
+    let bytes: Uint8Array;
+    try {
+      bytes = encode();
+    } catch (error) {
+      decision.failed(error instanceof Error ? error.message : String(error));
+      return;
+    }
+    const { codec } = this.#parts.detector;
+    decision.applied({ kind: "Injected", bytes: bytes.length });
+    stream.pipe.egress.call(() => reportTold(this.#parts, stream, codec, bytes, { rule: decision.subject.rule }));
+    stream.pipe.write(bytes);
+  }
+}
