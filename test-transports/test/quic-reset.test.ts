@@ -45,6 +45,8 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       const payload = noise(50_000);
       const { stream } = client.openUni().write(payload);
       await eventually(() => expect(stream.undeliveredBytes).toBe(0));
+      const reader = await rig.until(() => server.readers[0]);
+      expect([reader.stream.id, reader.stream.unreadBytes]).toEqual([stream.streamId, payload.length]);
       stream.reset(7n, { reliableBytes: asked });
       expect(await rig.until(() => server.readers[0]?.ending)).toBe(7n);
       const kept = Math.min(asked, payload.length);

@@ -277,9 +277,10 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     test("go out unmapped when bare", async () => {
       const { rig, ours, peer, streams } = await open();
       const before = peer.replies.length;
+      expect(ours.connection.maxBareCode).toBe(BARE.at(-1));
       for (const code of BARE) {
         const { writer, reader } = ours.openBidi();
-        expect(() => writer.stream.reset(2n ** 62n, { bare: true })).toThrow(RangeError);
+        expect(() => writer.stream.reset(ours.connection.maxBareCode + 1n, { bare: true })).toThrow(RangeError);
         writer.stream.reset(code, { bare: true });
         reader.stream.stop(code, true);
       }

@@ -93,6 +93,7 @@ export interface NativeConnection {
   reset(id: number, code: bigint, reliableSize: number): boolean;
   setPriority(id: number, priority: number): void;
   read(id: number, out: Uint8Array, offset: number, limit: number, paused: boolean): number | WireReset;
+  unread(id: number): number;
   setSessionGoneCode(code: bigint): void;
   stop(id: number, code: bigint): void;
   sendDatagram(prefix: Uint8Array, bytes: Uint8Array): boolean;

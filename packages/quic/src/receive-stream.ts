@@ -38,6 +38,11 @@ export class QuicReceiveStream implements ReceiveStream {
     return BigInt(this.wireId);
   }
 
+  get unreadBytes(): number {
+    const unread = typeof this.ending === "object" ? this.ending.discarded : this.host.native.unread(this.wireId);
+    return Math.max(0, unread - Math.max(0, this.prefixLength - this.bytesRead));
+  }
+
   get stopped(): boolean {
     return this.stopCode !== undefined;
   }
@@ -106,9 +111,8 @@ export class QuicReceiveStream implements ReceiveStream {
     const seen = this.codes.fromWire(reset.code);
     if (!seen) return;
     const reliableBytes = reset.reliableSize - this.prefixLength;
-    const unreadPrefix = Math.max(0, this.prefixLength - this.bytesRead);
     listener.reset(seen.code, {
-      unreadBytes: Math.max(0, reset.discarded - unreadPrefix),
+      unreadBytes: this.unreadBytes,
       ...(seen.bare && { bare: true }),
       ...(reliableBytes > 0 && { reliableBytes }),
     });

@@ -79,6 +79,10 @@ export class QuicSendStream implements SendStream {
     this.acknowledged = this.handed;
   }
 
+  get streamId(): bigint {
+    return BigInt(this.id);
+  }
+
   get writable(): boolean {
     return !this.stalled;
   }

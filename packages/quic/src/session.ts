@@ -11,7 +11,7 @@ import type {
   SendStream,
 } from "@moqtap/engine";
 import type { Allowances } from "./allowance.js";
-import { type CodeSpace, wireCode } from "./codes.js";
+import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
 import { type Link, LONGEST_TIMER_MS } from "./link.js";
 import type { Loss } from "./native.js";
 import { inbox, Keeper, roomToRead } from "./slab.js";
@@ -52,6 +52,7 @@ export function transportClose(cause: string): CloseInfo {
 
 /** The application's view of a link. */
 export class Session implements Connection {
+  readonly maxBareCode: bigint = quicCodes.max;
   private listener: ConnectionListener | undefined;
   /** Listener calls that wait for their turn. */
   private readonly notices = new Set<(listener: ConnectionListener) => void>();

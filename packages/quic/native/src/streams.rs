@@ -141,6 +141,16 @@ impl Connection {
         read.unwrap_or(Either::A(0))
     }
 
+    /// What has arrived and was not read, whether or not a reset has discarded it since.
+    #[napi]
+    pub fn unread(&self, id: i64) -> f64 {
+        let unread = self.slot.with(|state| {
+            let receive = state.quic.recv_stream(stream(id));
+            receive.bytes_unread() + receive.reset_info().map_or(0, |info| info.discarded)
+        });
+        unread.unwrap_or(0) as f64
+    }
+
     /// A reset with this code discards nothing that has arrived, and waits while its stream is paused.
     #[napi]
     pub fn set_session_gone_code(&self, code: BigInt) {
