@@ -1,24 +1,30 @@
-import { createSocket, type RemoteInfo } from "node:dgram";
+import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
 
 const DELAY_MS = 25;
+const HOST = "127.0.0.1";
 
-/** A port on loopback through which one client reaches `target`, 25 ms later each way. */
+/** A port on loopback through which clients reach `target`, 25 ms later each way. */
 export async function distantPath(target: number): Promise<{ port: number; close(): void }> {
-  const socket = createSocket({ type: "udp4", recvBufferSize: 4 << 20 }).bind(0, "127.0.0.1");
-  await once(socket, "listening");
-  let client: number | undefined;
+  const listen = (): Socket => createSocket({ type: "udp4", recvBufferSize: 4 << 20 }).bind(0, HOST);
+  const front = listen();
+  // One for each client's port: Firefox may open a second connection beside the one that it uses.
+  const backs = new Map<number, Socket>();
   let open = true;
-  socket.on("message", (packet: Buffer, { port }: RemoteInfo) => {
-    if (port !== target) client = port;
-    const to = port === target ? client : target;
-    setTimeout(() => open && socket.send(packet, to, "127.0.0.1"), DELAY_MS);
+  const sendLater = (socket: Socket, packet: Buffer, port: number): void => {
+    setTimeout(() => open && socket.send(packet, port, HOST), DELAY_MS);
+  };
+  front.on("message", (packet, { port }) => {
+    const back = backs.get(port) ?? listen().on("message", (answer) => sendLater(front, answer, port));
+    backs.set(port, back);
+    sendLater(back, packet, target);
   });
+  await once(front, "listening");
   return {
-    port: socket.address().port,
+    port: front.address().port,
     close(): void {
       open = false;
-      socket.close();
+      for (const socket of [front, ...backs.values()]) socket.close();
     },
   };
 }
