@@ -547,6 +547,13 @@ importers:
       zod:
         specifier: 4.6.7
         version: 4.6.7
+    devDependencies:
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
 
   packages/quic:
     dependencies:

@@ -279,6 +279,8 @@ export interface DialOptions extends LegOptions {
 export interface Transport {
   readonly name: string;
   readonly kinds: readonly ConnectionKind[];
+  /** It stays inside the process: its ports are not the system's, and it ignores certificates. */
+  readonly inProcess?: boolean;
   /** It takes `LegOptions.packets`. */
   readonly hasPackets?: boolean;
   /** Its peers tell each other their idle timeouts, and its connections have `liveness`. */

@@ -43,8 +43,8 @@ export async function bridgeToWebTransport(call: Call, offer: readonly string[])
   const first = usable.length > 1 ? await learnChoice(call, usable, defaultPath) : undefined;
   const protocol = first?.protocol ?? preferred;
 
-  const { stopping, engine, limits } = call.settings;
-  const reader = new SetupReader(await call.accept(protocol), { ...engine.limits, ...limits });
+  const { stopping, engine, limits, clock } = call.settings;
+  const reader = new SetupReader(await call.accept(protocol), { ...engine.limits, ...limits }, clock);
   const stop = (): void => reader.fail(shuttingDown());
   stopping.addEventListener("abort", stop);
   try {

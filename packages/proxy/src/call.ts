@@ -1,5 +1,6 @@
 import { outlineOf } from "@moqtap/capability/internal";
 import {
+  type Clock,
   type Connection,
   type DialOptions,
   type Engine,
@@ -20,6 +21,7 @@ const utf8 = new TextEncoder();
 /** What all calls have in common. */
 export interface CallSettings {
   readonly engine: Engine;
+  readonly clock: Clock;
   readonly options: ProxyOptions;
   readonly limits: OwnLimits;
   readonly upstream: Upstream;

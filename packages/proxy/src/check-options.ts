@@ -1,5 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { DEFAULT_LIMITS, type Trust } from "@moqtap/engine";
+import { DEFAULT_LIMITS, type Transport, type Trust } from "@moqtap/engine";
 import { requireHook } from "@moqtap/engine/internal";
 import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
 import { messageOf, OptionError } from "./errors.js";
@@ -9,6 +9,7 @@ import type { ProxyOptions } from "./options.js";
 const LIMITS = Object.keys({ ...DEFAULT_OWN_LIMITS, ...DEFAULT_LIMITS });
 /** Node runs a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const NO_CERTIFICATE: Certificate = { cert: "", key: "", hash: "" };
 
 /** Runs a check from another package, and marks its failure as the options' fault. */
 export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> {
@@ -21,8 +22,11 @@ export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> 
 
 /** Throws on the options that nothing else checks before a client arrives. */
 export function checkOptions(options: ProxyOptions): void {
-  const { hook, scenario, vars, assumeDraft, requireDraft, limits, legs } = options;
+  const { clock, hook, scenario, vars, assumeDraft, requireDraft, limits, legs } = options;
   if (hook !== undefined && scenario !== undefined) throw new Error("Give a hook or a scenario, not both.");
+  if (clock !== undefined && ![clock?.now, clock?.at, clock?.deadline].every((each) => typeof each === "function")) {
+    throw new Error("clock must have now, at and deadline, as a VirtualClock does.");
+  }
   if (vars !== undefined && scenario === undefined) throw new Error("Variables (--set, vars) need a scenario.");
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
   requireWhole("assumeDraft", assumeDraft, 7);
@@ -61,8 +65,8 @@ export async function trustOf({ insecure, upstreamHash, ca }: ProxyOptions): Pro
   return { kind: "hash", sha256 };
 }
 
-export function certificateOf({ cert, key }: ProxyOptions): Promise<Certificate> {
-  if (cert === undefined && key === undefined) return keptCertificate();
+export async function certificateOf({ cert, key }: ProxyOptions, transport: Transport): Promise<Certificate> {
+  if (cert === undefined && key === undefined) return transport.inProcess ? NO_CERTIFICATE : keptCertificate();
   if (cert === undefined || key === undefined)
     throw new OptionError("A certificate and its key go together: give both.");
   return asOptionError(() => loadCertificate(cert, key));

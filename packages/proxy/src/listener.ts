@@ -53,6 +53,7 @@ export async function openListener(
   certificateHash: string,
   onRequest: (request: SessionRequest) => void,
 ): Promise<Omit<Server, "ownsTcpPort">> {
+  if (transport.inProcess) return transport.listen(options, onRequest);
   const http = hashServer(certificateHash, options);
   const cutAll = boundConnections(http);
   const onPlainTcp = (socket: unknown): void => void http.emit("connection", socket);

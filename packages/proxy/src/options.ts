@@ -1,4 +1,4 @@
-import type { EngineOptions, LegOptions, Shaping, Side, Transport } from "@moqtap/engine";
+import type { Clock, EngineOptions, LegOptions, Shaping, Side, Transport } from "@moqtap/engine";
 import type { UiOptions } from "./api/access.js";
 import type { ProxyLimits } from "./limits.js";
 import type { RecordOptions } from "./recording/recorder.js";
@@ -28,6 +28,8 @@ export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "
   readonly transport?: TransportName | Transport;
   /** Default: the same as `transport`. */
   readonly upstreamTransport?: TransportName | Transport;
+  /** Default: real time. With a VirtualClock and a memory transport, a run is the same every time. */
+  readonly clock?: Clock;
   readonly legs?: Partial<Record<Side, LegSettings>>;
   /** Keeps the relay's subprotocol answer from a WebTransport client, as some relays do. */
   readonly stripProtocol?: boolean;

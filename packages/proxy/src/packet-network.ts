@@ -60,6 +60,10 @@ export class PacketNetwork {
     this.set(links);
   }
 
+  canImpair(side: Side): boolean {
+    return this.legs.has(side);
+  }
+
   packets(side: Side): LegOptions["packets"] {
     return this.legs.get(side)?.path;
   }
@@ -81,7 +85,7 @@ export class PacketNetwork {
   }
 
   set(links: readonly Link[]): void {
-    const side = links.map(legOf).find((each) => !this.legs.has(each));
+    const side = links.map(legOf).find((each) => !this.canImpair(each));
     if (side) {
       throw new OptionError(
         `Only the quic transport can impair packets, and the ${side}'s leg uses ${this.transports[side].name}. ` +

@@ -2,7 +2,7 @@
 
 import { codecFor } from "@moqtap/capability";
 import { draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
-import type { Connection } from "@moqtap/engine";
+import type { Clock, Connection, Timer } from "@moqtap/engine";
 import { type HeldStream, holdConnection } from "./held-connection.js";
 import type { ProxyLimits } from "./limits.js";
 import { Refusal, STATUS } from "./refusal.js";
@@ -18,12 +18,13 @@ export class SetupReader {
   private readonly giveUp = new AbortController();
   private readonly peeked = new Set<HeldStream>();
   private readonly draft: number | undefined;
-  private readonly timer: NodeJS.Timeout;
+  private readonly timer: Timer;
   private settle: ((path: string) => void) | undefined;
 
   constructor(
     connection: Connection,
     private readonly limits: ProxyLimits,
+    clock: Clock,
   ) {
     const named = draftOfProtocol(connection.protocol);
     this.draft = typeof named === "number" ? named : undefined;
@@ -31,10 +32,10 @@ export class SetupReader {
       this.settle = resolve;
       this.failed.addEventListener("abort", () => reject(this.failed.reason));
     });
-    this.timer = setTimeout(() => {
+    this.timer = clock.deadline(clock.now() + limits.maxSetupWaitMs, () => {
       const message = `no SETUP came within ${limits.maxSetupWaitMs} ms, and a WebTransport relay is dialled with its PATH`;
       this.fail(new Refusal("no-setup", message, STATUS.timeout));
-    }, limits.maxSetupWaitMs);
+    });
     this.client = holdConnection(connection, limits.maxEarlyDatagrams, {
       stream: (stream, direction) => this.consider(stream, direction),
       tooManyDatagrams: () => {
@@ -61,7 +62,7 @@ export class SetupReader {
 
   private stopReading(): void {
     this.settle = undefined;
-    clearTimeout(this.timer);
+    this.timer.cancel();
     for (const stream of this.peeked) stream.pause();
   }
 

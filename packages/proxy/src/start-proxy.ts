@@ -20,7 +20,7 @@ export interface RunningProxy extends ScenarioApi {
   /** Where clients connect, with the upstream's scheme and no path. */
   readonly url: string;
   readonly port: number;
-  /** SHA-256 of the proxy's certificate, in lower-case hex. */
+  /** SHA-256 of the proxy's certificate, in lower-case hex. Empty on a transport that needs none. */
   readonly certificateHash: string;
   /** The name of the transport that listens. */
   readonly transport: string;
@@ -72,15 +72,15 @@ export async function launchProxy(
     checkOptions(given);
     return trustOf(given);
   });
-  const [drafts, certificate, transport, upstreamTransport, watcher] = await Promise.all([
+  const [drafts, transport, upstreamTransport, watcher] = await Promise.all([
     loadInstalledDrafts(),
-    certificateOf(given),
     resolveTransport(given.transport),
     resolveTransport(given.upstreamTransport ?? given.transport),
     watcherOf(given),
   ]);
 
-  const clock = new ReleaseTimer(undefined, transport.alarm ?? upstreamTransport.alarm);
+  const certificate = await certificateOf(given, transport);
+  const clock = given.clock ?? new ReleaseTimer(undefined, transport.alarm ?? upstreamTransport.alarm);
   const { options, control } = await applyScenario(given, {
     clock,
     live: (given.ui ?? false) !== false,
@@ -110,6 +110,7 @@ export async function launchProxy(
 
   const gateway: Gateway = new Gateway({
     engine,
+    clock,
     options,
     limits: ownLimits,
     upstream,

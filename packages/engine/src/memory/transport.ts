@@ -117,6 +117,7 @@ export function memoryTransport(network: MemoryOptions): Transport {
   return {
     name: "memory",
     kinds: ["quic", "webtransport"],
+    inProcess: true,
 
     async listen(options: ListenOptions, onRequest: (request: SessionRequest) => void): Promise<Server> {
       checkLeg(options);

@@ -33,7 +33,7 @@ function statusOf({ proxy, control, clock, log, startedAt, upstream }: ApiContex
     networkPresets: Object.keys(networkPresets),
     unavailable: {
       rules: control.rules ? undefined : NO_RULES,
-      network: proxy.transport === "quic" ? undefined : NO_NETWORK,
+      network: control.packetNetwork.canImpair("client") ? undefined : NO_NETWORK,
     },
     counters: proxy.counters(),
   };

@@ -6,7 +6,7 @@ import type { Directory } from "./directory.js";
 
 /** The proxy that the API speaks for. */
 export interface ApiContext {
-  readonly proxy: Pick<RunningProxy, "url" | "transport" | "certificateHash" | "counters" | "sessions">;
+  readonly proxy: Pick<RunningProxy, "url" | "certificateHash" | "counters" | "sessions">;
   readonly control: ScenarioControl;
   readonly clock: Clock;
   readonly log: EventLog;

@@ -69,15 +69,15 @@ export class LogWriter {
   }
 
   #takeLines(): string {
-    const { types, sliceMs = Number.POSITIVE_INFINITY } = this.options;
-    const deadline = performance.now() + sliceMs;
+    const { types, sliceMs } = this.options;
+    const deadline = sliceMs === undefined ? undefined : performance.now() + sliceMs;
     let text = "";
     for (const entry of this.log.after(this.#position)) {
       if (entry.seq > this.#position + 1) text += lostLine(entry.seq - this.#position - 1);
       this.#position = entry.seq;
       if (entry.seq > this.#last) break;
       if (!types || types.has(entry.type)) text += lineOf(entry);
-      if (text.length >= MAX_SLICE_CHARACTERS || performance.now() > deadline) break;
+      if (text.length >= MAX_SLICE_CHARACTERS || (deadline !== undefined && performance.now() > deadline)) break;
     }
     return text;
   }

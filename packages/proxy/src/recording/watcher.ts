@@ -48,7 +48,8 @@ export class Watcher {
     const { record, reveal } = this.options;
     const { kind, authority, path } = parseUpstream(this.options.upstream);
     const run = {
-      startedAt: new Date(Date.now() - clock.now()).toISOString(),
+      // A clock that was passed in has no date.
+      startedAt: new Date(this.options.clock ? 0 : Date.now() - clock.now()).toISOString(),
       upstream: `${kind === "quic" ? "moqt" : "https"}://${authority}${hideSecretsInUrl(path, reveal)}`,
     };
     const server = control && (await this.api?.serve({ ...run, proxy, control, clock, log: this.#log }));
