@@ -670,183 +670,6 @@ importers:
 
   packages/wire: {}
 
-  test-conformance:
-    devDependencies:
-      '@moq/net':
-        specifier: 0.3.4
-        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
-      '@moqtap/capability':
-        specifier: workspace:^
-        version: link:../packages/capability
-      '@moqtap/draft-07':
-        specifier: workspace:^
-        version: link:../packages/draft-07
-      '@moqtap/draft-08':
-        specifier: workspace:^
-        version: link:../packages/draft-08
-      '@moqtap/draft-09':
-        specifier: workspace:^
-        version: link:../packages/draft-09
-      '@moqtap/draft-10':
-        specifier: workspace:^
-        version: link:../packages/draft-10
-      '@moqtap/draft-11':
-        specifier: workspace:^
-        version: link:../packages/draft-11
-      '@moqtap/draft-12':
-        specifier: workspace:^
-        version: link:../packages/draft-12
-      '@moqtap/draft-13':
-        specifier: workspace:^
-        version: link:../packages/draft-13
-      '@moqtap/draft-14':
-        specifier: workspace:^
-        version: link:../packages/draft-14
-      '@moqtap/draft-15':
-        specifier: workspace:^
-        version: link:../packages/draft-15
-      '@moqtap/draft-16':
-        specifier: workspace:^
-        version: link:../packages/draft-16
-      '@moqtap/draft-17':
-        specifier: workspace:^
-        version: link:../packages/draft-17
-      '@moqtap/draft-18':
-        specifier: workspace:^
-        version: link:../packages/draft-18
-      '@moqtap/draft-19':
-        specifier: workspace:^
-        version: link:../packages/draft-19
-      '@moqtap/draft-20':
-        specifier: workspace:^
-        version: link:../packages/draft-20
-      '@moqtap/draft-21':
-        specifier: workspace:^
-        version: link:../packages/draft-21
-      '@moqtap/draft-22':
-        specifier: workspace:^
-        version: link:../packages/draft-22
-      '@moqtap/draft-23':
-        specifier: workspace:^
-        version: link:../packages/draft-23
-      '@moqtap/wire':
-        specifier: workspace:^
-        version: link:../packages/wire
-      '@zod/mini':
-        specifier: 4.6.5
-        version: 4.6.5(zod@4.6.7)
-      esbuild:
-        specifier: 0.28.2
-        version: 0.28.2
-      zod:
-        specifier: 4.6.7
-        version: 4.6.7
-
-  test-e2e:
-    devDependencies:
-      '@moq/net':
-        specifier: 0.3.4
-        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
-      '@moqtap/capability':
-        specifier: workspace:^
-        version: link:../packages/capability
-      '@moqtap/cli':
-        specifier: workspace:^
-        version: link:../packages/cli
-      '@moqtap/draft-07':
-        specifier: workspace:^
-        version: link:../packages/draft-07
-      '@moqtap/draft-08':
-        specifier: workspace:^
-        version: link:../packages/draft-08
-      '@moqtap/draft-09':
-        specifier: workspace:^
-        version: link:../packages/draft-09
-      '@moqtap/draft-10':
-        specifier: workspace:^
-        version: link:../packages/draft-10
-      '@moqtap/draft-11':
-        specifier: workspace:^
-        version: link:../packages/draft-11
-      '@moqtap/draft-12':
-        specifier: workspace:^
-        version: link:../packages/draft-12
-      '@moqtap/draft-13':
-        specifier: workspace:^
-        version: link:../packages/draft-13
-      '@moqtap/draft-14':
-        specifier: workspace:^
-        version: link:../packages/draft-14
-      '@moqtap/draft-15':
-        specifier: workspace:^
-        version: link:../packages/draft-15
-      '@moqtap/draft-16':
-        specifier: workspace:^
-        version: link:../packages/draft-16
-      '@moqtap/draft-17':
-        specifier: workspace:^
-        version: link:../packages/draft-17
-      '@moqtap/draft-18':
-        specifier: workspace:^
-        version: link:../packages/draft-18
-      '@moqtap/draft-19':
-        specifier: workspace:^
-        version: link:../packages/draft-19
-      '@moqtap/draft-20':
-        specifier: workspace:^
-        version: link:../packages/draft-20
-      '@moqtap/draft-21':
-        specifier: workspace:^
-        version: link:../packages/draft-21
-      '@moqtap/draft-22':
-        specifier: workspace:^
-        version: link:../packages/draft-22
-      '@moqtap/draft-23':
-        specifier: workspace:^
-        version: link:../packages/draft-23
-      '@moqtap/engine':
-        specifier: workspace:^
-        version: link:../packages/engine
-      '@moqtap/peers':
-        specifier: workspace:^
-        version: link:../packages/peers
-      '@moqtap/proxy':
-        specifier: workspace:^
-        version: link:../packages/proxy
-      '@moqtap/quic':
-        specifier: workspace:^
-        version: link:../packages/quic
-      '@zod/mini':
-        specifier: 4.6.5
-        version: 4.6.5(zod@4.6.7)
-      esbuild:
-        specifier: 0.28.2
-        version: 0.28.2
-      playwright-core:
-        specifier: 1.64.1
-        version: 1.64.1
-      zod:
-        specifier: 4.6.7
-        version: 4.6.7
-
-  test-field:
-    devDependencies:
-      '@moqtap/cli':
-        specifier: workspace:^
-        version: link:../packages/cli
-      '@moqtap/draft-16':
-        specifier: workspace:^
-        version: link:../packages/draft-16
-      '@moqtap/peers':
-        specifier: workspace:^
-        version: link:../packages/peers
-      '@moqtap/proxy':
-        specifier: workspace:^
-        version: link:../packages/proxy
-      '@moqtap/test-e2e':
-        specifier: workspace:^
-        version: link:../test-e2e
-
   test-matrix:
     devDependencies:
       '@moqtap/capability':
@@ -919,38 +742,29 @@ importers:
         specifier: 14.0.3
         version: 14.0.3
 
-  test-transports:
-    devDependencies:
-      '@fails-components/webtransport':
-        specifier: 1.6.8
-        version: 1.6.8
-      '@moqtap/engine':
-        specifier: workspace:^
-        version: link:../packages/engine
-      '@moqtap/proxy':
-        specifier: workspace:^
-        version: link:../packages/proxy
-      '@moqtap/quic':
-        specifier: workspace:^
-        version: link:../packages/quic
-      '@moqtap/webtransport':
-        specifier: workspace:^
-        version: link:../packages/webtransport
-
   tools/bench:
     dependencies:
       '@moqtap/cli':
         specifier: workspace:^
         version: link:../../packages/cli
+      '@moqtap/dashboard':
+        specifier: workspace:^
+        version: link:../../packages/dashboard
       '@moqtap/draft-14':
         specifier: workspace:^
         version: link:../../packages/draft-14
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
       '@moqtap/draft-18':
         specifier: workspace:^
         version: link:../../packages/draft-18
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../../packages/engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../../packages/peers
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../../packages/proxy
@@ -960,42 +774,6 @@ importers:
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../../packages/wire
-
-  tools/bench-network:
-    dependencies:
-      '@moqtap/draft-16':
-        specifier: workspace:^
-        version: link:../../packages/draft-16
-      '@moqtap/engine':
-        specifier: workspace:^
-        version: link:../../packages/engine
-      '@moqtap/peers':
-        specifier: workspace:^
-        version: link:../../packages/peers
-      '@moqtap/proxy':
-        specifier: workspace:^
-        version: link:../../packages/proxy
-      '@moqtap/quic':
-        specifier: workspace:^
-        version: link:../../packages/quic
-
-  tools/bench-ui:
-    dependencies:
-      '@moqtap/cli':
-        specifier: workspace:^
-        version: link:../../packages/cli
-      '@moqtap/dashboard':
-        specifier: workspace:^
-        version: link:../../packages/dashboard
-      '@moqtap/draft-16':
-        specifier: workspace:^
-        version: link:../../packages/draft-16
-      '@moqtap/peers':
-        specifier: workspace:^
-        version: link:../../packages/peers
-      '@moqtap/proxy':
-        specifier: workspace:^
-        version: link:../../packages/proxy
       playwright-core:
         specifier: 1.64.1
         version: 1.64.1
@@ -1096,24 +874,6 @@ importers:
         specifier: 0.3.25
         version: 0.3.25
 
-  tools/repo-checks:
-    devDependencies:
-      '@moqtap/packaging':
-        specifier: workspace:^
-        version: link:../packaging
-      github-slugger:
-        specifier: 2.0.0
-        version: 2.0.0
-      marked:
-        specifier: 18.4.2
-        version: 18.4.2
-      oxc-parser:
-        specifier: 0.163.0
-        version: 0.163.0
-      shell-quote:
-        specifier: 1.12.0
-        version: 1.12.0
-
   tools/soak:
     dependencies:
       '@moqtap/cli':
@@ -1134,6 +894,117 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../../packages/quic
+
+  tools/tests:
+    devDependencies:
+      '@fails-components/webtransport':
+        specifier: 1.6.8
+        version: 1.6.8
+      '@moq/net':
+        specifier: 0.3.4
+        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../../packages/capability
+      '@moqtap/cli':
+        specifier: workspace:^
+        version: link:../../packages/cli
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../../packages/draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../../packages/draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../../packages/draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../../packages/draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../../packages/draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../../packages/draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../../packages/draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../../packages/draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../../packages/draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../../packages/draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../../packages/draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../../packages/draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../../packages/draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../../packages/draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../../packages/draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../../packages/draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../../packages/draft-23
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../../packages/engine
+      '@moqtap/packaging':
+        specifier: workspace:^
+        version: link:../packaging
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../../packages/peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../../packages/proxy
+      '@moqtap/quic':
+        specifier: workspace:^
+        version: link:../../packages/quic
+      '@moqtap/webtransport':
+        specifier: workspace:^
+        version: link:../../packages/webtransport
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../../packages/wire
+      '@zod/mini':
+        specifier: 4.6.5
+        version: 4.6.5(zod@4.6.7)
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      github-slugger:
+        specifier: 2.0.0
+        version: 2.0.0
+      marked:
+        specifier: 18.4.2
+        version: 18.4.2
+      oxc-parser:
+        specifier: 0.163.0
+        version: 0.163.0
+      playwright-core:
+        specifier: 1.64.1
+        version: 1.64.1
+      shell-quote:
+        specifier: 1.12.0
+        version: 1.12.0
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
 
 packages:
 

@@ -1,6 +1,6 @@
 packages:
   - packages/*
-  - test-*
+  - test-matrix
   - tools/*
   - examples
 

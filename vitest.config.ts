@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["{packages/*,test-*,tools,examples}/**/*.test.ts"],
+    include: ["{packages/*,test-matrix,tools,examples}/**/*.test.ts"],
     exclude: ["**/node_modules/**", "**/dist/**", "**/target/**"],
     setupFiles: ["tools/seed-fast-check.ts"],
     // Run built packages as Node runs them, so that a process holds one copy of each.

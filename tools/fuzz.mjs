@@ -4,14 +4,14 @@ import { randomInt } from "node:crypto";
 import { join } from "node:path";
 
 const SUITES = [
-  "test-conformance/test/control",
-  "test-conformance/test/streams",
-  "test-conformance/test/datagrams",
+  "tools/tests/codecs/control",
+  "tools/tests/codecs/streams",
+  "tools/tests/codecs/datagrams",
   "packages/quic/test",
   "packages/engine/test/transparency",
   "packages/engine/test/model",
   "packages/engine/test/fetch",
-  "test-transports/test/http2-fuzz",
+  "tools/tests/transports/http2-fuzz",
 ];
 const MS_PER_MINUTE = 60_000;
 

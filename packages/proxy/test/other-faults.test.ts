@@ -1,7 +1,7 @@
 // Shaping and blackouts are faults too, so a run in which they touched nothing is no pass.
 
 import { expect, test } from "vitest";
-import { describeRoutes, exchange, ROUTES, rig } from "../../../test-e2e/test/support/rig.js";
+import { describeRoutes, exchange, ROUTES, rig } from "../../../tools/tests/support/rig.js";
 
 async function afterVideo(route, scenario) {
   const { proxy, meet } = await rig(route, { scenario });

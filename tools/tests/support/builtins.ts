@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "vitest";
+import { rig } from "./rig.js";
+
+/** A relay behind a proxy that runs a built-in scenario. Windows are short, so that verdicts come quickly. */
+export function builtin(route, name, vars = {}, options = {}) {
+  return rig(route, { scenario: `builtin:${name}`, vars, ...options });
+}
+
+export const QUICK = { settle: "100ms" };
+
+export async function decided(proxy) {
+  await expect.poll(() => proxy.verdict().decided, { timeout: 30_000, interval: 20 }).toBe(true);
+  return proxy.verdict();
+}
+
+export async function expectPass(proxy) {
+  expect(await decided(proxy)).toMatchObject({ reasons: [], outcome: "pass" });
+}
+
+/** Sends each group on a stream of its own, once the proxy has seen the one before. */
+export async function play(proxy, feed, groups, payload = "frame") {
+  for (const groupId of groups) {
+    const stream = feed.openSubgroup({ groupId });
+    await stream.write({ objectId: 0, payload });
+    stream.finish();
+    await proxy.waitFor({ on: "stream-header", group: groupId });
+  }
+}
+
+/** Time in which something that must not happen would have. */
+export const quietMoment = () => sleep(150);
+
+export const hasRole = (role) => (event) => event.facts?.role === role;
