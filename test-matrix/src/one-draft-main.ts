@@ -1,13 +1,13 @@
 // Runs inside a one-draft install. It takes an InstallJob as a message, and answers with the Run.
 
 import { once } from "node:events";
-import { loadInstalledDrafts } from "@moqtap/capability";
+import { type DraftId, loadInstalledDrafts } from "@moqtap/capability";
 import { memoryRig } from "./rig.js";
 import { run } from "./run.js";
 import type { Traffic } from "./traffic.js";
 
 export interface InstallJob {
-  readonly draft: number;
+  readonly draft: DraftId;
   /** Every draft's, since this process can write only its own. */
   readonly traffic: readonly Traffic[];
 }

@@ -1,6 +1,6 @@
 // One sweep with its audit: the unit that is printed, and written as JSON.
 
-import { codecFor, draftIsCompiled } from "@moqtap/capability";
+import { codecFor, type DraftId, draftIsCompiled } from "@moqtap/capability";
 import { type Audit, audit } from "./audit.js";
 import type { Rig } from "./rig.js";
 import { type Cell, sweep } from "./sweep.js";
@@ -13,7 +13,7 @@ export interface Run extends Audit {
 }
 
 /** Throws if the draft is not installed. */
-export function trafficFor(draft: number): Traffic {
+export function trafficFor(draft: DraftId): Traffic {
   const codec = codecFor(draft);
   if (!codec) throw new Error(`Draft ${draft} is not installed. Add it to test-matrix/package.json.`);
   return trafficOf(codec);

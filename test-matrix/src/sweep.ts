@@ -1,6 +1,6 @@
 // Runs cases on a rig, and sums them up by cell of the table.
 
-import type { ActionKind, Refusal, Site, StreamShape, Support } from "@moqtap/capability";
+import type { ActionKind, DraftId, Refusal, Site, StreamShape, Support } from "@moqtap/capability";
 import { type Case, casesOf, cellKeyOf, nameOf, streamFacts, streamOf, unitFacts } from "./cases.js";
 import { judgeTable, judgeTrial, verdictOf } from "./judge.js";
 import { endsSession, outcomeOf } from "./outcome.js";
@@ -15,7 +15,7 @@ export type Result = "applied" | "refused" | "failed" | "hook failed" | "no even
 
 /** One cell of the table, and the cases that tried it. */
 export interface Cell {
-  readonly draft: number;
+  readonly draft: DraftId;
   readonly installed: boolean;
   readonly site: Site;
   readonly stream: StreamShape | undefined;

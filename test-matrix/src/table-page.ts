@@ -6,6 +6,7 @@ import {
   type ActionKind,
   Capabilities,
   type CapCtx,
+  type DraftId,
   installedDrafts,
   type Site,
   type Support,
@@ -63,7 +64,7 @@ function tables(): string {
 }
 
 /** One verdict where the drafts agree, else each with its drafts. */
-function cell(drafts: readonly number[], kind: ActionKind, [, site, facts]: Column): string {
+function cell(drafts: readonly DraftId[], kind: ActionKind, [, site, facts]: Column): string {
   const texts = drafts.map((draft) => textOf(Capabilities.forDraft(draft).supports(site, kind, facts)));
   const distinct = [...new Set(texts)];
   if (distinct.length === 1) return distinct.join();
@@ -84,10 +85,10 @@ function textOf(support: Support): string {
 }
 
 /** As in "07-10, 14". */
-function ranges(drafts: readonly number[]): string {
-  const name = (draft: number): string => String(draft).padStart(2, "0");
-  const firsts = drafts.filter((draft) => !drafts.includes(draft - 1));
-  const lasts = drafts.filter((draft) => !drafts.includes(draft + 1));
+function ranges(drafts: readonly DraftId[]): string {
+  const name = (draft: DraftId): string => String(draft).padStart(2, "0");
+  const firsts = drafts.filter((draft) => !drafts.includes(Number(draft) - 1));
+  const lasts = drafts.filter((draft) => !drafts.includes(Number(draft) + 1));
   return firsts.map((first, index) => [...new Set([first, lasts[index] ?? first])].map(name).join("-")).join(", ");
 }
 

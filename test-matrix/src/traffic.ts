@@ -1,5 +1,6 @@
 // The bytes that the peers send. It is plain data, so that a process without a draft's codec can still send them.
 
+import type { DraftId } from "@moqtap/capability";
 import type { Side } from "@moqtap/engine";
 import type {
   Codec,
@@ -42,7 +43,7 @@ export interface Shape {
 
 /** All that the sweep knows of a draft. */
 export interface Traffic extends Omit<Traits, "varint"> {
-  readonly draft: number;
+  readonly draft: DraftId;
   readonly resetCodesDefined: boolean;
   readonly setup: Readonly<Record<Side, Uint8Array>>;
   /** A whole stream that no case acts on. Its arrival shows that what was sent earlier has had its chance. */

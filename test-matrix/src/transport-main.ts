@@ -1,14 +1,14 @@
 // Sweeps one transport in a process of its own. It takes a TransportJob as a message, and answers with the Run.
 
 import { once } from "node:events";
-import { loadInstalledDrafts } from "@moqtap/capability";
+import { type DraftId, loadInstalledDrafts } from "@moqtap/capability";
 import { memoryRig } from "./rig.js";
 import { run, trafficFor } from "./run.js";
 import { type SocketRigName, socketRig } from "./socket-rig.js";
 
 export interface TransportJob {
   readonly name: "memory" | SocketRigName;
-  readonly drafts: readonly number[];
+  readonly drafts: readonly DraftId[];
   readonly exhaustive: boolean;
 }
 

@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/wire";
 import { classify } from "./classify.js";
 import {
   MATCHER_KEYS,
@@ -6,7 +7,7 @@ import {
   supportsMatcher,
   type UnsupportedMatcherKey,
 } from "./matcher-keys.js";
-import { defaultDraft } from "./registry.js";
+import { defaultDraft, draftIsCompiled } from "./registry.js";
 import { ACTION_KINDS, type ActionKind, type CapCtx, SITES, type Site, type Support } from "./vocabulary.js";
 
 /** A stream that a verdict can be asked for. */
@@ -21,11 +22,12 @@ const FACTS_OF_SHAPE: Readonly<Record<StreamShape, CapCtx>> = {
 
 /** What the proxy can do on one draft, with the drafts that this process has installed. */
 export class Capabilities {
-  private constructor(readonly draft: number) {}
+  private constructor(readonly draft: DraftId) {}
 
-  /** Any draft number is valid, installed or not. */
-  static forDraft(draft: number = defaultDraft()): Capabilities {
-    if (!Number.isInteger(draft) || draft < 0) throw new RangeError(`A draft is a whole number, not ${draft}.`);
+  /** Any draft number is valid, installed or not. A name must be that of an installed codec. */
+  static forDraft(draft: DraftId = defaultDraft()): Capabilities {
+    const valid = typeof draft === "number" ? Number.isInteger(draft) && draft >= 0 : draftIsCompiled(draft);
+    if (!valid) throw new RangeError(`A draft is a whole number or an installed codec's name, not ${draft}.`);
     return new Capabilities(draft);
   }
 

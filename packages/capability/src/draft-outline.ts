@@ -1,8 +1,8 @@
 // What must be known of a draft without its codec. This is the only place outside the draft packages that
 // compares draft numbers.
 
-import { quicVarint, type Traits } from "@moqtap/wire";
-import { codecFor } from "./registry.js";
+import { type DraftId, quicVarint, type Traits } from "@moqtap/wire";
+import { codecFor, installedDrafts } from "./registry.js";
 
 const FIRST_DRAFT = 7;
 const FIRST_WITH_FIXED_LENGTH = 11;
@@ -20,9 +20,10 @@ const UNIDIRECTIONAL_SETUP = [0xaf, 0x00];
 export type DraftOutline = Pick<Traits, "protocol" | "controlStreams" | "requestStreams">;
 
 /** A draft's token and stream layout, whether or not it is installed. */
-export function outlineOf(draft: number): DraftOutline {
+export function outlineOf(draft: DraftId): DraftOutline {
   const installed = codecFor(draft)?.traits;
   if (installed) return installed;
+  if (typeof draft !== "number") throw new RangeError(`No installed codec is named ${draft}.`);
   const protocol = draft < FIRST_WITH_OWN_TOKEN ? SHARED_TOKEN : `moqt-${draft}`;
   if (draft >= FIRST_WITH_UNIDIRECTIONAL_CONTROL) {
     return { protocol, controlStreams: "unidirectional", requestStreams: "all" };
@@ -32,16 +33,21 @@ export function outlineOf(draft: number): DraftOutline {
 }
 
 /** Whether a draft gives stream reset codes a meaning. */
-export function definesResetCodes(draft: number): boolean {
+export function definesResetCodes(draft: DraftId): boolean {
   const codec = codecFor(draft);
-  return codec ? codec.codes.reset.size > 0 : draft >= FIRST_WITH_RESET_CODES;
+  return codec ? codec.codes.reset.size > 0 : Number(draft) >= FIRST_WITH_RESET_CODES;
 }
 
-/** The draft that an ALPN or subprotocol names; "setup" where it leaves that to SETUP; "foreign" if it is not MoQT. */
-export function draftOfProtocol(protocol: string | undefined): number | "setup" | "foreign" {
-  if (!protocol || protocol === SHARED_TOKEN) return "setup";
-  const digits = /^moqt-(\d\d)$/.exec(protocol)?.[1];
-  return digits === undefined ? "foreign" : Number(digits);
+/** Whether an ALPN or subprotocol, or the lack of one, leaves it to SETUP to say what is spoken. */
+export function leavesDraftToSetup(protocol: string | undefined): boolean {
+  return !protocol || protocol === SHARED_TOKEN;
+}
+
+/** The draft that an ALPN or subprotocol names. Undefined if it leaves that to SETUP, or names nothing known. */
+export function draftOfProtocol(protocol: string | undefined): DraftId | undefined {
+  if (leavesDraftToSetup(protocol)) return undefined;
+  const digits = /^moqt-(\d\d)$/.exec(protocol ?? "")?.[1];
+  return digits ? Number(digits) : installedDrafts().find((draft) => codecFor(draft)?.traits.protocol === protocol);
 }
 
 /** Whether a unidirectional stream starts as a control stream does. Undefined if more bytes are needed. */

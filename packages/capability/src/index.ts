@@ -1,3 +1,4 @@
+export type { DraftId } from "@moqtap/wire";
 export { Capabilities, type StreamShape } from "./capabilities.js";
 export { classify } from "./classify.js";
 export { type MatcherKey, type MatchKind, supportsMatcher, type UnsupportedMatcherKey } from "./matcher-keys.js";

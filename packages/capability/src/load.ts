@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import type { DraftId } from "@moqtap/wire";
 import { draftIsCompiled, installedDrafts } from "./registry.js";
 
 export interface LoadOptions {
@@ -10,7 +11,7 @@ export interface LoadOptions {
 }
 
 /** Imports every `@moqtap/draft-NN` that the application has, and returns all registered drafts. */
-export async function loadInstalledDrafts({ from }: LoadOptions = {}): Promise<number[]> {
+export async function loadInstalledDrafts({ from }: LoadOptions = {}): Promise<DraftId[]> {
   const starts = from === undefined ? [process.cwd(), ...process.argv.slice(1, 2)] : [from].flat();
   const homes = new Map<number, string>();
   for (const directory of starts.map(toPath).flatMap(ancestors)) {

@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/wire";
 import { draftIsCompiled } from "./registry.js";
 
 /** What a matcher can be keyed on, in the order in which keys are checked. */
@@ -19,7 +20,7 @@ export type MatchKind = "subgroup" | "fetch" | "datagram";
 
 /** A rule keyed on something that no unit it could claim ever carries. */
 export interface UnsupportedMatcherKey {
-  readonly draft: number;
+  readonly draft: DraftId;
   /** Undefined where the rule names no kind. */
   readonly kind: MatchKind | undefined;
   readonly key: MatcherKey;
@@ -32,7 +33,7 @@ const KEY_NEVER_CARRIED: Readonly<Record<MatchKind, MatcherKey | undefined>> = {
 };
 
 /** Whether a rule keyed on `key` can ever claim a unit of `kind`, or of any kind if that is undefined. */
-export function supportsMatcher(draft: number, kind: MatchKind | undefined, key: MatcherKey): boolean {
+export function supportsMatcher(draft: DraftId, kind: MatchKind | undefined, key: MatcherKey): boolean {
   if (!draftIsCompiled(draft)) return false;
   const missing = kind === undefined ? Object.values(KEY_NEVER_CARRIED) : [KEY_NEVER_CARRIED[kind]];
   return missing.some((absent) => absent !== key);

@@ -1,4 +1,4 @@
-import type { SubgroupIdMode } from "@moqtap/wire";
+import type { DraftId, SubgroupIdMode } from "@moqtap/wire";
 
 /** Where a hook takes a decision. */
 export const SITES = ["Control", "Object", "Datagram", "StreamOpen", "StreamHeader", "StreamEnd"] as const;
@@ -95,7 +95,7 @@ export type StreamRole = "control" | "request" | "data";
 /** The facts that `classify` reads. A missing fact with no default gives a Conditional verdict. */
 export interface CapCtx {
   /** Default: `defaultDraft()`. */
-  readonly draft?: number;
+  readonly draft?: DraftId;
   /** Default: subgroup. */
   readonly streamKind?: "subgroup" | "fetch";
   /** Default: control at the Control site, else data. */

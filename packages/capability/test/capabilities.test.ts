@@ -3,7 +3,7 @@
 
 import { beforeAll, describe, expect, test } from "vitest";
 import { ACTION_KINDS, Capabilities, SITES } from "../src/index.js";
-import { draftOfProtocol, readSetupVersions } from "../src/internal.js";
+import { draftOfProtocol, leavesDraftToSetup, readSetupVersions } from "../src/internal.js";
 
 const NOT_INSTALLED = 19;
 
@@ -93,7 +93,8 @@ test("a misspelt question is an error, not a refusal", () => {
 describe("without a codec", () => {
   test("a token names its draft", () => {
     const tokens = [undefined, "moq-00", "moqt-19", "moq-lite-03"];
-    expect(tokens.map(draftOfProtocol)).toEqual(["setup", "setup", 19, "foreign"]);
+    expect(tokens.map(draftOfProtocol)).toEqual([undefined, undefined, 19, undefined]);
+    expect(tokens.map(leavesDraftToSetup)).toEqual([true, true, false, false]);
   });
 
   test("an offer names the drafts that frame SETUP as it does, once it is long enough", () => {

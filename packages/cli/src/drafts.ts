@@ -1,4 +1,4 @@
-import { codecFor, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor, type DraftId, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
 import { OptionError } from "@moqtap/proxy/internal";
 import type { Codec } from "@moqtap/wire";
 import { InvalidArgumentError } from "commander";
@@ -13,12 +13,12 @@ export function parseDraft(text: string): number {
   return draft;
 }
 
-export function draftLabel(draft: number): string {
+export function draftLabel(draft: DraftId): string {
   return String(draft).padStart(2, "0");
 }
 
 /** The codec of `draft`, or of the default draft. Throws if it is not installed. */
-export async function requireCodec(draft: number | undefined): Promise<Codec> {
+export async function requireCodec(draft: DraftId | undefined): Promise<Codec> {
   const installed = await loadInstalledDrafts();
   const wanted = draft ?? defaultDraft();
   const codec = codecFor(wanted);

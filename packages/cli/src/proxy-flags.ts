@@ -1,5 +1,6 @@
 // The flags of every command that starts a proxy.
 
+import type { DraftId } from "@moqtap/capability";
 import type { ProxyOptions, TransportName } from "@moqtap/proxy";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDraft } from "./drafts.js";
@@ -16,8 +17,8 @@ export interface ProxyFlags extends ScenarioFlags, WatchFlags {
   readonly ca?: string;
   readonly cert?: string;
   readonly key?: string;
-  readonly assumeDraft?: number;
-  readonly requireDraft?: number;
+  readonly assumeDraft?: DraftId;
+  readonly requireDraft?: DraftId;
   readonly transport?: TransportName;
   readonly upstreamTransport?: TransportName;
   readonly stripProtocol?: boolean;

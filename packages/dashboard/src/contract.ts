@@ -1,6 +1,6 @@
 // The JSON that the page is given, by the control API or inside an exported file.
 
-import type { ActionKind, Site, Support } from "@moqtap/capability";
+import type { ActionKind, DraftId, Site, Support } from "@moqtap/capability";
 import type { LegInfo, ProxyEvent, Side, Track } from "@moqtap/engine";
 import type { Trace } from "./trace/trace.js";
 
@@ -32,7 +32,7 @@ export interface EventsLost {
 export type EventOf<Type extends EventLine["type"]> = Extract<EventLine, { type: Type }>;
 
 export interface DraftInfo {
-  readonly draft: number;
+  readonly draft: DraftId;
   readonly installed: boolean;
   readonly capabilities: readonly { site: Site; action: ActionKind; support: Json<Support> }[];
   /** Names by decimal code. */
@@ -51,7 +51,7 @@ export interface StreamInfo {
 
 export interface SessionInfo {
   readonly id: number;
-  readonly draft?: number;
+  readonly draft?: DraftId;
   readonly client?: LegInfo;
   readonly relay?: LegInfo;
   readonly remoteAddress?: string;

@@ -9,17 +9,18 @@
 //   protocol   which draft a session speaks, and which request and track each unit belongs to
 //   lifetime   the session's stage, its waits and its memory
 //   report     every fact leaves here, once, as an event
+//   contract   what the outside sees: options, events, the clock and the transport
 //
 // Nothing here touches a socket or reads the time for itself.
 
-import type { Clock, Timer } from "./clock.js";
-import type { Counters } from "./counters.js";
-import type { SettingsChange } from "./events.js";
+import type { Clock, Timer } from "./contract/clock.js";
+import type { Counters } from "./contract/counters.js";
+import type { SettingsChange } from "./contract/events.js";
+import { type EngineOptions, type Limits, resolveLimits } from "./contract/options.js";
+import type { Shaping } from "./contract/shaping.js";
 import type { SessionControl } from "./hook/hook.js";
-import { type EngineOptions, type Limits, resolveLimits } from "./options.js";
 import { EventSource } from "./report/event-source.js";
 import { type Session, type SessionOptions, type Shared, startSession } from "./session/session.js";
-import type { Shaping } from "./shaping/profile.js";
 import { Shaper } from "./shaping/shaper.js";
 
 /** The `sessionId` of an event that belongs to no session. */

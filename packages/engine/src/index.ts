@@ -1,6 +1,5 @@
-export type * from "./clock.js";
-export type { Counters, Lateness } from "./counters.js";
-export { Engine, type SessionHandle } from "./engine.js";
+export type * from "./contract/clock.js";
+export type { Counters, Lateness } from "./contract/counters.js";
 export type {
   BypassReason,
   DiscardCause,
@@ -10,15 +9,8 @@ export type {
   LegInfo,
   ProxyEvent,
   ReleaseCause,
-} from "./events.js";
-export { Action } from "./hook/action.js";
-export type { BytesInput, Code } from "./hook/arguments.js";
-export { Gate } from "./hook/gate.js";
-export type * from "./hook/hook.js";
-export { StreamAction, type StreamKey } from "./hook/stream-action.js";
-export { DEFAULT_LIMITS, type EngineOptions, type Limits, type Reveal } from "./options.js";
-export { ReleaseTimer } from "./release-timer.js";
-export type { SessionOptions } from "./session/session.js";
+} from "./contract/events.js";
+export { DEFAULT_LIMITS, type EngineOptions, type Limits, type Reveal } from "./contract/options.js";
 export type {
   BucketConfig,
   ClassConfig,
@@ -28,5 +20,13 @@ export type {
   Range,
   Ranges,
   Shaping,
-} from "./shaping/profile.js";
-export * from "./transport.js";
+} from "./contract/shaping.js";
+export * from "./contract/transport.js";
+export { Engine, type SessionHandle } from "./engine.js";
+export { Action } from "./hook/action.js";
+export type { BytesInput, Code } from "./hook/arguments.js";
+export { Gate } from "./hook/gate.js";
+export type * from "./hook/hook.js";
+export { StreamAction, type StreamKey } from "./hook/stream-action.js";
+export { ReleaseTimer } from "./release-timer.js";
+export type { SessionOptions } from "./session/session.js";

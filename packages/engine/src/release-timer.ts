@@ -2,7 +2,7 @@
 // between turns of the event loop, which keeps I/O running. An alarm can sleep much closer than `setTimeout`.
 
 import TinyQueue from "tinyqueue";
-import type { Alarm, Clock, Timer } from "./clock.js";
+import type { Alarm, Clock, Timer } from "./contract/clock.js";
 
 /** `setTimeout` can fire a millisecond or two either side of its time. */
 const POLL_WINDOW_MS = 1;

@@ -1,4 +1,4 @@
-import { codecFor, defaultDraft, installedDrafts } from "@moqtap/capability";
+import { codecFor, type DraftId, defaultDraft, installedDrafts } from "@moqtap/capability";
 import type { Clock, CloseInfo, Connection, ConnectionKind } from "@moqtap/engine";
 import type { Codec, ControlMessage, GroupOrder, MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
@@ -11,7 +11,7 @@ export interface PeerOptions {
   /** Which end of the connection this is. Either end can publish or subscribe. */
   readonly role: "client" | "server";
   /** Default: the draft that the connection's protocol names, else the default draft. */
-  readonly draft?: number;
+  readonly draft?: DraftId;
   /** Stamps events. Default `performance`. */
   readonly clock?: Pick<Clock, "now">;
   /** For a client's SETUP on raw QUIC. */
@@ -24,19 +24,19 @@ export interface PeerOptions {
 
 type EventOf<Type> = Extract<PeerEvent, { readonly type: Type }>;
 
-function installedCodec(draft: number): Codec {
+function installedCodec(draft: DraftId): Codec {
   const codec = codecFor(draft);
   if (codec !== undefined) return codec;
   throw new Error(`Draft ${draft} is not loaded; import "@moqtap/draft-${String(draft).padStart(2, "0")}" first`);
 }
 
 /** What a client of `draft` offers when it dials. A draft that SETUP settles offers nothing over WebTransport. */
-export function protocolsFor(draft: number, kind: ConnectionKind): string[] {
+export function protocolsFor(draft: DraftId, kind: ConnectionKind): string[] {
   const { protocol, setupVersion } = installedCodec(draft).traits;
   return kind === "webtransport" && setupVersion !== undefined ? [] : [protocol];
 }
 
-function draftNamedBy(protocol: string | undefined): number | undefined {
+function draftNamedBy(protocol: string | undefined): DraftId | undefined {
   return installedDrafts().find((draft) => protocolsFor(draft, "webtransport").some((each) => each === protocol));
 }
 
@@ -49,7 +49,7 @@ function uninterested(codec: Codec, requestId: bigint): ControlMessage {
 
 /** What publishers and subscribers share. */
 export abstract class Peer {
-  readonly draft: number;
+  readonly draft: DraftId;
   /** Resolves when the peer's SETUP has arrived. Requests may be made earlier, and wait for it. */
   readonly ready: Promise<void>;
   readonly closed: Promise<CloseInfo>;

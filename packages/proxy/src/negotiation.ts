@@ -1,7 +1,7 @@
 // What the relay is offered, and what the client is answered. The proxy adds no offer of its own. It only translates
 // "no subprotocol" on WebTransport to and from the ALPN that means the same on raw QUIC.
 
-import { codecFor } from "@moqtap/capability";
+import { codecFor, type DraftId } from "@moqtap/capability";
 import { draftOfProtocol, outlineOf } from "@moqtap/capability/internal";
 import type { SessionRequest } from "@moqtap/engine";
 import { Refusal, STATUS } from "./refusal.js";
@@ -16,7 +16,7 @@ export function listOffer(protocols: readonly string[]): string {
 }
 
 /** The client's offer, cut down to the required draft's token. Throws if that is not in it. */
-export function narrowOffer({ kind, protocols }: Offer, requireDraft: number | undefined): readonly string[] {
+export function narrowOffer({ kind, protocols }: Offer, requireDraft: DraftId | undefined): readonly string[] {
   if (requireDraft === undefined) return protocols;
   const { protocol } = outlineOf(requireDraft);
   if (protocols.includes(protocol)) return [protocol];
@@ -29,7 +29,7 @@ export function narrowOffer({ kind, protocols }: Offer, requireDraft: number | u
 export function bridgeableOffer(offer: readonly string[]): string[] {
   return offer.filter((protocol) => {
     const draft = draftOfProtocol(protocol);
-    return typeof draft === "number" ? codecFor(draft) !== undefined : protocol === SETUP_ALPN;
+    return draft !== undefined ? codecFor(draft) !== undefined : protocol === SETUP_ALPN;
   });
 }
 

@@ -1,6 +1,6 @@
 // Finds the PATH in a raw QUIC client's SETUP, before there is a relay to forward anything to.
 
-import { codecFor } from "@moqtap/capability";
+import { codecFor, type DraftId } from "@moqtap/capability";
 import { draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
 import type { Clock, Connection, Timer } from "@moqtap/engine";
 import { type HeldStream, holdConnection } from "./held-connection.js";
@@ -17,7 +17,7 @@ export class SetupReader {
   readonly path: Promise<string>;
   private readonly giveUp = new AbortController();
   private readonly peeked = new Set<HeldStream>();
-  private readonly draft: number | undefined;
+  private readonly draft: DraftId | undefined;
   private readonly timer: Timer;
   private settle: ((path: string) => void) | undefined;
 
@@ -26,8 +26,7 @@ export class SetupReader {
     private readonly limits: ProxyLimits,
     clock: Clock,
   ) {
-    const named = draftOfProtocol(connection.protocol);
-    this.draft = typeof named === "number" ? named : undefined;
+    this.draft = draftOfProtocol(connection.protocol);
     this.path = new Promise((resolve, reject) => {
       this.settle = resolve;
       this.failed.addEventListener("abort", () => reject(this.failed.reason));

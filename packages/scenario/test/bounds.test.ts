@@ -7,10 +7,10 @@ import { isDeepStrictEqual } from "node:util";
 import { VirtualClock } from "@moqtap/engine/memory";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { HeldBytes } from "../src/held-bytes.js";
+import { shadowsOf } from "../src/checking/shadows.js";
 import { checkScenario, loadScenario } from "../src/index.js";
 import { RuleEditor, ScenarioRun } from "../src/internal.js";
-import { shadowsOf } from "../src/shadows.js";
+import { HeldBytes } from "../src/matching/held-bytes.js";
 import { rig } from "./rig.js";
 
 const TOO_LARGE = /larger than 33554432 bytes.*maxScenarioBytes/;

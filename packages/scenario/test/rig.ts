@@ -52,7 +52,7 @@ export async function rig(scenario, { draft = 16, live = false, ...options } = {
       }
       return { feed, subscription, play, received: () => idsOf(subscription.objects) };
     }
-    return { subscriber, publisher, subscribe };
+    return { subscriber, publisher, subscribe, front, back };
   }
 
   const report = (name) => run.verdict().rules.find((rule) => rule.name === name);

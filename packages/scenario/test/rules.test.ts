@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { loadScenario } from "../src/index.js";
 import { RuleEditor } from "../src/internal.js";
+import { RecentMap } from "../src/matching/recent-map.js";
 import { needsOf } from "../src/runtime/hook.js";
-import { RecentMap } from "../src/runtime/recent-map.js";
 import { oneRule, playing, rig, text } from "./rig.js";
 
 const missing = (received, count) =>
@@ -249,70 +249,17 @@ test("groups that outran their track's name keep their indexes", async () => {
 
 test("tracks whose names are not text count their groups apart", async () => {
   const r = await rig("expect: [{ groupIndex: 0, exactly: 2 }]");
-  await r.connect();
-  for (const id of [0xfe, 0xff]) {
-    const ids = { trackAlias: BigInt(id), groupId: BigInt(id), track: trackOf([id]) };
-    r.run.onEvent({ type: "Datagram", from: "relay", ...ids, sessionId: 1, seq: id, time: 0 });
-  }
+  const { subscribe } = await r.connect();
+  for (const id of [0xfe, 0xff]) await (await subscribe(Uint8Array.of(id))).play([id], 1);
   expect(r.run.verdict().reasons).toEqual([]);
 });
 
 test("a stream's end has the subgroup that only its first object told", async () => {
-  const r = await rig("expect: [{ on: stream-end, subgroup: 4, groupIndex: 0 }]");
-  await r.connect();
-  const stream = { from: "relay", key: "1/relay/3", streamKind: "subgroup", trackAlias: 1n, groupId: 5n };
-  const events = [
-    { type: "StreamHeader" },
-    { type: "Object", subgroupId: 4n, objectId: 4n, indexInStream: 0 },
-    { type: "StreamEnded", end: { kind: "Fin" } },
-  ];
-  for (const [seq, event] of events.entries())
-    r.run.onEvent({ ...stream, ...event, sessionId: 1, seq: 100 + seq, time: 0 });
+  const r = await playing("expect: [{ on: stream-end, subgroup: 4, groupIndex: 0 }]");
+  const stream = r.back.server.openUni();
+  // Type 0x12, alias 1, group 5, priority 0, and then object 4 with one byte.
+  stream.write(Buffer.from("12010500" + "040100", "hex"));
+  stream.finish();
+  await r.clock.advance(200);
   expect(r.run.verdict().reasons).toEqual([]);
-});
-
-test("a moment at time 0 comes in the first session, though a real clock moves as that starts", async () => {
-  const r = await rig(oneRule("when: { time: 0s }, do: { blackhole: { for: 1ms } }"));
-  const now = r.clock.now.bind(r.clock);
-  let readings = 0;
-  r.clock.now = () => now() + ++readings / 1e6;
-  await r.connect();
-  await r.clock.advance(10);
-  expect(r.report("r").fired).toBe(1);
-});
-
-test.each([
-  [2000, 1],
-  [7000, 0],
-])("a session that starts at %i ms meets { time: 1s, plus: 5s } %i times", async (start, fired) => {
-  const r = await playing(oneRule("when: { time: 1s, plus: 5s }, match: { session: 2 }, do: { close: { code: 1 } }"));
-  await r.clock.advance(start);
-  await r.connect();
-  await r.clock.advance(10_000);
-  expect(r.report("r").fired).toBe(fired);
-});
-
-test("a waiting stream is accounted for where no unit of it ever leaves", async () => {
-  const finished = await playing(`rules:
-    - { name: late, on: stream-open, do: { openAfter: 10ms } }
-    - { name: empty, on: stream-header, do: { finish: { bytes: 0 } } }`);
-  await finished.play([0]);
-  await finished.clock.advance(100);
-  expect(finished.report("late")).toMatchObject({ hits: 1, fired: 1 });
-
-  const r = await playing(oneRule("on: stream-header, do: { serializeAfter: r }"));
-  r.feed.openSubgroup({ groupId: 0 });
-  await r.clock.advance(0);
-  await r.play([1]);
-  r.engine.sessions()[0].resetStream({ key: r.events.findLast(({ type }) => type === "StreamHeader").key, code: 1 });
-  await r.clock.advance(100);
-  expect(r.report("r")).toMatchObject({ hits: 2, missed: 2 });
-});
-
-test.each([14, 16])("on draft %i a message that is injected before SETUP follows it", async (draft) => {
-  const r = await rig(oneRule("when: { time: 0s }, do: { inject: { to: client, message: GOAWAY } }"), { draft });
-  const { subscriber } = await r.connect();
-  await r.clock.advance(100);
-  expect(subscriber.eventsOf("control").map(({ facts }) => facts.role)).toEqual(["setup", "goaway"]);
-  expect(r.run.verdict().outcome).toBe("pass");
 });

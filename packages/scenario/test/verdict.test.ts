@@ -216,11 +216,12 @@ test("a draft that is only offered decides nothing, since the relay may choose a
     { type: "SessionStarted" },
     { type: "DraftDetected", draft: 13, source: "client-setup" },
     { type: "DraftDetected", draft: 12, source: "server-setup" },
+    { type: "DraftAgreed", draft: 12 },
   ].map((event) => {
     tell(event);
     return run.verdict().decided;
   });
-  expect([states, run.verdict().outcome]).toEqual([[false, false, true], "inconclusive"]);
+  expect([states, run.verdict().outcome]).toEqual([[false, false, false, true], "inconclusive"]);
 });
 
 test("waitFor refuses what no draft could match, which would hang or meet any never", async () => {
@@ -229,4 +230,19 @@ test("waitFor refuses what no draft could match, which would hang or meet any ne
   const misspelt = { never: { message: "SUBSCRIEB" }, for: "1s" };
   await expect(r.run.waitFor(misspelt)).rejects.toThrow(/could never match.*Did you mean "SUBSCRIBE"/);
   await expect(r.run.waitFor({ never: { message: "ANNOUNCE" }, for: "1s" })).resolves.toBeUndefined();
+});
+
+test("a close inside a window fails it, though the other peer takes long to get what came before", async () => {
+  const r = await playing(`expect:
+  - { never: { event: SessionEnded, by: relay }, for: 1s }
+  - { event: SessionEnded, exactly: 1 }
+  - { order: [{ group: 1, object: 2, to: client }, { event: SessionEnded }] }`);
+  r.front.setRate("server", 1000);
+  await r.play([0, 1], 3, { payload: new Uint8Array(1000) });
+  r.back.server.close(0n, new Uint8Array());
+  await r.clock.advance(2000);
+  expect(r.events.at(-1).type).not.toBe("SessionEnded");
+  expect(r.run.verdict().expectations[0].outcome).toBe("fail");
+  await r.clock.advance(10_000);
+  expect(r.run.verdict().expectations.map(({ outcome }) => outcome)).toEqual(["fail", "pass", "pass"]);
 });

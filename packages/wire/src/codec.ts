@@ -4,6 +4,9 @@
 import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
 import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
 
+/** Names a codec: an IETF draft by its number, and any other protocol by text. Only a codec may read meaning into it. */
+export type DraftId = number | string;
+
 /** Why bytes did not decode. `offset` counts from the first byte of the input or stream. */
 export interface DecodeError {
   /** "incomplete": the input ended early. "limit": a configured size limit was passed. */
@@ -94,6 +97,20 @@ export interface Framer<Frame> {
 
 export type UniStreamKind = "control" | "subgroup" | "fetch" | "padding" | "unknown";
 
+export interface ControlFramerOptions {
+  /** Default 1 MiB. */
+  readonly maxMessageBytes?: number;
+}
+
+/** What a bidirectional stream is for. */
+export type BidiStreamKind<Message = ControlMessage> =
+  | { readonly role: "unknown" }
+  | {
+      readonly role: "control" | "request";
+      /** Frames one direction from its first byte. */
+      createFramer(sender: "opener" | "acceptor", options?: ControlFramerOptions): Framer<ControlFrame<Message>>;
+    };
+
 export interface StreamFramerOptions {
   /** The largest stream or object header, extensions included. Default 64 KiB. */
   readonly maxHeaderBytes?: number;
@@ -118,7 +135,7 @@ export interface SetupLocation {
 }
 
 export interface Codec<Message extends { readonly type: string } = ControlMessage> {
-  readonly draft: number;
+  readonly draft: DraftId;
   readonly traits: Traits;
   readonly codes: Codes;
   /** Each message type with its roles and field names, for checks made before any traffic. */
@@ -133,8 +150,8 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
    * text or `{ hex }` for bytes. A field left out is zero or empty. Throws an error that names a bad field.
    */
   buildMessage(type: string, fields?: Readonly<Record<string, unknown>>): Message;
-  /** Frames a control or request stream from its first byte. `maxMessageBytes` defaults to 1 MiB. */
-  createControlFramer(options?: { readonly maxMessageBytes?: number }): Framer<ControlFrame<Message>>;
+  /** Frames the control stream from its first byte. */
+  createControlFramer(options?: ControlFramerOptions): Framer<ControlFrame<Message>>;
 
   /**
    * What a message means, in terms that hold on every draft. For the first reply on a request's stream, pass the
@@ -152,6 +169,8 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
   /** A copy of a GOAWAY with another URI. */
   withGoawayUri(goaway: Message, uri: Uint8Array): Message;
 
+  /** What a bidirectional stream is for, from the first bytes that its opener sent. Undefined if more are needed. */
+  bidiStreamKind(firstBytes: Uint8Array, isClientsFirst: boolean): BidiStreamKind<Message> | undefined;
   /** What a unidirectional stream is, from its first bytes. Undefined if more are needed. */
   uniStreamKind(firstBytes: Uint8Array): UniStreamKind | undefined;
   /** Frames a subgroup or fetch stream from its first byte. */

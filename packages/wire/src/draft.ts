@@ -1,6 +1,6 @@
 // Turns a draft's tables into its codec.
 
-import type { Codec, Codes, Traits, UniStreamKind } from "./codec.js";
+import type { BidiStreamKind, Codec, Codes, Traits, UniStreamKind } from "./codec.js";
 import type { CodeTable } from "./control/fields.js";
 import {
   ControlFramer,
@@ -16,6 +16,7 @@ import { DataStreamFramer } from "./data/stream-framer.js";
 import { createStreamWriter } from "./data/stream-writer.js";
 import { isSubgroupType } from "./data/subgroup.js";
 import { Reader } from "./reader.js";
+import { bidiRoleByPlace } from "./stream-roles.js";
 
 type StatedTraits = Pick<
   Traits,
@@ -33,6 +34,7 @@ export interface DraftDefinition<Table extends MessageTable = MessageTable> exte
 
 /** A codec with the tables that it was made from, for tools that generate or explain messages. */
 export interface DraftCodec<Message extends { readonly type: string }> extends Codec<Message> {
+  readonly draft: number;
   readonly definition: DraftDefinition;
 }
 
@@ -104,6 +106,12 @@ export function defineDraft<Table extends MessageTable>(
     withSetupLocation: (setup, { path, authority }) => control.replace(setup, "setup", { path, authority }),
     withSetupVersions: (setup, versions) => control.replace(setup, "setup", { versions }),
     withGoawayUri: (goaway, uri) => control.replace(goaway, "goaway", { uri }),
+    bidiStreamKind(_, isClientsFirst): BidiStreamKind {
+      const role = bidiRoleByPlace(definition.traits, isClientsFirst);
+      return role === "unknown"
+        ? { role }
+        : { role, createFramer: (_sender, options) => codec.createControlFramer(options) };
+    },
     uniStreamKind: (firstBytes) => uniStreamKind(definition, firstBytes),
     createStreamFramer: (options) => new DataStreamFramer(definition, options),
     createStreamWriter: (header, options) => createStreamWriter(definition, header, options),

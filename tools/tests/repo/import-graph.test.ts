@@ -69,7 +69,7 @@ it("only Capabilities and the executor use classify", () => {
   const users = published.flatMap(sourcesOf).filter((module) => importsClassify(module) || readsClassify(module));
   expect(users.map(({ path }) => path).sort()).toEqual([
     "packages/capability/src/capabilities.ts",
-    "packages/engine/src/session/executor.ts",
+    "packages/engine/src/decide/executor.ts",
   ]);
 });
 

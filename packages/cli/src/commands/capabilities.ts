@@ -2,6 +2,7 @@ import {
   ACTION_KINDS,
   type ActionKind,
   Capabilities,
+  type DraftId,
   draftIsCompiled,
   loadInstalledDrafts,
   SITES,
@@ -16,7 +17,7 @@ import { parseDraft } from "../drafts.js";
 import { colors, formatTable } from "../output/text.js";
 
 interface Flags {
-  readonly draft?: number;
+  readonly draft?: DraftId;
   readonly stream?: StreamShape;
   readonly json?: boolean;
 }

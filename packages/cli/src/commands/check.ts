@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/capability";
 import { asOptionError, toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
 import { draftLabel, parseDraft, requireCodec } from "../drafts.js";
@@ -6,7 +7,7 @@ import { colors, printable } from "../output/text.js";
 import { type ScenarioFlags, scenarioOptionsOf, setOption } from "../scenario-flags.js";
 
 interface CheckFlags extends Pick<ScenarioFlags, "set"> {
-  readonly draft?: number;
+  readonly draft?: DraftId;
   readonly json?: boolean;
 }
 

@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/capability";
 import { messageOf, toJson } from "@moqtap/proxy/internal";
 import type { Codec, GroupOrder } from "@moqtap/wire";
 import { type Command, Option } from "commander";
@@ -9,7 +10,7 @@ import { type Pasted, parsePasted } from "../pasted/bytes.js";
 import { inputsOf } from "../pasted/inputs.js";
 
 interface Flags {
-  readonly draft?: number;
+  readonly draft?: DraftId;
   readonly as: InputKind;
   readonly groupOrder: GroupOrder;
   readonly markerPayloadLength?: boolean;

@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/capability";
 import type { TransportName } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
@@ -11,7 +12,7 @@ import { transportOption } from "../proxy-flags.js";
 import { addWatchFlags, type WatchFlags, watchOptionsOf } from "../watch-flags.js";
 
 interface Flags extends WatchFlags {
-  readonly draft?: number;
+  readonly draft?: DraftId;
   readonly transport?: TransportName;
   readonly json?: boolean;
 }

@@ -1,6 +1,7 @@
 // The demo that ends by itself: a short track through a hook that drops some objects and delays another.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { DraftId } from "@moqtap/capability";
 import type { Feed, ReceivedObject } from "@moqtap/peers";
 import { Action, type Hook, type ProxyEvent, type ProxyOptions, type TransportName } from "@moqtap/proxy";
 import { NAMESPACE, openStage } from "./stage.js";
@@ -72,7 +73,7 @@ function outcomeOf(sent: Sent, events: readonly ProxyEvent[], received: readonly
 
 /** `onReady` is told how the parties talk, and where the proxy listens, before any traffic. */
 export async function runFaults(
-  draft: number,
+  draft: DraftId,
   transport: TransportName | undefined,
   { record }: Pick<ProxyOptions, "record">,
   onReady: (carrier: string, url: string) => void,

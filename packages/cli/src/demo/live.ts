@@ -1,6 +1,7 @@
 // The demo that keeps running: a steady stream, and rules to try on it from the page.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { DraftId } from "@moqtap/capability";
 import type { Feed, Subscriber } from "@moqtap/peers";
 import type { ProxyOptions, TransportName } from "@moqtap/proxy";
 import { NAMESPACE, openStage, type Stage } from "./stage.js";
@@ -97,7 +98,7 @@ async function watchOnce(stage: Stage): Promise<void> {
 
 /** Starts the demo. Its subscriber comes back after every close, until the stage is closed. */
 export async function startLiveDemo(
-  draft: number,
+  draft: DraftId,
   transport: TransportName | undefined,
   options: Pick<ProxyOptions, "ui" | "record">,
 ): Promise<Stage> {

@@ -1,5 +1,6 @@
 // The demo's three parties on loopback sockets: a publisher that plays the relay, the proxy, and subscribers.
 
+import type { DraftId } from "@moqtap/capability";
 import type { ConnectionKind } from "@moqtap/engine";
 import { type Feed, type PeerEvent, Publisher, protocolsFor, Subscriber } from "@moqtap/peers";
 import {
@@ -15,7 +16,7 @@ const HOST = "127.0.0.1";
 export const NAMESPACE = "demo";
 
 export interface StageOptions {
-  readonly draft: number;
+  readonly draft: DraftId;
   readonly transport: TransportName | undefined;
   /** By track name: what the publisher does for each subscription. */
   readonly tracks: Readonly<Record<string, (feed: Feed) => Promise<void>>>;

@@ -1,6 +1,6 @@
 // Events as lines for a person.
 
-import { codecFor } from "@moqtap/capability";
+import { codecFor, type DraftId } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal";
@@ -43,7 +43,7 @@ function subject({ site, unit, rule }: { site?: string; unit?: number; rule?: st
 
 export class EventFormatter {
   /** Codes are named by each session's draft. */
-  private readonly drafts = new Map<number, number | undefined>();
+  private readonly drafts = new Map<number, DraftId | undefined>();
 
   /** Undefined for an event that would tell a person nothing new. */
   format(event: ProxyEvent): string | undefined {

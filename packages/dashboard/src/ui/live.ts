@@ -1,5 +1,6 @@
 // The page's side of the control API.
 
+import type { DraftId } from "@moqtap/capability";
 import type { DraftInfo, Status } from "../contract.js";
 import { TraceBuilder } from "../trace/builder.js";
 import type { Trace } from "../trace/trace.js";
@@ -52,7 +53,7 @@ export class Live implements Source {
     return (await this.request("GET", path)).json();
   }
 
-  draft(draft: number): Promise<DraftInfo> {
+  draft(draft: DraftId): Promise<DraftInfo> {
     return this.get(`drafts/${draft}`);
   }
 

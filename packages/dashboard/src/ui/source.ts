@@ -1,3 +1,4 @@
+import type { DraftId } from "@moqtap/capability";
 import type { DraftInfo, RecordedRun } from "../contract.js";
 import { unpack } from "../trace/packing.js";
 import type { Trace } from "../trace/trace.js";
@@ -9,7 +10,7 @@ export interface Source {
   readonly title: string;
   readonly warnings: readonly string[];
   readonly live?: Live;
-  draft(draft: number): Promise<DraftInfo | undefined>;
+  draft(draft: DraftId): Promise<DraftInfo | undefined>;
 }
 
 /** `packed` is the JSON of a run, gzipped and in base64. */

@@ -1,7 +1,8 @@
 // One direction's datagrams: the Datagram site. They have no order, so each deferred one has its own wait.
 
+import type { DiscardCause, Effect, ReleaseCause } from "../contract/events.js";
+import type { Connection, DatagramResult } from "../contract/transport.js";
 import { contentVariant, type Decision, VERBATIM } from "../decide/decision.js";
-import type { DiscardCause, Effect, ReleaseCause } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Side } from "../hook/hook.js";
 import { otherSide } from "../hook/sides.js";
@@ -9,7 +10,6 @@ import type { Budget } from "../lifetime/budget.js";
 import { type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { ContextWaits } from "../protocol/context-waits.js";
 import { Fates } from "../report/fates.js";
-import type { Connection, DatagramResult } from "../transport.js";
 import { type Arrival, DatagramReader, type DatagramReaderParts } from "./datagram-reader.js";
 import { DatagramShaper, type DatagramShaperParts } from "./datagram-shaper.js";
 

@@ -1,7 +1,7 @@
 import type { CapCtx } from "@moqtap/capability";
 import type { ObjectDatagram } from "@moqtap/wire";
+import type { ObjectEventFields } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
-import type { ObjectEventFields } from "../events.js";
 import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
@@ -95,7 +95,7 @@ export class DatagramReader {
   }
 
   factsOf({ decoded }: Arrival): CapCtx {
-    const { capabilities, codec } = this.#parts.detector;
+    const { capabilities, codec } = this.#parts.detector.protocol;
     const isStatus = decoded && isStatusObject(decoded.object);
     return {
       draft: capabilities.draft,

@@ -1,7 +1,7 @@
 import Denque from "denque";
+import type { ClassConfig } from "../contract/shaping.js";
 import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
 import type { Reporter } from "../report/reporter.js";
-import type { ClassConfig } from "../shaping/profile.js";
 import { ShapedUnit, type ShapingParts } from "../shaping/shaped-unit.js";
 import type { SessionShaper } from "../shaping/shaper.js";
 

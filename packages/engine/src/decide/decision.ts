@@ -1,10 +1,10 @@
 import type { ActionKind, Refusal } from "@moqtap/capability";
-import type { Effect, ReleaseCause, SessionActionKind, Subject } from "../events.js";
+import type { Effect, ReleaseCause, SessionActionKind, Subject } from "../contract/events.js";
+import type { Limits } from "../contract/options.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Gate } from "../hook/gate.js";
 import type { StreamActionVariant } from "../hook/stream-action.js";
 import type { Wait } from "../lifetime/wait.js";
-import type { Limits } from "../options.js";
 import type { Reporter } from "../report/reporter.js";
 
 export interface Kinded {

@@ -2,8 +2,9 @@
 
 import { inspect } from "node:util";
 import { type ActionKind, type CapCtx, classify, type Refusal, type Site, type StreamRole } from "@moqtap/capability";
-import type { Clock } from "../clock.js";
-import type { Place, Subject } from "../events.js";
+import type { Clock } from "../contract/clock.js";
+import type { Place, Subject } from "../contract/events.js";
+import type { Connection } from "../contract/transport.js";
 import { Action, type ActionVariant } from "../hook/action.js";
 import type { Code } from "../hook/arguments.js";
 import type { Hook, HookContext, HookFactory, SessionControl, Side, Track } from "../hook/hook.js";
@@ -11,7 +12,6 @@ import { otherSide } from "../hook/sides.js";
 import { StreamAction, type StreamActionVariant } from "../hook/stream-action.js";
 import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
-import type { Connection } from "../transport.js";
 import { argumentProblem, compositionRefusal } from "./argument-checks.js";
 import { actionKindOf, Decision, type DecisionParts } from "./decision.js";
 import { nameOfWrongAnswer, requireHook } from "./hook-checks.js";
@@ -66,13 +66,13 @@ export class Executor {
       session: this.#control as SessionControl,
       sessionId: reporter.sessionId,
       from,
-      draft: detector.draft,
+      draft: detector.protocol.draft,
       streamId,
       key,
       streamRole,
       seq,
       arrivedAt: clock.now(),
-      capabilities: detector.capabilities,
+      capabilities: detector.protocol.capabilities,
       raw,
       track,
     };
@@ -97,7 +97,7 @@ export class Executor {
   /** The table's refusal, if any, for something that the engine is about to do. */
   refusalOf(site: Site, kind: ActionKind, facts: CapCtx): Refusal | undefined {
     // The sites that see every object give the draft themselves, which saves this copy.
-    const { draft } = this.#parts.detector.capabilities;
+    const { draft } = this.#parts.detector.protocol.capabilities;
     const support = classify(site, kind, facts.draft === undefined ? { draft, ...facts } : facts);
     return "refusal" in support ? support.refusal : undefined;
   }

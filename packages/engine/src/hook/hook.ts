@@ -1,6 +1,6 @@
 // What a hook is shown. Every byte array here is a view of the traffic itself: read it, and never write to it.
 
-import type { Capabilities, StreamRole } from "@moqtap/capability";
+import type { Capabilities, DraftId, StreamRole } from "@moqtap/capability";
 import type { ControlMessage, Extension, MessageRole, SubgroupIdMode } from "@moqtap/wire";
 import type { Action } from "./action.js";
 import type { BytesInput, Code } from "./arguments.js";
@@ -23,7 +23,7 @@ export interface HookContext {
   readonly sessionId: number;
   readonly from: Side;
   /** Undefined where the session does not speak a known draft. */
-  readonly draft: number | undefined;
+  readonly draft: DraftId | undefined;
   /** The stream's ID on the leg where the unit arrived. Undefined for a datagram, as are `key` and `streamRole`. */
   readonly streamId: bigint | undefined;
   readonly key: StreamKey | undefined;
@@ -151,7 +151,7 @@ export interface OpenStreamOptions extends Named {
 /** Acts on a session with no unit at hand. Each call gives ActionApplied, ActionRefused or ActionFailed. */
 export interface SessionControl {
   readonly id: number;
-  readonly draft: number | undefined;
+  readonly draft: DraftId | undefined;
   /** Writes on the control stream at the next message boundary after SETUP. */
   inject(options: InjectOptions): void;
   /** Opens a stream that the other peer never sent. */

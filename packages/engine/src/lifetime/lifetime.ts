@@ -2,7 +2,7 @@
 //
 //   forwarding -> closing (queues drain) -> stopped (the legs are being closed)
 
-import type { Clock, Timer } from "../clock.js";
+import type { Clock, Timer } from "../contract/clock.js";
 import { Gate } from "../hook/gate.js";
 import type { Side } from "../hook/hook.js";
 import { SIDES } from "../hook/sides.js";

@@ -1,5 +1,5 @@
-import type { Clock, Timer } from "../clock.js";
-import type { ReleaseCause } from "../events.js";
+import type { Clock, Timer } from "../contract/clock.js";
+import type { ReleaseCause } from "../contract/events.js";
 import type { Gate } from "../hook/gate.js";
 import type { Guard, Lifetime } from "./lifetime.js";
 

@@ -1,4 +1,4 @@
-import type { Timer } from "../clock.js";
+import type { Timer } from "../contract/clock.js";
 import type {
   BidiStream,
   CloseInfo,
@@ -10,7 +10,7 @@ import type {
   DrainSignal,
   Liveness,
   SendStream,
-} from "../transport.js";
+} from "../contract/transport.js";
 import type { Endpoint } from "./endpoint.js";
 import type { HalfEvents } from "./receive.js";
 import { MemorySend } from "./send.js";

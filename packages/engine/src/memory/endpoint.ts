@@ -1,5 +1,5 @@
-import type { Clock, Timer } from "../clock.js";
-import type { ConnectionKind } from "../transport.js";
+import type { Clock, Timer } from "../contract/clock.js";
+import type { ConnectionKind } from "../contract/transport.js";
 import { IdleWatch } from "./idle.js";
 import { Lane } from "./lane.js";
 

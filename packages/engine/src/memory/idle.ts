@@ -1,4 +1,4 @@
-import type { Clock, Timer } from "../clock.js";
+import type { Clock, Timer } from "../contract/clock.js";
 
 export interface IdleSettings {
   /** The lower of both ends' timeouts. Infinite if neither has one. */

@@ -1,5 +1,11 @@
-import type { Clock } from "../clock.js";
-import { type CloseInfo, type Connection, type ConnectionKind, type LegOptions, TransportError } from "../transport.js";
+import type { Clock } from "../contract/clock.js";
+import {
+  type CloseInfo,
+  type Connection,
+  type ConnectionKind,
+  type LegOptions,
+  TransportError,
+} from "../contract/transport.js";
 import { MemoryConnection } from "./connection.js";
 import { Endpoint } from "./endpoint.js";
 

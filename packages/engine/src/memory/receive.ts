@@ -1,4 +1,4 @@
-import type { ReceiveListener, ReceiveStream } from "../transport.js";
+import type { ReceiveListener, ReceiveStream } from "../contract/transport.js";
 import type { Endpoint, Receiver } from "./endpoint.js";
 
 /** What one half of a stream tells its connection. */

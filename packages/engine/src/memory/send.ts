@@ -1,4 +1,4 @@
-import type { ResetOptions, SendListener, SendStream } from "../transport.js";
+import type { ResetOptions, SendListener, SendStream } from "../contract/transport.js";
 import type { Endpoint, Sender } from "./endpoint.js";
 import { type HalfEvents, MemoryReceive, type Reset, type Stop, truncate } from "./receive.js";
 

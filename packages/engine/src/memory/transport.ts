@@ -6,7 +6,7 @@ import {
   type SessionRequest,
   type Transport,
   TransportError,
-} from "../transport.js";
+} from "../contract/transport.js";
 import {
   type ConnectedPair,
   checkLeg,

@@ -1,9 +1,9 @@
 // Data can outrun the control message that it needs. Where something depends on that message, the data waits briefly.
 
+import type { Limits } from "../contract/options.js";
 import type { Side } from "../hook/hook.js";
 import { perSide } from "../hook/sides.js";
 import type { WaitParts } from "../lifetime/wait.js";
-import type { Limits } from "../options.js";
 import type { Reporter } from "../report/reporter.js";
 import { recentMap } from "./recent.js";
 import type { Request } from "./request.js";

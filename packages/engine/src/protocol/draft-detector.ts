@@ -1,20 +1,17 @@
-import { Capabilities, codecFor, defaultDraft } from "@moqtap/capability";
+import { codecFor, defaultDraft } from "@moqtap/capability";
 import {
-  type DraftOutline,
-  definesResetCodes,
   draftOfProtocol,
-  outlineOf,
+  leavesDraftToSetup,
+  type Protocol,
+  protocolOf,
   readSetupVersions,
 } from "@moqtap/capability/internal";
-import type { Codec } from "@moqtap/wire";
-import type { DraftSource } from "../events.js";
+import type { Codec, DraftId } from "@moqtap/wire";
+import type { DraftSource } from "../contract/events.js";
+import type { EngineOptions, Limits } from "../contract/options.js";
 import type { Side } from "../hook/hook.js";
 import type { WaitParts } from "../lifetime/wait.js";
-import type { EngineOptions, Limits } from "../options.js";
 import type { Reporter } from "../report/reporter.js";
-
-/** No codec has this number, so the capability table answers for it as for any draft that is not installed. */
-const NO_DRAFT = 0;
 
 const STRENGTH: Readonly<Record<DraftSource, number>> = {
   configured: 1,
@@ -32,14 +29,11 @@ type Settings = Pick<EngineOptions, "assumeDraft" | "requireDraft">;
 
 /** Finds a session's draft. Until `settled`, it holds the best guess so far. */
 export class DraftDetector {
-  readonly required: number | undefined;
+  readonly required: DraftId | undefined;
   readonly #parts: Parts;
-  readonly #configured: number;
+  readonly #configured: DraftId;
   readonly #waiting: (() => void)[] = [];
-  #draft: number | undefined;
-  #codec: Codec | undefined;
-  #outline: DraftOutline | undefined;
-  #capabilities: Capabilities = Capabilities.forDraft(NO_DRAFT);
+  #protocol: Protocol;
   #source: DraftSource | undefined;
   #settled = false;
   #agreed = false;
@@ -49,35 +43,21 @@ export class DraftDetector {
     this.#parts = parts;
     this.required = requireDraft;
     this.#configured = assumeDraft ?? requireDraft ?? defaultDraft();
-    this.#adopt(this.#configured);
-    const named = draftOfProtocol(token);
-    if (named !== "setup") this.#learn(named === "foreign" ? undefined : named, "protocol", true);
+    this.#protocol = protocolOf(this.#configured);
+    if (!leavesDraftToSetup(token)) this.#learn(draftOfProtocol(token), "protocol", true);
   }
 
-  /** Undefined for another protocol. */
-  get draft(): number | undefined {
-    return this.#draft;
+  get protocol(): Protocol {
+    return this.#protocol;
   }
 
   get codec(): Codec | undefined {
-    return this.#codec;
-  }
-
-  get outline(): DraftOutline | undefined {
-    return this.#outline;
-  }
-
-  get capabilities(): Capabilities {
-    return this.#capabilities;
+    return this.#protocol.codec;
   }
 
   /** Whether traffic may stop waiting for a better answer. */
   get settled(): boolean {
     return this.#settled;
-  }
-
-  get definesResetCodes(): boolean {
-    return this.#draft !== undefined && definesResetCodes(this.#draft);
   }
 
   /** Whether SETUP can still say anything. */
@@ -107,7 +87,7 @@ export class DraftDetector {
   /** A unidirectional stream began with SETUP. That rules out a draft with bidirectional control, and no more. */
   sawUnidirectionalSetup(): void {
     if (this.#source !== undefined) return;
-    if (this.#outline?.controlStreams === "unidirectional") this.#settle();
+    if (this.#protocol.hasUniControlStreams) this.#settle();
     else this.#learn(undefined, "client-setup", true);
   }
 
@@ -115,7 +95,7 @@ export class DraftDetector {
   relayAnswered(): void {
     if (this.#agreed) return;
     this.#agreed = true;
-    this.#parts.reporter.emit({ type: "DraftAgreed", draft: this.#draft });
+    this.#parts.reporter.emit({ type: "DraftAgreed", draft: this.#protocol.draft });
   }
 
   /** Calls back when the draft is settled, which is soon at the latest. */
@@ -130,22 +110,15 @@ export class DraftDetector {
   }
 
   #settle(): void {
-    this.#learn(this.#draft, this.#source ?? "configured", true);
+    this.#learn(this.#protocol.draft, this.#source ?? "configured", true);
   }
 
-  #adopt(draft: number | undefined): void {
-    this.#draft = draft;
-    this.#codec = draft === undefined ? undefined : codecFor(draft);
-    this.#outline = draft === undefined ? undefined : outlineOf(draft);
-    this.#capabilities = Capabilities.forDraft(draft ?? NO_DRAFT);
-  }
-
-  #learn(draft: number | undefined, source: DraftSource, settles: boolean): void {
+  #learn(draft: DraftId | undefined, source: DraftSource, settles: boolean): void {
     if (this.#source === undefined || STRENGTH[source] > STRENGTH[this.#source]) {
-      const news = !this.#settled || draft !== this.#draft;
+      const news = !this.#settled || draft !== this.#protocol.draft;
       this.#source = source;
-      this.#adopt(draft);
-      if (news) this.#parts.reporter.emit({ type: "DraftDetected", draft, source, installed: Boolean(this.#codec) });
+      this.#protocol = protocolOf(draft);
+      if (news) this.#parts.reporter.emit({ type: "DraftDetected", draft, source, installed: Boolean(this.codec) });
     }
     if (source === "protocol" || source === "server-setup") this.relayAnswered();
     if (!settles) return;
@@ -156,8 +129,8 @@ export class DraftDetector {
 
   #enforceRequirement(): void {
     const { required } = this;
-    if (required === undefined || required === this.#draft) return;
-    const spoken = this.#draft === undefined ? "another protocol" : `draft ${this.#draft}`;
+    if (required === undefined || required === this.#protocol.draft) return;
+    const spoken = this.#protocol.draft === undefined ? "another protocol" : `draft ${this.#protocol.draft}`;
     this.#parts.lifetime.fail(`draft ${required} is required, and the session speaks ${spoken}`);
   }
 }

@@ -1,7 +1,7 @@
 import type { Extension, ObjectHeader } from "@moqtap/wire";
-import type { ObjectEventFields } from "../events.js";
+import type { ObjectEventFields } from "../contract/events.js";
+import type { Reveal } from "../contract/options.js";
 import type { ObjectInfo } from "../hook/hook.js";
-import type { Reveal } from "../options.js";
 import type { Request } from "./request.js";
 
 /** An object as a hook sees it. */

@@ -1,6 +1,6 @@
-import { LatenessRecorder, Totals } from "../counters.js";
-import type { EventBody, ProxyEvent } from "../events.js";
-import type { EngineOptions, Reveal } from "../options.js";
+import { LatenessRecorder, Totals } from "../contract/counters.js";
+import type { EventBody, ProxyEvent } from "../contract/events.js";
+import type { EngineOptions, Reveal } from "../contract/options.js";
 import { Redactor } from "../secrets/redactor.js";
 
 type Settings = Pick<EngineOptions, "clock" | "onEvent" | "departures" | "reveal">;

@@ -1,6 +1,6 @@
 // Under `departures`, each unit that was announced gets exactly one of two events: Forwarded or Discarded.
 
-import type { DiscardCause, Place } from "../events.js";
+import type { DiscardCause, Place } from "../contract/events.js";
 import type { Gate } from "../hook/gate.js";
 import type { Reporter } from "./reporter.js";
 

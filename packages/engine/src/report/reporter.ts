@@ -1,7 +1,7 @@
 import type { DecodeError } from "@moqtap/wire";
-import type { Totals } from "../counters.js";
-import type { EventBody, Impairment, Place, Subject } from "../events.js";
-import type { Reveal } from "../options.js";
+import type { Totals } from "../contract/counters.js";
+import type { EventBody, Impairment, Place, Subject } from "../contract/events.js";
+import type { Reveal } from "../contract/options.js";
 import type { Redactor } from "../secrets/redactor.js";
 import type { EventSource } from "./event-source.js";
 

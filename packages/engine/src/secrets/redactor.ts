@@ -4,9 +4,9 @@ import { unescape as percentDecode } from "node:querystring";
 import { isDeepStrictEqual } from "node:util";
 import type { Codec, ControlMessage, Extension, MessageFacts } from "@moqtap/wire";
 import { findJwts, hideInUri, hideJwts, splitAuthority, splitUri, type UriParts } from "@moqtap/wire/internal";
+import type { Reveal } from "../contract/options.js";
 import type { Track } from "../hook/hook.js";
 import { NamedTrack } from "../hook/track.js";
-import type { Reveal } from "../options.js";
 import { KnownSecrets } from "./known-secrets.js";
 
 const IN_TEXT = "[redacted]";

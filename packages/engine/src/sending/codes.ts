@@ -1,6 +1,6 @@
-import type { Place } from "../events.js";
+import type { Place } from "../contract/events.js";
+import type { Connection } from "../contract/transport.js";
 import type { Reporter } from "../report/reporter.js";
-import type { Connection } from "../transport.js";
 
 /** A reset, stop or close code, in the form in which it came. */
 export interface EndCode {

@@ -2,12 +2,12 @@
 // Its end goes through three stages: sealed (queued), ended (handed to the transport) and done (the peer has it).
 
 import Denque from "denque";
-import type { Timer } from "../clock.js";
+import type { Timer } from "../contract/clock.js";
+import type { Connection, SendStream } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import type { Budget } from "../lifetime/budget.js";
 import { releaseCause, type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
-import type { Connection, SendStream } from "../transport.js";
 import type { EndCode } from "./codes.js";
 import { type OnLeft, Outlet } from "./outlet.js";
 import {

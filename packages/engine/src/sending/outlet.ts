@@ -1,6 +1,6 @@
-import type { Totals } from "../counters.js";
+import type { Totals } from "../contract/counters.js";
+import type { ResetOptions, SendStream } from "../contract/transport.js";
 import type { Guard } from "../lifetime/lifetime.js";
-import type { ResetOptions, SendStream } from "../transport.js";
 
 /** Is told that something has left the socket, and on which stream. */
 export type OnLeft = (toStreamId: bigint | undefined) => void;

@@ -1,6 +1,6 @@
 // What a stream's queue is made of.
 
-import type { ReleaseCause } from "../events.js";
+import type { ReleaseCause } from "../contract/events.js";
 import type { Wait } from "../lifetime/wait.js";
 import type { EndCode } from "./codes.js";
 import type { OnLeft } from "./outlet.js";

@@ -1,16 +1,16 @@
 // Ends a session. The proxy has acknowledged what a peer sent before its close, so it owes that to the other peer:
 // the close is passed on after it, for as long as that peer keeps taking it. The proxy's own close waits only briefly.
 
-import type { Clock, Timer } from "../clock.js";
-import type { DiscardCause } from "../events.js";
+import type { Clock, Timer } from "../contract/clock.js";
+import type { DiscardCause } from "../contract/events.js";
+import type { Limits } from "../contract/options.js";
+import type { CloseInfo, Connection } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import { SIDES } from "../hook/sides.js";
 import type { Budget } from "../lifetime/budget.js";
 import { type Ending, INTERNAL_ERROR, type Lifetime } from "../lifetime/lifetime.js";
-import type { Limits } from "../options.js";
 import type { Reporter } from "../report/reporter.js";
 import { carriableCode } from "../sending/codes.js";
-import type { CloseInfo, Connection } from "../transport.js";
 
 /** What is left to a peer's close when the whole proxy shuts down. */
 const SHUTDOWN_GRACE_MS = 2000;

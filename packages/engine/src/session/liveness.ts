@@ -4,10 +4,10 @@
 //
 // It never pings unprompted. Most stacks put off their own keep-alive whenever a packet comes, and would look idle.
 
+import type { Connection } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import { otherSide, perSide, SIDES } from "../hook/sides.js";
 import type { Lifetime } from "../lifetime/lifetime.js";
-import type { Connection } from "../transport.js";
 
 const CHECKS_PER_TIMEOUT = 20;
 const MAX_ACK_DELAY_MS = 25;

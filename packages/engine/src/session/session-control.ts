@@ -1,5 +1,7 @@
 // What a hook, a scenario or the control API can do to a session with no unit at hand.
 
+import type { DraftId } from "@moqtap/wire";
+import type { Connection } from "../contract/transport.js";
 import { durationProblem } from "../decide/argument-checks.js";
 import { Decision, type DecisionParts, type Kinded } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
@@ -11,7 +13,6 @@ import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { headerInfo } from "../protocol/header-info.js";
 import type { ControlStreams } from "../stream/control-streams.js";
-import type { Connection } from "../transport.js";
 import type { StreamTable } from "./stream-table.js";
 
 interface Parts extends DecisionParts {
@@ -45,8 +46,8 @@ export class SessionActions implements SessionControl {
     return this.#parts.reporter.sessionId;
   }
 
-  get draft(): number | undefined {
-    return this.#parts.detector.draft;
+  get draft(): DraftId | undefined {
+    return this.#parts.detector.protocol.draft;
   }
 
   inject({ to, message, rule }: InjectOptions): void {
@@ -127,7 +128,7 @@ export class SessionActions implements SessionControl {
       executor.refusalOf("StreamEnd", "ResetStream", { streamRole: record.role }) ??
       executor.codeRefusal(code, record.to);
     if (refusal ? !decision.refused(refusal) : !this.#admit(decision)) return;
-    decision.applied({ kind: "StreamReset", code: BigInt(code), codeDefined: detector.definesResetCodes });
+    decision.applied({ kind: "StreamReset", code: BigInt(code), codeDefined: detector.protocol.definesResetCodes });
     pipe.resetNow({ code: BigInt(code) }, "action");
     pipe.stopSource({ code: BigInt(code) });
   }

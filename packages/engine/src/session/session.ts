@@ -1,15 +1,16 @@
 // Joins a client's connection to a relay's. It makes the session's parts, gives each the others that it uses, and
 // routes what the connections say. No part knows this class.
 
-import type { Clock, Timer } from "../clock.js";
+import type { Clock, Timer } from "../contract/clock.js";
+import type { LegInfo } from "../contract/events.js";
+import type { EngineOptions, Limits } from "../contract/options.js";
+import type { Connection, DrainSignal } from "../contract/transport.js";
 import { DatagramPath } from "../datagram/datagram-path.js";
 import { Executor } from "../decide/executor.js";
-import type { LegInfo } from "../events.js";
 import type { SessionControl, Side } from "../hook/hook.js";
 import { otherSide, perSide, SIDES } from "../hook/sides.js";
 import { Budget } from "../lifetime/budget.js";
 import { type Guard, Lifetime } from "../lifetime/lifetime.js";
-import type { EngineOptions, Limits } from "../options.js";
 import { ContextWaits } from "../protocol/context-waits.js";
 import { DraftDetector } from "../protocol/draft-detector.js";
 import { Requests } from "../protocol/requests.js";
@@ -20,7 +21,6 @@ import { Priorities } from "../sending/priorities.js";
 import { SessionShaper, type Shaper } from "../shaping/shaper.js";
 import type { ControlEdits } from "../stream/control-edits.js";
 import { ControlStreams } from "../stream/control-streams.js";
-import type { Connection, DrainSignal } from "../transport.js";
 import { Closing } from "./closing.js";
 import { watchLiveness } from "./liveness.js";
 import { SessionActions } from "./session-control.js";

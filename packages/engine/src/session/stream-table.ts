@@ -1,5 +1,6 @@
 import type { StreamRole } from "@moqtap/capability";
-import type { DiscardCause } from "../events.js";
+import type { DiscardCause } from "../contract/events.js";
+import type { BidiStream, ReceiveStream, SendStream } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import { otherSide, perSide } from "../hook/sides.js";
 import type { StreamKey } from "../hook/stream-action.js";
@@ -8,9 +9,8 @@ import type { EndCode } from "../sending/codes.js";
 import { Egress } from "../sending/egress.js";
 import { PRIORITY } from "../sending/priorities.js";
 import { editsControl } from "../stream/control-edits.js";
-import { BidiIdentifier, type ReaderParts, UniIdentifier } from "../stream/identify.js";
+import { BidiIdentifier, BidiPair, type ReaderParts, UniIdentifier } from "../stream/identify.js";
 import { Stream, type StreamParts } from "../stream/stream.js";
-import type { BidiStream, ReceiveStream, SendStream } from "../transport.js";
 
 export type StreamTableParts = Omit<StreamParts, "pipeOf" | "retire"> & ReaderParts;
 
@@ -67,10 +67,12 @@ export class StreamTable {
     const { lifetime, detector, legs, reporter } = parts;
     const isFirst = from === "client" && !this.#sawClientBidi;
     this.#sawClientBidi ||= isFirst;
-    const role = isFirst && detector.outline?.controlStreams !== "unidirectional" ? "control" : "request";
+    const likely = detector.protocol.bidiStreamKind(new Uint8Array(), isFirst)?.role;
+    const role = likely === "control" ? likely : "request";
     const exchange = new Exchange();
+    const pair = new BidiPair(from, isFirst);
     const start = (stream: Stream): void =>
-      stream.pipe.start(new BidiIdentifier(parts, stream, isFirst), this.#interceptsControl);
+      stream.pipe.start(new BidiIdentifier(parts, stream, pair), this.#interceptsControl);
 
     const outward = this.#add(from, source.receive, role, exchange);
     reporter.totals.streams++;

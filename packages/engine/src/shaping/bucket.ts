@@ -1,6 +1,6 @@
 import TinyQueue from "tinyqueue";
-import type { Clock, Timer } from "../clock.js";
-import type { BucketConfig, ClassConfig, Shaping } from "./profile.js";
+import type { Clock, Timer } from "../contract/clock.js";
+import type { BucketConfig, ClassConfig, Shaping } from "../contract/shaping.js";
 
 const DEFAULT_BURST_MS = 20;
 const LEAST_DEFAULT_BURST = 1500;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { MatcherKey } from "@moqtap/capability";
+import type { Matcher, Range, Ranges } from "../contract/shaping.js";
 import type { ObjectInfo, Track } from "../hook/hook.js";
-import type { Matcher, Range, Ranges } from "./profile.js";
 
 const KEY_OF_FIELD = {
   trackAlias: "TrackAlias",

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from "../clock.js";
+import type { Clock, Timer } from "../contract/clock.js";
 import type { Guard } from "../lifetime/lifetime.js";
 import type { Pacer } from "../sending/steps.js";
 import type { Claim } from "./bucket.js";

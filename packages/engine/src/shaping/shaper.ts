@@ -1,11 +1,6 @@
 // The shaping in force, and each session's view of it: which class an object is in, and which bucket that draws on.
 
-import type { Clock } from "../clock.js";
-import type { ObjectInfo, Side, Track } from "../hook/hook.js";
-import type { DraftDetector } from "../protocol/draft-detector.js";
-import type { Reporter } from "../report/reporter.js";
-import { Bucket } from "./bucket.js";
-import { keysOf, matches } from "./matcher.js";
+import type { Clock } from "../contract/clock.js";
 import {
   type ClassConfig,
   type ClassCounters,
@@ -13,7 +8,12 @@ import {
   resolveQueue,
   type Shaping,
   validateShaping,
-} from "./profile.js";
+} from "../contract/shaping.js";
+import type { ObjectInfo, Side, Track } from "../hook/hook.js";
+import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { Reporter } from "../report/reporter.js";
+import { Bucket } from "./bucket.js";
+import { keysOf, matches } from "./matcher.js";
 
 /** An object's class in one direction of one session. */
 export interface Assignment {
@@ -142,7 +142,7 @@ export class SessionShaper {
   #reportUnmatchable(regime: Regime): void {
     this.#checked = regime;
     for (const { name, match = {} } of regime.shaping.classes) {
-      const unsupported = this.#detector.capabilities.unsupportedMatcherKey(match.kind, keysOf(match));
+      const unsupported = this.#detector.protocol.capabilities.unsupportedMatcherKey(match.kind, keysOf(match));
       if (unsupported) this.#reporter.impair({ kind: "ShapeRuleUnmatchable", class: name, key: unsupported.key });
     }
   }

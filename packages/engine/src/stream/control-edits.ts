@@ -2,7 +2,7 @@
 
 import { codecFor } from "@moqtap/capability";
 import type { Codec, ControlMessage, MessageFacts, SetupLocation } from "@moqtap/wire";
-import type { EventBody } from "../events.js";
+import type { EventBody } from "../contract/events.js";
 import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import type { Reporter } from "../report/reporter.js";

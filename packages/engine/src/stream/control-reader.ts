@@ -1,4 +1,4 @@
-import type { Codec, ControlFrame, Framer, MessageFacts } from "@moqtap/wire";
+import type { Codec, ControlFrame, ControlFramerOptions, Framer, MessageFacts } from "@moqtap/wire";
 import { contentVariant, VERBATIM } from "../decide/decision.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Request } from "../protocol/request.js";
@@ -19,6 +19,13 @@ export interface ControlReaderParts extends UnitWriterParts, EditParts {
   isWatched(): boolean;
 }
 
+export interface ControlFraming {
+  readonly codec: Codec;
+  createFramer(options: ControlFramerOptions): Framer<ControlFrame>;
+  /** Makes the reader that takes over when the draft is in doubt after SETUP. */
+  identifyAgain(): Reader;
+}
+
 /** Reads a control or request stream: the Control site. */
 export class ControlReader implements Reader {
   readonly #parts: ControlReaderParts;
@@ -28,13 +35,12 @@ export class ControlReader implements Reader {
   readonly #framer: Framer<ControlFrame>;
   #readAny = false;
 
-  /** `identifyAgain` makes the reader that takes over when the draft is in doubt after SETUP. */
-  constructor(parts: ControlReaderParts, stream: Stream, codec: Codec, identifyAgain: () => Reader) {
+  constructor(parts: ControlReaderParts, stream: Stream, { codec, createFramer, identifyAgain }: ControlFraming) {
     this.#parts = parts;
     this.#stream = stream;
     this.#codec = codec;
     this.#identifyAgain = identifyAgain;
-    this.#framer = codec.createControlFramer({ maxMessageBytes: parts.limits.maxControlMessageBytes });
+    this.#framer = createFramer({ maxMessageBytes: parts.limits.maxControlMessageBytes });
     if (parts.isWatched()) parts.reporter.totals.framersCreated++;
   }
 

@@ -46,7 +46,7 @@ export class ControlStreams {
 
   /** Whether a unidirectional stream from this side may yet turn out to be its control stream. */
   awaitsUniStream(from: Side): boolean {
-    return this.#parts.detector.outline?.controlStreams === "unidirectional" && !this.#directions[from].stream;
+    return this.#parts.detector.protocol.hasUniControlStreams && !this.#directions[from].stream;
   }
 
   adopt(stream: Stream): void {

@@ -2,10 +2,10 @@
 // If nobody watches, it reads only as far as the stream's priority.
 
 import type { Codec, DecodeError, ObjectFrame, StreamFrame, StreamFramer, StreamHeader } from "@moqtap/wire";
-import { joinBytes } from "../bytes.js";
 import type { ContextWaits } from "../protocol/context-waits.js";
 import { headerInfo } from "../protocol/header-info.js";
 import type { Requests } from "../protocol/requests.js";
+import { joinBytes } from "./bytes.js";
 import { ObjectSite, type ObjectSiteParts } from "./object-site.js";
 import { type PayloadReport, type PayloadReportParts, startPayloadReport } from "./payload-report.js";
 import type { Reader } from "./reader.js";

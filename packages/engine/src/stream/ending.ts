@@ -1,5 +1,6 @@
 // The StreamEnd site: mirrors a FIN, a reset or a stop to the other leg, unless the hook says otherwise.
 
+import type { Connection } from "../contract/transport.js";
 import { type Decision, VERBATIM } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
 import type { ActionVariant } from "../hook/action.js";
@@ -7,7 +8,6 @@ import type { Side, StreamEnd } from "../hook/hook.js";
 import { type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import type { OnLeft } from "../sending/outlet.js";
-import type { Connection } from "../transport.js";
 import type { Pipe } from "./pipe.js";
 import type { StreamRecord } from "./stream-record.js";
 import { deferUnit, reportingEnd } from "./unit-reports.js";
@@ -104,7 +104,7 @@ function resetInstead(crossing: Crossing, decision: Decision<ActionVariant>, cod
     mirror(crossing);
     return;
   }
-  const effect = { kind: "StreamReset", code, codeDefined: parts.detector.definesResetCodes } as const;
+  const effect = { kind: "StreamReset", code, codeDefined: parts.detector.protocol.definesResetCodes } as const;
   if (end.kind === "Reset") {
     decision.applied(effect);
     pipe.resetNow({ code, reliableBytes }, "reset", left);

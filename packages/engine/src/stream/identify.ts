@@ -1,14 +1,17 @@
 // The first reader of every stream. It finds out what the stream is, and hands over to the reader for that.
 
 import { startsWithSetup } from "@moqtap/capability/internal";
-import { joinBytes } from "../bytes.js";
+import type { Side } from "../hook/hook.js";
 import { PRIORITY } from "../sending/priorities.js";
-import { ControlReader, type ControlReaderParts } from "./control-reader.js";
+import { joinBytes } from "./bytes.js";
+import { type ControlFraming, ControlReader, type ControlReaderParts } from "./control-reader.js";
 import { DataReader, type DataReaderParts } from "./data-reader.js";
 import type { Reader } from "./reader.js";
 import type { Stream } from "./stream.js";
 
 const NO_BYTES = new Uint8Array();
+/** A varint of any format. */
+const LONGEST_STREAM_TYPE = 9;
 
 export type ReaderParts = ControlReaderParts & DataReaderParts;
 
@@ -59,11 +62,11 @@ abstract class Identifier implements Reader {
     return false;
   }
 
-  protected readAsControl(again: () => Reader): void {
+  protected readAsControl(createFramer: ControlFraming["createFramer"] | undefined, identifyAgain: () => Reader): void {
     const { parts, stream, head } = this;
-    const { codec, draft } = parts.detector;
-    if (codec) {
-      stream.pipe.switchTo(new ControlReader(parts, stream, codec, again), head);
+    const { codec, draft } = parts.detector.protocol;
+    if (codec && createFramer) {
+      stream.pipe.switchTo(new ControlReader(parts, stream, { codec, createFramer, identifyAgain }), head);
       return;
     }
     const detail = draft === undefined ? "the protocol is not a known draft" : `draft ${draft} is not installed`;
@@ -83,14 +86,13 @@ export class UniIdentifier extends Identifier {
 
     const { codec } = detector;
     const mayBeControl = controls.awaitsUniStream(stream.record.from);
-    const byPrefix = !mayBeControl || isSetup === false ? "unknown" : isSetup && "control";
-    const kind = codec ? codec.uniStreamKind(head) : byPrefix;
+    const kind = detector.protocol.uniStreamKind(head);
     if (!kind && this.mayWaitForBytes) return false;
 
     if (kind === "control" && mayBeControl) {
       stream.opening?.identified("control");
       controls.adopt(stream);
-      this.readAsControl(() => new UniIdentifier(parts, stream));
+      this.readAsControl(codec?.createControlFramer.bind(codec), () => new UniIdentifier(parts, stream));
       return true;
     }
     const readable = codec && (kind === "subgroup" || kind === "fetch" || !kind);
@@ -127,44 +129,67 @@ class UnparsedReader extends Identifier {
       const { header, seq } = record.reportHeader({ streamKind: "unknown" });
       opening?.headerRead(header, seq, undefined);
     }
-    pipe.stopParsing(head, detector.draft === undefined ? "UnknownProtocol" : "DraftNotInstalled");
+    pipe.stopParsing(head, detector.protocol.draft === undefined ? "UnknownProtocol" : "DraftNotInstalled");
     return true;
   }
 }
 
-export class BidiIdentifier extends Identifier {
-  readonly #isFirst: boolean;
-  readonly #carriesSetup: boolean;
+/** What the two directions of a bidirectional stream have in common. */
+export class BidiPair {
+  #firstBytes: Uint8Array = NO_BYTES;
 
-  /** `carriesSetup`: this is the client's first bidirectional stream, and its first message has not been read. */
-  constructor(parts: ReaderParts, stream: Stream, isFirst: boolean, carriesSetup: boolean = isFirst) {
+  constructor(
+    readonly opener: Side,
+    readonly isClientsFirst: boolean,
+  ) {}
+
+  /** The start of what the opener sent. It says what the stream is for in both directions. */
+  get firstBytes(): Uint8Array {
+    return this.#firstBytes;
+  }
+
+  saw(from: Side, head: Uint8Array): void {
+    if (from === this.opener) this.#firstBytes = new Uint8Array(head.subarray(0, LONGEST_STREAM_TYPE));
+  }
+}
+
+export class BidiIdentifier extends Identifier {
+  readonly #pair: BidiPair;
+  /** False when it takes over after SETUP, in the middle of the stream. */
+  readonly #atStart: boolean;
+
+  constructor(parts: ReaderParts, stream: Stream, pair: BidiPair, atStart = true) {
     super(parts, stream);
-    this.#isFirst = isFirst;
-    this.#carriesSetup = carriesSetup;
+    this.#pair = pair;
+    this.#atStart = atStart;
   }
 
   protected identify(): boolean {
     const { parts, stream, head } = this;
     const { detector, controls } = parts;
-    if (this.#carriesSetup && detector.listensToSetup && this.mayWaitForBytes) {
-      if (!detector.readSetup(stream.record.from, head)) return false;
+    const { record, pipe } = stream;
+    const pair = this.#pair;
+    if (this.#atStart) pair.saw(record.from, head);
+    if (this.#atStart && pair.isClientsFirst && detector.listensToSetup && this.mayWaitForBytes) {
+      if (!detector.readSetup(record.from, head)) return false;
     } else if (this.waitsForDraft()) {
       return false;
     }
 
-    const again = (): Reader => new BidiIdentifier(parts, stream, this.#isFirst, false);
-    const { outline } = detector;
-    if (this.#isFirst && outline?.controlStreams !== "unidirectional") {
-      stream.record.identify("control");
-      controls.adopt(stream);
-      this.readAsControl(again);
-    } else if (outline && outline.requestStreams !== "none") {
-      stream.record.identify("request");
-      this.readAsControl(again);
-    } else {
-      stream.record.identify("data");
-      stream.pipe.stopParsing(head, outline ? "UnknownStreamType" : "UnknownProtocol");
+    const sender = record.from === pair.opener ? "opener" : "acceptor";
+    const kind = detector.protocol.bidiStreamKind(pair.firstBytes, pair.isClientsFirst);
+    if (!kind && sender === "opener" && this.mayWaitForBytes) return false;
+    if (!kind || kind.role === "unknown") {
+      record.identify("data");
+      pipe.stopParsing(head, detector.protocol.draft === undefined ? "UnknownProtocol" : "UnknownStreamType");
+      return true;
     }
+    record.identify(kind.role);
+    if (kind.role === "control") controls.adopt(stream);
+    this.readAsControl(
+      "createFramer" in kind ? kind.createFramer.bind(kind, sender) : undefined,
+      () => new BidiIdentifier(parts, stream, pair, false),
+    );
     return true;
   }
 }

@@ -2,10 +2,10 @@
 // connection ended, and the reliable part of a reset stream. The inlet keeps those in line until there is room.
 
 import Denque from "denque";
+import type { ReceiveStream } from "../contract/transport.js";
 import type { Guard } from "../lifetime/lifetime.js";
 import type { EndCode } from "../sending/codes.js";
 import type { Reset } from "../sending/steps.js";
-import type { ReceiveStream } from "../transport.js";
 
 /** "gone": the connection has ended, and the stream had not. */
 export type SourceEnd = { readonly kind: "fin" | "gone" } | { readonly kind: "reset"; readonly reset: Reset };

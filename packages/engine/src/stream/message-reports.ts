@@ -1,7 +1,7 @@
 // Control messages in events: those that arrive, and those that the proxy writes itself.
 
 import type { Codec, ControlMessage, MessageFacts, MessageRole } from "@moqtap/wire";
-import type { MessageFields } from "../events.js";
+import type { MessageFields } from "../contract/events.js";
 import type { Track } from "../hook/hook.js";
 import { NamedTrack } from "../hook/track.js";
 import type { Request } from "../protocol/request.js";

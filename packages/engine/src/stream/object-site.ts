@@ -98,7 +98,7 @@ export class ObjectSite {
   #factsOf({ object }: ObjectFrame): CapCtx {
     const header = this.#header;
     return {
-      draft: this.#parts.detector.capabilities.draft,
+      draft: this.#parts.detector.protocol.capabilities.draft,
       streamKind: header.streamKind,
       indexInStream: object.indexInStream,
       subgroupIdMode: header.streamKind === "subgroup" ? header.subgroupIdMode : undefined,

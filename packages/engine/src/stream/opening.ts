@@ -1,14 +1,14 @@
 // When a unidirectional stream's peer stream comes to exist, and the StreamActions that decide it.
 
-import type { Timer } from "../clock.js";
+import type { Timer } from "../contract/clock.js";
+import type { ReleaseCause } from "../contract/events.js";
+import type { Connection } from "../contract/transport.js";
 import { type Decision, VERBATIM } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
-import type { ReleaseCause } from "../events.js";
 import type { HeaderInfo, Side } from "../hook/hook.js";
 import type { StreamActionVariant, StreamKey } from "../hook/stream-action.js";
 import { type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
-import type { Connection } from "../transport.js";
 import type { Pipe } from "./pipe.js";
 import type { StreamRecord } from "./stream-record.js";
 import { reportingEnd } from "./unit-reports.js";

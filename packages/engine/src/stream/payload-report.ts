@@ -1,8 +1,8 @@
 import type { ObjectFrame } from "@moqtap/wire";
-import { joinBytes } from "../bytes.js";
+import type { Limits } from "../contract/options.js";
 import type { Budget } from "../lifetime/budget.js";
-import type { Limits } from "../options.js";
 import type { Reporter } from "../report/reporter.js";
+import { joinBytes } from "./bytes.js";
 import type { StreamRecord } from "./stream-record.js";
 
 export interface PayloadReportParts {

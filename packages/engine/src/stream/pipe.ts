@@ -1,15 +1,15 @@
 // One direction of one stream: inlet -> reader -> egress. It reads only as far as the queue has room.
 
-import type { Timer } from "../clock.js";
-import type { BypassReason, DiscardCause } from "../events.js";
+import type { Timer } from "../contract/clock.js";
+import type { BypassReason, DiscardCause } from "../contract/events.js";
+import type { Limits } from "../contract/options.js";
+import type { ReceiveStream } from "../contract/transport.js";
 import { Gate } from "../hook/gate.js";
 import type { StreamEnd } from "../hook/hook.js";
-import type { Limits } from "../options.js";
 import { carriableCode, type EndCode } from "../sending/codes.js";
 import { Egress, type EgressParts } from "../sending/egress.js";
 import type { OnLeft } from "../sending/outlet.js";
 import type { EndListener, Pacer, Reset, WriteStyle } from "../sending/steps.js";
-import type { ReceiveStream } from "../transport.js";
 import { Inlet, type SourceEnd } from "./inlet.js";
 import type { Reader } from "./reader.js";
 import type { StreamRecord } from "./stream-record.js";

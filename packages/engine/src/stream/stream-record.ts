@@ -1,8 +1,8 @@
 // What is known of one direction of a stream, and the events that say it.
 
 import type { StreamRole } from "@moqtap/capability";
+import type { Belonging, Impairment } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
-import type { Belonging, Impairment } from "../events.js";
 import type { HeaderInfo, Side, StreamContext, StreamEnd } from "../hook/hook.js";
 import { otherSide } from "../hook/sides.js";
 import type { StreamKey } from "../hook/stream-action.js";

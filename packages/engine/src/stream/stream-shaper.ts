@@ -1,7 +1,7 @@
+import type { QueueConfig } from "../contract/shaping.js";
 import type { ObjectInfo } from "../hook/hook.js";
 import type { Reporter } from "../report/reporter.js";
 import type { Pacer } from "../sending/steps.js";
-import type { QueueConfig } from "../shaping/profile.js";
 import { ShapedUnit, type ShapingParts } from "../shaping/shaped-unit.js";
 import type { Assignment, SessionShaper } from "../shaping/shaper.js";
 import type { Pipe } from "./pipe.js";

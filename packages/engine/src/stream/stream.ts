@@ -1,11 +1,11 @@
 // Ties together the parts of one direction of a stream.
 
 import type { StreamRole } from "@moqtap/capability";
+import type { ReceiveStream } from "../contract/transport.js";
 import type { Side, StreamEnd } from "../hook/hook.js";
 import type { Exchange } from "../protocol/request.js";
 import type { Priorities, Scheduled } from "../sending/priorities.js";
 import type { Pacer } from "../sending/steps.js";
-import type { ReceiveStream } from "../transport.js";
 import { concludeStream, type EndingParts } from "./ending.js";
 import { Opening, type OpeningParts } from "./opening.js";
 import { Pipe, type PipeOwner, type PipeParts } from "./pipe.js";

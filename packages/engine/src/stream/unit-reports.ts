@@ -1,7 +1,7 @@
 // Listeners that report an action when its turn in a stream's queue comes, or that it never did.
 
+import type { Effect } from "../contract/events.js";
 import type { Decision, Kinded } from "../decide/decision.js";
-import type { Effect } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Wait } from "../lifetime/wait.js";
 import type { Egress } from "../sending/egress.js";

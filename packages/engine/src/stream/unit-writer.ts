@@ -1,12 +1,12 @@
 // Turns a decision about a control message or an object into steps in its stream's queue. An object's payload may
 // still be arriving, so a writer lives until the unit's last byte.
 
-import type { Clock } from "../clock.js";
+import type { Clock } from "../contract/clock.js";
+import type { Effect } from "../contract/events.js";
+import type { Limits } from "../contract/options.js";
 import { contentVariant, type Decision } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
-import type { Effect } from "../events.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { Limits } from "../options.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import type { Pacer } from "../sending/steps.js";
 import type { Stream } from "./stream.js";
@@ -158,7 +158,7 @@ export class UnitWriter {
     if (variant.kind === "FinishStream") {
       pipe.finishEarly(reportingEnd(decision, { kind: "StreamFinished", forwarded }, left));
     } else if (variant.kind === "Truncate" || variant.kind === "ResetStream") {
-      const reset = { code: BigInt(variant.code), codeDefined: this.#parts.detector.definesResetCodes };
+      const reset = { code: BigInt(variant.code), codeDefined: this.#parts.detector.protocol.definesResetCodes };
       const effect: Effect =
         variant.kind === "Truncate" ? { kind: "Truncated", forwarded, ...reset } : { kind: "StreamReset", ...reset };
       pipe.resetInTurn(reset.code, reportingEnd(decision, effect, left));

@@ -1,9 +1,9 @@
-import { ACTION_KINDS, Capabilities, codecFor, SITES } from "@moqtap/capability";
+import { ACTION_KINDS, Capabilities, codecFor, type DraftId, SITES } from "@moqtap/capability";
 import type { DraftInfo } from "@moqtap/dashboard";
 import { toJson } from "../json.js";
 
 /** What the page shows of a draft: its capability grid and the names of its codes. */
-export function draftInfo(draft: number): DraftInfo {
+export function draftInfo(draft: DraftId): DraftInfo {
   const table = Capabilities.forDraft(draft);
   const codec = codecFor(draft);
   const names = (space: keyof DraftInfo["codes"]): Record<string, string> =>

@@ -1,9 +1,9 @@
 // Judges one expectation as observations come. It keeps counts and open windows, never the observations.
 
 import Denque from "denque";
+import { selects, sessionMatches } from "../matching/matching.js";
+import type { Observation, SessionFacts } from "../matching/observation.js";
 import type { ExpectationSpec } from "../syntax/scenario.js";
-import { selects, sessionMatches } from "./matching.js";
-import type { Observation, SessionFacts } from "./observation.js";
 import { WHOLE_RUN } from "./rule.js";
 
 export type Outcome = "pass" | "fail" | "inconclusive";
@@ -94,7 +94,7 @@ export class Expectation {
     return { outcome: "pass", decided: open.length === 0, detail: this.isOrder ? "in order" : `saw ${this.seen}` };
   }
 
-  private get isOrder(): boolean {
+  get isOrder(): boolean {
     return this.spec.steps.length > 1;
   }
 

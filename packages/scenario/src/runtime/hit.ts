@@ -1,9 +1,9 @@
 // One unit that a rule took, followed until it is known whether the fault really happened.
 
 import { explainRefusal } from "@moqtap/capability/internal";
-import { type Clock, Gate, type ProxyEvent } from "@moqtap/engine";
+import { type Clock, Gate, type ProxyEvent, type ReleaseCause } from "@moqtap/engine";
+import { NotPossible } from "../actions/build-action.js";
 import type { Phase } from "../syntax/actions.js";
-import { NotPossible } from "./build-action.js";
 import type { Latch, Rule } from "./rule.js";
 
 /** An event that tells what became of an action. */
@@ -17,8 +17,6 @@ const CUT_SHORT = {
 export class Hit {
   /** True while a whole stream waits. Its fault has happened once its first bytes leave. */
   awaitsStream = false;
-  /** Whether what it waits for has come. A closing session lets a stream go without that, and no event says so. */
-  isDue: () => boolean = () => true;
   private state: "open" | "fired" | "lost" = "open";
   private stopWaiting: (() => void) | undefined;
 
@@ -35,7 +33,6 @@ export class Hit {
   gateFor(latch: Latch | undefined, clock: Clock): Gate {
     if (!latch || latch.gate.released) throw new NotPossible("what it waits for had already passed");
     const gate = new Gate();
-    this.isDue = (): boolean => gate.released;
     const timeout = this.rule.trigger?.timeout;
     const giveUp = (): void => {
       this.miss(`the hold timed out after ${timeout} ms`);
@@ -67,14 +64,12 @@ export class Hit {
 
   /** The unit has left the socket, or its turn has passed. */
   left(): void {
-    if (this.awaitsStream && !this.isDue()) this.miss(CUT_SHORT.teardown);
-    else if (this.awaitsStream) this.fire();
+    if (this.awaitsStream) this.fire();
     if (this.state === "fired") this.signal("forwarded");
   }
 
-  /** The engine gave up waiting. */
-  clamped(): void {
-    if (this.awaitsStream) this.miss(CUT_SHORT.limit);
+  streamWaitEnded(releasedBy: ReleaseCause | undefined): void {
+    if (releasedBy === "limit" || releasedBy === "teardown") this.miss(CUT_SHORT[releasedBy]);
   }
 
   miss(why: string): void {

@@ -2,11 +2,11 @@
 
 import type { Action, ControlContext, Hook, HookContext, StreamAction } from "@moqtap/engine";
 import type { ControlMessage } from "@moqtap/wire";
-import { targetOf } from "../references.js";
+import { targetOf } from "../loading/references.js";
+import { eventsOf } from "../matching/matching.js";
+import type { Observation } from "../matching/observation.js";
 import { type Selector, SITES, type Site } from "../syntax/match.js";
 import type { MarkSpec, RuleSpec } from "../syntax/scenario.js";
-import { eventsOf } from "./matching.js";
-import type { Observation } from "./observation.js";
 import type { SessionRules } from "./session-rules.js";
 
 /** What some rules need of the engine. */
@@ -56,15 +56,22 @@ export function hookFor(
   needs: () => Needs,
 ): Hook {
   const at = <Method>(site: Site, method: Method): Method | undefined => (sites.has(site) ? method : undefined);
-  const onUnit = (_: unknown, ctx: HookContext): Action | undefined => rules.decideUnit(unitOf(ctx.seq));
-  const onStream = (ctx: HookContext): StreamAction | undefined => rules.decideStream(unitOf(ctx.seq));
+  // An event's copy is redacted, and a rule may match on a token, or on a name that holds one.
+  const unredacted = ({ seq, track }: HookContext): Observation | undefined => {
+    const unit = unitOf(seq);
+    return !unit || unit.track === track ? unit : { ...unit, track };
+  };
+  const onUnit = (_: unknown, ctx: HookContext): Action | undefined => rules.decideUnit(unredacted(ctx));
+  const onStream = (ctx: HookContext): StreamAction | undefined => rules.decideStream(unredacted(ctx));
   const onControl = (message: ControlMessage, ctx: ControlContext): Action | undefined => {
-    const unit = unitOf(ctx.seq);
-    // The event's copy is redacted, and a rule may match on a token.
+    const unit = unredacted(ctx);
     return rules.decideUnit(unit && { ...unit, message });
   };
   return {
     payloads: false,
+    get skipControlStream(): boolean {
+      return needs().sites.has("stream-open");
+    },
     get lateOpen(): boolean {
       return needs().lateOpen;
     },

@@ -2,11 +2,11 @@
 
 import { createHash } from "node:crypto";
 import { type Clock, Gate, type Timer } from "@moqtap/engine";
-import { triggerOf } from "../references.js";
+import { triggerOf } from "../loading/references.js";
+import { type Observation, shortKey, trackKey } from "../matching/observation.js";
+import { RecentMap } from "../matching/recent-map.js";
 import type { Trigger } from "../syntax/actions.js";
 import type { RuleSpec } from "../syntax/scenario.js";
-import { type Observation, shortKey, trackKey } from "./observation.js";
-import { RecentMap } from "./recent-map.js";
 
 const MAX_NOTES = 16;
 const MAX_KINDS_OF_UNIT = 16_384;

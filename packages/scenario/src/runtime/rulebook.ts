@@ -1,8 +1,8 @@
 // The rules in force, the moments that they wait for, and the gates that they name.
 
 import { type Clock, Gate } from "@moqtap/engine";
-import type { Scenario } from "../load.js";
-import { ScenarioError } from "../problems.js";
+import type { Scenario } from "../loading/load.js";
+import { ScenarioError } from "../loading/problems.js";
 import type { Phase } from "../syntax/actions.js";
 import { suggest } from "../syntax/building-blocks.js";
 import { type Needs, needsOf } from "./hook.js";

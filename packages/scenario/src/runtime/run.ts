@@ -6,16 +6,16 @@
 
 import type { Clock, Hook, HookFactory, ProxyEvent } from "@moqtap/engine";
 import { stringify } from "yaml";
-import { unmatchableProblems } from "../check.js";
-import { NOWHERE, type Scenario } from "../load.js";
-import { read, refuse } from "../problems.js";
-import { expectationProblems } from "../references.js";
+import { unmatchableProblems } from "../checking/check.js";
+import { NOWHERE, type Scenario } from "../loading/load.js";
+import { read, refuse } from "../loading/problems.js";
+import { expectationProblems } from "../loading/references.js";
+import { selects } from "../matching/matching.js";
+import { type Observation, type SessionFacts, SessionView } from "../matching/observation.js";
 import type { Phase } from "../syntax/actions.js";
 import { expectation } from "../syntax/scenario.js";
 import { Expectation } from "./expectation.js";
 import { EVERY_SITE, hookFor, needsOf } from "./hook.js";
-import { selects } from "./matching.js";
-import { type Observation, type SessionFacts, SessionView } from "./observation.js";
 import { WHOLE_RUN } from "./rule.js";
 import { Rulebook } from "./rulebook.js";
 import { SessionRules } from "./session-rules.js";
@@ -46,6 +46,8 @@ export class ScenarioRun {
   private readonly setting: Setting;
   /** The marks that a unit matched on arrival, until it leaves. */
   private readonly marked = new WeakMap<Observation, string[]>();
+  /** The sessions whose end the expectations have been shown. */
+  private readonly ending = new Set<number>();
   private latest: Observation | undefined;
   private startedAt: number | undefined;
   private stoppedAt: number | undefined;
@@ -173,13 +175,27 @@ export class ScenarioRun {
     if (seen.site) this.latest = seen;
     if (seen.site === "control" && seen.track) this.setting.sawTrack(seen.track);
     if (willLeave) view.inFlight.add(event.seq, seen);
-    if (neverLeaves(event)) view.inFlight.delete(event.unit);
-    this.publish(seen);
+    if (event.type === "Discarded") view.inFlight.delete(event.unit);
+    if (event.type === "PeerClosed" && event.endsSession) this.endingBegun(seen, event);
+    const counted = event.type === "SessionEnded" && this.ending.delete(event.sessionId);
+    this.publish(counted ? { ...seen, ending: "completed" } : seen);
 
     const marks = this.marksOf(seen);
     for (const name of marks) this.signalAll(name, willLeave ? ["arrived", "fired"] : ALL_PHASES, seen);
     if (willLeave && marks.length > 0) this.marked.set(seen, marks);
     if (event.type === "SessionEnded") this.publish({ ...seen, time: this.elapsed(), isLast: true });
+  }
+
+  private endingBegun(seen: Observation, closed: Extract<ProxyEvent, { type: "PeerClosed" }>): void {
+    const { from: by, endsSession: _, ...closure } = closed;
+    const begun: Observation = {
+      ...seen,
+      from: undefined,
+      event: { ...closure, type: "SessionEnded", by },
+      ending: "begun",
+    };
+    this.ending.add(closed.sessionId);
+    for (const each of this.expectations) if (!each.isOrder) each.observe(begun);
   }
 
   private departed(view: SessionView, unit: number): void {
@@ -208,7 +224,7 @@ export class ScenarioRun {
   }
 
   private publish(seen: Observation): void {
-    for (const each of this.expectations) each.observe(seen);
+    for (const each of this.expectations) if (seen.ending !== "completed" || each.isOrder) each.observe(seen);
     this.waiters.observe(seen);
   }
 }
@@ -223,20 +239,3 @@ function withoutTraffic(event: ProxyEvent): ProxyEvent {
 }
 
 const ALL_PHASES: readonly Phase[] = ["arrived", "fired", "forwarded"];
-
-/** Effects after which a message, object or datagram is not sent whole. A stream's end leaves even as a reset. */
-const REMOVING_EFFECTS: ReadonlySet<string> = new Set([
-  "Dropped",
-  "Elided",
-  "Truncated",
-  "StreamFinished",
-  "StreamReset",
-]);
-
-/** Whether an event says that its unit will have no departure. */
-function neverLeaves(event: ProxyEvent): event is ProxyEvent & { unit: number } {
-  if (event.type === "Shaped") return event.unit !== undefined && event.outcome === "Dropped";
-  if (event.type !== "ActionApplied" || event.unit === undefined) return false;
-  const { site, effect } = event;
-  return site.startsWith("Stream") ? effect.kind === "StreamRejected" : REMOVING_EFFECTS.has(effect.kind);
-}

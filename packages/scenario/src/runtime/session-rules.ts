@@ -1,11 +1,18 @@
 // Applies the rules to one session's units, and follows each hit to its end.
 
 import { type Action, type Clock, Gate, type ProxyEvent, type StreamAction } from "@moqtap/engine";
-import { nameOf, type Phase, SESSION_ACTIONS } from "../syntax/actions.js";
-import { type Materials, NotPossible, sessionAction, streamAction, unitAction } from "./build-action.js";
+import {
+  actsOnSession,
+  type Materials,
+  NotPossible,
+  sessionAction,
+  streamAction,
+  unitAction,
+} from "../actions/build-action.js";
+import { keysMatch } from "../matching/matching.js";
+import type { Observation, SessionView } from "../matching/observation.js";
+import type { Phase } from "../syntax/actions.js";
 import { Hit, type Outcome } from "./hit.js";
-import { keysMatch } from "./matching.js";
-import type { Observation, SessionView } from "./observation.js";
 import type { Rule } from "./rule.js";
 
 /** What a session needs from the run. */
@@ -23,8 +30,6 @@ export class SessionRules {
   private readonly unitless: Hit[] = [];
   /** The last two streams that each rule or mark took, since the newest may be the one that asks. */
   private readonly recentStreams = new Map<string, string[]>();
-  /** The keys of the streams that neither a peer nor a rule has ended. */
-  private readonly unended = new Set<string>();
 
   /** `start` is the session's first event. */
   constructor(
@@ -61,14 +66,14 @@ export class SessionRules {
   }
 
   onEvent(event: ProxyEvent): void {
-    this.followStreams(event);
     if (event.type === "ActionApplied" || event.type === "ActionRefused" || event.type === "ActionFailed") {
       this.told(event);
     }
     if (event.type === "Forwarded" || isFinishedEarly(event)) {
       for (const hit of this.takeStreamHits(event.key)) hit.left();
-    } else if (event.type === "Impairment" && event.impairment.kind === "HoldClamped") {
-      for (const hit of this.byStream.get(event.key ?? "") ?? []) hit.clamped();
+    } else if (event.type === "StreamWaitEnded" && event.releasedBy) {
+      const hits = this.byStream.get(event.key ?? "") ?? [];
+      for (const hit of hits) if (hit.rule.spec.name === event.rule) hit.streamWaitEnded(event.releasedBy);
     } else if (isCut(event)) {
       for (const hit of this.takeStreamHits(event.key)) hit.miss("the stream was cut while it waited");
     }
@@ -95,7 +100,7 @@ export class SessionRules {
 
     const hit = this.hit(rule, unit);
     return this.attempt(hit, () => {
-      if (actsOnSession(rule)) return void this.actOnSession(hit);
+      if (actsOnSession(rule.spec)) return void this.actOnSession(hit);
       const answer = build(hit, {
         codec: this.view.facts.codec,
         gate: (): Gate => hit.gateFor(rule.latches.get(rule.scopeOf(unit.session.id)), this.run.clock),
@@ -129,23 +134,10 @@ export class SessionRules {
     if (control) act(control);
   }
 
-  private followStreams(event: ProxyEvent): void {
-    if (event.type === "StreamOpened") {
-      this.unended.add(event.key);
-      if (event.replyKey) this.unended.add(event.replyKey);
-    } else if (
-      event.type === "StreamEnded" ||
-      (event.type === "ActionApplied" && event.effect.kind === "StreamFinished")
-    ) {
-      this.unended.delete(event.key ?? "");
-    }
-  }
-
   private streamBefore(hit: Hit, own: string | undefined): string {
     const name = hit.rule.spec.do.serializeAfter ?? "";
     const key = this.recentStreams.get(name)?.find((candidate) => candidate !== own);
     if (key === undefined) throw new NotPossible(`"${name}" had taken no stream to follow`);
-    hit.isDue = (): boolean => !this.unended.has(key);
     return key;
   }
 
@@ -175,12 +167,7 @@ function isFinishedEarly(event: ProxyEvent): event is Outcome {
 
 /** A stream that is cut after its FIN has arrived gets no second StreamEnded. */
 function isCut(event: ProxyEvent): event is ProxyEvent & { key?: string } {
+  if (event.type === "StreamWaitEnded") return event.releasedBy === undefined;
   if (event.type === "Impairment") return event.impairment.kind === "QueuedBytesAtTeardown";
   return event.type === "StreamEnded" && event.end.kind !== "Fin";
-}
-
-/** Whether a rule acts through the session. Where there is a unit to act in place of, close and blackhole do that. */
-export function actsOnSession({ spec: { on, do: action } }: Pick<Rule, "spec">): boolean {
-  const hasUnit = on !== undefined && on !== "stream-open" && on !== "stream-header";
-  return SESSION_ACTIONS.includes(nameOf(action)) && !(hasUnit && (action.close || action.blackhole));
 }

@@ -1,10 +1,10 @@
 // Pass, fail or inconclusive, and why.
 
 import type { ProxyEvent, Track } from "@moqtap/engine";
+import { isAmongDrafts, needsDecoding } from "../matching/matching.js";
+import type { SessionFacts } from "../matching/observation.js";
 import type { ScenarioSpec } from "../syntax/scenario.js";
 import type { Judgement, Outcome } from "./expectation.js";
-import { needsDecoding, within } from "./matching.js";
-import type { SessionFacts } from "./observation.js";
 import type { RuleReport } from "./rule.js";
 
 /** How one expectation stands. */
@@ -95,7 +95,7 @@ export class Setting {
   }
 
   private draftProblem({ id, draft, detected }: SessionFacts): string | undefined {
-    if (!detected || within(this.spec.drafts, draft)) return undefined;
+    if (!detected || isAmongDrafts(this.spec.drafts, draft)) return undefined;
     return `session ${id} spoke ${draft === undefined ? "another protocol" : `draft ${draft}`}, which "drafts" leaves out`;
   }
 }

@@ -1,10 +1,10 @@
 // `waitFor`: an expectation that is shown the recent past, and then the future until it is decided.
 
 import type { Clock, ProxyEvent, Timer } from "@moqtap/engine";
+import type { Observation } from "../matching/observation.js";
+import { RecentObservations } from "../matching/recent-observations.js";
 import type { ExpectationSpec } from "../syntax/scenario.js";
 import { Expectation } from "./expectation.js";
-import type { Observation } from "./observation.js";
-import { RecentObservations } from "./recent-observations.js";
 
 /** Kept of media, and again of everything else, so that media never pushes out a control message. */
 const REMEMBERED = 10_000;
@@ -16,6 +16,8 @@ const MEDIA: ReadonlySet<string> = new Set([
   "Object",
   "Datagram",
   "StreamEnded",
+  "StreamWaitEnded",
+  "Discarded",
   "Shaped",
   "ActionApplied",
 ]);

@@ -2,9 +2,9 @@
 
 import type { ClassConfig, Matcher, Shaping, Track } from "@moqtap/engine";
 import { z } from "zod";
-import { namespaceMatches, trackMatches } from "../runtime/matching.js";
 import { BadValue, checked, map, optional, options, scalar, suggest, word } from "./building-blocks.js";
 import { objectKeys, side } from "./match.js";
+import { namespaceMatches, trackMatches } from "./patterns.js";
 import * as value from "./values.js";
 
 /** The name of the bucket that a top-level `rate` makes, and of the class that takes what no other does. */

@@ -2,8 +2,8 @@
 
 import { MESSAGE_ROLES } from "@moqtap/wire";
 import { z } from "zod";
-import { SELECTABLE_EVENTS } from "../event-fields.js";
 import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
+import { SELECTABLE_EVENTS } from "./event-fields.js";
 import * as value from "./values.js";
 
 /** Where a rule takes a decision. */

@@ -1,46 +1,23 @@
 // Whether an observation meets a selector.
 
 import { isDeepStrictEqual } from "node:util";
-import type { Track } from "@moqtap/engine";
-import type { Codec, ControlMessage } from "@moqtap/wire";
+import type { Codec, ControlMessage, DraftId } from "@moqtap/wire";
 import { BadValue, fold, isMap } from "../syntax/building-blocks.js";
-import type { Pattern, Selector } from "../syntax/match.js";
+import type { Selector } from "../syntax/match.js";
+import { namespaceMatches, patternMatches, trackMatches } from "../syntax/patterns.js";
 import { type Code, type Range, readHex, readId, readRange } from "../syntax/values.js";
 import type { Observation, SessionFacts } from "./observation.js";
 
-const utf8 = { decoder: new TextDecoder("utf-8", { ignoreBOM: true }), encoder: new TextEncoder() };
-
-/** Takes time in proportion to the two lengths' product at worst, which a regular expression would not promise. */
-function globMatches(glob: readonly string[], text: readonly string[]): boolean {
-  let [inGlob, inText, star, resume] = [0, 0, -1, 0];
-  while (inText < text.length) {
-    if (glob[inGlob] === "*") [star, resume] = [inGlob++, inText];
-    else if (glob[inGlob] === "?" || glob[inGlob] === text[inText]) [inGlob, inText] = [inGlob + 1, inText + 1];
-    else if (star >= 0) [inGlob, inText] = [star + 1, ++resume];
-    else return false;
-  }
-  return glob.slice(inGlob).every((character) => character === "*");
-}
-
-function patternMatches(pattern: Pattern, bytes: Uint8Array | undefined): boolean {
-  if (!bytes) return false;
-  if (pattern instanceof Uint8Array) return Buffer.compare(pattern, bytes) === 0;
-  return globMatches([...pattern.glob], [...utf8.decoder.decode(bytes)]);
-}
-
-export function namespaceMatches(parts: readonly Pattern[], track: Track | undefined): boolean {
-  const actual = track?.namespaceBytes;
-  return actual?.length === parts.length && parts.every((part, index) => patternMatches(part, actual[index]));
-}
-
-export function trackMatches(patterns: readonly Pattern[], track: Track | undefined): boolean {
-  return patterns.some((pattern) => patternMatches(pattern, track?.nameBytes));
-}
+const utf8 = new TextEncoder();
 
 /** True where there are no ranges. */
 export function within(ranges: readonly Range[] | undefined, value: bigint | number | undefined): boolean {
   if (!ranges) return true;
   return value !== undefined && ranges.some(({ min = value, max = value }) => value >= min && value <= max);
+}
+
+export function isAmongDrafts(ranges: readonly Range[] | undefined, draft: DraftId | undefined): boolean {
+  return within(ranges, typeof draft === "number" ? draft : undefined);
 }
 
 function among(choices: readonly string[] | undefined, value: string | undefined): boolean {
@@ -68,14 +45,14 @@ const TEXT_FIELDS: ReadonlySet<string> = new Set([
 
 function scalarMatches(wanted: unknown, actual: unknown, field: string): boolean {
   if (typeof actual === "string" && (isMap(wanted) || TEXT_FIELDS.has(field))) {
-    return scalarMatches(wanted, utf8.encoder.encode(actual), field);
+    return scalarMatches(wanted, utf8.encode(actual), field);
   }
   if (typeof actual === "bigint" || typeof actual === "number") {
     const text = typeof wanted === "boolean" ? String(Number(wanted)) : String(wanted);
     return within([readRange(text, readId)], actual);
   }
   if (!(actual instanceof Uint8Array)) return actual !== undefined && fold(String(wanted)) === fold(String(actual));
-  if (!isMap(wanted)) return patternMatches(utf8.encoder.encode(String(wanted)), actual);
+  if (!isMap(wanted)) return patternMatches(utf8.encode(String(wanted)), actual);
   return patternMatches("glob" in wanted ? { glob: String(wanted.glob) } : readHex(String(wanted.hex)), actual);
 }
 

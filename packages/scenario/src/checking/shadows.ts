@@ -1,7 +1,7 @@
 // Finds the rules that an earlier rule leaves nothing for, without comparing every pair.
 
-import { isMap } from "./syntax/building-blocks.js";
-import type { RuleSpec } from "./syntax/scenario.js";
+import { isMap } from "../syntax/building-blocks.js";
+import type { RuleSpec } from "../syntax/scenario.js";
 
 /** A tree of conditions, in sorted order. `first` is the earliest rule that has just those on the way here. */
 interface Branch {

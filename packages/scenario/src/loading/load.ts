@@ -4,15 +4,15 @@ import { createReadStream, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Shaping } from "@moqtap/engine";
+import { isFreeKey, isMap } from "../syntax/building-blocks.js";
+import { type Link, network, shaping } from "../syntax/conditions.js";
+import { type ScenarioSpec, scenario } from "../syntax/scenario.js";
+import { duration } from "../syntax/values.js";
 import { BUILTIN_PREFIX, builtinNames, builtinText } from "./builtin.js";
 import { parseSource, type Source } from "./document.js";
 import { DEFAULT_MAX_BYTES, Expansion } from "./expansion.js";
 import { type Locate, type Path, read, refuse, ScenarioError } from "./problems.js";
 import { referenceProblems } from "./references.js";
-import { isFreeKey, isMap } from "./syntax/building-blocks.js";
-import { type Link, network, shaping } from "./syntax/conditions.js";
-import { type ScenarioSpec, scenario } from "./syntax/scenario.js";
-import { duration } from "./syntax/values.js";
 import { substitute, type Variables } from "./variables.js";
 
 /** A scenario that has been read and found well formed. */

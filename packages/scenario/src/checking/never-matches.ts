@@ -1,10 +1,10 @@
 // Why no traffic of a draft could meet a selector.
 
 import type { Codec } from "@moqtap/wire";
-import { fieldsOfEvent } from "./event-fields.js";
-import { eventsOf } from "./runtime/matching.js";
-import { fold, isMap, suggest } from "./syntax/building-blocks.js";
-import type { Selector, Site } from "./syntax/match.js";
+import { eventsOf } from "../matching/matching.js";
+import { fold, isMap, suggest } from "../syntax/building-blocks.js";
+import { fieldsOfEvent } from "../syntax/event-fields.js";
+import type { Selector, Site } from "../syntax/match.js";
 
 type Key = keyof Selector;
 

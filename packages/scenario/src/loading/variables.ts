@@ -1,8 +1,8 @@
 // Puts each variable's value where "${name}" stands.
 
+import { isFreeKey, isMap, suggest } from "../syntax/building-blocks.js";
 import type { Expansion } from "./expansion.js";
 import { type Locate, lazyProblem, type Path, type Problem, refuse } from "./problems.js";
-import { isFreeKey, isMap, suggest } from "./syntax/building-blocks.js";
 
 export type Variables = Readonly<Record<string, unknown>>;
 

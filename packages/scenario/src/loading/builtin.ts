@@ -1,17 +1,17 @@
 // The scenarios that ship with moqtap.
 
 import { readdirSync, readFileSync } from "node:fs";
+import { BUILTIN_DIRECTORY } from "../builtin-directory.js";
+import { suggest } from "../syntax/building-blocks.js";
 import { ScenarioError } from "./problems.js";
-import { suggest } from "./syntax/building-blocks.js";
 
-const DIRECTORY = new URL("../builtin/", import.meta.url);
 const EXTENSION = ".yaml";
 
 export const BUILTIN_PREFIX = "builtin:";
 
 /** The names of the shipped scenarios. */
 export function builtinNames(): string[] {
-  return readdirSync(DIRECTORY)
+  return readdirSync(BUILTIN_DIRECTORY)
     .filter((file) => file.endsWith(EXTENSION))
     .map((file) => file.slice(0, -EXTENSION.length))
     .sort();
@@ -23,5 +23,5 @@ export function builtinText(given: string): string {
   const names = builtinNames();
   if (!names.includes(name))
     throw new ScenarioError(`No built-in scenario is named "${name}". ${suggest(name, names)}`);
-  return readFileSync(new URL(name + EXTENSION, DIRECTORY), "utf8");
+  return readFileSync(new URL(name + EXTENSION, BUILTIN_DIRECTORY), "utf8");
 }

@@ -5,27 +5,27 @@ import {
   Capabilities,
   type CapCtx,
   codecFor,
+  type DraftId,
   type Site as EngineSite,
   installedDrafts,
 } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
-import type { Scenario } from "./load.js";
+import { actsOnSession, NotPossible, sessionAction, streamAction, unitAction } from "../actions/build-action.js";
+import type { Scenario } from "../loading/load.js";
+import { describeProblem, type Path, type Problem, ScenarioError } from "../loading/problems.js";
+import { targetOf, triggerOf } from "../loading/references.js";
+import { isAmongDrafts } from "../matching/matching.js";
+import { nameOf } from "../syntax/actions.js";
+import type { Selector, Site } from "../syntax/match.js";
+import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
 import { messagesOf, streamsOf, whyNeverMatches, whyNeverSelects, whyNeverSent } from "./never-matches.js";
-import { describeProblem, type Path, type Problem, ScenarioError } from "./problems.js";
-import { targetOf, triggerOf } from "./references.js";
-import { NotPossible, sessionAction, streamAction, unitAction } from "./runtime/build-action.js";
-import { within } from "./runtime/matching.js";
-import { actsOnSession } from "./runtime/session-rules.js";
 import { shadowsOf } from "./shadows.js";
-import { nameOf } from "./syntax/actions.js";
-import type { Selector, Site } from "./syntax/match.js";
-import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
 
 export interface CheckOptions {
   /** Default: every installed draft that the scenario's `drafts` admits. */
-  readonly draft?: number;
+  readonly draft?: DraftId;
   /** The engine's longest hold. */
   readonly maxHoldMs?: number;
 }
@@ -34,7 +34,7 @@ export interface CheckOptions {
 export interface Finding {
   /** An error is in a part that works on none of the drafts that were checked. */
   readonly severity: "error" | "warning";
-  readonly drafts: readonly number[];
+  readonly drafts: readonly DraftId[];
   /** The place, the part's name, and the reason. */
   readonly message: string;
 }
@@ -79,7 +79,7 @@ function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamActio
 function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
   const materials = { codec, gate: (): Gate => new Gate(), streamKey: (): string => "" };
   try {
-    if (!rule.on || actsOnSession({ spec: rule })) return void sessionAction(rule.do, rule.name, codec);
+    if (!rule.on || actsOnSession(rule)) return void sessionAction(rule.do, rule.name, codec);
     const build = rule.on === "stream-open" || rule.on === "stream-header" ? streamAction : unitAction;
     return refusalOf(rule, rule.on, build(rule.do, materials), codec);
   } catch (error) {
@@ -181,8 +181,8 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
 }
 
 /** The drafts that a check covers. Throws a ScenarioError if it could cover none that was asked for. */
-export function draftsToCheck({ spec, locate }: Scenario, draft?: number): number[] {
-  const wanted = (draft === undefined ? installedDrafts() : [draft]).filter((each) => within(spec.drafts, each));
+export function draftsToCheck({ spec, locate }: Scenario, draft?: DraftId): DraftId[] {
+  const wanted = (draft === undefined ? installedDrafts() : [draft]).filter((each) => isAmongDrafts(spec.drafts, each));
   const drafts = wanted.filter((each) => codecFor(each));
   if (drafts.length > 0 || (draft === undefined && !spec.drafts)) return drafts;
   const fault = wanted.length > 0 ? `draft ${draft} is not installed.` : `leaves out draft ${draft}.`;

@@ -1,7 +1,8 @@
+import type { DraftId } from "@moqtap/capability";
+import type { Hook, HookFactory } from "../hook/hook.js";
 import type { Clock } from "./clock.js";
 import type { ProxyEvent } from "./events.js";
-import type { Hook, HookFactory } from "./hook/hook.js";
-import type { Shaping } from "./shaping/profile.js";
+import type { Shaping } from "./shaping.js";
 
 const KiB = 1024;
 const MiB = 1024 * KiB;
@@ -65,9 +66,9 @@ export interface EngineOptions {
   readonly shaping?: Shaping;
   readonly limits?: Partial<Limits>;
   /** The draft of a session in which nothing says which. Default: 14 if installed, else the newest installed. */
-  readonly assumeDraft?: number;
+  readonly assumeDraft?: DraftId;
   /** Closes any session that turns out to speak something else. */
-  readonly requireDraft?: number;
+  readonly requireDraft?: DraftId;
   /** Whether a fetch stream's end-of-range marker carries a payload length. The drafts are unclear. Default false. */
   readonly markerHasPayloadLength?: boolean;
 }

@@ -1,8 +1,8 @@
-import type { ActionKind, Refusal, Site, StreamRole } from "@moqtap/capability";
+import type { ActionKind, DraftId, Refusal, Site, StreamRole } from "@moqtap/capability";
 import type { ControlMessage, Extension, MessageRole } from "@moqtap/wire";
-import type { HeaderInfo, ObjectInfo, Side, StreamEnd, Track } from "./hook/hook.js";
-import type { StreamKey } from "./hook/stream-action.js";
-import type { Shaping } from "./shaping/profile.js";
+import type { HeaderInfo, ObjectInfo, Side, StreamEnd, Track } from "../hook/hook.js";
+import type { StreamKey } from "../hook/stream-action.js";
+import type { Shaping } from "./shaping.js";
 import type { ConnectionKind, DrainSignal } from "./transport.js";
 
 /** What an action did. */
@@ -167,12 +167,12 @@ export type EventBody =
   /** `draft` is undefined for another protocol, such as moq-lite. A stronger source may follow. */
   | {
       readonly type: "DraftDetected";
-      readonly draft: number | undefined;
+      readonly draft: DraftId | undefined;
       readonly source: DraftSource;
       readonly installed: boolean;
     }
   /** The relay has settled what the session speaks. Until then the draft is a guess. */
-  | { readonly type: "DraftAgreed"; readonly draft: number | undefined }
+  | { readonly type: "DraftAgreed"; readonly draft: DraftId | undefined }
   | (OnStream &
       MessageFields & {
         readonly type: "ControlMessage";

@@ -1,15 +1,15 @@
 // Changes the rules of a running scenario. Each change is checked as a file would be, and a bad one changes nothing.
 
 import { stringify } from "yaml";
-import { type CheckOptions, requireRunnable } from "./check.js";
-import { Expansion } from "./expansion.js";
-import { NOWHERE } from "./load.js";
-import { read, refuse } from "./problems.js";
-import { referenceProblems } from "./references.js";
-import type { Rule, RuleReport } from "./runtime/rule.js";
-import type { ScenarioRun } from "./runtime/run.js";
-import { rule as ruleSyntax } from "./syntax/scenario.js";
-import { escapeReferences } from "./variables.js";
+import { type CheckOptions, requireRunnable } from "../checking/check.js";
+import { Expansion } from "../loading/expansion.js";
+import { NOWHERE } from "../loading/load.js";
+import { read, refuse } from "../loading/problems.js";
+import { referenceProblems } from "../loading/references.js";
+import { escapeReferences } from "../loading/variables.js";
+import { rule as ruleSyntax } from "../syntax/scenario.js";
+import type { Rule, RuleReport } from "./rule.js";
+import type { ScenarioRun } from "./run.js";
 
 /** A rule's tallies, with the rule as plain data. */
 export interface RuleListing extends RuleReport {

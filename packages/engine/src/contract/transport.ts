@@ -186,7 +186,7 @@ export interface LegOptions {
   /** Streams open at once, not counting HTTP/3's own. Default 4,096 each. */
   readonly maxUniStreams?: number;
   readonly maxBidiStreams?: number;
-  /** Default 1 MiB. */
+  /** Default 1 MiB. A transport may start lower, and grow it as the path needs. */
   readonly streamWindow?: number;
   /** Default 64 MiB. */
   readonly connectionWindow?: number;

@@ -1,5 +1,5 @@
 import { createHistogram, type RecordableHistogram } from "node:perf_hooks";
-import type { ClassCounters } from "./shaping/profile.js";
+import type { ClassCounters } from "./shaping.js";
 
 /** How late deferred releases were, in ms. All zero before the first. */
 export interface Lateness {

@@ -2,8 +2,9 @@
 
 import { Action, type Gate, type SessionControl, StreamAction } from "@moqtap/engine";
 import type { Codec, ControlMessage } from "@moqtap/wire";
-import { type ActionSpec, nameOf } from "../syntax/actions.js";
+import { type ActionSpec, nameOf, SESSION_ACTIONS } from "../syntax/actions.js";
 import { suggest } from "../syntax/building-blocks.js";
+import type { RuleSpec } from "../syntax/scenario.js";
 import { bytesOf, type Code } from "../syntax/values.js";
 
 /** The action cannot be made. The message says why, as a clause. */
@@ -105,4 +106,10 @@ export function sessionAction(
   if (blackhole) return (session) => session.blackhole({ rule, ms: blackhole.for });
   const code = resolveCode(close?.code, "termination", codec);
   return (session) => session.close({ rule, code, reason: close?.reason });
+}
+
+/** Whether a rule acts through the session. Where there is a unit to act in place of, close and blackhole do that. */
+export function actsOnSession({ on, do: action }: RuleSpec): boolean {
+  const hasUnit = on !== undefined && on !== "stream-open" && on !== "stream-header";
+  return SESSION_ACTIONS.includes(nameOf(action)) && !(hasUnit && (action.close || action.blackhole));
 }

@@ -5,7 +5,14 @@ import type { ProxyEvent, Track } from "@moqtap/engine";
 /** For each value of a message, besides its text. */
 const VALUE_BYTES = 32;
 /** Events of media are many, and but for their track, extensions and payload they all have about one size. */
-const MEDIA: ReadonlySet<string> = new Set(["StreamOpened", "StreamHeader", "Object", "Datagram", "Forwarded"]);
+const MEDIA: ReadonlySet<string> = new Set([
+  "StreamOpened",
+  "StreamHeader",
+  "Object",
+  "Datagram",
+  "Forwarded",
+  "Discarded",
+]);
 
 function bytesOfTrack({ namespace, name = "" }: Track): number {
   // A name is kept as bytes and as text.

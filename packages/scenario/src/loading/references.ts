@@ -1,10 +1,10 @@
 // The names by which the parts of a scenario refer to each other.
 
+import type { Trigger } from "../syntax/actions.js";
+import { suggest } from "../syntax/building-blocks.js";
+import type { Selector } from "../syntax/match.js";
+import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
 import { lazyProblem, type Path, type Problem } from "./problems.js";
-import type { Trigger } from "./syntax/actions.js";
-import { suggest } from "./syntax/building-blocks.js";
-import type { Selector } from "./syntax/match.js";
-import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "./syntax/scenario.js";
 
 /** What a rule waits for, before it acts or before it lets its unit go. */
 export function triggerOf({ when, do: action }: RuleSpec): Trigger | undefined {

@@ -1,0 +1,10 @@
+import type { Traits } from "./codec.js";
+
+/** In the IETF drafts, a bidirectional stream's place tells what it is for, whatever its bytes. */
+export function bidiRoleByPlace(
+  { controlStreams, requestStreams }: Pick<Traits, "controlStreams" | "requestStreams">,
+  isClientsFirst: boolean,
+): "control" | "request" | "unknown" {
+  if (isClientsFirst && controlStreams === "bidirectional") return "control";
+  return requestStreams === "none" ? "unknown" : "request";
+}
