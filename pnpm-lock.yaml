@@ -144,6 +144,9 @@ importers:
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../proxy
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../recording
       '@moqtap/scenario':
         specifier: workspace:^
         version: link:../scenario
@@ -232,6 +235,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../recording
     devDependencies:
       esbuild:
         specifier: 0.28.2
@@ -520,6 +526,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../quic
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../recording
       '@moqtap/scenario':
         specifier: workspace:^
         version: link:../scenario
@@ -573,6 +582,15 @@ importers:
       reflect-metadata:
         specifier: 0.2.2
         version: 0.2.2
+
+  packages/recording:
+    dependencies:
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/scenario':
+        specifier: workspace:^
+        version: link:../scenario
 
   packages/scenario:
     dependencies:
@@ -771,6 +789,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../../packages/quic
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../../packages/recording
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../../packages/wire
@@ -975,6 +996,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../../packages/quic
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../../packages/recording
       '@moqtap/webtransport':
         specifier: workspace:^
         version: link:../../packages/webtransport

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { textOfHex } from "../src/text.js";
+import { textOfHex } from "../src/shared/text.js";
 import { TraceBuilder } from "../src/trace/builder.js";
 import { pack, unpack } from "../src/trace/packing.js";
 import { Fate, Mark } from "../src/trace/trace.js";

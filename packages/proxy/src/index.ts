@@ -20,10 +20,8 @@ export type {
 } from "@moqtap/engine";
 export { Action, Gate, StreamAction } from "@moqtap/engine";
 export type { Verdict } from "@moqtap/scenario";
-export type { UiOptions } from "./api/access.js";
-export { type Certificate, type CertificateOptions, createCertificate } from "./certificate.js";
-export type { ProxyLimits } from "./limits.js";
-export type { LegSettings, ProxyOptions } from "./options.js";
-export type { RecordOptions } from "./recording/recorder.js";
+export { type Certificate, type CertificateOptions, createCertificate } from "./options/certificate.js";
+export type { ProxyLimits } from "./options/limits.js";
+export type { LegSettings, ProxyOptions, RecordOptions, UiOptions } from "./options/options.js";
+export { loadTransport, type TransportName } from "./options/transports.js";
 export { type RunningProxy, startProxy } from "./start-proxy.js";
-export { loadTransport, type TransportName } from "./transports.js";

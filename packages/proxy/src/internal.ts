@@ -1,9 +1,9 @@
 // For the moqtap command alone. Not public API.
 
-export { exposedAddress, parseListen, withoutSecrets } from "./addresses.js";
-export { asOptionError } from "./check-options.js";
-export { messageOf, OptionError } from "./errors.js";
-export { toHex, toJson } from "./json.js";
-export { cannotWrite, createFile } from "./recording/new-file.js";
-export type { ScenarioControl } from "./scenario-control.js";
+export { toHex, toJson } from "@moqtap/recording/internal";
+export type { ScenarioControl } from "./faults/scenario-control.js";
+export { cannotWrite, createFile } from "./new-file.js";
+export { exposedAddress, parseListen, withoutSecrets } from "./options/addresses.js";
+export { asOptionError } from "./options/check-options.js";
+export { messageOf, OptionError } from "./options/errors.js";
 export { launchProxy } from "./start-proxy.js";

@@ -1,17 +1,17 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping, type Transport } from "@moqtap/engine";
-import { parseListen, parseUpstream, requireApart, urlOf } from "./addresses.js";
-import { asOptionError, certificateOf, checkOptions, trustOf } from "./check-options.js";
-import { OptionError } from "./errors.js";
-import { Gateway } from "./gateway.js";
-import { legOptions } from "./leg-options.js";
-import { splitLimits } from "./limits.js";
-import { openListener } from "./listener.js";
-import { arePlain, type PlainOptions, type ProxyOptions } from "./options.js";
-import type { Watcher } from "./recording/watcher.js";
-import { type ScenarioApi, scenarioApi } from "./scenario-api.js";
-import type { ScenarioControl, Surroundings } from "./scenario-control.js";
-import { loadTransport, type TransportName } from "./transports.js";
+import { type ScenarioApi, scenarioApi } from "./faults/scenario-api.js";
+import type { ScenarioControl, Surroundings } from "./faults/scenario-control.js";
+import { Gateway } from "./gateway/gateway.js";
+import { legOptions } from "./gateway/leg-options.js";
+import { openListener } from "./gateway/listener.js";
+import { parseListen, parseUpstream, requireApart, urlOf } from "./options/addresses.js";
+import { asOptionError, certificateOf, checkOptions, trustOf } from "./options/check-options.js";
+import { OptionError } from "./options/errors.js";
+import { splitLimits } from "./options/limits.js";
+import { arePlain, type PlainOptions, type ProxyOptions } from "./options/options.js";
+import { loadTransport, type TransportName } from "./options/transports.js";
+import type { Watcher } from "./watcher.js";
 
 const DEFAULT_LISTEN = "127.0.0.1:4443";
 
@@ -45,7 +45,7 @@ async function applyScenario(
   surroundings: Surroundings,
 ): Promise<{ options: PlainOptions; control?: ScenarioControl }> {
   if (!surroundings.live && arePlain(options)) return { options };
-  const { ScenarioControl } = await import("./scenario-control.js");
+  const { ScenarioControl } = await import("./faults/scenario-control.js");
   const control = await asOptionError(() => ScenarioControl.create(options, surroundings));
   return { options: control.options, control };
 }
@@ -53,7 +53,7 @@ async function applyScenario(
 /** The page, the control API and the recorder load only when one is asked for. */
 async function watcherOf(options: ProxyOptions): Promise<Watcher | undefined> {
   if ((options.ui ?? false) === false && options.record === undefined) return undefined;
-  return (await import("./recording/watcher.js")).Watcher.create(options);
+  return (await import("./watcher.js")).Watcher.create(options);
 }
 
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { exposedAddress, parseListen, parseUpstream, requireApart } from "../src/addresses.js";
 import { Access } from "../src/api/access.js";
+import { exposedAddress, parseListen, parseUpstream, requireApart } from "../src/options/addresses.js";
 
 const check = (listen, upstream) => () => requireApart(parseListen(listen), parseUpstream(upstream));
 

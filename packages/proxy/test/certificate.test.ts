@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { createCertificate, keptCertificate, loadCertificate } from "../src/certificate.js";
+import { createCertificate, keptCertificate, loadCertificate } from "../src/options/certificate.js";
 
 const DAY = 86_400_000;
 let directory = "";

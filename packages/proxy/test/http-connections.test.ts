@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { boundConnections, keepOpen } from "../src/http-connections.js";
+import { boundConnections, keepOpen } from "../src/http/connections.js";
 
 test("past 1,024 connections the oldest is cut, unless it carries an event stream", () => {
   const server = new EventEmitter();

@@ -1,6 +1,6 @@
 import { printable } from "@moqtap/dashboard";
+import { toJson } from "@moqtap/recording/internal";
 import { expect, test } from "vitest";
-import { toJson } from "../src/json.js";
 
 test("JSON escapes every character that the page and the terminal spell out, and loses none", () => {
   const everything = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));

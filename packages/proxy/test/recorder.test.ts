@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { EventLog } from "@moqtap/recording/internal";
 import { expect, onTestFinished, test } from "vitest";
-import { EventLog } from "../src/recording/event-log.js";
-import { startRecorder } from "../src/recording/recorder.js";
+import { startRecorder } from "../src/recorder.js";
 
 /** Records `count` events that all come in one turn of the event loop, and returns each line's `seq`. */
 async function recordBurst(count, fields) {

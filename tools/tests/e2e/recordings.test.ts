@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Recording } from "@moqtap/proxy/internal/recording";
+import { Recording } from "@moqtap/recording";
 import { describe, expect, test } from "vitest";
 import { describeUnless, exchange, meet, relayCertificate, rig, scratch, startRelay } from "../support/rig.js";
 import { HOSTILE_NAME, moqtap, route, VERSION_1, watched } from "../support/watching.js";

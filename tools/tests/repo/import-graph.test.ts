@@ -13,7 +13,8 @@ const BELOW = {
   webtransport: ["engine"],
   scenario: ["engine"],
   peers: ["engine"],
-  dashboard: ["engine"],
+  recording: ["scenario"],
+  dashboard: ["recording"],
   proxy: ["quic", "webtransport", "scenario", "dashboard"],
   cli: ["proxy", "peers"],
 };

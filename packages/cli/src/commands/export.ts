@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { extname } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { cannotWrite, createFile, OptionError } from "@moqtap/proxy/internal";
+import { asOptionError, cannotWrite, createFile, OptionError } from "@moqtap/proxy/internal";
 import { type Command, Option } from "commander";
 import { printable } from "../output/text.js";
 
@@ -28,17 +28,19 @@ function isSameFile(first: string, second: string): boolean {
 }
 
 async function exportRecording(file: string, flags: Flags): Promise<void> {
-  const { Recording, recordingPage, recordingQlog } = await import("@moqtap/proxy/internal/recording");
+  const { recordingPage } = await import("@moqtap/proxy/internal/viewing");
+  const { Recording, RecordingError, recordingQlog } = await import("@moqtap/recording");
   const format = flags.format ?? (extname(flags.output ?? "").toLowerCase() === ".qlog" ? "qlog" : "html");
   const output = flags.output ?? `${file.slice(0, file.length - extname(file).length)}.${format}`;
-  const recording = await Recording.open(file);
+  const recording = await asOptionError(() => Recording.open(file));
   if (isSameFile(file, output)) throw new OptionError(`${output} is the recording itself. Name another with --output.`);
 
-  const page = format === "html" ? await recordingPage(recording) : undefined;
+  const page = format === "html" ? await asOptionError(() => recordingPage(recording)) : undefined;
   const pieces = page ? [page.html] : recordingQlog(recording);
   const destination = output === "-" ? process.stdout : (await createFile(output, flags.overwrite)).createWriteStream();
   await pipeline(pieces, destination).catch((cause) => {
-    if (cause.code !== "EPIPE") throw cause instanceof OptionError ? cause : cannotWrite(output, cause);
+    if (cause.code !== "EPIPE")
+      throw cause instanceof RecordingError ? new OptionError(cause.message) : cannotWrite(output, cause);
   });
   for (const warning of page?.warnings ?? recording.warnings()) console.error(`moqtap: warning: ${warning}`);
   if (output !== "-") console.log(`Wrote ${printable(output)}`);

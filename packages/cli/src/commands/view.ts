@@ -1,4 +1,4 @@
-import { toJson } from "@moqtap/proxy/internal";
+import { asOptionError, toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
 import { interrupted } from "../interrupt.js";
 import { printable } from "../output/text.js";
@@ -20,8 +20,9 @@ export function addViewCommand(program: Command): void {
 }
 
 async function view(file: string, { port, json }: Flags): Promise<void> {
-  const { Recording, recordingPage, servePage } = await import("@moqtap/proxy/internal/recording");
-  const { html, warnings } = await recordingPage(await Recording.open(file));
+  const { recordingPage, servePage } = await import("@moqtap/proxy/internal/viewing");
+  const { Recording } = await import("@moqtap/recording");
+  const { html, warnings } = await asOptionError(async () => recordingPage(await Recording.open(file)));
   for (const warning of warnings) console.error(`moqtap: warning: ${warning}`);
   const server = await servePage(html, port);
   const stop = interrupted();

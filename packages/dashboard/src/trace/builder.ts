@@ -1,5 +1,5 @@
-import type { EventLine } from "../contract.js";
-import { printable } from "../text.js";
+import type { EventLine } from "@moqtap/recording";
+import { printable } from "../shared/text.js";
 import { Budget } from "./budget.js";
 import { SessionBuilder } from "./session-builder.js";
 import type { Trace } from "./trace.js";

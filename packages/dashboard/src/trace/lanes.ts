@@ -1,5 +1,5 @@
-import type { EventOf } from "../contract.js";
-import { trackLabel } from "../text.js";
+import type { EventOf } from "@moqtap/recording";
+import { trackLabel } from "../shared/text.js";
 import type { Lane, SessionTrace } from "./trace.js";
 
 type OnTrack = EventOf<"StreamHeader" | "Object" | "Datagram">;

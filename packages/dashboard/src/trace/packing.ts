@@ -1,6 +1,18 @@
 // Small whole numbers are much quicker to write, compress and read as JSON than long decimals are.
 
+import type { DraftInfo } from "../shared/contract.js";
 import type { Trace } from "./trace.js";
+
+/** What an exported page holds. */
+export interface RecordedRun {
+  readonly name: string;
+  readonly startedAt: string;
+  readonly upstream: string;
+  readonly warnings: readonly string[];
+  readonly drafts: readonly DraftInfo[];
+  /** Packed. */
+  readonly trace: Trace;
+}
 
 /** Turns the growing columns into steps, and times into microseconds, in place. */
 export function pack({ sessions }: Trace): void {

@@ -1,5 +1,5 @@
-import type { EventLine, EventOf, EventsLost } from "../contract.js";
-import { printable } from "../text.js";
+import type { EventLine, EventOf, EventsLost } from "@moqtap/recording";
+import { printable } from "../shared/text.js";
 import { Lanes } from "./lanes.js";
 import {
   countBefore,

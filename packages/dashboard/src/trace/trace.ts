@@ -1,7 +1,8 @@
 // What the page draws. It is plain data, so that Node can build it from a recording and hand it over as JSON.
 
 import type { Side } from "@moqtap/engine";
-import type { EventOf, SessionInfo } from "../contract.js";
+import type { EventOf } from "@moqtap/recording";
+import type { SessionInfo } from "../shared/contract.js";
 
 /** What was done to a unit. Where several things were, the highest shows. */
 export const Mark = {

@@ -4,7 +4,7 @@ import type { Refusal } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import type { Impairment } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal/explain";
-import type { EventLine, EventOf } from "../contract.js";
+import type { EventLine, EventOf } from "@moqtap/recording";
 import { Mark } from "./trace.js";
 
 const EDITS = {

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { printable } from "../text.js";
+import { printable } from "../shared/text.js";
+import { formatCount } from "../trace/format.js";
 import { Controls } from "./controls.js";
-import { formatCount } from "./format.js";
 import type { Live } from "./live.js";
 import { SessionList } from "./session-list.js";
 import { SessionView } from "./session-view.js";

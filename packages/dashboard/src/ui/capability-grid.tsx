@@ -1,7 +1,7 @@
 import type { Refusal } from "@moqtap/capability";
 import { explainPrecondition, explainRefusal } from "@moqtap/capability/internal";
 import type { JSX } from "preact";
-import type { DraftInfo } from "../contract.js";
+import type { DraftInfo } from "../shared/contract.js";
 
 type Support = DraftInfo["capabilities"][number]["support"];
 

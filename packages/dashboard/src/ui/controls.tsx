@@ -2,9 +2,9 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { RuleInfo, Status } from "../contract.js";
-import { printable } from "../text.js";
-import { formatCount } from "./format.js";
+import type { RuleInfo, Status } from "../shared/contract.js";
+import { printable } from "../shared/text.js";
+import { formatCount } from "../trace/format.js";
 import type { Live } from "./live.js";
 
 interface Props {

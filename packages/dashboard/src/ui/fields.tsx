@@ -1,9 +1,9 @@
 // A control message's fields and bytes.
 
+import type { EventOf } from "@moqtap/recording";
 import type { JSX } from "preact";
-import type { EventOf } from "../contract.js";
-import { hexPairs, printable, textOfHex } from "../text.js";
-import { formatCount } from "./format.js";
+import { hexPairs, printable, textOfHex } from "../shared/text.js";
+import { formatCount } from "../trace/format.js";
 
 const MAX_SHOWN_BYTES = 4096;
 const MAX_SHOWN_FIELDS = 500;

@@ -2,11 +2,11 @@
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { DraftInfo } from "../contract.js";
-import { printable } from "../text.js";
+import type { DraftInfo } from "../shared/contract.js";
+import { printable } from "../shared/text.js";
+import { formatCode, formatCount, formatDuration, formatTime } from "../trace/format.js";
 import { DATAGRAM, Fate, messageOf, objectIndex, type SessionTrace } from "../trace/trace.js";
 import { type Fact, Facts, HexDump, MessageDetail } from "./fields.js";
-import { formatCode, formatCount, formatDuration, formatTime } from "./format.js";
 import { laneLabel, Remarks } from "./note-list.js";
 
 interface Props {

@@ -3,10 +3,10 @@
 import type { Side } from "@moqtap/engine";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { printable, trackLabel } from "../text.js";
+import { printable, trackLabel } from "../shared/text.js";
+import { formatDuration, formatTime, MARK_NAMES, markClass } from "../trace/format.js";
 import { Fate, Mark, type Message, type Note, type SessionTrace } from "../trace/trace.js";
 import { MessageDetail } from "./fields.js";
-import { formatDuration, formatTime, MARK_NAMES, markClass } from "./format.js";
 import { Remarks } from "./note-list.js";
 import { Paged } from "./paged.js";
 

@@ -1,7 +1,7 @@
 // The page's side of the control API.
 
 import type { DraftId } from "@moqtap/capability";
-import type { DraftInfo, Status } from "../contract.js";
+import type { DraftInfo, Status } from "../shared/contract.js";
 import { TraceBuilder } from "../trace/builder.js";
 import type { Trace } from "../trace/trace.js";
 import type { Source } from "./source.js";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { formatTime, MARK_NAMES, markClass } from "../trace/format.js";
 import { Mark, messageOf, type Note, objectIndex, type SessionTrace } from "../trace/trace.js";
-import { formatTime, MARK_NAMES, markClass } from "./format.js";
 import { Paged } from "./paged.js";
 
 interface Props {

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { formatCount } from "./format.js";
+import { formatCount } from "../trace/format.js";
 
 interface Props<Item> {
   readonly items: readonly Item[];

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { printable } from "../text.js";
+import { printable } from "../shared/text.js";
+import { formatLeg, formatTime } from "../trace/format.js";
 import type { SessionTrace, Trace } from "../trace/trace.js";
-import { formatLeg, formatTime } from "./format.js";
 import { Paged } from "./paged.js";
 
 interface Props {

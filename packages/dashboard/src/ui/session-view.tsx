@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { DraftInfo } from "../contract.js";
-import { printable } from "../text.js";
+import type { DraftInfo } from "../shared/contract.js";
+import { printable } from "../shared/text.js";
+import { formatCode, formatCount, formatLeg, formatTime } from "../trace/format.js";
 import type { SessionTrace } from "../trace/trace.js";
 import { CapabilityGrid } from "./capability-grid.js";
-import { formatCode, formatCount, formatLeg, formatTime } from "./format.js";
 import { Inspector } from "./inspector.js";
 import { Ladder } from "./ladder.js";
 import type { Live } from "./live.js";

@@ -1,6 +1,6 @@
 import type { DraftId } from "@moqtap/capability";
-import type { DraftInfo, RecordedRun } from "../contract.js";
-import { unpack } from "../trace/packing.js";
+import type { DraftInfo } from "../shared/contract.js";
+import { type RecordedRun, unpack } from "../trace/packing.js";
 import type { Trace } from "../trace/trace.js";
 import type { Live } from "./live.js";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { StreamInfo } from "../contract.js";
-import { DIRECTIONS, formatTime } from "./format.js";
+import type { StreamInfo } from "../shared/contract.js";
+import { DIRECTIONS, formatTime } from "../trace/format.js";
 import type { Live } from "./live.js";
 import { Paged } from "./paged.js";
 

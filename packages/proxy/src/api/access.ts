@@ -4,20 +4,10 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
-import { isLoopbackAddress, listenHost, withoutBrackets } from "../addresses.js";
-import { OptionError } from "../errors.js";
+import { isLoopbackAddress, listenHost, withoutBrackets } from "../options/addresses.js";
+import { OptionError } from "../options/errors.js";
+import type { UiOptions } from "../options/options.js";
 import { HttpError } from "./http-error.js";
-
-export interface UiOptions {
-  /** Default 0, which picks a free one. */
-  readonly port?: number;
-  /** Default 127.0.0.1. Any address but loopback needs a token. */
-  readonly host?: string;
-  /** What clients must send as `Authorization: Bearer`. */
-  readonly token?: string;
-  /** Further names by which clients reach this server, such as a container's. */
-  readonly allowedHosts?: readonly string[];
-}
 
 function isLoopback(host: string): boolean {
   return host === "localhost" || isLoopbackAddress(host);

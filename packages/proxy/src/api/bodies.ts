@@ -1,7 +1,7 @@
 // Reads requests' JSON bodies, with a limit on each and on all that are unfinished.
 
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../options/errors.js";
 import { HttpError } from "./http-error.js";
 
 const MAX_BODY_BYTES = 1024 * 1024;

@@ -1,12 +1,16 @@
-import type { Clock } from "@moqtap/engine";
-import type { EventLog } from "../recording/event-log.js";
-import type { ScenarioControl } from "../scenario-control.js";
-import type { RunningProxy } from "../start-proxy.js";
+import type { Clock, Counters, SessionControl } from "@moqtap/engine";
+import type { EventLog } from "@moqtap/recording/internal";
+import type { ScenarioControl } from "../faults/scenario-control.js";
 import type { Directory } from "./directory.js";
 
 /** The proxy that the API speaks for. */
 export interface ApiContext {
-  readonly proxy: Pick<RunningProxy, "url" | "certificateHash" | "counters" | "sessions">;
+  readonly proxy: {
+    readonly url: string;
+    readonly certificateHash: string;
+    counters(): Counters;
+    sessions(): SessionControl[];
+  };
   readonly control: ScenarioControl;
   readonly clock: Clock;
   readonly log: EventLog;

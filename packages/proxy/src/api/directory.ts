@@ -2,7 +2,7 @@
 
 import { type SessionInfo, type StreamInfo, trackLabel } from "@moqtap/dashboard";
 import type { ProxyEvent, Side, Track } from "@moqtap/engine";
-import { trackLine } from "../recording/event-line.js";
+import { trackLine } from "@moqtap/recording/internal";
 
 const MAX_ENDED_SESSIONS = 1000;
 /** Paths and reasons come from the wire. */

@@ -1,8 +1,8 @@
 import { EVENT_TYPES } from "@moqtap/engine/internal";
+import type { EventLog } from "@moqtap/recording/internal";
+import { LogWriter } from "@moqtap/recording/internal";
 import { z } from "zod";
-import { keepOpen } from "../http-connections.js";
-import type { EventLog } from "../recording/event-log.js";
-import { LogWriter } from "../recording/log-writer.js";
+import { keepOpen } from "../http/connections.js";
 import { HttpError } from "./http-error.js";
 import { type Call, parse } from "./router.js";
 

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { ScenarioError } from "@moqtap/scenario";
 import { z } from "zod";
-import { messageOf, OptionError } from "../errors.js";
+import { messageOf, OptionError } from "../options/errors.js";
 import { Bodies } from "./bodies.js";
 import { HttpError } from "./http-error.js";
 import { type Handler, sendJson } from "./server.js";

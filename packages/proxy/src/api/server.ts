@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { formatAddress, urlOf } from "../addresses.js";
-import { messageOf } from "../errors.js";
-import { boundConnections } from "../http-connections.js";
-import { toJson } from "../json.js";
+import { toJson } from "@moqtap/recording/internal";
+import { boundConnections } from "../http/connections.js";
+import { formatAddress, urlOf } from "../options/addresses.js";
+import { messageOf } from "../options/errors.js";
 import { Access } from "./access.js";
 import { HttpError } from "./http-error.js";
 

@@ -2,7 +2,7 @@ import { codecFor } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import type { SessionControl } from "@moqtap/engine";
 import { z } from "zod";
-import { messageOf } from "../errors.js";
+import { messageOf } from "../options/errors.js";
 import type { ApiContext } from "./context.js";
 import type { Directory } from "./directory.js";
 import { HttpError } from "./http-error.js";

@@ -1,7 +1,7 @@
 // Throughput and queue depth, worked out from the objects' arrivals and departures.
 
+import { formatRate, formatSize } from "../../trace/format.js";
 import { countBelow, Fate } from "../../trace/trace.js";
-import { formatRate, formatSize } from "../format.js";
 import type { Pen } from "./pen.js";
 import { type Band, roundUp, type Scene, TITLE_HEIGHT } from "./scene.js";
 

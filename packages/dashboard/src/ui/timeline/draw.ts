@@ -1,6 +1,6 @@
-import { printable } from "../../text.js";
+import { printable } from "../../shared/text.js";
+import { DIRECTIONS, formatTime } from "../../trace/format.js";
 import { firstWhere, Mark, messageOf, objectIndex } from "../../trace/trace.js";
-import { DIRECTIONS, formatTime } from "../format.js";
 import { drawCharts } from "./draw-charts.js";
 import { drawObjects } from "./draw-objects.js";
 import { isWait, Pen } from "./pen.js";

@@ -1,5 +1,5 @@
+import { markClass } from "../../trace/format.js";
 import { Mark } from "../../trace/trace.js";
-import { markClass } from "../format.js";
 
 const GLYPH = 4;
 

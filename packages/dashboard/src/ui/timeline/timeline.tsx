@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { formatTime, MARK_NAMES, markClass } from "../../trace/format.js";
 import { Mark, type SessionTrace } from "../../trace/trace.js";
-import { formatTime, MARK_NAMES, markClass } from "../format.js";
 import { draw } from "./draw.js";
 import { type Pick, stepFault, stepObject, unitAt } from "./pick.js";
 import { Scene } from "./scene.js";

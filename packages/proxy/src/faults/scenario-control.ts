@@ -1,0 +1,127 @@
+// Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
+
+import type { Clock, Counters, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
+import { loadScenario, type Scenario } from "@moqtap/scenario";
+import {
+  type Fault,
+  RuleEditor,
+  readNetwork,
+  readShaping,
+  requireRunnable,
+  ScenarioRun,
+} from "@moqtap/scenario/internal";
+import { OptionError } from "../options/errors.js";
+import { splitLimits } from "../options/limits.js";
+import { isEngineShaping, type PlainOptions, type ProxyOptions } from "../options/options.js";
+import { PacketNetwork } from "./packet-network.js";
+
+/** What the proxy provides. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly transports: Readonly<Record<Side, Transport>>;
+  /** Hooks every site and both legs, so that open sessions obey later changes. */
+  readonly live: boolean;
+  setShaping(shaping: Shaping | undefined): void;
+  counters(): Counters;
+}
+
+export class ScenarioControl {
+  /** The proxy's options, with what the scenario adds. An option that was given wins over the file. */
+  readonly options: PlainOptions;
+  /** Undefined where there is a hook, or there is no scenario and the proxy is not live. */
+  readonly run: ScenarioRun | undefined;
+  readonly rules: RuleEditor | undefined;
+  readonly packetNetwork: PacketNetwork;
+  /** In a scenario's syntax. Shaping that was given in the engine's form has none. */
+  shaping: unknown;
+  network: unknown;
+  private shapingInForce: Shaping | undefined;
+
+  private constructor(
+    given: ProxyOptions,
+    scenario: Scenario,
+    private readonly surroundings: Surroundings,
+  ) {
+    const { clock, transports, live } = surroundings;
+    const { spec, data } = scenario;
+    if (given.scenario !== undefined || (live && !given.hook)) {
+      const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
+      for (const warning of requireRunnable(scenario, checks)) console.error(`moqtap: warning: ${warning}`);
+      this.run = new ScenarioRun(scenario, { clock, live, otherFaults: (): Fault[] => this.otherFaults() });
+      this.rules = new RuleEditor(this.run, checks, given.limits?.maxScenarioBytes);
+    }
+
+    const ready = isEngineShaping(given.shaping) ? given.shaping : undefined;
+    this.shaping = ready ? undefined : (given.shaping ?? data.shaping);
+    this.shapingInForce = ready ?? (this.shaping === undefined ? undefined : readShaping(this.shaping));
+    this.network = given.network ?? data.network;
+    const links = readNetwork(this.network ?? []);
+    this.packetNetwork = new PacketNetwork(transports, links, { clock, live, seed: Number(spec.seed ?? 0) });
+
+    const { client, relay, stripProtocol, rewriteGoaway } = spec.transport ?? {};
+    const observes = this.run || links.some(({ blackout }) => blackout) || live;
+    this.options = {
+      ...given,
+      hook: this.run?.hook ?? given.hook,
+      onEvent: observes ? (event): void => this.observe(event, given) : given.onEvent,
+      departures: this.run ? true : given.departures,
+      shaping: this.shapingInForce,
+      legs: { client: { ...client, ...given.legs?.client }, relay: { ...relay, ...given.legs?.relay } },
+      stripProtocol: given.stripProtocol ?? stripProtocol,
+      rewriteGoaway: given.rewriteGoaway ?? rewriteGoaway,
+    };
+  }
+
+  static async create(options: ProxyOptions, surroundings: Surroundings): Promise<ScenarioControl> {
+    const { scenario = {}, vars, limits } = options;
+    const loaded = await loadScenario(scenario, { vars, maxBytes: splitLimits(limits).own.maxScenarioBytes });
+    return new ScenarioControl(options, loaded, surroundings);
+  }
+
+  /** Takes what a scenario has under `shaping`, or undefined for none. A bad value throws and changes nothing. */
+  setShaping(data: unknown): void {
+    this.useShaping(data === undefined ? undefined : readShaping(data));
+    this.shaping = data;
+  }
+
+  /** As `setShaping`, in the engine's form. */
+  useShaping(shaping: Shaping | undefined): void {
+    this.surroundings.setShaping(shaping);
+    this.shapingInForce = shaping;
+    this.shaping = undefined;
+  }
+
+  /** Takes what a scenario has under `network`, or undefined for none. A bad value throws and changes nothing. */
+  setNetwork(data: unknown): void {
+    this.packetNetwork.set(readNetwork(data ?? []));
+    this.network = data;
+  }
+
+  /** The rules, shaping and network in force, as a scenario file. */
+  toYaml(): string {
+    if (!this.rules) throw new OptionError("A proxy that runs a hook has no scenario.");
+    return this.rules.toYaml({ shaping: this.shaping, network: this.network });
+  }
+
+  /** A limited class that takes nothing has a wrong match, unless it is the default one, for what others leave. */
+  private otherFaults(): Fault[] {
+    const counted = this.surroundings.counters().shaping;
+    const classes = this.shapingInForce?.classes ?? [];
+    const ofClasses = classes
+      .filter(
+        ({ name, bucket, match }) =>
+          bucket !== undefined && (match !== undefined || name !== "default" || classes.length === 1),
+      )
+      .map(({ name }) => ({
+        happened: Object.hasOwn(counted, name),
+        whyNot: `shaping class "${name}" took no object`,
+      }));
+    return [...ofClasses, ...this.packetNetwork.blackouts()];
+  }
+
+  private observe(event: ProxyEvent, { onEvent, departures }: ProxyOptions): void {
+    if (event.type === "SessionStarted") this.packetNetwork.sessionStarted();
+    this.run?.onEvent(event);
+    if (event.type !== "Forwarded" || departures) onEvent?.(event);
+  }
+}
