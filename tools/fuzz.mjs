@@ -12,6 +12,7 @@ const SUITES = [
   "packages/engine/test/model",
   "packages/engine/test/fetch",
   "tools/tests/transports/http2-fuzz",
+  "tools/tests/e2e/differential",
 ];
 const MS_PER_MINUTE = 60_000;
 
