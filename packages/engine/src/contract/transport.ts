@@ -84,6 +84,8 @@ export interface ReceiveStream {
   readonly id: bigint;
   /** What has arrived and is not yet read, and so what `stop` or `close` would discard. */
   readonly unreadBytes?: number;
+  /** The peer's FIN or reset has arrived, read or not, so a stop would tell it nothing. Also right inside `data`. */
+  readonly endArrived?: boolean;
   /** Call it in the tick in which the stream was opened or announced. */
   listen(listener: ReceiveListener): void;
   /** Takes effect at once, also from inside `data`. */
@@ -167,6 +169,8 @@ export interface Connection {
   flushed(): Promise<void>;
   /** While true, the peer gets no new stream credit. Returns false if the transport cannot do this. */
   withholdStreamCredit(withhold: boolean): boolean;
+  /** Whether the peer has opened all the streams of a direction that it has been given credit for. */
+  streamCreditSpent?(direction: "uni" | "bidi"): boolean;
   stats(): ConnectionStats;
   /** Absent where peers have no idle timeout. */
   liveness?(): Liveness;
