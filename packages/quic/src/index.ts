@@ -1,7 +1,7 @@
 import type { Alarm, Transport } from "@moqtap/engine";
 import { nativeAlarm } from "./alarm.js";
-import { dial } from "./dial.js";
-import { listen } from "./server.js";
+import { dial } from "./handshake/dial.js";
+import { listen } from "./handshake/server.js";
 
 export { quicUnavailableReason } from "./native.js";
 

@@ -10,11 +10,11 @@ import {
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { varints } from "../src/bytes.js";
-import { ClientHello } from "../src/client-hello.js";
 import { record } from "../src/h3/frames.js";
 import { encodeFields } from "../src/h3/qpack.js";
+import { ClientHello } from "../src/handshake/client-hello.js";
+import { readInitials } from "../src/handshake/initial.js";
 import { quicTransport, quicUnavailableReason } from "../src/index.js";
-import { readInitials } from "../src/initial.js";
 import { numRuns } from "./fuzz-runs.js";
 
 const host = "127.0.0.1";

@@ -7,11 +7,11 @@ export function createWebTransport(quicAdvice: string): Transport {
     kinds: ["webtransport"],
 
     async listen(options: ListenOptions, onRequest: (request: SessionRequest) => void): Promise<Server> {
-      return (await import("./transport.js")).listen(options, onRequest);
+      return (await import("./http2/transport.js")).listen(options, onRequest);
     },
 
     async dial(options: DialOptions): Promise<Connection> {
-      return (await import("./transport.js")).dial(options, quicAdvice);
+      return (await import("./http2/transport.js")).dial(options, quicAdvice);
     },
   };
 }

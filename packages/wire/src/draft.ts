@@ -1,6 +1,7 @@
 // Turns a draft's tables into its codec.
 
-import type { BidiStreamKind, Codec, Codes, Traits, UniStreamKind } from "./codec.js";
+import { Reader } from "./bytes/reader.js";
+import type { BidiStreamKind, Codec, Codes, Traits, UniStreamKind } from "./contract/codec.js";
 import type { CodeTable } from "./control/fields.js";
 import {
   ControlFramer,
@@ -15,7 +16,6 @@ import type { DataLayout } from "./data/layout.js";
 import { DataStreamFramer } from "./data/stream-framer.js";
 import { createStreamWriter } from "./data/stream-writer.js";
 import { isSubgroupType } from "./data/subgroup.js";
-import { Reader } from "./reader.js";
 import { bidiRoleByPlace } from "./stream-roles.js";
 
 type StatedTraits = Pick<

@@ -1,4 +1,4 @@
-export type * from "./codec.js";
-export type * from "./data-plane.js";
-export * from "./roles.js";
-export { quicVarint } from "./varint.js";
+export { quicVarint } from "./bytes/varint.js";
+export type * from "./contract/codec.js";
+export type * from "./contract/data-plane.js";
+export * from "./contract/roles.js";

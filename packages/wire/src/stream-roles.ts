@@ -1,4 +1,4 @@
-import type { Traits } from "./codec.js";
+import type { Traits } from "./contract/codec.js";
 
 /** In the IETF drafts, a bidirectional stream's place tells what it is for, whatever its bytes. */
 export function bidiRoleByPlace(

@@ -1,5 +1,6 @@
 // What a draft package is written with. Users of a codec need only the package's main entry.
 
+export { quicVarint, vi64 } from "./bytes/varint.js";
 export type { Field, Fields, InScope, OptionalField, PairOf, StructOf, ValueOf } from "./control/fields.js";
 export {
   bytes,
@@ -22,4 +23,3 @@ export {
 export { type MessageDeclaration, type MessageOf, message } from "./control/messages.js";
 export { countedBy, groupDeltaFits, nameFits, requiredRequestExists, requiredWhen, zeroWhen } from "./control/rules.js";
 export { type DraftCodec, type DraftDefinition, defineDraft } from "./draft.js";
-export { quicVarint, vi64 } from "./varint.js";

@@ -5,8 +5,8 @@ import { mkdirSync, rmSync } from "node:fs";
 import { loadTransport } from "@moqtap/proxy";
 import { installPeers, LOGS, type Peers } from "./install.js";
 import { nameOf, PAIRINGS, type Pairing } from "./pairings.js";
-import { runRow } from "./row.js";
-import { report } from "./table.js";
+import { runRow } from "./table/row.js";
+import { report } from "./table/table.js";
 import { nameOfPair, PAIRS, type Pair, runPair } from "./webtransport/pairs.js";
 
 /** Carries the installed peers into the private network, where no registry can be reached. */

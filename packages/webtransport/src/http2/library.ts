@@ -2,7 +2,7 @@
 // are loaded by path. That is why its version is pinned, and why a bundler must leave it external.
 
 import type { Http2Stream } from "node:http2";
-import type { SessionEvents, StreamEvents, StreamOrder } from "../native.js";
+import type { SessionEvents, StreamEvents, StreamOrder } from "./native.js";
 
 export interface FlowController {
   sendWindowSize(): bigint;

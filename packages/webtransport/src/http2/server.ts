@@ -12,8 +12,8 @@ import { type AddressInfo, createServer as createTcpServer, type Socket } from "
 import { createServer as createTlsServer, type Server as TlsServer } from "node:tls";
 import { type Connection, type ListenOptions, type Server, type SessionRequest, TransportError } from "@moqtap/engine";
 import { authorityOf } from "../address.js";
-import type { SessionConnection } from "../connection.js";
 import { ANSWER_HEADER, OFFER_HEADER, otherHeaders, protocolHeader, readProtocols } from "../protocols.js";
+import type { SessionConnection } from "./connection.js";
 import { openSession } from "./session.js";
 import { sessionOptions } from "./settings.js";
 

@@ -1,11 +1,11 @@
 import type { Http2Session, Http2Stream } from "node:http2";
 import type { CloseInfo, DrainSignal, LegOptions, Liveness } from "@moqtap/engine";
-import { SessionConnection } from "../connection.js";
-import type { NativeSession } from "../native.js";
+import { SessionConnection } from "./connection.js";
 import { Datagrams } from "./datagrams.js";
 import { LibraryParser, LibrarySession, type StreamIdManager } from "./library.js";
 import { Link } from "./link.js";
 import { LivenessWatch } from "./liveness.js";
+import type { NativeSession } from "./native.js";
 import { Parser } from "./parser.js";
 import { HTTP2_WINDOW, ownLimits, peerLimits } from "./settings.js";
 

@@ -1,5 +1,5 @@
-import type { NativeStream } from "../native.js";
 import { type Capsule, LibraryParser, LibraryStream } from "./library.js";
+import type { NativeStream } from "./native.js";
 import type { Parser } from "./parser.js";
 
 /** What one stream sends in its turn. */

@@ -1,6 +1,6 @@
 // Loosely typed input, such as a scenario file gives, to typed values.
 
-import { checkedInteger, refuse } from "../writer.js";
+import { checkedInteger, refuse } from "../bytes/writer.js";
 import type { Field, Fields, IntegerShape, Pair, PairsShape, Values } from "./fields.js";
 import { inWireOrder, isCalledFor, lowestLegal, MAX_UINT64, pairField, pairName, pathTo } from "./rules.js";
 

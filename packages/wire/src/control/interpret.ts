@@ -1,13 +1,13 @@
 // Walks over a message by what its fields mean: collect the meanings, fill them in, change them, hide secrets.
 
-import type { Redaction } from "../codec.js";
-import { Reader } from "../reader.js";
-import { hideInUri, splitAuthority, splitUri } from "../uri-secrets.js";
-import type { VarintFormat } from "../varint.js";
+import { Reader } from "../bytes/reader.js";
+import type { VarintFormat } from "../bytes/varint.js";
+import type { Redaction } from "../contract/codec.js";
 import type { Field, Fields, Pair, PairsShape, Values } from "./fields.js";
 import type { Meanings } from "./meanings.js";
 import { readField } from "./read.js";
 import { inWireOrder, isCalledFor, lowestLegal, pairField } from "./rules.js";
+import { hideInUri, splitAuthority, splitUri } from "./uri-secrets.js";
 
 type Change = (field: Field, value: unknown) => unknown;
 

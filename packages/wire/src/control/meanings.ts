@@ -1,6 +1,6 @@
 // Translates between draft-neutral facts and intents, and the meanings that a draft gives its fields.
 
-import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "../roles.js";
+import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "../contract/roles.js";
 
 /** Meanings whose field holds the fact of the same name as it is. */
 const PLAIN_FACTS = [

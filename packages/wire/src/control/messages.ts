@@ -1,11 +1,11 @@
 // A draft's control messages: their declarations, and everything that follows from those.
 
-import { ChunkFramer } from "../chunk-framer.js";
-import type { ControlFrame, ControlMessage, Decoded, Redaction } from "../codec.js";
-import { hex, Reader } from "../reader.js";
-import type { MessageFacts, MessageIntent, MessageRole } from "../roles.js";
-import type { VarintFormat } from "../varint.js";
-import { refuse, Writer } from "../writer.js";
+import { ChunkFramer } from "../bytes/chunk-framer.js";
+import { hex, Reader } from "../bytes/reader.js";
+import type { VarintFormat } from "../bytes/varint.js";
+import { refuse, Writer } from "../bytes/writer.js";
+import type { ControlFrame, ControlMessage, Decoded, Redaction } from "../contract/codec.js";
+import type { MessageFacts, MessageIntent, MessageRole } from "../contract/roles.js";
 import { buildStruct } from "./build.js";
 import { type Field, type Fields, type Flat, type StructOf, struct } from "./fields.js";
 import { collectMeanings, fillStruct, hidingSecrets, mapValue, replacing } from "./interpret.js";

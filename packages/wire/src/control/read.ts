@@ -1,7 +1,7 @@
 // Bytes to values. Every loop stops at the reader's first failure, and every item takes at least one byte,
 // so no count from the wire sizes an allocation.
 
-import { hex, Reader } from "../reader.js";
+import { hex, Reader } from "../bytes/reader.js";
 import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
 import {
   hasBoundedLength,

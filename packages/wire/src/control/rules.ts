@@ -1,6 +1,6 @@
 // What makes a value legal. Reading and writing ask the same questions here.
 
-import { hex } from "../reader.js";
+import { hex } from "../bytes/reader.js";
 import type { Field, IntegerShape, Pair, PairsShape, Presence, Rule, Values } from "./fields.js";
 import { bytes, varint } from "./fields.js";
 

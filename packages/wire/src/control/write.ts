@@ -1,7 +1,7 @@
 // Values to bytes. Nothing is written that would read back as something else.
 
-import { Reader } from "../reader.js";
-import { refuse, Writer } from "../writer.js";
+import { Reader } from "../bytes/reader.js";
+import { refuse, Writer } from "../bytes/writer.js";
 import type { BytesShape, Field, Fields, ListShape, Pair, PairsShape, Values } from "./fields.js";
 import { readField } from "./read.js";
 import {

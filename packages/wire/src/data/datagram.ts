@@ -1,9 +1,9 @@
 // Reads and writes datagrams.
 
-import type { Decoded } from "../codec.js";
-import type { DatagramFields, DecodedDatagram } from "../data-plane.js";
-import { hex, Reader } from "../reader.js";
-import { refuse, Writer } from "../writer.js";
+import { hex, Reader } from "../bytes/reader.js";
+import { refuse, Writer } from "../bytes/writer.js";
+import type { Decoded } from "../contract/codec.js";
+import type { DatagramFields, DecodedDatagram } from "../contract/data-plane.js";
 import { carriesExtensions, commonBits, type DatagramLayout, type DataLayout, hasBit, inFamily } from "./layout.js";
 import { DecodedObject, readPayloadLength, writeObjectExtensions, writePayloadLength } from "./object.js";
 

@@ -1,11 +1,11 @@
 // An object's extension headers, which later drafts call properties.
 
+import type { Reader } from "../bytes/reader.js";
+import type { Writer } from "../bytes/writer.js";
+import type { Extension } from "../contract/data-plane.js";
 import { pairs, sized } from "../control/fields.js";
 import { MAX_UINT64, pairLengthProblem } from "../control/rules.js";
 import { writeField } from "../control/write.js";
-import type { Extension } from "../data-plane.js";
-import type { Reader } from "../reader.js";
-import type { Writer } from "../writer.js";
 import type { ExtensionLayout } from "./layout.js";
 
 const FIELD = "extensions";

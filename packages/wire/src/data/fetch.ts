@@ -1,8 +1,8 @@
 // The lead of a fetch stream's records: Serialization Flags, then the IDs and priority that they call for.
 
+import { hex, type Reader } from "../bytes/reader.js";
+import { refuse, type Writer } from "../bytes/writer.js";
 import type { CodeTable } from "../control/fields.js";
-import { hex, type Reader } from "../reader.js";
-import { refuse, type Writer } from "../writer.js";
 import { bitFor, type DataLayout, type FetchLayout, hasBit } from "./layout.js";
 import type { DecodedObject } from "./object.js";
 import type { Lead, LeadFormat, Prior, StreamSettings } from "./record.js";

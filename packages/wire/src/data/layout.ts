@@ -1,8 +1,8 @@
 // The records of flags by which a draft describes its streams and datagrams.
 
+import type { VarintFormat } from "../bytes/varint.js";
+import { refuse } from "../bytes/writer.js";
 import type { CodeTable } from "../control/fields.js";
-import type { VarintFormat } from "../varint.js";
-import { refuse } from "../writer.js";
 
 export interface ExtensionLayout {
   /** What comes before the key-value pairs. */

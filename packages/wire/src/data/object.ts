@@ -1,10 +1,10 @@
 // What objects share on every kind of stream and in datagrams: the decoded header, and the fields that
 // follow the IDs, which are the extensions, the payload length and the status.
 
-import type { DecodeError } from "../codec.js";
-import type { Extension, ObjectFields, ObjectHeader } from "../data-plane.js";
-import { decodeError, hex, NO_BYTES, Reader } from "../reader.js";
-import { refuse, type Writer } from "../writer.js";
+import { decodeError, hex, NO_BYTES, Reader } from "../bytes/reader.js";
+import { refuse, type Writer } from "../bytes/writer.js";
+import type { DecodeError } from "../contract/codec.js";
+import type { Extension, ObjectFields, ObjectHeader } from "../contract/data-plane.js";
 import { readExtensions, skipExtensions, writeExtensions } from "./extensions.js";
 import type { DataLayout } from "./layout.js";
 

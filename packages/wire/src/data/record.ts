@@ -1,10 +1,10 @@
 // An object on a stream is a lead (its IDs, perhaps relative to the object before) and then the fields of
 // object.ts. Subgroup and fetch streams differ only in the lead.
 
-import type { ObjectFields } from "../data-plane.js";
-import type { Reader } from "../reader.js";
-import type { GroupOrder } from "../roles.js";
-import type { Writer } from "../writer.js";
+import type { Reader } from "../bytes/reader.js";
+import type { Writer } from "../bytes/writer.js";
+import type { ObjectFields } from "../contract/data-plane.js";
+import type { GroupOrder } from "../contract/roles.js";
 import type { DecodedObject } from "./object.js";
 
 export type Lead = Pick<ObjectFields, "groupId" | "subgroupId" | "objectId" | "priority" | "marker">;

@@ -1,9 +1,9 @@
 // Follows two receivers: one that gets every object, and the real one, which gets only the survivors.
 // While their states differ, each survivor's header is tried on the real one and written anew if it is misread.
 
-import type { ObjectFrame, StreamRepair } from "../data-plane.js";
-import { Reader } from "../reader.js";
-import { Writer } from "../writer.js";
+import { Reader } from "../bytes/reader.js";
+import { Writer } from "../bytes/writer.js";
+import type { ObjectFrame, StreamRepair } from "../contract/data-plane.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writePayloadLength } from "./object.js";
 import { type Lead, type LeadFormat, Prior, sameLead } from "./record.js";

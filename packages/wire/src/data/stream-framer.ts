@@ -1,10 +1,10 @@
 // Cuts a subgroup or fetch stream into its header, its objects and the rest of their payloads.
 
-import { ChunkFramer } from "../chunk-framer.js";
-import type { DecodeError, StreamFramerOptions } from "../codec.js";
-import type { StreamFrame, StreamFramer, StreamRepair } from "../data-plane.js";
-import { decodeError, hex, type Reader } from "../reader.js";
-import type { GroupOrder } from "../roles.js";
+import { ChunkFramer } from "../bytes/chunk-framer.js";
+import { decodeError, hex, type Reader } from "../bytes/reader.js";
+import type { DecodeError, StreamFramerOptions } from "../contract/codec.js";
+import type { StreamFrame, StreamFramer, StreamRepair } from "../contract/data-plane.js";
+import type { GroupOrder } from "../contract/roles.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, readPayloadLength } from "./object.js";
 import { type LeadFormat, Prior } from "./record.js";

@@ -1,8 +1,8 @@
 // The start of a subgroup or fetch stream, which settles how its objects are read.
 
-import type { StreamHeader, StreamHeaderFields } from "../data-plane.js";
-import { hex, type Reader } from "../reader.js";
-import type { Writer } from "../writer.js";
+import { hex, type Reader } from "../bytes/reader.js";
+import type { Writer } from "../bytes/writer.js";
+import type { StreamHeader, StreamHeaderFields } from "../contract/data-plane.js";
 import { FetchLead } from "./fetch.js";
 import type { DataLayout } from "./layout.js";
 import type { LeadFormat, StreamSettings } from "./record.js";

@@ -1,8 +1,8 @@
 // Writes a subgroup or fetch stream.
 
-import type { ObjectWriter, StreamHeaderFields } from "../data-plane.js";
-import { Reader } from "../reader.js";
-import { checkedInteger, refuse, Writer } from "../writer.js";
+import { Reader } from "../bytes/reader.js";
+import { checkedInteger, refuse, Writer } from "../bytes/writer.js";
+import type { ObjectWriter, StreamHeaderFields } from "../contract/data-plane.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writeObjectExtensions, writePayloadLength } from "./object.js";
 import { type Lead, Prior, type StreamSettings, sameLead } from "./record.js";

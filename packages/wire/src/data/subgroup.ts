@@ -1,8 +1,8 @@
 // A subgroup stream's header, and the lead of its objects.
 
-import type { SubgroupHeader, SubgroupIdMode } from "../data-plane.js";
-import { hex, type Reader } from "../reader.js";
-import { refuse, type Writer } from "../writer.js";
+import { hex, type Reader } from "../bytes/reader.js";
+import { refuse, type Writer } from "../bytes/writer.js";
+import type { SubgroupHeader, SubgroupIdMode } from "../contract/data-plane.js";
 import { bitFor, carriesExtensions, commonBits, hasBit, inFamily, type SubgroupLayout } from "./layout.js";
 import type { DecodedObject } from "./object.js";
 import type { Lead, LeadFormat, Prior } from "./record.js";

@@ -1,7 +1,7 @@
 // Initial packets of QUIC version 1 (RFC 9001, section 5). Their keys follow from the connection ID, so a client's
 // offer can be read, and refused, before quinn hears of that client.
 import { createCipheriv, createDecipheriv, createHmac } from "node:crypto";
-import { Reader, unlessTruncated, varints } from "./bytes.js";
+import { Reader, unlessTruncated, varints } from "../bytes.js";
 
 const SALT = Buffer.from("38762cf7f55934b34d179ae6a4c80cadccbb7f0a", "hex");
 const VERSION = 1;

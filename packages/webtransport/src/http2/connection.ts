@@ -9,11 +9,11 @@ import type {
   Liveness,
   SendStream,
 } from "@moqtap/engine";
+import { checkedCode, MAX_CODE, type StreamHost } from "../streams.js";
+import { Tasks } from "../tasks.js";
 import type { NativeSession, NativeStream, SessionEvents } from "./native.js";
 import { Receiver } from "./receiver.js";
 import { Sender } from "./sender.js";
-import { checkedCode, MAX_CODE, type StreamHost } from "./streams.js";
-import { Tasks } from "./tasks.js";
 
 type Direction = "uni" | "bidi";
 type ConnectionEvent = (listener: ConnectionListener) => void;

@@ -2,7 +2,7 @@
 // A unit that lies in one chunk is parsed in place. One that does not is copied, only as far as the parser
 // says it needs, and is not parsed again until that much is there. So the work is linear under any chunking.
 
-import type { DecodeError, Framer, FramingLost } from "./codec.js";
+import type { DecodeError, Framer, FramingLost } from "../contract/codec.js";
 import { NO_BYTES, Reader } from "./reader.js";
 import type { VarintFormat } from "./varint.js";
 import { Writer } from "./writer.js";

@@ -1,4 +1,4 @@
-import { Reader, unlessTruncated } from "./bytes.js";
+import { Reader, unlessTruncated } from "../bytes.js";
 
 /** quinn's limit on buffered handshake data. */
 const LARGEST_HELLO = 16 * 1024;

@@ -1,12 +1,12 @@
 import { isIPv6 } from "node:net";
 import { type Connection, type DialOptions, TransportError } from "@moqtap/engine";
-import { connectWebTransport, requestHeaders } from "./h3/client.js";
-import type { Link } from "./link.js";
-import { type NativeConnection, requireBinding, type Settings } from "./native.js";
-import { rawSession } from "./raw.js";
-import { http3Settings, rawSettings } from "./settings.js";
+import { connectWebTransport, requestHeaders } from "../h3/client.js";
+import type { Link } from "../link.js";
+import { type NativeConnection, requireBinding, type Settings } from "../native.js";
+import { rawSession } from "../raw.js";
+import { http3Settings, rawSettings } from "../settings.js";
+import { hostAndPort, resolveHost, UdpSocket } from "../udp-socket.js";
 import { dialFailure } from "./tls-failure.js";
-import { hostAndPort, resolveHost, UdpSocket } from "./udp-socket.js";
 
 const DEFAULT_TIMEOUT_MS = 5_000;
 /** How long an address is tried alone before the next joins in (RFC 8305). */

@@ -6,8 +6,8 @@ import {
   type SessionRequest,
   TransportError,
 } from "@moqtap/engine";
-import { dialHttp2 } from "./http2/client.js";
-import { listenHttp2 } from "./http2/server.js";
+import { dialHttp2 } from "./client.js";
+import { listenHttp2 } from "./server.js";
 
 function checkOptions(options: ListenOptions | DialOptions): void {
   if (options.packets !== undefined) {

@@ -1,6 +1,6 @@
 import type { ResetOptions, SendListener, SendStream } from "@moqtap/engine";
+import { checkedCode, keepFirst, type StreamHost } from "../streams.js";
 import type { NativeStream } from "./native.js";
-import { checkedCode, keepFirst, type StreamHost } from "./streams.js";
 
 /** What one stream may have waiting for the link and still be writable. */
 const WRITE_AHEAD_BYTES = 16 * 1024;

@@ -1,7 +1,7 @@
 import { type DialOptions, TransportError } from "@moqtap/engine";
+import type { Loss } from "../native.js";
+import { describeLoss } from "../raw.js";
 import { CONNECTION_REFUSED } from "./applicant.js";
-import type { Loss } from "./native.js";
-import { describeLoss } from "./raw.js";
 
 /** QUIC carries a TLS alert as this plus the alert's number. */
 const CRYPTO_ERROR = 0x100n;

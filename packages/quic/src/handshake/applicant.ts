@@ -1,10 +1,10 @@
 import type { PacketPath } from "@moqtap/engine";
+import type { Link } from "../link.js";
+import type { Settings } from "../native.js";
+import { cutReason } from "../session.js";
+import type { UdpSocket } from "../udp-socket.js";
 import { ClientHello, type Offer } from "./client-hello.js";
 import { closingInitial, type Initial, readInitials } from "./initial.js";
-import type { Link } from "./link.js";
-import type { Settings } from "./native.js";
-import { cutReason } from "./session.js";
-import type { UdpSocket } from "./udp-socket.js";
 
 /** QUIC's transport error code. */
 export const CONNECTION_REFUSED = 0x2;

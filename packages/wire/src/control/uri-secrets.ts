@@ -1,6 +1,6 @@
 // The parts of a URI that may be secret: its user, query and fragment, and a JSON Web Token anywhere in it.
 
-import type { Redaction } from "./codec.js";
+import type { Redaction } from "../contract/codec.js";
 
 export interface UriParts {
   /** Each part keeps its punctuation, so that joined in this order they are the URI. */

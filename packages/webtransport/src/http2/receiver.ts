@@ -1,6 +1,6 @@
 import type { ReceiveListener, ReceiveStream, ResetDetails } from "@moqtap/engine";
+import { checkedCode, keepFirst, type StreamHost } from "../streams.js";
 import type { NativeStream, ReadBuffer } from "./native.js";
-import { checkedCode, keepFirst, type StreamHost } from "./streams.js";
 
 /** Leaves unread bytes with the library, which then gives the peer no more window. */
 export class Receiver implements ReceiveStream {

@@ -1,7 +1,7 @@
-import { MODES, type Mode, nameOf, type Pairing, SCHEMES, type Scheme } from "./pairings.js";
-import type { Outcome } from "./verdict.js";
-import { CHECKS } from "./webtransport/checks.js";
-import { type Column, nameOfPair, ROUTES } from "./webtransport/pairs.js";
+import { MODES, type Mode, nameOf, type Pairing, SCHEMES, type Scheme } from "../pairings.js";
+import type { Outcome } from "../verdict.js";
+import { CHECKS } from "../webtransport/checks.js";
+import { type Column, nameOfPair, ROUTES } from "../webtransport/pairs.js";
 
 const KIND_NAMES: Readonly<Record<Scheme, string>> = { moqt: "QUIC", https: "WT" };
 

@@ -6,17 +6,17 @@ import {
   type SessionRequest,
   TransportError,
 } from "@moqtap/engine";
+import { serveWebTransport } from "../h3/server.js";
+import type { Link } from "../link.js";
+import { type Loss, type Packet, requireBinding, type Settings } from "../native.js";
+import { describeLoss, rawSession } from "../raw.js";
+import type { Session } from "../session.js";
+import { H3, http3Settings, rawSettings, withIdleTimeout } from "../settings.js";
+import { hostAndPort, resolveHost, UdpSocket } from "../udp-socket.js";
 import { Applicant } from "./applicant.js";
 import type { Offer } from "./client-hello.js";
-import { serveWebTransport } from "./h3/server.js";
 import { readInitials } from "./initial.js";
-import type { Link } from "./link.js";
-import { type Loss, type Packet, requireBinding, type Settings } from "./native.js";
-import { describeLoss, rawSession } from "./raw.js";
-import type { Session } from "./session.js";
-import { H3, http3Settings, rawSettings, withIdleTimeout } from "./settings.js";
 import { isCertificateAlert } from "./tls-failure.js";
-import { hostAndPort, resolveHost, UdpSocket } from "./udp-socket.js";
 
 const MOST_APPLICANTS = 2048;
 const HANDSHAKE_MS = 10_000;

@@ -5,10 +5,10 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createCertificate } from "@moqtap/proxy";
-import { commandOf, LOGS, type Peers, whyMissing } from "./install.js";
-import { modesOf, nameOf, type Pairing, publisherOf, schemesOf } from "./pairings.js";
-import { Peer, type Role } from "./peer.js";
-import { runCell, START_MS } from "./run.js";
+import { commandOf, LOGS, type Peers, whyMissing } from "../install.js";
+import { modesOf, nameOf, type Pairing, publisherOf, schemesOf } from "../pairings.js";
+import { Peer, type Role } from "../peer.js";
+import { runCell, START_MS } from "../run.js";
 import type { Cell, Row } from "./table.js";
 
 async function freePort(): Promise<number> {

@@ -1,7 +1,7 @@
 // A cursor that never throws. The first failure sticks: later reads give zero and do not move, so a parser
 // reads a whole header and asks `failed` once.
 
-import type { Decoded, DecodeError } from "./codec.js";
+import type { Decoded, DecodeError } from "../contract/codec.js";
 import type { VarintFormat } from "./varint.js";
 
 export const NO_BYTES: Uint8Array = new Uint8Array(0);

@@ -3,8 +3,8 @@
 // streams, which clamp codes to 255, give received codes only as text, and read ahead of a paused reader.
 
 import type { DrainSignal, Liveness } from "@moqtap/engine";
-import type { Datagrams } from "./http2/datagrams.js";
-import type { Link } from "./http2/link.js";
+import type { Datagrams } from "./datagrams.js";
+import type { Link } from "./link.js";
 
 export interface NativeStream {
   jsobj: StreamEvents;

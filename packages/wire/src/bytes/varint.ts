@@ -1,6 +1,6 @@
 // The two variable-length integer formats. In both, a prefix in the first byte gives the size.
 
-import type { Varint } from "./codec.js";
+import type { Varint } from "../contract/codec.js";
 import { Reader } from "./reader.js";
 import { Writer } from "./writer.js";
 
