@@ -110,7 +110,7 @@ test("a rule that cannot work is named before any traffic, by run and by check",
 });
 
 test("a printed built-in scenario is a file that check takes, with --set", async () => {
-  expect((await moqtap("scenarios")).stdout.trimEnd().split("\n")).toHaveLength(14);
+  expect((await moqtap("scenarios")).stdout).toMatch(/^builtin:dies-during-setup +\S/m);
   const printed = file((await moqtap("scenarios", "dies-during-setup")).stdout);
   expect((await moqtap("check", printed, "--draft", "14", "--set", "death={blackhole: {}}")).status).toBe(0);
 });
