@@ -547,6 +547,9 @@ importers:
       env-paths:
         specifier: 3.0.0
         version: 3.0.0
+      lru-cache:
+        specifier: 11.6.8
+        version: 11.6.8
       prom-client:
         specifier: 15.1.3
         version: 15.1.3

@@ -30,6 +30,7 @@ function feed(limit = 1000) {
         objectId: String(objectId),
         payloadLength: 1000,
         track: VIDEO,
+        trackId: 1,
         ...more,
       }),
     applied: (time, unit, action, effect) =>
@@ -46,7 +47,9 @@ describe("an object's fate", () => {
     const { add, object, applied, session } = feed();
     const late = object(10, 0);
     applied(10, late, "Delay", { kind: "Queued", releaseAt: 90 });
-    applied(20, object(20, 1), "DropElide", { kind: "Elided" });
+    const dropped = object(20, 1);
+    applied(20, dropped, "DropElide", { kind: "Elided" });
+    add(20, "Discarded", { unit: dropped, cause: "action" });
     object(30, 2);
     add(91, "Forwarded", { unit: late });
     expect(session().objects).toMatchObject({
@@ -57,22 +60,24 @@ describe("an object's fate", () => {
     expect(session().notes.map(({ text }) => text)).toEqual(["Delayed by 80 ms", "Dropped"]);
   });
 
-  test("a reset ends the wait of its own stream's objects, unless they then leave after all", () => {
+  test("a reset is noted on its lane, and what it discards says why", () => {
     const { add, object, session } = feed();
     const first = object(1, 0);
-    object(2, 1);
+    const second = object(2, 1);
     object(3, 0, on(7));
     add(4, "StreamEnded", { ...on(3), end: { kind: "Reset", code: "5" } });
+    add(4, "Discarded", { ...on(3), unit: second, cause: "reset" });
     add(5, "Forwarded", { unit: first });
+    expect(session().objects.more).toEqual([0, { why: "the sender reset the stream" }, 0]);
     expect(session().objects.fate).toEqual([Fate.Forwarded, Fate.Withheld, Fate.Waiting]);
     expect(session().notes).toMatchObject([{ text: "Stream reset by the relay with code 5 (stream 3)", lane: 0 }]);
   });
 
-  test("lost events make it unknown, and the session's end makes it withheld", () => {
+  test("lost events make it unknown", () => {
     const { builder, add, object, session } = feed();
     object(1, 0);
     builder.add({ type: "EventsLost", count: 7 });
-    object(2, 1);
+    add(3, "Discarded", { unit: object(2, 1), cause: "receiver-closed" });
     add(3, "SessionEnded", { by: "client", code: "0", reason: "", failed: false });
     expect(session().objects.fate).toEqual([Fate.Unknown, Fate.Withheld]);
     expect(builder.trace.lost).toBe(7);
@@ -84,11 +89,31 @@ describe("an object's fate", () => {
       add(1, "Datagram", { from: "relay", decoded: true, size, trackAlias: "1", objectId: String(objectId) }),
     );
     const impairment = { kind: "DatagramNotSent", reason: "too-large", bytes: 500, limit: 100 };
-    for (const unit of units.slice(1, 3)) add(1, "Impairment", { from: "relay", unit, impairment });
+    for (const unit of units.slice(1, 3)) {
+      add(1, "Impairment", { from: "relay", unit, impairment });
+      add(1, "Discarded", { from: "relay", unit, cause: "not-sent" });
+    }
     const { objects, notes } = session();
     expect(objects.fate).toEqual([Fate.Waiting, Fate.Withheld, Fate.Withheld, Fate.Waiting]);
     expect(objects.mark).toEqual([Mark.None, Mark.Impaired, Mark.Impaired, Mark.None]);
     expect(notes.map(({ unit, lane }) => [unit, lane])).toEqual(objects.seq.slice(1, 3).map((seq) => [seq, 0]));
+  });
+
+  test("what a peer was told, a drain, a stream's wait and a blackhole's losses are noted", () => {
+    const { add, object, session } = feed();
+    add(1, "Told", { from: "client", message: { type: "SUBSCRIBE" }, track: VIDEO });
+    add(2, "Told", { from: "relay", size: 3 });
+    add(3, "DrainSignalled", { from: "relay", signal: "session" });
+    for (const releasedBy of ["time", "limit", undefined]) add(4, "StreamWaitEnded", { ...on(3), releasedBy });
+    add(5, "Discarded", { unit: object(5, 0), cause: "blackhole" });
+    expect(session().notes.map(({ text }) => text)).toEqual([
+      "The relay was sent SUBSCRIBE for live/video",
+      "The client was sent 3 bytes that did not decode",
+      "The relay asked for the session to be wound up, with WT_DRAIN_SESSION",
+      "Released at the longest hold (stream 3)",
+      "Cut while it waited (stream 3)",
+      "Not forwarded: a blackhole swallowed it",
+    ]);
   });
 
   test("refusals and impairments are in plain words", () => {
@@ -109,7 +134,7 @@ test("data that outruns its name joins that track's lane, and a reused alias get
   object(1, 0, { track: undefined });
   expect(session().lanes[0].label).toBe("alias 1");
   object(2, 1);
-  object(3, 0, { ...on(7), track: { namespace: ["live"], name: "audio" } });
+  object(3, 0, { ...on(7), track: { namespace: ["live"], name: "audio" }, trackId: 2 });
   expect(session().lanes.map(({ label }) => label)).toEqual(["live/video", "live/audio"]);
   expect(session().objects.lane).toEqual([0, 0, 1]);
 });
@@ -147,8 +172,8 @@ describe("memory is bounded", () => {
   const long = "x".repeat(2000);
   test.each([
     ["objects", ({ object }, n) => object(n, n)],
-    ["streams", ({ add }, n) => add(n, "StreamHeader", { ...on(n), trackAlias: String(n) })],
-    ["tracks", ({ object }, n) => object(n, 0, { ...on(n), trackAlias: String(n), track: { namespace: [long] } })],
+    ["streams", ({ add }, n) => add(n, "StreamHeader", { ...on(n), trackAlias: String(n), trackId: n })],
+    ["tracks", ({ object }, n) => object(n, 0, { ...on(n), trackId: n, track: { namespace: [long] } })],
     ["notes", ({ add }, n) => add(n, "ParseError", { ...on(0), error: long })],
     ["messages", ({ add }, n) => add(n, "ControlMessage", { ...on(0), message: { type: "X" }, raw: long })],
     ["sessions", ({ add }, n) => add(n, "SessionStarted", { sessionId: n })],
@@ -178,6 +203,7 @@ describe("the timeline", () => {
   applied(105, late, "Delay", { kind: "Queued", releaseAt: 505 });
   const dropped = object(205, 1);
   applied(205, dropped, "DropElide", { kind: "Elided" });
+  add(205, "Discarded", { unit: dropped, cause: "action" });
   add(505, "Forwarded", { unit: late });
   const scene = sceneOf(session(), 0, 1000);
 

@@ -1,7 +1,6 @@
 // For the moqtap command alone. Not public API.
 
 export { toHex, toJson } from "@moqtap/recording/internal";
-export type { ScenarioControl } from "./faults/scenario-control.js";
 export { cannotWrite, createFile } from "./new-file.js";
 export { exposedAddress, parseListen, withoutSecrets } from "./options/addresses.js";
 export { asOptionError } from "./options/check-options.js";

@@ -86,6 +86,7 @@ export async function launchProxy(
     live: (given.ui ?? false) !== false,
     transports: { client: transport, relay: upstreamTransport },
     setShaping: (shaping): void => engine.setShaping(shaping),
+    reportChange: (change): void => engine.reportChange(change),
     counters: (): Counters => engine.counters(),
   });
   const { own: ownLimits, engine: limits } = splitLimits(options.limits);
@@ -141,7 +142,7 @@ export async function launchProxy(
 
   let closed: Promise<void> | undefined;
   const proxy: Omit<RunningProxy, "uiUrl"> = {
-    ...scenarioApi(control?.run),
+    ...scenarioApi(control),
     url,
     port: listener.port,
     certificateHash: certificate.hash,

@@ -7,19 +7,21 @@ import type { Api } from "./api/api.js";
 import type { ApiContext } from "./api/context.js";
 import { parseUpstream } from "./options/addresses.js";
 import { OptionError } from "./options/errors.js";
-import type { ProxyOptions } from "./options/options.js";
+import { isDeparture, type ProxyOptions } from "./options/options.js";
 import { startRecorder } from "./recorder.js";
 
 type Running = Pick<ApiContext, "proxy" | "clock"> & { readonly control: ApiContext["control"] | undefined };
 
 export class Watcher {
+  readonly #options: ProxyOptions;
+  readonly #api: Api | undefined;
   readonly #log = new EventLog();
   readonly #closers: (() => Promise<void>)[] = [];
 
-  private constructor(
-    private readonly options: ProxyOptions,
-    private readonly api: Api | undefined,
-  ) {}
+  private constructor(options: ProxyOptions, api: Api | undefined) {
+    this.#options = options;
+    this.#api = api;
+  }
 
   static async create(options: ProxyOptions): Promise<Watcher> {
     const { ui = false } = options;
@@ -37,22 +39,22 @@ export class Watcher {
   }: Pick<ProxyOptions, "onEvent" | "departures">): Pick<ProxyOptions, "onEvent" | "departures"> {
     const observe = (event: ProxyEvent): void => {
       this.#log.add(event);
-      this.api?.observe(event);
-      if (event.type !== "Forwarded" || departures) onEvent?.(event);
+      this.#api?.observe(event);
+      if (departures || !isDeparture(event)) onEvent?.(event);
     };
     return { onEvent: observe, departures: true };
   }
 
   /** Resolves with the page's URL, if there is one. The file comes last, so that a failed start leaves none behind. */
   async start({ proxy, control, clock }: Running): Promise<string | undefined> {
-    const { record, reveal } = this.options;
-    const { kind, authority, path } = parseUpstream(this.options.upstream);
+    const { record, reveal } = this.#options;
+    const { kind, authority, path } = parseUpstream(this.#options.upstream);
     const run = {
       // A clock that was passed in has no date.
-      startedAt: new Date(this.options.clock ? 0 : Date.now() - clock.now()).toISOString(),
+      startedAt: new Date(this.#options.clock ? 0 : Date.now() - clock.now()).toISOString(),
       upstream: `${kind === "quic" ? "moqt" : "https"}://${authority}${hideSecretsInUrl(path, reveal)}`,
     };
-    const server = control && (await this.api?.serve({ ...run, proxy, control, clock, log: this.#log }));
+    const server = control && (await this.#api?.serve({ ...run, proxy, control, clock, log: this.#log }));
     if (server) this.#closers.push(server.close);
     if (record !== undefined) {
       this.#closers.push(await startRecorder(this.#log, typeof record === "string" ? { path: record } : record, run));

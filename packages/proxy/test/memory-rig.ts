@@ -8,6 +8,7 @@ export async function memoryRig(options = {}) {
   const clock = new VirtualClock();
   const transport = memoryTransport({ clock, latencyMs: 5 });
   const events = [];
+  const clients = [];
   let track: Track;
   await transport.listen({ host: "relay", port: 1, cert: "", key: "" }, async (request) => {
     track = new Publisher(await request.accept("moqt-16"), { role: "server", clock }).track("live", "video");
@@ -19,7 +20,8 @@ export async function memoryRig(options = {}) {
 
   /** Subscribes, has the relay send `count` objects, and returns those that arrived, with their times. */
   async function play(count) {
-    const subscription = new Subscriber(await dial(), { role: "client", clock }).subscribe("live", "video");
+    clients.push(await dial());
+    const subscription = new Subscriber(clients.at(-1), { role: "client", clock }).subscribe("live", "video");
     const feed = await during(track.subscribed(), 200);
     for (let objectId = 0; objectId < count; objectId++) {
       await during(feed.send({ groupId: 0, objectId, payload: "frame" }), 10);
@@ -27,5 +29,5 @@ export async function memoryRig(options = {}) {
     await clock.advance(1000);
     return subscription.objects.map(({ objectId, time }) => [objectId, time]);
   }
-  return { clock, proxy, events, dial, play, close: () => during(proxy.close(), 60_000) };
+  return { clock, proxy, events, clients, dial, play, close: () => during(proxy.close(), 60_000) };
 }

@@ -122,3 +122,18 @@ test("one long name that every event shares pushes none out", () => {
   for (let seq = 1; seq <= 200; seq++) log.add({ type: "Object", seq, time: 0, sessionId: 1, track });
   expect([...log.after(0)].length).toBe(200);
 });
+
+test("a message's fate and an injected message outlast the media, and the media's fates do not", () => {
+  const log = new EventLog();
+  const add = (type, fields = {}) => log.add({ type, seq: log.newest + 1, time: 0, sessionId: 1, ...fields });
+  add("ControlMessage", { message: { type: "SUBSCRIBE" } });
+  add("Discarded", { unit: 1 });
+  add("Told", { unit: undefined, message: { type: "GOAWAY", newSessionUri: Uint8Array.of(1) } });
+  for (let count = 0; count < 40_000; count++) {
+    add("Object");
+    add("Discarded", { unit: log.newest });
+  }
+  const old = [...log.after(0)].filter(({ seq }) => seq < 10_000);
+  expect(old.map(({ type }) => type)).toEqual(["ControlMessage", "Discarded", "Told"]);
+  expect(JSON.parse(old[2].line).byteFields).toEqual(["newSessionUri"]);
+});

@@ -34,7 +34,7 @@ describe("recording", () => {
 
   test("every event is there under a versioned header, without payloads or tokens", async () => {
     const { text, header, events, warnings } = await recorded("plain.jsonl");
-    expect(header).toMatchObject({ format: "moqtap-recording", version: 1 });
+    expect(header).toMatchObject({ format: "moqtap-recording", version: 2 });
     expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
     expect(events.filter(({ type }) => type === "Object")).toHaveLength(3);
     expect(events.map(({ type }) => type)).toEqual(expect.arrayContaining(["Forwarded", "SessionEnded"]));
@@ -50,7 +50,7 @@ describe("recording", () => {
     await expect(rig(route, { record: path })).rejects.toThrow(/it exists/);
     expect(readFileSync(path, "utf8")).toBe("precious");
     await (await rig(route, { record: { path, overwrite: true } })).proxy.close();
-    expect((await read(path)).header.version).toBe(1);
+    expect((await read(path)).header.version).toBe(2);
   });
 
   test("a killed run stays readable", async () => {
@@ -82,12 +82,12 @@ describe("reading", () => {
     ["with a damaged line", FIXTURE.replace('"seq":3,', '"seq":"'), 1, [/1, from line 4/]],
   ])("version 1 opens %s", async (_, content, missing, expected) => {
     const { events, warnings } = await read(file("variant.jsonl", content));
-    expect(events).toHaveLength(FIXTURE_EVENTS - missing);
+    expect(events.filter(({ inferred }) => !inferred)).toHaveLength(FIXTURE_EVENTS - missing);
     expect(warnings).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
   });
 
   test.each([
-    ["a newer version", FIXTURE.replace('"version":1', '"version":2'), /version 2.*reads up to 1/],
+    ["a newer version", FIXTURE.replace('"version":1', '"version":3'), /version 3.*reads up to 2/],
     ["an empty file", "", /not a moqtap recording/],
     ["other JSON", "null\n", /not a moqtap recording/],
     ["binary data", Buffer.alloc(100, 0xff), /not a moqtap recording/],

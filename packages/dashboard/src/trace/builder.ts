@@ -28,7 +28,7 @@ export class TraceBuilder {
       for (const session of this.#sessions.values()) session.eventsLost();
       return;
     }
-    trace.events++;
+    if (!event.inferred) trace.events++;
     if (event.type === "SessionRefused") {
       const text = printable(`${event.remoteAddress}: ${event.reason}`);
       if (trace.refusals.push({ seq: event.seq, time: event.time, text }) > MAX_REFUSALS) trace.refusals.shift();

@@ -2,44 +2,38 @@ import type { EventOf } from "@moqtap/recording";
 import { trackLabel } from "../shared/text.js";
 import type { Lane, SessionTrace } from "./trace.js";
 
-type OnTrack = EventOf<"StreamHeader" | "Object" | "Datagram">;
-
-interface Entry {
-  readonly lane: Lane;
-  /** The track's full name, once known. */
-  name: string | undefined;
-}
-
-/** Finds the lane of each unit of a session. Data that outruns its track's name joins the lane that gets the name. */
+/** Gives each track of a session a lane, and another for what is fetched from it. */
 export class Lanes {
-  readonly #entries = new Map<string, Entry>();
+  readonly #session: SessionTrace;
+  readonly #lanes = new Map<string, Lane>();
+  readonly #named = new WeakSet<Lane>();
   #nextId = 0;
 
-  constructor(private readonly session: SessionTrace) {}
+  constructor(session: SessionTrace) {
+    this.#session = session;
+  }
 
-  of(event: OnTrack): Lane {
-    const { from, track, trackAlias } = event;
-    const name = track && JSON.stringify(track);
-    const key = `${from} ${trackAlias ?? `fetch ${name}`}`;
-    let entry = this.#entries.get(key);
-    const aliasReused = name !== undefined && entry?.name !== undefined && entry.name !== name;
-    if (!entry || aliasReused) {
-      const label = trackAlias === undefined ? "unknown track" : `alias ${trackAlias}`;
-      entry = { lane: { id: this.#nextId++, from, label, highestObject: 0, lastSeq: 0 }, name: undefined };
-      this.#entries.set(key, entry);
-      this.session.lanes.push(entry.lane);
+  of({ seq, from, track, trackId, trackAlias }: EventOf<"StreamHeader" | "Object" | "Datagram">): Lane {
+    const fetched = trackAlias === undefined;
+    const key = `${from} ${trackId} ${fetched}`;
+    let lane = this.#lanes.get(key);
+    if (!lane) {
+      const label = fetched ? "unknown track" : `alias ${trackAlias}`;
+      lane = { id: this.#nextId++, from, label, highestObject: 0, lastSeq: 0 };
+      this.#lanes.set(key, lane);
+      this.#session.lanes.push(lane);
     }
-    if (track && entry.name === undefined) {
-      entry.name = name;
-      entry.lane.label = trackLabel(track) + (trackAlias === undefined ? " (fetch)" : "");
+    if (track && !this.#named.has(lane)) {
+      this.#named.add(lane);
+      lane.label = trackLabel(track) + (fetched ? " (fetch)" : "");
     }
-    entry.lane.lastSeq = event.seq;
-    return entry.lane;
+    lane.lastSeq = seq;
+    return lane;
   }
 
   /** Lets go of the lanes that have had nothing since `seq`. */
   forget(seq: number): void {
-    this.session.lanes = this.session.lanes.filter((lane) => lane.lastSeq >= seq);
-    for (const [key, { lane }] of this.#entries) if (lane.lastSeq < seq) this.#entries.delete(key);
+    this.#session.lanes = this.#session.lanes.filter((lane) => lane.lastSeq >= seq);
+    for (const [key, lane] of this.#lanes) if (lane.lastSeq < seq) this.#lanes.delete(key);
   }
 }

@@ -1,3 +1,4 @@
+import { explainDiscard } from "@moqtap/engine/internal/explain";
 import type { EventLine, EventOf, EventsLost } from "@moqtap/recording";
 import { printable } from "../shared/text.js";
 import { Lanes } from "./lanes.js";
@@ -14,17 +15,14 @@ import {
   objectIndex,
   type SessionTrace,
 } from "./trace.js";
-import { type Wording, wordingOf } from "./wording.js";
+import { wordingOf } from "./wording.js";
 
 type SessionEvent = Exclude<EventLine, EventsLost>;
 
+/** Where the notes on a stream are drawn. */
 interface Stream {
-  readonly id: number;
-  readonly firstSeq: number;
   lastSeq: number;
   lane?: Lane;
-  /** Whether its track was named when its lane was found. */
-  named?: boolean;
   /** Notes from before its header said which track it is. */
   unplaced?: Note[];
 }
@@ -68,6 +66,8 @@ export class SessionBuilder {
       case "Forwarded":
         this.#settle(event.unit, Fate.Forwarded);
         return 0;
+      case "Discarded":
+        return this.#addDiscard(event);
       case "Payload":
         return this.#addPayload(event);
       case "StreamHeader":
@@ -86,19 +86,22 @@ export class SessionBuilder {
       case "SessionEnded": {
         const { time: at, by, code, reason, failed } = event;
         session.ended = { at, by, code, reason, failed };
-        this.#settleWaiting(Fate.Withheld);
         return 0;
       }
-      default: {
-        const wording = wordingOf(event);
-        return wording ? this.#addNote(event, wording) : 0;
-      }
+      default:
+        return this.#addNote(event);
     }
   }
 
   /** The departures of the units that wait may be among the lost events. */
   eventsLost(): void {
-    this.#settleWaiting(Fate.Unknown);
+    const fate = Fate.Unknown;
+    const { objects, messages, lastAt } = this.session;
+    for (let index = countBelow(objects.seq, this.#settledBefore); index < objects.seq.length; index++) {
+      if (objects.fate[index] === Fate.Waiting) this.#settleObject(index, fate);
+    }
+    this.#settledBefore = objects.seq.at(-1) ?? 0;
+    for (const message of messages) if (message.fate === Fate.Waiting) Object.assign(message, { fate, end: lastAt });
   }
 
   forgetData(before: number): void {
@@ -115,10 +118,10 @@ export class SessionBuilder {
     messages.splice(0, countBefore(messages, before));
   }
 
-  #streamOf(key: string, streamId: string | undefined, seq: number): Stream {
+  #streamOf(key: string, seq: number): Stream {
     let stream = this.#streams.get(key);
     if (!stream) {
-      stream = { id: Number(streamId), firstSeq: seq, lastSeq: seq };
+      stream = { lastSeq: seq };
       this.#streams.set(key, stream);
     }
     stream.lastSeq = seq;
@@ -128,10 +131,8 @@ export class SessionBuilder {
 
   #laneOf(event: EventOf<"StreamHeader" | "Object" | "Datagram">): Lane {
     if (event.type === "Datagram") return this.#lanes.of(event);
-    const stream = this.#streamOf(event.key, event.streamId, event.seq);
-    if (stream.lane && (stream.named || !event.track)) return stream.lane;
+    const stream = this.#streamOf(event.key, event.seq);
     stream.lane = this.#lanes.of(event);
-    stream.named = event.track !== undefined;
     for (const note of stream.unplaced?.splice(0) ?? []) note.lane = stream.lane.id;
     return stream.lane;
   }
@@ -176,14 +177,27 @@ export class SessionBuilder {
     return (100 + payload.length) / OBJECT_BYTES;
   }
 
-  #addNote(event: SessionEvent, { mark, text, withholds }: Wording): number {
+  #addDiscard(event: EventOf<"Discarded">): number {
+    const { unit, cause, inferred } = event;
+    this.#settle(unit, Fate.Withheld);
+    if (inferred || cause === "unknown") return 0;
+    const index = objectIndex(this.session, unit);
+    if (index === undefined) return this.#addNote(event);
+    const { more } = this.session.objects;
+    more[index] = { ...(more[index] || {}), why: explainDiscard(cause) };
+    return 1 + this.#addNote(event);
+  }
+
+  #addNote(event: SessionEvent): number {
+    const wording = wordingOf(event);
+    if (!wording) return 0;
+    const { mark, text } = wording;
     const { session } = this;
     const { seq, time } = event;
     const { key, streamId, rule, from, unit } = event as Partial<EventOf<"ActionApplied">>;
-    const notSent = event.type === "Impairment" && event.impairment.kind === "DatagramNotSent";
     const index = unit === undefined ? undefined : objectIndex(session, unit);
     const message = unit === undefined ? undefined : messageOf(session, unit);
-    const stream = key === undefined ? undefined : this.#streamOf(key, streamId, seq);
+    const stream = key === undefined ? undefined : this.#streamOf(key, seq);
     const injected = event.type === "ActionApplied" && event.action === "Inject";
     const note: Note = {
       seq,
@@ -204,8 +218,6 @@ export class SessionBuilder {
     }
     if (index !== undefined && mark > (session.objects.mark[index] as Mark)) session.objects.mark[index] = mark;
     if (message && mark > message.mark) message.mark = mark;
-    if ((withholds || notSent) && unit !== undefined) this.#settle(unit, Fate.Withheld);
-    if (withholds === "stream" && stream) this.#withholdStream(stream);
     return 2 + note.text.length / OBJECT_BYTES;
   }
 
@@ -227,22 +239,5 @@ export class SessionBuilder {
     session.longestStay = Math.max(session.longestStay, lastAt - (objects.arrival[index] as number));
     objects.fate[index] = fate;
     objects.end[index] = rounded(lastAt);
-  }
-
-  #withholdStream({ id, lane, firstSeq }: Stream): void {
-    const { objects } = this.session;
-    for (let index = countBelow(objects.seq, firstSeq); index < objects.seq.length; index++) {
-      const onStream = objects.stream[index] === id && objects.lane[index] === lane?.id;
-      if (onStream && objects.fate[index] === Fate.Waiting) this.#settleObject(index, Fate.Withheld);
-    }
-  }
-
-  #settleWaiting(fate: Fate): void {
-    const { objects, messages, lastAt } = this.session;
-    for (let index = countBelow(objects.seq, this.#settledBefore); index < objects.seq.length; index++) {
-      if (objects.fate[index] === Fate.Waiting) this.#settleObject(index, fate);
-    }
-    this.#settledBefore = objects.seq.at(-1) ?? 0;
-    for (const message of messages) if (message.fate === Fate.Waiting) Object.assign(message, { fate, end: lastAt });
   }
 }

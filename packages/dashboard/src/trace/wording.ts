@@ -3,21 +3,20 @@
 import type { Refusal } from "@moqtap/capability";
 import { explainRefusal } from "@moqtap/capability/internal";
 import type { Impairment } from "@moqtap/engine";
-import { explainImpairment } from "@moqtap/engine/internal/explain";
+import { explainDiscard, explainImpairment } from "@moqtap/engine/internal/explain";
 import type { EventLine, EventOf } from "@moqtap/recording";
+import { trackLabel } from "../shared/text.js";
 import { Mark } from "./trace.js";
 
 const EDITS = {
   SetupLocation: "Path and authority fitted to the other leg",
-  SetupVersions: "Versions cut down to the required draft",
+  SetupVersions: "Offered versions narrowed to the required draft's",
   GoawayUri: "URI pointed at the proxy",
 } as const;
 
 export interface Wording {
   readonly mark: Mark;
   readonly text: string;
-  /** What the event shows will not leave the proxy, unless a later event says that it did. */
-  readonly withholds?: "unit" | "stream";
 }
 
 const RELEASES = {
@@ -28,7 +27,7 @@ const RELEASES = {
 
 function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"ActionApplied">): Wording | undefined {
   const changed = (text: string): Wording => ({ mark: Mark.Changed, text });
-  const cut = (text: string): Wording => ({ mark: Mark.Reset, text, withholds: "stream" });
+  const cut = (text: string): Wording => ({ mark: Mark.Reset, text });
   switch (effect.kind) {
     case "ForwardedVerbatim":
       if (effect.exempt) return { mark: Mark.Impaired, text: `${action} does not apply to the control stream` };
@@ -45,7 +44,7 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
     }
     case "Elided":
     case "Dropped":
-      return { mark: Mark.Dropped, text: "Dropped", withholds: "unit" };
+      return { mark: Mark.Dropped, text: "Dropped" };
     case "Replaced":
       return changed(`Replaced by ${effect.bytes} bytes`);
     case "Injected":
@@ -76,9 +75,9 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
 function wordShaped({ class: name, outcome }: EventOf<"Shaped">): Wording {
   switch (outcome) {
     case "Dropped":
-      return { mark: Mark.Dropped, text: `Dropped: shaping class ${name} has a full queue`, withholds: "unit" };
+      return { mark: Mark.Dropped, text: `Dropped: shaping class ${name} has a full queue` };
     case "Reset":
-      return { mark: Mark.Reset, text: `Stream reset by shaping class ${name}`, withholds: "stream" };
+      return { mark: Mark.Reset, text: `Stream reset by shaping class ${name}` };
     case "Expired":
       return { mark: Mark.Paced, text: `Waited too long in shaping class ${name}, and was let through` };
     default:
@@ -89,14 +88,33 @@ function wordShaped({ class: name, outcome }: EventOf<"Shaped">): Wording {
 function wordEnd({ end, from }: EventOf<"StreamEnded">): Wording | undefined {
   if (end.code === undefined) return undefined;
   const how = end.kind === "Reset" ? `reset by the ${from}` : "stopped by its receiver";
-  return { mark: Mark.Reset, text: `Stream ${how} with code ${end.code}`, withholds: "stream" };
+  return { mark: Mark.Reset, text: `Stream ${how} with code ${end.code}` };
 }
 
-function wordImpairment({ impairment }: EventOf<"Impairment">): Wording {
+function wordImpairment({ impairment, explanation }: EventOf<"Impairment">): Wording {
   // The explanations only print their numbers, so the JSON form serves. A newer recording may have other kinds.
-  const clause = explainImpairment(impairment as Impairment) ?? impairment.kind;
+  const clause = explanation ?? explainImpairment(impairment as Impairment) ?? impairment.kind;
   const text = clause.charAt(0).toUpperCase() + clause.slice(1);
-  return { mark: Mark.Impaired, text, withholds: impairment.kind === "QueuedBytesAtTeardown" ? "stream" : undefined };
+  return { mark: Mark.Impaired, text };
+}
+
+function contentOf({ message, track, header, object, size }: EventOf<"Told">): string {
+  if (message) return track ? `${message.type} for ${trackLabel(track)}` : message.type;
+  if (object) return `group ${object.groupId}, object ${object.objectId}`;
+  return header ? `a ${header.streamKind} stream` : `${size} bytes that did not decode`;
+}
+
+function wordWaitEnded({ action, releasedBy }: EventOf<"StreamWaitEnded">): Wording | undefined {
+  if (releasedBy === "time") return undefined;
+  if (releasedBy === undefined) return { mark: Mark.Reset, text: "Cut while it waited" };
+  const followed = action === "SerializeAfter" && releasedBy === "gate";
+  return { mark: Mark.Held, text: followed ? "Released by the end of the stream before it" : RELEASES[releasedBy] };
+}
+
+/** The other causes have a note already, on the action, the stream's end or the loss at a close. */
+function wordDiscarded({ cause }: EventOf<"Discarded">): Wording | undefined {
+  if (cause !== "blackhole" && cause !== "incomplete") return undefined;
+  return { mark: cause === "blackhole" ? Mark.Dropped : Mark.Reset, text: `Not forwarded: ${explainDiscard(cause)}` };
 }
 
 /** Undefined for an event that is business as usual. */
@@ -109,13 +127,26 @@ export function wordingOf(event: EventLine): Wording | undefined {
       return { mark: Mark.Refused, text: `${event.action} refused: ${why}` };
     }
     case "ActionFailed":
-      return { mark: Mark.Refused, text: `${event.action} failed: ${event.error}`, withholds: "unit" };
+      return { mark: Mark.Refused, text: `${event.action} failed: ${event.error}` };
     case "HookFailed":
       return { mark: Mark.Refused, text: `The hook failed, and the unit went on unchanged: ${event.error}` };
     case "ParseError":
       return { mark: Mark.Impaired, text: `Not decodable: ${event.error}` };
     case "MessageEdited":
       return { mark: Mark.Changed, text: EDITS[event.edit] };
+    case "Told":
+      return {
+        mark: Mark.Changed,
+        text: `The ${event.from === "client" ? "relay" : "client"} was sent ${contentOf(event)}`,
+      };
+    case "DrainSignalled": {
+      const signal = event.signal === "goaway" ? "HTTP's GOAWAY" : "WT_DRAIN_SESSION";
+      return { mark: Mark.Reset, text: `The ${event.from} asked for the session to be wound up, with ${signal}` };
+    }
+    case "StreamWaitEnded":
+      return wordWaitEnded(event);
+    case "Discarded":
+      return wordDiscarded(event);
     case "Impairment":
       return wordImpairment(event);
     case "Shaped":

@@ -39,9 +39,10 @@ function journey(arrival: number, end: number, fate: Fate, now: number): Fact[] 
 
 function ObjectDetail({ session, draft, now, index }: Props & { index: number }): JSX.Element {
   const { arrival, end, fate, lane, stream, group, object, size, more } = session.objects;
-  const { payload, undecoded, status, extensions, ...rest } = more[index] || {};
+  const { payload, undecoded, status, extensions, why, ...rest } = more[index] || {};
   const bytes = size[index] ?? 0;
   const rare = {
+    Because: why,
     ...rest,
     status: status && formatCode(draft, "status", String(status)),
     extensions: extensions && JSON.stringify(extensions),

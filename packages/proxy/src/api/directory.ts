@@ -3,6 +3,7 @@
 import { type SessionInfo, type StreamInfo, trackLabel } from "@moqtap/dashboard";
 import type { ProxyEvent, Side, Track } from "@moqtap/engine";
 import { trackLine } from "@moqtap/recording/internal";
+import { LRUCache } from "lru-cache";
 
 const MAX_ENDED_SESSIONS = 1000;
 /** Paths and reasons come from the wire. */
@@ -18,12 +19,26 @@ interface Entry {
 
 export type TrackTotals = Record<Side, { objects: number; bytes: number }>;
 
+/** The ID of a reply's stream is known only once something arrives on it. */
+function amend(
+  streams: Entry["streams"],
+  { key, streamId }: { key: string; streamId: bigint },
+  fields: Partial<StreamInfo>,
+): void {
+  const stream = streams.get(key);
+  if (stream) streams.set(key, { ...stream, streamId: String(streamId), ...fields });
+}
+
 export class Directory {
   /** By track label. */
   readonly tracks = new Map<string, TrackTotals>();
   readonly #sessions = new Map<number, Entry>();
-  readonly #ended: { id: number; length: number }[] = [];
-  #endedLength = 0;
+  readonly #ended = new LRUCache<number, SessionInfo>({
+    max: MAX_ENDED_SESSIONS,
+    maxSize: MAX_ENDED_CHARACTERS,
+    sizeCalculation: (info): number => Math.min(JSON.stringify(info).length, MAX_ENDED_CHARACTERS),
+    dispose: (_, id): void => void this.#sessions.delete(id),
+  });
   readonly #labels = new WeakMap<Track, string>();
 
   sessions(): SessionInfo[] {
@@ -55,22 +70,25 @@ export class Directory {
         entry.info = { ...entry.info, draft: event.draft };
         break;
       case "StreamOpened": {
-        const { key, replyKey, from, time: openedAt } = event;
-        const stream = { streamId: String(event.streamId), kind: "unknown", openedAt };
+        const { key, replyKey, from, time: openedAt, streamRole: kind = "unknown" } = event;
+        const stream = { streamId: String(event.streamId), kind, openedAt };
         streams.set(key, { key, from, ...stream });
         if (replyKey) streams.set(replyKey, { key: replyKey, from: from === "client" ? "relay" : "client", ...stream });
         break;
       }
-      case "StreamHeader":
-      case "ControlMessage": {
-        const stream = streams.get(event.key);
-        const header = event.type === "StreamHeader";
-        const kind = header ? event.streamKind : event.streamRole;
-        const track = kind === "control" ? undefined : this.#labelOf(event.track);
-        const groupId = header ? event.groupId?.toString() : undefined;
-        if (stream) streams.set(event.key, { ...stream, streamId: String(event.streamId), kind, track, groupId });
+      case "StreamIdentified":
+        amend(streams, event, { kind: event.streamRole });
         break;
-      }
+      case "StreamHeader":
+        amend(streams, event, {
+          kind: event.streamKind,
+          track: this.#labelOf(event.track),
+          groupId: event.groupId?.toString(),
+        });
+        break;
+      case "ControlMessage":
+        amend(streams, event, event.streamRole === "request" ? { track: this.#labelOf(event.track) } : {});
+        break;
       case "StreamEnded":
         streams.delete(event.key);
         break;
@@ -78,20 +96,8 @@ export class Directory {
         const { time: at, by, code, reason, failed } = event;
         entry.info = { ...entry.info, ended: { at, by, code: String(code), reason, failed } };
         streams.clear();
-        this.#keepEnded(entry.info);
+        this.#ended.set(entry.info.id, entry.info);
       }
-    }
-  }
-
-  #keepEnded(info: SessionInfo): void {
-    const { length } = JSON.stringify(info);
-    this.#ended.push({ id: info.id, length });
-    this.#endedLength += length;
-    while (this.#ended.length > MAX_ENDED_SESSIONS || this.#endedLength > MAX_ENDED_CHARACTERS) {
-      const oldest = this.#ended.shift();
-      if (!oldest) return;
-      this.#sessions.delete(oldest.id);
-      this.#endedLength -= oldest.length;
     }
   }
 

@@ -21,12 +21,15 @@ const selection = z.strictObject({
 
 /** The readers of `/api/events`. They take turns, in the time that the traffic leaves. */
 export class EventStreams {
+  readonly #log: EventLog;
   readonly #writers = new Set<LogWriter>();
   readonly #turns: (() => void)[] = [];
   #timer: NodeJS.Timeout | undefined;
   #lastLoad = performance.eventLoopUtilization();
 
-  constructor(private readonly log: EventLog) {}
+  constructor(log: EventLog) {
+    this.#log = log;
+  }
 
   open({ query, response }: Call): void {
     const { after, types, follow } = parse(selection, query);
@@ -37,7 +40,7 @@ export class EventStreams {
       this.#turns.push(slice);
       this.#arm();
     };
-    const writer = new LogWriter(this.log, response, {
+    const writer = new LogWriter(this.#log, response, {
       after,
       types: types && new Set(types),
       sliceMs: SLICE_MS,

@@ -41,7 +41,8 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
   return {
     "GET /api/rules": () => editor().list(),
     "POST /api/rules?position": ({ body, query, response }) => {
-      const warnings = editor().add(body, parse(placing, query).position);
+      editor();
+      const warnings = control.editRules((rules) => rules.add(body, parse(placing, query).position));
       response.statusCode = 201;
       return { ...rule(nameIn(body)), warnings };
     },
@@ -49,17 +50,17 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
     "PUT /api/rules/*": ({ name, body }) => {
       rule(name);
       const named = { name, ...parse(z.looseObject({}), body) };
-      const warnings = editor().replace(name, named);
+      const warnings = control.editRules((rules) => rules.replace(name, named));
       return { ...rule(nameIn(named)), warnings };
     },
     "PATCH /api/rules/*": ({ name, body }) => {
       rule(name);
-      editor().setEnabled(name, parse(switching, body).enabled);
+      control.editRules((rules) => rules.setEnabled(name, parse(switching, body).enabled));
       return rule(name);
     },
     "DELETE /api/rules/*": ({ name }) => {
       const removed = rule(name);
-      editor().remove(name);
+      control.editRules((rules) => rules.remove(name));
       return removed;
     },
 

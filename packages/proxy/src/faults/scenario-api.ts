@@ -4,6 +4,7 @@ import type { ProxyEvent } from "@moqtap/engine";
 import type { Verdict } from "@moqtap/scenario";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { OptionError } from "../options/errors.js";
+import type { ScenarioControl } from "./scenario-control.js";
 
 /** Each of these needs the `scenario` option. An empty scenario, `{}`, will do for `waitFor`. */
 export interface ScenarioApi {
@@ -18,18 +19,18 @@ export interface ScenarioApi {
   gate(name: string): { release(): void };
 }
 
-export function scenarioApi(given: ScenarioRun | undefined): ScenarioApi {
+export function scenarioApi(control: ScenarioControl | undefined): ScenarioApi {
   const run = (): ScenarioRun => {
-    if (given) return given;
+    if (control?.run) return control.run;
     throw new OptionError("This proxy runs no scenario. Give startProxy one; an empty one is `scenario: {}`.");
   };
   return {
     waitFor: async (selector) => run().waitFor(selector),
     verdict: () => run().verdict(),
     rule(name) {
-      const { rulebook } = run();
-      rulebook.rule(name);
-      return { enable: () => rulebook.setEnabled(name, true), disable: () => rulebook.setEnabled(name, false) };
+      run().rulebook.rule(name);
+      const set = (enabled: boolean): void => control?.editRules((rules) => rules.setEnabled(name, enabled));
+      return { enable: () => set(true), disable: () => set(false) };
     },
     gate(name) {
       const { rulebook } = run();

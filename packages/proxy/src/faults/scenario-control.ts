@@ -1,6 +1,6 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
-import type { Clock, Counters, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
+import type { Clock, Counters, Engine, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
 import { loadScenario, type Scenario } from "@moqtap/scenario";
 import {
   type Fault,
@@ -12,8 +12,9 @@ import {
 } from "@moqtap/scenario/internal";
 import { OptionError } from "../options/errors.js";
 import { splitLimits } from "../options/limits.js";
-import { isEngineShaping, type PlainOptions, type ProxyOptions } from "../options/options.js";
+import { isDeparture, isEngineShaping, type PlainOptions, type ProxyOptions } from "../options/options.js";
 import { PacketNetwork } from "./packet-network.js";
+import { shownRules } from "./shown-rules.js";
 
 /** What the proxy provides. */
 export interface Surroundings {
@@ -22,6 +23,7 @@ export interface Surroundings {
   /** Hooks every site and both legs, so that open sessions obey later changes. */
   readonly live: boolean;
   setShaping(shaping: Shaping | undefined): void;
+  reportChange: Engine["reportChange"];
   counters(): Counters;
 }
 
@@ -95,6 +97,16 @@ export class ScenarioControl {
   setNetwork(data: unknown): void {
     this.packetNetwork.set(readNetwork(data ?? []));
     this.network = data;
+    this.surroundings.reportChange({ type: "NetworkChanged", network: structuredClone(data) });
+  }
+
+  /** Every change of rules goes through here, so that it is reported. One that throws has changed nothing. */
+  editRules<Result>(edit: (rules: RuleEditor) => Result): Result {
+    if (!this.rules) throw new OptionError("A proxy that runs a hook has no rules.");
+    const result = edit(this.rules);
+    const rules = this.rules.list().map(({ rule }) => rule);
+    this.surroundings.reportChange({ type: "RulesChanged", rules: shownRules(rules, this.options.reveal) });
+    return result;
   }
 
   /** The rules, shaping and network in force, as a scenario file. */
@@ -122,6 +134,6 @@ export class ScenarioControl {
   private observe(event: ProxyEvent, { onEvent, departures }: ProxyOptions): void {
     if (event.type === "SessionStarted") this.packetNetwork.sessionStarted();
     this.run?.onEvent(event);
-    if (event.type !== "Forwarded" || departures) onEvent?.(event);
+    if (departures || !isDeparture(event)) onEvent?.(event);
   }
 }

@@ -1,4 +1,4 @@
-import type { Clock, EngineOptions, LegOptions, Shaping, Side, Transport } from "@moqtap/engine";
+import type { Clock, EngineOptions, LegOptions, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
 import type { ProxyLimits } from "./limits.js";
 import type { TransportName } from "./transports.js";
 
@@ -80,4 +80,9 @@ export function isEngineShaping(shaping: ProxyOptions["shaping"]): shaping is Sh
 export function arePlain(options: ProxyOptions): options is PlainOptions {
   const { scenario, network, shaping } = options;
   return scenario === undefined && network === undefined && (shaping === undefined || isEngineShaping(shaping));
+}
+
+/** The proxy may need these events for itself. An observer gets them only under `departures`. */
+export function isDeparture({ type }: ProxyEvent): boolean {
+  return type === "Forwarded" || type === "Discarded";
 }

@@ -20,7 +20,7 @@ export function trackLine(track: Track): TrackLine {
 /** An event as JSON, timed to the microsecond. A message says which fields are bytes: "1234" could be a number. */
 export function eventLine(event: ProxyEvent): string {
   const track = "track" in event && event.track ? trackLine(event.track) : undefined;
-  const byteFields = event.type === "ControlMessage" ? bytePaths(event.message, "") : undefined;
+  const byteFields = "message" in event && event.message ? bytePaths(event.message, "") : undefined;
   const time = Math.round(event.time * 1000) / 1000;
   return `${toJson(track || byteFields ? { ...event, time, track, byteFields } : { ...event, time })}\n`;
 }

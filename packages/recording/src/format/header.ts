@@ -3,7 +3,7 @@
 import { toJson } from "./json.js";
 
 export const FORMAT = "moqtap-recording";
-export const VERSION = 1;
+export const VERSION = 2;
 
 /** A recording's first line. */
 export interface RecordingHeader {

@@ -1,6 +1,6 @@
 // An event as a line of JSON holds it, in a recording and in the API's event stream.
 
-import type { ProxyEvent, Track } from "@moqtap/engine";
+import type { DiscardCause, ProxyEvent, Track } from "@moqtap/engine";
 
 /** `bytes` has each part of the namespace and then the name, in hex. It is there where a part is not UTF-8. */
 export interface TrackLine {
@@ -18,8 +18,22 @@ export type Json<T> = T extends bigint | Uint8Array
       ? { [Key in keyof T]: Json<T[Key]> }
       : T;
 
-/** A line of a recording or of the event stream. `byteFields` has the paths of a message's fields that are hex. */
-export type EventLine = (Json<ProxyEvent> & { readonly byteFields?: readonly string[] }) | EventsLost;
+interface Additions {
+  /** The paths of a message's fields that are hex. */
+  readonly byteFields?: readonly string[];
+  /** The line is not in the file: it was worked out from the version-1 event whose `seq` it shares. */
+  readonly inferred?: true;
+  /** A version-1 impairment in words, where its fields now mean something else. */
+  readonly explanation?: string;
+}
+
+/** Version 1 does not always show why a unit never left. */
+export type LineCause = DiscardCause | "unknown";
+
+type Discarded = Omit<Extract<ProxyEvent, { type: "Discarded" }>, "cause"> & { readonly cause: LineCause };
+
+/** A line of a recording or of the event stream. */
+export type EventLine = (Json<Exclude<ProxyEvent, { type: "Discarded" }> | Discarded> & Additions) | EventsLost;
 
 /** Stands for events that a slow reader or disk did not get. */
 export interface EventsLost {

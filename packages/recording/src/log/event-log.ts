@@ -9,6 +9,17 @@ const MAX_EVENTS = 65_536;
 const MAX_BYTES = 32 * 1024 * 1024;
 const MAX_LANDMARKS = 4096;
 const MAX_LANDMARK_BYTES = 8 * 1024 * 1024;
+const WITH_BYTES: ReadonlySet<string> = new Set(["ControlMessage", "Told", "Payload"]);
+const LANDMARKS: ReadonlySet<string> = new Set([
+  "SessionStarted",
+  "SessionRefused",
+  "SessionEnded",
+  "PeerClosed",
+  "DrainSignalled",
+  "DraftDetected",
+  "DraftAgreed",
+  "ControlMessage",
+]);
 
 /** An event or, where it has views that would keep the traffic's buffers alive, its line. */
 export type Entry = ProxyEvent | { readonly type: ProxyEvent["type"]; readonly seq: number; readonly line: string };
@@ -44,8 +55,7 @@ class Weight {
 }
 
 function holdsBytes(event: ProxyEvent): boolean {
-  if (event.type !== "Object" && event.type !== "Datagram")
-    return event.type === "ControlMessage" || event.type === "Payload";
+  if (event.type !== "Object" && event.type !== "Datagram") return WITH_BYTES.has(event.type);
   return event.payload !== undefined || event.extensions?.some(({ value }) => typeof value !== "bigint") === true;
 }
 
@@ -98,8 +108,8 @@ export class EventLog {
   }
 
   #isLandmark(event: ProxyEvent): boolean {
-    if ("unit" in event) return event.unit !== undefined && this.#landmarks.has(event.unit);
-    return event.type === "ControlMessage" || event.type === "DraftDetected" || event.type.startsWith("Session");
+    if ("unit" in event && event.unit !== undefined) return this.#landmarks.has(event.unit);
+    return event.type === "Told" ? event.message !== undefined : LANDMARKS.has(event.type);
   }
 
   #keep(entry: Entry): void {

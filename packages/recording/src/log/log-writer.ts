@@ -20,16 +20,18 @@ export interface LogWriterOptions {
 
 /** Writes a log's events to a stream, as fast as that takes them. What it misses becomes an EventsLost line. */
 export class LogWriter {
+  readonly #log: EventLog;
+  readonly #stream: Writable;
+  readonly #options: LogWriterOptions;
   #position: number;
   #last = Number.POSITIVE_INFINITY;
   /** Whether a slice is scheduled, or waits for the stream to drain. */
   #busy = false;
 
-  constructor(
-    private readonly log: EventLog,
-    private readonly stream: Writable,
-    private readonly options: LogWriterOptions,
-  ) {
+  constructor(log: EventLog, stream: Writable, options: LogWriterOptions) {
+    this.#log = log;
+    this.#stream = stream;
+    this.#options = options;
     this.#position = options.after ?? 0;
     const unsubscribe = log.listen({ added: () => this.#wake(), forgetting: (seq) => this.#rescue(seq) });
     stream.once("close", unsubscribe);
@@ -38,25 +40,27 @@ export class LogWriter {
 
   /** Ends the stream once the events so far are written. */
   finish(): void {
-    this.#last = Math.min(this.#last, this.log.newest);
+    this.#last = Math.min(this.#last, this.#log.newest);
     this.#wake();
   }
 
   #wake(): void {
     if (this.#busy) return;
     this.#busy = true;
-    this.options.schedule(() => this.#slice());
+    this.#options.schedule(() => this.#slice());
   }
 
   /** One turn of the event loop can bring more than the log holds, however fast the stream is. */
   #rescue(seq: number): void {
-    const { stream, options } = this;
+    const stream = this.#stream;
+    const options = this.#options;
     if (seq <= this.#position || seq > this.#last || !stream.writable) return;
     if (stream.writableLength < (options.backlogBytes ?? 0)) stream.write(this.#takeLines());
   }
 
   #slice(): void {
-    const { log, stream } = this;
+    const log = this.#log;
+    const stream = this.#stream;
     if (stream.destroyed) return;
     const text = this.#takeLines();
     const resume = (): void => {
@@ -69,10 +73,10 @@ export class LogWriter {
   }
 
   #takeLines(): string {
-    const { types, sliceMs } = this.options;
+    const { types, sliceMs } = this.#options;
     const deadline = sliceMs === undefined ? undefined : performance.now() + sliceMs;
     let text = "";
-    for (const entry of this.log.after(this.#position)) {
+    for (const entry of this.#log.after(this.#position)) {
       if (entry.seq > this.#position + 1) text += lostLine(entry.seq - this.#position - 1);
       this.#position = entry.seq;
       if (entry.seq > this.#last) break;

@@ -24,9 +24,11 @@ function textOf(hex: string): string | undefined {
 }
 
 class MessageConverter {
+  readonly #event: EventOf<"ControlMessage">;
   readonly #bytePaths: ReadonlySet<string>;
 
-  constructor(private readonly event: EventOf<"ControlMessage">) {
+  constructor(event: EventOf<"ControlMessage">) {
+    this.#event = event;
     this.#bytePaths = new Set(event.byteFields);
   }
 
@@ -72,7 +74,7 @@ class MessageConverter {
     const converted = text ?? this.#value(name, value, path);
     if (name === "authorization_token" && !isBytes) {
       const token = converted as Fields;
-      const alias_type = this.event.role === "setup" ? ALIAS_TYPES[Number(token.alias_type)] : token.alias_type;
+      const alias_type = this.#event.role === "setup" ? ALIAS_TYPES[Number(token.alias_type)] : token.alias_type;
       return { name, ...token, alias_type };
     }
     const content = isBytes && text === undefined ? { value_bytes: converted } : { value: converted };

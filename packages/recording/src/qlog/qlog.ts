@@ -58,6 +58,7 @@ class Converter {
     if (event.type === "EventsLost") {
       return `,\n${toJson({ time: this.#time, name: "moqtap:events_lost", data: { count: event.count } })}`;
     }
+    if (event.inferred) return "";
     const { time, seq, sessionId } = event;
     this.#time = time;
     // Stream IDs belong to a connection, so each leg is a group.

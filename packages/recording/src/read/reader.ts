@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { FORMAT, type RecordingHeader, VERSION } from "../format/header.js";
 import type { EventLine } from "../format/lines.js";
+import { version1Upgrader } from "./version-1.js";
 
 const MAX_LINE_LENGTH = 64 * 1024 * 1024;
 
@@ -58,6 +59,7 @@ function parseEvent(line: string): EventLine {
 export class Recording {
   readonly #firstLines: string[];
   readonly #laterLines: AsyncGenerator<string[]>;
+  readonly #upgrade: ((event: EventLine) => EventLine[]) | undefined;
   #lineNumber = 1;
   #lost = 0;
   readonly #damaged = { count: 0, first: 0 };
@@ -70,6 +72,7 @@ export class Recording {
   ) {
     this.#firstLines = firstLines;
     this.#laterLines = laterLines;
+    this.#upgrade = header.version === 1 ? version1Upgrader() : undefined;
   }
 
   /** Rejects with an error that names the cause if the file is no recording, or too new. */
@@ -107,7 +110,8 @@ export class Recording {
       try {
         const event = parseEvent(line);
         if (event.type === "EventsLost") this.#lost += event.count;
-        results.push(convert(event));
+        if (this.#upgrade) for (const each of this.#upgrade(event)) results.push(convert(each));
+        else results.push(convert(event));
       } catch {
         if (this.#damaged.count++ === 0) this.#damaged.first = this.#lineNumber;
       }

@@ -1,0 +1,96 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { shownRules } from "../src/faults/shown-rules.js";
+import { memoryRig } from "./memory-rig.js";
+
+const LOSE = { name: "lose", on: "object", match: { object: 1 }, do: "drop" };
+
+async function withApi(options = {}) {
+  const directory = mkdtempSync(join(tmpdir(), "moqtap-changes-"));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  const record = join(directory, "run.jsonl");
+  const rig = await memoryRig({ ui: true, record, ...options });
+  const api = async (method, path, body?) => {
+    const headers = { connection: "close" };
+    return (await fetch(`${rig.proxy.uiUrl}/api/${path}`, { method, headers, body: JSON.stringify(body) })).json();
+  };
+  const recorded = async () => {
+    await rig.close();
+    const lines = readFileSync(record, "utf8").trim().split("\n");
+    return lines.slice(1).map((line) => JSON.parse(line));
+  };
+  return { ...rig, api, recorded };
+}
+
+test("each change of rules, shaping or network is recorded, and a refused one is not", async () => {
+  const { api, proxy, recorded } = await withApi();
+  await api("POST", "rules", LOSE);
+  await api("POST", "rules", { name: "bad" });
+  await api("PATCH", "rules/lose", { enabled: false });
+  proxy.rule("lose").enable();
+  await api("PUT", "rules/lose", { on: "datagram", do: "drop" });
+  await api("DELETE", "rules/lose");
+  await api("PUT", "shaping", { rate: "1Mbit" });
+  await api("PUT", "network", "lte");
+  await api("DELETE", "network");
+  expect((await recorded()).map(({ type, rules }) => rules ?? type)).toEqual([
+    [LOSE],
+    [{ ...LOSE, enabled: false }],
+    [LOSE],
+    [{ name: "lose", on: "datagram", do: "drop" }],
+    [],
+    "ShapingChanged",
+    "NetworkChanged",
+  ]);
+});
+
+test("a rule's secrets are recorded only when tokens are asked for", async () => {
+  const inject = { to: "client", message: "GOAWAY", fields: { newSessionUri: "https://relay/room?jwt=hunter2" } };
+  const shown = async (reveal) => {
+    const { api, recorded } = await withApi({ reveal });
+    await api("POST", "rules", { name: "leave", on: "object", do: { inject } });
+    return JSON.stringify((await recorded())[0].rules).includes("hunter2");
+  };
+  expect([await shown({}), await shown({ tokens: true })]).toEqual([false, true]);
+});
+
+test.each([
+  { replace: { hex: "68756e74657232" } },
+  { openStream: { to: "relay", text: "hunter2" } },
+  { close: { reason: "see https://relay/?token=hunter2" } },
+  { inject: { fields: { parameters: [{ type: 3, value: [104, 117, 110] }] } } },
+  { inject: { fields: { token: { value: "hunter2" } } } },
+])("the secret in %j is hidden", (action) => {
+  const shown = JSON.stringify(shownRules([{ name: "a rule", do: action }]));
+  expect(shown).toMatch(/a rule.*redacted/);
+  expect(shown).not.toMatch(/hunter2|6875|104/);
+});
+
+test("Discarded is recorded, and reaches an observer only under departures", async () => {
+  for (const departures of [false, true]) {
+    const { play, events, recorded } = await withApi({ scenario: { rules: [LOSE] }, departures });
+    await play(3);
+    const count = (all) => all.filter(({ type }) => type === "Discarded").length;
+    expect([count(await recorded()), count(events)]).toEqual([1, departures ? 1 : 0]);
+  }
+});
+
+test("the API lists streams by their kind, and none that was given up in a blackhole", async () => {
+  const { api, clock, proxy, play, clients, close } = await withApi();
+  await play(1);
+  const kinds = async () => (await api("GET", "sessions/1/streams")).map(({ kind }) => kind);
+  expect(await kinds()).toEqual(["control", "control", "subgroup"]);
+
+  proxy.sessions()[0].blackhole({ ms: 50 });
+  const { send, receive } = clients[0].openBidi();
+  send.write(Uint8Array.of(0x11));
+  await clock.advance(10);
+  send.reset(3n);
+  receive.stop(3n);
+  await clock.advance(200);
+  expect(proxy.counters().streams).toBe(3);
+  expect(await kinds()).toEqual(["control", "control", "subgroup"]);
+  await close();
+});
