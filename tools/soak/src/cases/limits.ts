@@ -15,7 +15,7 @@ export const MOST_STREAMS = 4096;
 interface Stall {
   readonly streams: number;
   readonly mibPerStream: number;
-  /** In MiB. */
+  /** In MiB. The least fills the windows of both legs, which on QUIC start at 256 KiB a stream. */
   readonly leastWritten: number;
   readonly mostWritten: number;
   readonly mostHeld: number;
@@ -51,7 +51,7 @@ const stalledStream: Case = {
     stall(run, {
       streams: 1,
       mibPerStream: 16,
-      leastWritten: 1.5,
+      leastWritten: 0.5,
       mostWritten: 4,
       mostHeld: 4,
       mostRss: 24,
@@ -60,7 +60,7 @@ const stalledStream: Case = {
 };
 
 /** The far peer's window, the proxy's window and its queues are 64 MiB each. Each stream adds a chunk or two. */
-const FULL_SESSION = { streams: 128, mibPerStream: 2, leastWritten: 112, mostWritten: 216, mostHeld: 96, mostRss: 224 };
+const FULL_SESSION = { streams: 128, mibPerStream: 2, leastWritten: 64, mostWritten: 216, mostHeld: 96, mostRss: 224 };
 
 const stalledSession: Case = {
   name: "stalled-session",
@@ -76,7 +76,7 @@ const fullQueues: Case = {
   criterion: "as stalled-session, with every object held, so that the session's 64 MiB of queues fill",
   capSeconds: 120,
   variants: onEveryKind("holding"),
-  run: (run) => stall(run, { ...FULL_SESSION, report: "session queue full" }),
+  run: (run) => stall(run, { ...FULL_SESSION, leastWritten: 88, report: "session queue full" }),
 };
 
 /** Something far too large must arrive unchanged, be reported, and never be held whole. */
