@@ -94,12 +94,14 @@ export interface NativeConnection {
   setPriority(id: number, priority: number): void;
   read(id: number, out: Uint8Array, offset: number, limit: number, paused: boolean): number | WireReset;
   unread(id: number): number;
+  endArrived(id: number): boolean;
   setSessionGoneCode(code: bigint): void;
   stop(id: number, code: bigint): void;
   sendDatagram(prefix: Uint8Array, bytes: Uint8Array): boolean;
   readDatagram(out: Uint8Array, offset: number): number;
   datagramLimit(): number | null;
   withholdStreamCredit(withhold: boolean): void;
+  streamCreditSpent(uni: boolean): boolean;
   unsettledStreams(): number;
   framesSettled(): boolean;
   handshakeConfirmed(): boolean;

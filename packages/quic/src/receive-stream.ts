@@ -43,6 +43,10 @@ export class QuicReceiveStream implements ReceiveStream {
     return Math.max(0, unread - Math.max(0, this.prefixLength - this.bytesRead));
   }
 
+  get endArrived(): boolean {
+    return this.ending !== undefined || this.host.native.endArrived(this.wireId);
+  }
+
   get stopped(): boolean {
     return this.stopCode !== undefined;
   }

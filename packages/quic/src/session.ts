@@ -132,6 +132,10 @@ export class Session implements Connection {
     return true;
   }
 
+  streamCreditSpent(direction: "uni" | "bidi"): boolean {
+    return this.link.native.streamCreditSpent(direction === "uni");
+  }
+
   stats(): ConnectionStats {
     return this.finalStats ?? this.link.native.stats();
   }

@@ -43,10 +43,14 @@ class OpenedStreams {
   announced = 0;
   /** Credit that the peer is withholding. */
   withheld = 0;
+  /** All the credit that the peer has sent, arrived or not. */
+  granted: number;
   readonly unannounced: ConnectionEvent[] = [];
   readonly waiting: ((waited: boolean) => void)[] = [];
 
-  constructor(public credit: number) {}
+  constructor(public credit: number) {
+    this.granted = credit;
+  }
 }
 
 export class MemoryConnection implements Connection {
@@ -159,6 +163,11 @@ export class MemoryConnection implements Connection {
     return true;
   }
 
+  streamCreditSpent(direction: Direction): boolean {
+    const { announced, granted } = this.peer.#opened[direction];
+    return announced >= granted;
+  }
+
   stats(): ConnectionStats {
     return { rttMs: 2 * this.settings.latencyMs, sentPackets: undefined, lostPackets: undefined };
   }
@@ -266,6 +275,7 @@ export class MemoryConnection implements Connection {
     const count = opened.withheld;
     if (this.#withholding || count === 0) return;
     opened.withheld = 0;
+    opened.granted += count;
     this.end.transmit(() => {
       opened.credit += count;
       for (const open of opened.waiting.splice(0, opened.credit)) open(true);

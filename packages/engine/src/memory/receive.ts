@@ -61,6 +61,10 @@ export class MemoryReceive implements ReceiveStream, Receiver {
     return this.#unread.reduce((sum, bytes) => sum + bytes.length, 0);
   }
 
+  get endArrived(): boolean {
+    return this.#ending !== undefined;
+  }
+
   listen(listener: ReceiveListener): void {
     this.#listener = listener;
     this.#deliverLater();

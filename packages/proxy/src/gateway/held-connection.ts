@@ -52,6 +52,10 @@ export class HeldStream implements ReceiveStream {
     return this.#source.unreadBytes;
   }
 
+  get endArrived(): boolean | undefined {
+    return this.#source.endArrived;
+  }
+
   /** Shows each chunk, and undefined for the end, until `pause`. */
   peek(peeker: (bytes: Uint8Array | undefined) => void): void {
     this.#peeker = peeker;
@@ -172,6 +176,7 @@ export function holdConnection(source: Connection, maxDatagrams: number, watcher
     sendDatagram: (bytes) => source.sendDatagram(bytes),
     flushed: () => source.flushed(),
     withholdStreamCredit: (withhold) => source.withholdStreamCredit(withhold),
+    streamCreditSpent: source.streamCreditSpent?.bind(source),
     stats: () => source.stats(),
     liveness: source.liveness?.bind(source),
     ping: source.ping?.bind(source),

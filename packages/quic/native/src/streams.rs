@@ -151,6 +151,12 @@ impl Connection {
         unread.unwrap_or(0) as f64
     }
 
+    /// Whether the peer's FIN or reset has arrived. Once that has been read, quinn has forgotten the stream.
+    #[napi]
+    pub fn end_arrived(&self, id: i64) -> bool {
+        self.slot.with(|state| state.quic.recv_stream(stream(id)).end_arrived()).unwrap_or(false)
+    }
+
     /// A reset with this code discards nothing that has arrived, and waits while its stream is paused.
     #[napi]
     pub fn set_session_gone_code(&self, code: BigInt) {
@@ -176,6 +182,11 @@ impl Connection {
             state.withholding = withhold;
             state.grant_stream_credit();
         });
+    }
+
+    #[napi]
+    pub fn stream_credit_spent(&self, uni: bool) -> bool {
+        self.slot.with(|state| state.quic.streams().remote_credit(if uni { Dir::Uni } else { Dir::Bi })) == Some(0)
     }
 
     /// Streams that are open for writing, or whose FIN or reset is not yet acknowledged.

@@ -133,6 +133,10 @@ export class SessionConnection implements Connection, SessionEvents, StreamHost 
     return true;
   }
 
+  streamCreditSpent(direction: Direction): boolean {
+    return this.native.streamCreditSpent(direction);
+  }
+
   stats(): ConnectionStats {
     return { rttMs: this.native.link.rttMs, sentPackets: undefined, lostPackets: undefined };
   }

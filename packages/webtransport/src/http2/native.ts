@@ -9,6 +9,8 @@ import type { Link } from "./link.js";
 export interface NativeStream {
   jsobj: StreamEvents;
   readonly streamid: bigint;
+  /** The peer's FIN or reset has arrived, read or not. */
+  readonly endArrived: boolean;
   /** The bytes that flow control allows now. */
   sendWindows(): { stream: number; session: number };
   setPriority(priority: number): void;
@@ -55,6 +57,7 @@ export interface NativeSession {
   getMaxDatagramSize(): number;
   close(info: { code: number; reason: string }): void;
   withholdStreamCredit(withhold: boolean): void;
+  streamCreditSpent(direction: "uni" | "bidi"): boolean;
   signalDrain(signal: DrainSignal): void;
   liveness(): Liveness;
 }

@@ -21,6 +21,10 @@ export class Receiver implements ReceiveStream {
     readonly id: bigint,
   ) {}
 
+  get endArrived(): boolean {
+    return this.#native?.endArrived ?? false;
+  }
+
   listen(listener: ReceiveListener): void {
     this.#listener = listener;
     this.host.tasks.later(() => this.#read());

@@ -101,6 +101,11 @@ export class Session extends LibrarySession implements NativeSession {
     this.#advertiseStreamCredit();
   }
 
+  streamCreditSpent(direction: "uni" | "bidi"): boolean {
+    const ids = direction === "uni" ? this.streamIdMngrUni : this.streamIdMngrBi;
+    return ids.incomingStreamCount >= ids.incomingAdvertisedMaxStreams;
+  }
+
   /** It saves credit up until a later stream closes, which may never happen. */
   override canSendMaxStreams(): boolean {
     return false;

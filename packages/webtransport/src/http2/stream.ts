@@ -9,6 +9,7 @@ const TURN_BYTES = 16 * 1024;
 export class Stream extends LibraryStream implements NativeStream {
   declare readonly capsuleParser: Parser;
   priority = 0;
+  endArrived = false;
   #creditReturned = false;
 
   sendWindows(): { stream: number; session: number } {
@@ -69,6 +70,7 @@ export class Stream extends LibraryStream implements NativeStream {
   onReset(code: bigint, reliableSize: number): void {
     if (this.incomingClosed_) return;
     this.incomingClosed_ = true;
+    this.endArrived = true;
     this.drainReads();
     this.jsobj.onReset(code, reliableSize);
   }
@@ -76,6 +78,7 @@ export class Stream extends LibraryStream implements NativeStream {
   /** While paused it keeps empty capsules, and views that pin whole reads of the socket. No window counts either. */
   override recvData({ data, fin }: { data: Uint8Array | undefined; fin: boolean }): void {
     if (data === undefined && !fin) return;
+    this.endArrived ||= fin;
     super.recvData({ data: data && this.stopReading_ ? new Uint8Array(data) : data, fin });
   }
 

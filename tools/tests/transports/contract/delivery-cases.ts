@@ -175,6 +175,49 @@ export const deliveryCases: Case[] = [
       expect([reader.resetDetails?.reliableBytes ?? 0, writer.stream.undeliveredBytes]).toEqual([0, 0]);
     },
   },
+  {
+    name: "a FIN is known to have arrived while data before it is unread, and inside `data`",
+    async run(rig) {
+      const { client, server } = await rig.connect();
+      const writer = client.openUni().write(bytes("a"));
+      const reader = await rig.until(() => server.readers.find(({ size }) => size === 1));
+      reader.pause();
+      await acknowledged(rig, writer.write(noise(30 * KIB)));
+      expect(reader.stream.endArrived).toBe(false);
+      writer.stream.finish();
+      await rig.poll(() => reader.stream.endArrived);
+      expect([reader.size, reader.ending]).toEqual([1, undefined]);
+      const seen = new Set<boolean | undefined>();
+      reader.onEvent = (): void => void seen.add(reader.stream.endArrived);
+      reader.resume();
+      await rig.until(() => reader.ending);
+      expect([...seen]).toEqual([true]);
+    },
+  },
+  {
+    name: "a reset is known to have arrived while its reliable bytes are delivered, and a stop is no ending",
+    async run(rig) {
+      const { client, server } = await rig.connect();
+      server.readNothing();
+      const [reset] = await Promise.all(
+        times(2, () => client.openUni().write(bytes("ab"))).map((writer) =>
+          acknowledged(rig, writer).then(() => writer),
+        ),
+      );
+      await rig.until(() => server.readers.length === 2);
+      const [first, second] = server.readers.toSorted((a, b) => Number(a.stream.id - b.stream.id)) as [Reader, Reader];
+      second.stop(1n);
+      expect([first.stream.endArrived, second.stream.endArrived]).toEqual([false, false]);
+      const seen: unknown[] = [];
+      first.onEvent = (): void => void seen.push([first.ending, first.stream.endArrived]);
+      reset?.stream.reset(2n, { reliableBytes: 2 });
+      await rig.until(() => first.ending);
+      expect(seen).toEqual([
+        [undefined, true],
+        [2n, true],
+      ]);
+    },
+  },
   ...(["have arrived", "are unsent", "wait for stream credit"] as const).map(
     (state): Case => ({
       name: `reliable bytes that ${state} reach a paused reader before their reset`,

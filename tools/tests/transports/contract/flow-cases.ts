@@ -124,6 +124,32 @@ export const flowCases: Case[] = [
       await rig.until(() => total(server.readers) === 12);
     },
   },
+  ...(["uni", "bidi"] as const).map(
+    (direction): Case => ({
+      name: `${direction} stream credit is spent exactly when the peer can open no more`,
+      needs: "withheld stream credit",
+      async run(rig) {
+        const { client, server } = await rig.connect({ server: { maxUniStreams: 4, maxBidiStreams: 4 } });
+        const spent = (which = direction): boolean | undefined => server.connection.streamCreditSpent?.(which);
+        server.connection.withholdStreamCredit(true);
+        // HTTP/3 leaves room for streams of its own, which a peer need not use.
+        for (let count = 0; ; count++) {
+          const before = spent();
+          const { stream } = client.open(direction);
+          expect(before).toBe(!stream.writable);
+          if (before) break;
+          stream.write(bytes("x"));
+          stream.finish();
+          await rig.until(() => server.readers[count]?.ending);
+          server.replies[count]?.stream.finish();
+        }
+        expect(server.readers.length).toBeGreaterThanOrEqual(4);
+        expect(spent(direction === "uni" ? "bidi" : "uni")).toBe(false);
+        server.connection.withholdStreamCredit(false);
+        await rig.poll(() => spent() === false);
+      },
+    }),
+  ),
   {
     name: "stream credit and the connection's window come back after 10,000 stopped streams",
     run: (rig) => churn(rig, (reader) => reader.stop(1n), outcomeOf),
