@@ -46,9 +46,9 @@ function itIsWhole(app: Application): void {
 
   it("offers the packages' entry points, but not the internal ones", async () => {
     const loads = await app.evaluate(`
-      const names = ["moqtap/scenario", "moqtap/quic/network", "moqtap/proxy/internal", "moqtap/dashboard"];
+      const names = ["moqtap/scenario", "moqtap/quic/network", "moqtap/recording", "moqtap/proxy/internal", "moqtap/dashboard"];
       console.log(JSON.stringify(await Promise.all(names.map((name) => import(name).then(() => true, () => false)))));`);
-    expect(loads).toEqual([true, true, false, false]);
+    expect(loads).toEqual([true, true, true, false, false]);
   });
 
   it("serves the web page", async () => {
