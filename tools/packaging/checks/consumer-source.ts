@@ -1,11 +1,11 @@
 /** A TypeScript user of every entry point. `prefix` is "@moqtap/" or "moqtap/". The errors show that types are not `any`. */
 export function consumerSource(prefix: string, specifiers: readonly string[]): string {
   return `${specifiers.map((specifier, index) => `export * as entry${index} from "${specifier}";`).join("\n")}
-import { Capabilities, loadInstalledDrafts } from "${prefix}capability";
+import { Capabilities, type DraftId, loadInstalledDrafts } from "${prefix}capability";
 import type { Message } from "${prefix}draft-07";
 import { Action, type ProxyEvent, startProxy } from "${prefix === "moqtap/" ? "moqtap" : "@moqtap/proxy"}";
 
-export const drafts: number[] = await loadInstalledDrafts();
+export const drafts: DraftId[] = await loadInstalledDrafts();
 export const events: ProxyEvent[] = [];
 await startProxy({
   upstream: "moqt://127.0.0.1:4443",

@@ -80,6 +80,7 @@ describe("reading", () => {
     ["with no last line break", FIXTURE.trimEnd(), 0, []],
     ["with its last line cut", FIXTURE.slice(0, -20), 1, [/last line is cut/]],
     ["with a damaged line", FIXTURE.replace('"seq":3,', '"seq":"'), 1, [/1, from line 4/]],
+    ["with a time that is null", FIXTURE.replace(/("seq":3,"time":)[\d.]+/, "$1null"), 1, [/1, from line 4/]],
   ])("version 1 opens %s", async (_, content, missing, expected) => {
     const { events, warnings } = await read(file("variant.jsonl", content));
     expect(events.filter(({ inferred }) => !inferred)).toHaveLength(FIXTURE_EVENTS - missing);

@@ -50,8 +50,8 @@ function parseHeader(path: string, line = ""): RecordingHeader {
 
 function parseEvent(line: string): EventLine {
   const event = JSON.parse(line);
-  const placed = event.type === "EventsLost" ? event.count : event.seq + event.time + event.sessionId;
-  if (typeof event.type !== "string" || !Number.isFinite(placed)) throw new TypeError("not an event");
+  const placed = event.type === "EventsLost" ? [event.count] : [event.seq, event.time, event.sessionId];
+  if (typeof event.type !== "string" || !placed.every(Number.isFinite)) throw new TypeError("not an event");
   return event;
 }
 
