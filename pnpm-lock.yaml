@@ -32,6 +32,9 @@ importers:
       env-paths:
         specifier: 3.0.0
         version: 3.0.0
+      fast-xml-builder:
+        specifier: 1.3.4
+        version: 1.3.4
       fastest-levenshtein:
         specifier: 1.0.16
         version: 1.0.16
@@ -59,9 +62,6 @@ importers:
       which:
         specifier: 2.0.2
         version: 2.0.2
-      xmlbuilder:
-        specifier: 15.1.1
-        version: 15.1.1
       yaml:
         specifier: 2.9.1
         version: 2.9.1
@@ -159,15 +159,15 @@ importers:
       cross-spawn:
         specifier: 7.1.2
         version: 7.1.2
+      fast-xml-builder:
+        specifier: 1.3.4
+        version: 1.3.4
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
       which:
         specifier: 2.0.2
         version: 2.0.2
-      xmlbuilder:
-        specifier: 15.1.1
-        version: 15.1.1
     devDependencies:
       '@moqtap/draft-07':
         specifier: workspace:^
@@ -2071,6 +2071,9 @@ packages:
   fast-uri@3.1.9:
     resolution: {integrity: sha512-hS/0Wt3Ya043oKXs0sIxrMpKQITXhMLIrVAKKXi4gozGC9v7YRWVnXIZzjNPTO02M9BdxLCWqK1yRXgNziVyJQ==}
 
+  fast-xml-builder@1.3.4:
+    resolution: {integrity: sha512-BKUAe8H4sxOXpBILAojILqaAyQnqHvBRajhRAO+in9Qojq/4Moq4X3r8e29XcU+0rbyohDkflx7K4QZHtB9gpg==}
+
   fastest-levenshtein@1.0.16:
     resolution: {integrity: sha512-eRnCtTTtGZFpQCwhJiUOuxPQWRXVKYDn0b2PeHfXL6/Zi53SLAzAHfVhVWK2AryC/WH05kGfxhFIPvTF0SXQzg==}
     engines: {node: '>= 4.9.1'}
@@ -2351,6 +2354,10 @@ packages:
   path-exists@4.0.0:
     resolution: {integrity: sha512-ak9Qy5Q7jYb2Wwcey5Fpvg2KoAc/ZIhLSLOSBmRmygPsGwkVVt0fZa0qrtMz+m6tJTAHfZQ8FnmB4MG4LWy7/w==}
     engines: {node: '>=8'}
+
+  path-expression-matcher@1.6.2:
+    resolution: {integrity: sha512-enSlaiat05iasnzmgNxRj8reFdj3puY2QpNgP1aPIaVfT6nn9ICuPoFlKHk8EN22HcwewshO+mN2DGbkCEOtqQ==}
+    engines: {node: '>=14.0.0'}
 
   path-key@3.1.1:
     resolution: {integrity: sha512-ojmeN0qd+y0jszEtoY48r0Peq5dwMEkIlCOu6Q5f41lfkswXuKtYrhgoTpLnyIcHm24Uhqx+5Tqm2InSwLhE6Q==}
@@ -2679,9 +2686,9 @@ packages:
     engines: {node: '>=8'}
     hasBin: true
 
-  xmlbuilder@15.1.1:
-    resolution: {integrity: sha512-yMqGBqtXyeN1e3TGYvgNgDVZ3j84W4cwkOXQswghol6APgZWaff9lnbvN7MHYJOiXsvGPXtjTYJEiC9J2wv9Eg==}
-    engines: {node: '>=8.0'}
+  xml-naming@0.3.1:
+    resolution: {integrity: sha512-EJ9yNAfjrIz2z7chbVlj4CD3HkPxXNPD6U6LzhKEfIFlRmEHtl7CN6C0qdPGL4hplTuj2wePPgIZN8aklE/2Og==}
+    engines: {node: '>=16.0.0'}
 
   yaml@2.9.1:
     resolution: {integrity: sha512-3NxN8+78OdzbT7C/WjGsyfPAtJaN3FNDsWxv7Y7mcDsT/oOmgW8BpyQQFFBnvZE3j9Y2Sdz1ULFLezL7Eb2yFw==}
@@ -3558,6 +3565,11 @@ snapshots:
 
   fast-uri@3.1.9: {}
 
+  fast-xml-builder@1.3.4:
+    dependencies:
+      path-expression-matcher: 1.6.2
+      xml-naming: 0.3.1
+
   fastest-levenshtein@1.0.16: {}
 
   fastq@1.20.5:
@@ -3797,6 +3809,8 @@ snapshots:
   package-manager-detector@1.10.0: {}
 
   path-exists@4.0.0: {}
+
+  path-expression-matcher@1.6.2: {}
 
   path-key@3.1.1: {}
 
@@ -4082,7 +4096,7 @@ snapshots:
       siginfo: 2.0.0
       stackback: 0.0.2
 
-  xmlbuilder@15.1.1: {}
+  xml-naming@0.3.1: {}
 
   yaml@2.9.1: {}
 

@@ -46,22 +46,33 @@ function testCasesOf({ outcome, reasons, rules, expectations }: RunReport): Test
   return [{ name: "verdict", outcome, detail: reasons.join("; ") }, ...ofRules, ...expectations];
 }
 
+/** What XML forbids even as an entity, beyond the control characters that `printable` spells out. */
+const NOT_XML = /[\p{Surrogate}\ufffe\uffff]/gu;
+
 /** What is inconclusive is an error and not a skip, since CI servers show a skip as green. */
 export async function junitOf(report: RunReport): Promise<string> {
-  const { default: xml } = await import("xmlbuilder");
+  const { default: XmlBuilder } = await import("fast-xml-builder");
   const cases = testCasesOf(report);
   const name = printable(report.scenario);
   const count = (outcome: Verdict["outcome"]): number => cases.filter((each) => each.outcome === outcome).length;
   const time = (report.durationMs / 1000).toFixed(3);
   const totals = { name, tests: cases.length, failures: count("fail"), errors: count("inconclusive"), time };
 
-  const root = xml.create("testsuites", { encoding: "UTF-8", invalidCharReplacement: "\ufffd" }).att(totals);
-  const suite = root.ele("testsuite", totals);
-  for (const each of cases) {
-    const element = suite.ele("testcase", { classname: name, name: printable(each.name) });
+  const testcase = cases.map((each) => {
+    const attributes = { classname: name, name: printable(each.name) };
     const message = printable(each.detail);
-    if (each.outcome === "pass") element.ele("system-out", message);
-    else element.ele(each.outcome === "fail" ? "failure" : "error", { type: each.outcome, message }, message);
-  }
-  return `${root.end({ pretty: true })}\n`;
+    if (each.outcome === "pass") return { attributes, "system-out": message };
+    const problem = { attributes: { type: each.outcome, message }, "#text": message };
+    return { attributes, [each.outcome === "fail" ? "failure" : "error"]: problem };
+  });
+  const builder = new XmlBuilder({
+    format: true,
+    ignoreAttributes: false,
+    attributesGroupName: "attributes",
+    attributeNamePrefix: "",
+    // Otherwise a name or message that reads "true" would lose its value.
+    suppressBooleanAttributes: false,
+  });
+  const xml = builder.build({ testsuites: { attributes: totals, testsuite: { attributes: totals, testcase } } });
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${xml.replace(NOT_XML, "\ufffd")}`;
 }
