@@ -756,6 +756,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../packages/quic
+      '@moqtap/tests':
+        specifier: workspace:^
+        version: link:../tools/tests
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../packages/wire
@@ -795,6 +798,9 @@ importers:
       '@moqtap/recording':
         specifier: workspace:^
         version: link:../../packages/recording
+      '@moqtap/tests':
+        specifier: workspace:^
+        version: link:../tests
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../../packages/wire
@@ -918,6 +924,9 @@ importers:
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../../packages/quic
+      '@moqtap/tests':
+        specifier: workspace:^
+        version: link:../tests
 
   tools/tests:
     devDependencies:

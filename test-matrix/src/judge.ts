@@ -133,7 +133,7 @@ function* judgeDatagrams({ far, outcome, sink }: Trial): Mismatches {
 }
 
 function* judgeStream({ testCase, outcome, sink, source, far }: Trial, exact: boolean): Mismatches {
-  const received = sink?.bytes ?? NOTHING;
+  const received = sink?.buffer ?? NOTHING;
   const whole = Buffer.concat(outcome.parts);
   const isReset = typeof outcome.end === "bigint";
   const least = Buffer.concat(leadOf(testCase)).length;
@@ -142,7 +142,7 @@ function* judgeStream({ testCase, outcome, sink, source, far }: Trial, exact: bo
   yield* compare("bytes", hex(received), hex(expected));
 
   const neverSeen = outcome.end === "open" && whole.length === 0 ? "open" : "absent";
-  const end = sink ? (sink.end?.how ?? "open") : neverSeen;
+  const end = sink ? (sink.ending ?? "open") : neverSeen;
   if (!outcome.cutAnywhere) yield* compare("the stream's end", end, outcome.end);
   else if (end === "fin" && received.length < whole.length) yield "a stream that was cut looks complete";
 
@@ -197,11 +197,7 @@ function* judgeSession({ outcome, stage, strays }: Trial): Mismatches {
   const expected =
     outcome.closed === undefined ? undefined : { by: "peer", code: outcome.closed, reason: CLOSE_REASON };
   for (const [side, { closed }] of Object.entries(stage.peers)) {
-    yield* compare(
-      `the ${side}'s close`,
-      closed && { ...closed, reason: Buffer.from(closed.reason).toString() },
-      expected,
-    );
+    yield* compare(`the ${side}'s close`, closed, expected);
   }
   yield* compare(
     "streams that nobody sent, or that a blackhole let through",

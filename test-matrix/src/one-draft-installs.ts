@@ -11,12 +11,17 @@ import type { InstallJob } from "./one-draft-main.js";
 import type { Run } from "./run.js";
 
 const MATRIX = fileURLToPath(new URL("..", import.meta.url));
+const SUPPORT = "node_modules/@moqtap/tests";
 
 export async function runInOneDraftInstall(job: InstallJob): Promise<Run> {
   const home = await mkdtemp(join(tmpdir(), "moqtap-one-draft-"));
   try {
     for (const name of ["@moqtap/engine", `@moqtap/draft-${String(job.draft).padStart(2, "0")}`]) {
       await install(name, MATRIX, home);
+    }
+    // Only the peer is needed of the test support, and it depends on nothing.
+    for (const part of ["package.json", "dist/support/peer.js", "dist/support/streams.js"]) {
+      await cp(join(MATRIX, SUPPORT, part), join(home, SUPPORT, part));
     }
     await cp(join(MATRIX, "dist"), join(home, "matrix"), { recursive: true });
     await writeFile(join(home, "package.json"), '{ "type": "module" }');

@@ -2,8 +2,8 @@
 
 import { type Connection, Engine, type Hook, type ProxyEvent, type Side } from "@moqtap/engine";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
+import type { Watcher } from "@moqtap/tests/support/peer";
 import type { Legs } from "./cases.js";
-import type { Watcher } from "./peer.js";
 import type { Traffic } from "./traffic.js";
 
 export interface SessionPlan {
@@ -14,7 +14,7 @@ export interface SessionPlan {
 }
 
 /** A client, a proxy and a relay, with one session at a time. */
-export interface Lane extends Watcher {
+export interface Lane extends Required<Watcher> {
   /** Returns the client's end and the relay's. */
   connect(plan: SessionPlan): Promise<Record<Side, Connection>>;
   /** Resolves with the first truthy value of `probe`, or with undefined when patience runs out. */

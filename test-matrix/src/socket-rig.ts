@@ -4,21 +4,17 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Connection, ConnectionKind, Hook, Side } from "@moqtap/engine";
-import { createCertificate, loadTransport, type ProxyOptions, type RunningProxy, startProxy } from "@moqtap/proxy";
+import type { Connection, Hook, Side } from "@moqtap/engine";
+import { createCertificate, type ProxyOptions, type RunningProxy, startProxy } from "@moqtap/proxy";
 import { quicUnavailableReason } from "@moqtap/quic";
+import { dialAsClient, inFrontOf, listenAsRelay, ROUTES, type Route } from "@moqtap/tests/support/loopback";
 import { type Lane, protocolOn, type Rig, type SessionPlan } from "./rig.js";
 
-const HOST = "127.0.0.1";
 /** Only a mismatch waits this long. It is under the longest hold, which would otherwise release a stuck unit. */
 const PATIENCE_MS = 20_000;
 const LINGER_MS = 10;
 
-const SOCKETS = {
-  quic: { transport: "quic", kind: "quic" },
-  http3: { transport: "quic", kind: "webtransport" },
-  webtransport: { transport: "webtransport", kind: "webtransport" },
-} as const;
+const SOCKETS = { quic: ROUTES.raw, http3: ROUTES.h3, webtransport: ROUTES.h2 };
 
 export type SocketRigName = keyof typeof SOCKETS;
 
@@ -28,14 +24,14 @@ export function unavailableReason(name: SocketRigName): string | undefined {
 }
 
 export function socketRig(name: SocketRigName, exhaustive: boolean): Rig {
-  const { transport, kind } = SOCKETS[name];
+  const route = SOCKETS[name];
   return {
     name,
-    legs: [{ client: kind, relay: kind }],
+    legs: [{ client: route.client, relay: route.relay }],
     exact: false,
     exhaustive,
     lanes: 8,
-    openLane: (): Promise<Lane> => openLane(transport, kind),
+    openLane: (): Promise<Lane> => openLane(route),
   };
 }
 
@@ -52,20 +48,13 @@ async function startWithFreshCertificate(options: ProxyOptions): Promise<Running
   }
 }
 
-async function openLane(transportName: "quic" | "webtransport", kind: ConnectionKind): Promise<Lane> {
-  const transport = await loadTransport(transportName);
-  const { cert, key, hash } = await createCertificate();
+async function openLane(route: Route): Promise<Lane> {
   let current: { plan: SessionPlan; sessionId?: number; accepted(end: Promise<Connection>): void } | undefined;
   let check: (() => void) | undefined;
 
-  const relay = await transport.listen({ host: HOST, port: 0, cert, key }, (request) =>
-    current?.accepted(request.accept(request.protocols[0])),
-  );
+  const relay = await listenAsRelay(route, (request) => current?.accepted(request.accept(request.protocols[0])));
   const proxy = await startWithFreshCertificate({
-    upstream: `${kind === "quic" ? "moqt" : "https"}://${HOST}:${relay.port}`,
-    upstreamHash: hash,
-    listen: `${HOST}:0`,
-    transport: transportName,
+    ...inFrontOf(relay, route),
     hook(session): Hook {
       if (!current) throw new Error("a session began that the matrix did not ask for");
       current.sessionId = session.id;
@@ -90,14 +79,10 @@ async function openLane(transportName: "quic" | "webtransport", kind: Connection
       const accepted = new Promise<Connection>((resolve) => {
         current = { plan, accepted: resolve };
       });
-      const protocol = protocolOn(kind, plan.traffic);
-      const dialled = transport.dial({
-        kind,
-        host: HOST,
-        port: proxy.port,
+      const protocol = protocolOn(route.client, plan.traffic);
+      const dialled = dialAsClient(route, proxy, {
         path: "/",
         protocols: protocol ? [protocol] : [],
-        trust: { kind: "hash", sha256: proxy.certificateHash },
         timeoutMs: PATIENCE_MS,
       });
       const [client, relayEnd] = await Promise.all([dialled, accepted]);

@@ -2,8 +2,8 @@
 
 import type { Site } from "@moqtap/capability";
 import type { Hook, HookContext, ProxyEvent, Side } from "@moqtap/engine";
+import { Peer, type Received, type Sent } from "@moqtap/tests/support/peer";
 import type { Setting } from "./cases.js";
-import { type Inbound, type Outbound, Peer } from "./peer.js";
 import type { Lane } from "./rig.js";
 import { NOTHING, otherSide } from "./traffic.js";
 
@@ -12,8 +12,10 @@ export type Responder = (unit: unknown, ctx: HookContext) => unknown;
 
 /** One direction of one stream, at both peers. */
 export interface Route {
-  readonly source: Outbound;
-  readonly sink: Inbound;
+  readonly source: Sent;
+  readonly sink: Received;
+  /** The other direction, if the stream has one. */
+  readonly back?: Route;
 }
 
 const METHODS: Record<Site, keyof Hook> = {
@@ -58,7 +60,7 @@ export class Stage {
       lane.changed();
     };
     const ends = await lane.connect({ traffic, legs, hook: { payloads, lateOpen, [METHODS[site]]: method }, onEvent });
-    this.peers = { client: new Peer(ends.client, lane), relay: new Peer(ends.relay, lane) };
+    this.peers = { client: new Peer(ends.client, lane).listen(), relay: new Peer(ends.relay, lane).listen() };
 
     const client = await this.send("client", traffic.setup.client, traffic.controlStreams);
     const relay =
@@ -77,12 +79,13 @@ export class Stage {
 
   /** Sends `bytes` on a new stream, and waits until the other peer has them. */
   async send(from: Side, bytes: Uint8Array, kind: "unidirectional" | "bidirectional"): Promise<Route> {
-    const source = kind === "unidirectional" ? this.peers[from].openUni() : this.peers[from].openBidi();
-    source.write(bytes);
+    const duplex = kind === "bidirectional" ? this.peers[from].openBidi() : undefined;
+    const source = (duplex?.sent ?? this.peers[from].openUni()).write(bytes);
     const far = this.peers[otherSide(from)];
     const sink = await this.require(`a stream from the ${from} that no action touches`, () => far.take(bytes));
     sink.chunks = [];
-    return { source, sink };
+    const reply = far.bidi.findLast(({ received }) => received === sink)?.sent;
+    return { source, sink, back: duplex && reply && { source: reply, sink: duplex.received } };
   }
 
   /** As `send`, on a stream that is open. */
@@ -90,7 +93,7 @@ export class Stage {
     const { source, sink } = route;
     sink.chunks = [];
     source.write(bytes);
-    await this.require("a message that no action touches", () => sink.bytes.equals(bytes));
+    await this.require("a message that no action touches", () => sink.buffer.equals(bytes));
     sink.chunks = [];
     return route;
   }
@@ -100,7 +103,7 @@ export class Stage {
     const { source, sink } = await this.send(from, this.setting.traffic.marker, "unidirectional");
     return async () => {
       source.stream.finish();
-      await this.require("a marker's FIN", () => sink.end?.how === "fin");
+      await this.require("a marker's FIN", () => sink.ending === "fin");
     };
   }
 
@@ -111,7 +114,7 @@ export class Stage {
     source.write(marker);
     source.stream.finish();
     const sink = await this.require("a marker stream", () => this.peers[otherSide(from)].take(marker));
-    await this.require("a marker's FIN", () => sink.end?.how === "fin");
+    await this.require("a marker's FIN", () => sink.ending === "fin");
   }
 
   close(): void {
@@ -120,7 +123,7 @@ export class Stage {
 }
 
 /** The other direction of a bidirectional stream. */
-export function replyTo({ source, sink }: Route): Route {
-  if (!sink.reply || !source.reply) throw new Error("a bidirectional stream arrived as a unidirectional one");
-  return { source: sink.reply, sink: source.reply };
+export function replyTo({ back }: Route): Route {
+  if (!back) throw new Error("a bidirectional stream arrived as a unidirectional one");
+  return back;
 }

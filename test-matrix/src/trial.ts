@@ -1,10 +1,10 @@
 // Plays one case on a stage, and records what happened. It waits for what is due, and leaves judging to the judge.
 
 import { Gate, type HookContext, type ProxyEvent } from "@moqtap/engine";
+import type { Peer, Received, Sent } from "@moqtap/tests/support/peer";
 import { answerOf, PEER_CODE } from "./answer.js";
 import type { Case } from "./cases.js";
 import { leadOf, type Outcome } from "./outcome.js";
-import type { Inbound, Outbound, Peer } from "./peer.js";
 import { isStreamSite } from "./rules.js";
 import { type Route, replyTo, type Stage } from "./stage.js";
 import { otherSide } from "./traffic.js";
@@ -15,7 +15,7 @@ export class Trial {
   /** What the hook was shown for the target. */
   shown: { readonly unit: unknown; readonly ctx: HookContext } | undefined;
   hookCalls = 0;
-  source: Outbound | undefined;
+  source: Sent | undefined;
   /** When the target, or the stream's end, was sent. */
   sentAt = 0;
   /** When the gate was released, or the awaited stream was ended. */
@@ -46,12 +46,12 @@ export class Trial {
   }
 
   /** The stream as the far peer has it. */
-  get sink(): Inbound | undefined {
+  get sink(): Received | undefined {
     return this.route?.sink ?? this.far.streams[0];
   }
 
   /** Streams that nothing accounts for. */
-  get strays(): Inbound[] {
+  get strays(): Received[] {
     return [...this.near.streams, ...this.far.streams].filter((stream) => stream !== this.sink);
   }
 
@@ -148,21 +148,22 @@ export class Trial {
   private async sendStream(): Promise<void> {
     const { stage, testCase, outcome, near } = this;
     const { site, shape, ending, payloads } = testCase;
-    const source = this.route?.source ?? (shape.carrier === "request" ? near.openBidi() : near.openUni());
+    const source = this.route?.source ?? near.open(shape.carrier === "request" ? "bidi" : "uni");
     this.source = source;
+    const write = (...parts: Uint8Array[]): void => void source.write(...parts.filter((part) => part.length > 0));
 
     // A reset may discard what is under way, so what goes before the target arrives first.
     const lead = Buffer.concat(leadOf(testCase));
-    source.write(lead);
-    await stage.require("the bytes before the target", () => (this.sink?.bytes.length ?? 0) >= lead.length);
+    write(lead);
+    await stage.require("the bytes before the target", () => (this.sink?.buffer.length ?? 0) >= lead.length);
 
     this.sentAt = stage.lane.now();
     if (site !== "StreamEnd") {
-      if (isStreamSite(site)) source.write(shape.before);
+      if (isStreamSite(site)) write(shape.before);
       const split = shape.target.length - Math.floor(shape.payloadLength / 2);
-      source.write(shape.target.subarray(0, split));
+      write(shape.target.subarray(0, split));
       if (payloads === false && this.reachesHook) await stage.require("a call at the header", () => this.shown);
-      source.write(shape.target.subarray(split), shape.after);
+      write(shape.target.subarray(split), shape.after);
     }
 
     // A stream that has finished can no longer be seen to be stopped.
@@ -189,6 +190,6 @@ export class Trial {
     }
     if (outcome.stopped !== undefined && !this.source?.stopped) return false;
     if (outcome.end === "absent" || sink?.end) return true;
-    return outcome.end === "open" && (sink?.bytes.length ?? 0) >= Buffer.concat(outcome.parts).length;
+    return outcome.end === "open" && (sink?.buffer.length ?? 0) >= Buffer.concat(outcome.parts).length;
   }
 }

@@ -9,6 +9,7 @@ import "@moqtap/draft-20";
 import "@moqtap/draft-23";
 import { codecFor } from "@moqtap/capability";
 import { outlineOf } from "@moqtap/capability/internal";
+import { Peer } from "../../../tools/tests/support/peer.js";
 import { Engine } from "../src/index.js";
 import { connectedPair, VirtualClock } from "../src/memory/index.js";
 import { recycling } from "./recycling.js";
@@ -20,91 +21,6 @@ export const fromHex = (text) => new Uint8Array(Buffer.from(text.replaceAll(" ",
 export const utf8 = (text) => new TextEncoder().encode(text);
 export const join = (parts) => new Uint8Array(Buffer.concat(parts));
 
-/** What arrived on one stream, and when. */
-class Received {
-  chunks = [];
-  end;
-
-  constructor(clock, stream, paused) {
-    this.stream = stream;
-    this.openedAt = clock.now();
-    stream.listen({
-      data: (bytes) => this.chunks.push({ bytes, at: clock.now() }),
-      end: () => {
-        this.end = { kind: "fin", at: clock.now() };
-      },
-      reset: (code, { bare } = {}) => {
-        this.end = { kind: "reset", code, bare: bare || undefined, at: clock.now() };
-      },
-    });
-    if (!paused) stream.resume();
-  }
-
-  get bytes() {
-    return join(this.chunks.map((chunk) => chunk.bytes));
-  }
-}
-
-/** A stream being sent, and the stop that it got. */
-class Sent {
-  stopped;
-
-  constructor(clock, stream) {
-    this.stream = stream;
-    const stopped = (code, bare) => {
-      this.stopped = { code, bare, at: clock.now() };
-    };
-    stream.listen({ drain() {}, finished() {}, stopped });
-  }
-
-  write(...parts) {
-    for (const part of parts) this.stream.write(part);
-    return this;
-  }
-
-  finish() {
-    this.stream.finish();
-    return this;
-  }
-}
-
-class FarPeer {
-  uni = [];
-  bidi = [];
-  datagrams = [];
-  drains = [];
-  closed;
-  /** Streams that arrive while this is set are not read. */
-  paused = false;
-
-  constructor(clock, connection) {
-    this.clock = clock;
-    this.connection = connection;
-    connection.listen({
-      uniStream: (stream) => this.uni.push(new Received(clock, stream, this.paused)),
-      bidiStream: (stream) => this.bidi.push(this.#both(stream)),
-      datagram: (bytes) => this.datagrams.push({ bytes, at: clock.now() }),
-      streamsBlocked() {},
-      draining: (signal) => this.drains.push(signal),
-      closed: ({ by, code, bare, reason }) => {
-        this.closed = { by, code, bare, reason: new TextDecoder().decode(reason), at: clock.now() };
-      },
-    });
-  }
-
-  #both({ send, receive }) {
-    return { sent: new Sent(this.clock, send), received: new Received(this.clock, receive, false) };
-  }
-
-  openUni() {
-    return new Sent(this.clock, this.connection.openUni());
-  }
-
-  openBidi() {
-    return this.#both(this.connection.openBidi());
-  }
-}
-
 /** One session with nothing sent yet. `options` are the engine's, with `observe: false` for no observer. */
 export function rig({ draft = 14, observe = true, session, clientLeg, relayLeg, protocol, ...options } = {}) {
   const clock = options.clock ?? new VirtualClock();
@@ -115,7 +31,13 @@ export function rig({ draft = 14, observe = true, session, clientLeg, relayLeg, 
     const front = connectedPair({ clock, protocol: token, ...clientLeg });
     const back = connectedPair({ clock, protocol: token, ...relayLeg });
     const handle = engine.startSession({ client: recycling(front.server), relay: recycling(back.client), ...session });
-    return { client: new FarPeer(clock, front.client), relay: new FarPeer(clock, back.server), handle, front, back };
+    return {
+      client: new Peer(front.client, clock).listen(),
+      relay: new Peer(back.server, clock).listen(),
+      handle,
+      front,
+      back,
+    };
   };
   return {
     ...connect(),

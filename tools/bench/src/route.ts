@@ -3,9 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codec } from "@moqtap/draft-14";
-import type { BidiStream, Connection, ConnectionListener, Server } from "@moqtap/engine";
-import { createCertificate } from "@moqtap/proxy";
-import { quicTransport } from "@moqtap/quic";
+import type { BidiStream, Connection, ConnectionListener } from "@moqtap/engine";
+import { dialAsClient, type Listener, listenAsRelay, ROUTES, relayCertificate } from "@moqtap/tests/support/loopback";
 import type { MessageIntent } from "@moqtap/wire";
 import { type Arrivals, Ledger } from "./ledger.js";
 import type { Load } from "./load.js";
@@ -14,11 +13,10 @@ import { Publisher, STREAM_HEADER_LENGTH, TRACK_ALIAS } from "./publisher.js";
 import { scratch } from "./scratch.js";
 import type { Side } from "./sides.js";
 
-const HOST = "127.0.0.1";
 const PATIENCE_MS = 5000;
 const { protocol } = codec.traits;
 
-const { cert, key } = await createCertificate();
+const { cert, key } = relayCertificate;
 const [certPath, keyPath] = [join(scratch, "cert.pem"), join(scratch, "key.pem")];
 writeFileSync(certPath, cert);
 writeFileSync(keyPath, key);
@@ -82,7 +80,7 @@ export class Route {
   private readonly subscribing: Connection[] = [];
   private ledger = new Ledger(STREAM_HEADER_LENGTH);
   private publisher: Publisher | undefined;
-  private server!: Server;
+  private server!: Listener;
   private port = 0;
   private objects = 0;
   private proxy: ProxyProcess | undefined;
@@ -91,7 +89,7 @@ export class Route {
 
   static async open(side: Side): Promise<Route> {
     const route = new Route(side);
-    route.server = await quicTransport.listen({ host: HOST, port: 0, cert, key }, async (request) => {
+    route.server = await listenAsRelay(ROUTES.raw, async (request) => {
       const connection = await request.accept(protocol);
       route.publishing.push(connection);
       connection.listen({ ...DEAF, bidiStream: (control) => converse(control, REPLIES, ignore) });
@@ -149,8 +147,7 @@ export class Route {
   }
 
   private async subscribe(ledger: Ledger): Promise<void> {
-    const target = { kind: "quic", host: HOST, port: this.port, protocols: [protocol] } as const;
-    const connection = await quicTransport.dial({ ...target, trust: { kind: "insecure" } });
+    const connection = await dialAsClient(ROUTES.raw, { port: this.port }, { protocols: [protocol] });
     this.subscribing.push(connection);
     await new Promise<void>((resolve, reject) => {
       connection.listen({

@@ -35,7 +35,7 @@ export class Bulk {
   private onReader = (): void => {};
 
   constructor(private readonly pair: Pair) {
-    pair.client.onStream = (stream): void => this.receive(stream);
+    pair.client.onUni = (stream): void => this.receive(stream);
   }
 
   send(chunks: Iterator<Uint8Array>, stream: SendStream = this.pair.relay.connection.openUni()): void {

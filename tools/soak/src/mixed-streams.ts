@@ -26,7 +26,7 @@ class Flow {
     to: Peer,
     private readonly largestPayload: number,
   ) {
-    to.onStream = (stream): void => this.receive(stream);
+    to.onUni = (stream): void => this.receive(stream);
   }
 
   /** Resolves when the stream's ending has crossed the proxy. A late one leaves in a packet of its own. */

@@ -1,13 +1,13 @@
 // The client and the relay on either side of the proxy.
 
 import { EventEmitter, once } from "node:events";
-import type { BidiStream, CloseInfo, Connection, LegOptions, ReceiveStream } from "@moqtap/engine";
-import { createCertificate, loadTransport } from "@moqtap/proxy";
-import { type Kind, transportOf } from "./case.js";
+import type { BidiStream, CloseInfo, LegOptions, ReceiveStream, SessionRequest } from "@moqtap/engine";
+import { dialAsClient, listenAsRelay, ROUTES } from "@moqtap/tests/support/loopback";
+import { Peer as RecordingPeer } from "@moqtap/tests/support/peer";
+import type { Kind } from "./case.js";
 import { DRAFT_16, type Draft, readVarint, VARINT_SIZE, varint } from "./moqt.js";
 
-const HOST = "127.0.0.1";
-const DIAL_TIMEOUT_MS = 30_000;
+const ROUTE_OF = { quic: ROUTES.raw, webtransport: ROUTES.h3, http2: ROUTES.h2 };
 
 /** What both far peers share. */
 export interface PeerOptions {
@@ -16,32 +16,35 @@ export interface PeerOptions {
   readonly leg?: LegOptions;
 }
 
-/** One end of a session. Unless a case expects it, the session's end fails the case. */
-export class Peer {
-  readonly closed: Promise<CloseInfo>;
+/**
+ * One end of a session. It hands streams over unrecorded, since gigabytes pass.
+ * Unless a case expects it, the session's end fails the case.
+ */
+export class Peer extends RecordingPeer {
   /** Set once SETUP has come. */
   control!: BidiStream;
   expectsClose = false;
-  onStream: (stream: ReceiveStream) => void = (): void => {
+  onControl: (control: BidiStream) => void = (): void => {};
+  onUni: (stream: ReceiveStream) => void = (): void => {
     throw new Error("a stream came that nobody sent");
   };
+  #onClose!: (info: CloseInfo) => void;
+  readonly whenClosed = new Promise<CloseInfo>((resolve) => {
+    this.#onClose = resolve;
+  });
 
-  constructor(
-    readonly connection: Connection,
-    onControl: (control: BidiStream) => void = (): void => {},
-  ) {
-    this.closed = new Promise((resolve) => {
-      connection.listen({
-        uniStream: (stream): void => this.onStream(stream),
-        bidiStream: onControl,
-        datagram(): void {},
-        streamsBlocked(): void {},
-        closed: (info): void => {
-          if (!this.expectsClose) throw new Error(`a session ended: ${describeClose(info)}`);
-          resolve(info);
-        },
-      });
-    });
+  protected override acceptUni(stream: ReceiveStream): void {
+    this.onUni(stream);
+  }
+
+  protected override acceptBidi(stream: BidiStream): void {
+    this.onControl(stream);
+  }
+
+  protected override acceptClose(info: CloseInfo): void {
+    if (!this.expectsClose) throw new Error(`a session ended: ${describeClose(info)}`);
+    super.acceptClose(info);
+    this.#onClose(info);
   }
 
   /** Reads the other end's SETUP, which is `length` bytes long. */
@@ -67,10 +70,7 @@ export function describeClose({ by, code, reason }: CloseInfo): string {
 
 /** Dials and exchanges SETUP. `id` travels as MAX_REQUEST_ID, so that the relay can tell its clients apart. */
 export async function dial({ kind, draft = DRAFT_16, leg }: PeerOptions, port: number, id: number): Promise<Peer> {
-  const transport = await loadTransport(transportOf(kind));
-  const target = { host: HOST, port, protocols: [draft.protocol], timeoutMs: DIAL_TIMEOUT_MS };
-  const session = { kind: kind === "quic" ? kind : "webtransport", trust: { kind: "insecure" } } as const;
-  const peer = new Peer(await transport.dial({ ...leg, ...target, ...session }));
+  const peer = new Peer(await dialAsClient(ROUTE_OF[kind], { port }, { ...leg, protocols: [draft.protocol] })).listen();
   const control = peer.connection.openBidi();
   control.send.write(Buffer.concat([Buffer.from(draft.clientSetup, "hex"), varint(id)]));
   await peer.readSetup(control, draft.serverSetup.length / 2);
@@ -88,14 +88,15 @@ export interface Relay {
 export async function startRelay({ kind, draft = DRAFT_16, leg }: PeerOptions): Promise<Relay> {
   const arrivals = new EventEmitter().setMaxListeners(0);
   const idOffset = draft.clientSetup.length / 2;
-  const { cert, key } = await createCertificate();
-  const transport = await loadTransport(transportOf(kind));
-  const { port } = await transport.listen({ ...leg, host: HOST, port: 0, cert, key }, async (request) => {
-    const peer: Peer = new Peer(await request.accept(draft.protocol), async (control) => {
+  const answer = async (request: SessionRequest): Promise<void> => {
+    const peer = new Peer(await request.accept(draft.protocol));
+    peer.onControl = async (control): Promise<void> => {
       const setup = await peer.readSetup(control, idOffset + VARINT_SIZE);
       control.send.write(Buffer.from(draft.serverSetup, "hex"));
       arrivals.emit(String(readVarint(setup, idOffset)), peer);
-    });
-  });
+    };
+    peer.listen();
+  };
+  const { port } = await listenAsRelay(ROUTE_OF[kind], answer, leg);
   return { port, session: async (id): Promise<Peer> => (await once(arrivals, String(id)))[0] };
 }

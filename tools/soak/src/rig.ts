@@ -67,7 +67,7 @@ export class Rig {
     pair.client.expectsClose = true;
     pair.relay.expectsClose = true;
     pair[closer].connection.close(CLOSE_CODE, Buffer.from("done"), CLOSE_DRAIN_MS);
-    const { by, code, reason } = await pair[closer === "client" ? "relay" : "client"].closed;
+    const { by, code, reason } = await pair[closer === "client" ? "relay" : "client"].whenClosed;
     assert.deepEqual([by, code, Buffer.from(reason).toString()], ["peer", CLOSE_CODE, "done"]);
   }
 

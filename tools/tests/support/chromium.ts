@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 
 const executablePath = (process.env.PATH ?? "")
   .split(delimiter)
@@ -9,7 +9,7 @@ const executablePath = (process.env.PATH ?? "")
 
 export const noChromium = executablePath ? undefined : "no chromium is on PATH";
 
-export function launchChromium() {
+export function launchChromium(): Promise<Browser> {
   const args = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
   return chromium.launch({ executablePath, args });
 }

@@ -4,106 +4,85 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codecFor, loadInstalledDrafts } from "@moqtap/capability";
-import { Publisher, protocolsFor, Subscriber } from "@moqtap/peers";
-import { createCertificate, loadTransport, startProxy } from "@moqtap/proxy";
+import type { Connection, DialOptions, ListenOptions, ProxyEvent, SessionRequest } from "@moqtap/engine";
+import { type Feed, Publisher, protocolsFor, Subscriber, type Subscription } from "@moqtap/peers";
+import { type ProxyOptions, type RunningProxy, startProxy, type TransportName } from "@moqtap/proxy";
 import { quicUnavailableReason } from "@moqtap/quic";
 import { afterAll, describe, onTestFinished, test } from "vitest";
+import { Log } from "./log.js";
+import { dialAsClient, inFrontOf, type Listener, listenAsRelay, type Route, type Target } from "./loopback.js";
+
+export { Log, record } from "./log.js";
+export { ROUTES, relayCertificate } from "./loopback.js";
 
 export const scratch = mkdtempSync(join(tmpdir(), "moqtap-e2e-"));
 process.env.MOQTAP_CACHE_DIR = scratch;
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 export const drafts = await loadInstalledDrafts({ from: import.meta.url });
-export const relayCertificate = await createCertificate();
 export const noQuic = quicUnavailableReason();
-export const text = (bytes) => (bytes === undefined ? undefined : Buffer.from(bytes).toString());
-
-/** `client` and `relay` are the kinds of the two legs. */
-export const ROUTES = {
-  h2: { name: "WebTransport over HTTP/2", transport: "webtransport", client: "webtransport", relay: "webtransport" },
-  h3: { name: "WebTransport over HTTP/3", transport: "quic", client: "webtransport", relay: "webtransport" },
-  raw: { name: "raw QUIC", transport: "quic", client: "quic", relay: "quic" },
-  toRaw: { name: "WebTransport to raw QUIC", transport: "quic", client: "webtransport", relay: "quic" },
-  fromRaw: { name: "raw QUIC to WebTransport", transport: "quic", client: "quic", relay: "webtransport" },
-};
+export const text = (bytes: Uint8Array | undefined): string | undefined => bytes && Buffer.from(bytes).toString();
 
 /** A suite that says why it is skipped, where there is a reason. */
-export function describeUnless(reason, name, body) {
-  if (!reason) return describe(name, body);
-  console.warn(`Skipped "${name}": ${reason}`);
-  describe(name, () => test.skip(`skipped: ${reason}`));
+export function describeUnless(reason: string | false | undefined, name: string, body: () => void): void {
+  if (reason) console.warn(`Skipped "${name}": ${reason}`);
+  describe(name, reason ? () => test.skip(`skipped: ${reason}`) : body);
 }
 
-export function describeRoutes(routes, body) {
+export function describeRoutes(routes: readonly Route[], body: (route: Route) => void): void {
   for (const route of routes) describeUnless(route.transport === "quic" && noQuic, route.name, () => body(route));
 }
 
-/** Things in order of arrival, past or still to come. */
-export class Log {
-  items = [];
-  #watchers = [];
+type Answer = string | number | undefined;
 
-  add = (item) => {
-    this.items.push(item);
-    for (const watcher of this.#watchers) watcher();
-  };
-
-  #until(find) {
-    return new Promise((resolve) => {
-      const check = () => find() === undefined || resolve(find());
-      this.#watchers.push(check);
-      check();
-    });
-  }
-
-  at(index) {
-    return this.#until(() => this.items[index]);
-  }
-
-  first(type, fits = () => true) {
-    return this.#until(() => this.of(type).find(fits));
-  }
-
-  of(type) {
-    return this.items.filter((item) => item.type === type);
-  }
+export interface RelayOptions extends Partial<ListenOptions> {
+  /** Gives the protocol to accept, or an HTTP status. By default the relay takes the first offer. */
+  readonly answer?: (request: SessionRequest) => Answer | Promise<Answer>;
 }
 
-/** A server. `answer(request)` gives the protocol to accept, or an HTTP status. By default it takes the first offer. */
-export async function startRelay(route, { answer = (request) => request.protocols[0], ...options } = {}) {
-  const { host = "127.0.0.1" } = options;
-  const requests = [];
-  const sessions = new Log();
-  const transport = await loadTransport(route.transport);
-  const server = await transport.listen({ host, port: 0, ...relayCertificate, ...options }, async (request) => {
+export interface Relay extends Listener {
+  readonly requests: SessionRequest[];
+  readonly sessions: Log<Connection>;
+}
+
+export async function startRelay(route: Route, { answer, ...options }: RelayOptions = {}): Promise<Relay> {
+  const requests: SessionRequest[] = [];
+  const sessions = new Log<Connection>();
+  const onRequest = async (request: SessionRequest): Promise<void> => {
     requests.push(request);
-    const choice = await answer(request);
+    const choice = await (answer ? answer(request) : request.protocols[0]);
     if (typeof choice === "number") request.refuse(choice, "the relay refuses");
     else await request.accept(choice).then(sessions.add, () => {});
-  });
-  onTestFinished(() => server.close());
-  const url = `${route.relay === "quic" ? "moqt" : "https"}://${host.includes(":") ? `[${host}]` : host}:${server.port}`;
-  return { url, port: server.port, requests, sessions, close: () => server.close() };
+  };
+  const listener = await listenAsRelay(route, onRequest, options);
+  onTestFinished(listener.close);
+  return { ...listener, requests, sessions };
 }
 
-export async function dial(route, { port, certificateHash }, options = {}) {
-  const transport = await loadTransport(route.transport);
-  const connection = await transport.dial({
-    kind: route.client,
-    host: "127.0.0.1",
-    port,
-    protocols: ["moqt-16"],
-    trust: { kind: "hash", sha256: certificateHash },
-    timeoutMs: 30_000,
-    ...options,
-  });
+export async function dial(route: Route, target: Target, options?: Partial<DialOptions>): Promise<Connection> {
+  const connection = await dialAsClient(route, target, options);
   onTestFinished(() => connection.close(0n, new Uint8Array(), 0));
   return connection;
 }
 
-/** A subscriber at `client` and a publisher at the relay's session of that index. */
-export async function meet(route, proxy, relay, { draft = 16, session = 0, path, authority, ...options } = {}) {
-  const client = await dial(route, proxy, { protocols: protocolsFor(draft, route.client), path, ...options });
+export interface MeetOptions extends Partial<DialOptions> {
+  readonly draft?: number;
+  /** Which of the relay's sessions this will be. */
+  readonly session?: number;
+  readonly authority?: string;
+}
+
+export interface Peers {
+  readonly client: Connection;
+  readonly upstream: Connection;
+  readonly subscriber: Subscriber;
+  readonly publisher: Publisher;
+}
+
+/** A subscriber at the client's end, and a publisher at the relay's. */
+export async function meet(route: Route, proxy: Target, relay: Relay, options: MeetOptions = {}): Promise<Peers> {
+  const { draft = 16, session = 0, path, authority, ...rest } = options;
+  const client = await dial(route, proxy, { protocols: protocolsFor(draft, route.client), path, ...rest });
   const location = route.client === "quic" ? { path, authority } : {};
   const subscriber = new Subscriber(client, { role: "client", draft, ...location });
   const upstream = await relay.sessions.at(session);
@@ -111,7 +90,12 @@ export async function meet(route, proxy, relay, { draft = 16, session = 0, path,
   return { client, upstream, subscriber, publisher };
 }
 
-export async function subscribe({ publisher, subscriber }, name = "video") {
+export interface Subscribed {
+  readonly feed: Feed;
+  readonly subscription: Subscription;
+}
+
+export async function subscribe({ publisher, subscriber }: Peers, name = "video"): Promise<Subscribed> {
   const track = publisher.track("live", name);
   const subscription = subscriber.subscribe("live", name);
   const [feed] = await Promise.all([track.subscribed(), subscription.accepted]);
@@ -121,7 +105,7 @@ export async function subscribe({ publisher, subscriber }, name = "video") {
 export const PAYLOADS = ["zero", "one", "two"];
 
 /** Sends PAYLOADS on a new track, and returns what the subscriber got. */
-export async function exchange(peers, name) {
+export async function exchange(peers: Peers, name?: string): Promise<(string | undefined)[]> {
   const { feed, subscription } = await subscribe(peers, name);
   for (const [objectId, payload] of PAYLOADS.entries()) await feed.send({ groupId: 0, objectId, payload });
   await peers.subscriber.waitFor("object", () => subscription.objects.length === PAYLOADS.length);
@@ -129,28 +113,42 @@ export async function exchange(peers, name) {
 }
 
 /** The bytes of a client's SETUP. */
-export function setupOf(draft, path) {
+export function setupOf(draft: number, path?: string): Buffer {
   const codec = codecFor(draft);
-  return Buffer.from(
-    codec.encodeMessage(codec.compose({ role: "setup", from: "client", path: path && Buffer.from(path) })),
-  );
+  const setup = codec?.compose({ role: "setup", from: "client", path: path === undefined ? path : Buffer.from(path) });
+  if (!codec || !setup) throw new Error(`draft ${draft} is not installed`);
+  return Buffer.from(codec.encodeMessage(setup));
 }
 
 /** The PATH and AUTHORITY in the SETUP that a peer received. */
-export async function locationAt(peer) {
+export async function locationAt(peer: Publisher | Subscriber): Promise<{ path?: string; authority?: string }> {
   const { facts } = await peer.waitFor("control", (event) => event.facts.role === "setup");
   return { path: text(facts.path), authority: text(facts.authority) };
 }
 
+export interface RigOptions extends Partial<ProxyOptions> {
+  readonly relay?: RelayOptions;
+  readonly upstreamPath?: string;
+  readonly upstreamTransport?: TransportName;
+}
+
+export interface Rig {
+  readonly relay: Relay;
+  readonly proxy: RunningProxy;
+  readonly events: Log<ProxyEvent>;
+  dial(options?: Partial<DialOptions>): Promise<Connection>;
+  meet(options?: MeetOptions): Promise<Peers>;
+}
+
 /** A relay with a proxy in front. */
-export async function rig(route, { relay: relayOptions, upstreamPath = "", ...options } = {}) {
+export async function rig(
+  route: Route,
+  { relay: relayOptions, upstreamPath = "", ...options }: RigOptions = {},
+): Promise<Rig> {
   const relay = await startRelay({ ...route, transport: options.upstreamTransport ?? route.transport }, relayOptions);
-  const events = new Log();
+  const events = new Log<ProxyEvent>();
   const proxy = await startProxy({
-    upstream: relay.url + upstreamPath,
-    listen: "127.0.0.1:0",
-    upstreamHash: relayCertificate.hash,
-    transport: route.transport,
+    ...inFrontOf({ url: relay.url + upstreamPath }, route),
     onEvent: events.add,
     ...options,
   });
@@ -162,30 +160,4 @@ export async function rig(route, { relay: relayOptions, upstreamPath = "", ...op
     dial: (options) => dial(route, proxy, options),
     meet: (options) => meet(route, proxy, relay, options),
   };
-}
-
-/** Records a connection's streams byte for byte, its datagrams and its close. */
-export function record(connection) {
-  const log = new Log();
-  const read = (stream, direction) => {
-    let bytes = Buffer.alloc(0);
-    const add = (type, more) => log.add({ type, direction, bytes, ...more });
-    stream.listen({
-      data(chunk) {
-        bytes = Buffer.concat([bytes, chunk]);
-        add("data");
-      },
-      end: () => add("end"),
-      reset: (code) => add("reset", { code }),
-    });
-    stream.resume();
-  };
-  connection.listen({
-    uniStream: (stream) => read(stream, "uni"),
-    bidiStream: ({ receive }) => read(receive, "bidi"),
-    datagram: (bytes) => log.add({ type: "datagram", bytes: Buffer.from(bytes) }),
-    streamsBlocked() {},
-    closed: (info) => log.add({ type: "closed", ...info, reason: text(info.reason) }),
-  });
-  return log;
 }

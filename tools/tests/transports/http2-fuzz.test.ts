@@ -59,5 +59,5 @@ test("junk offers and capsules end their own session at most, and print nothing"
   const server = rig.watch(await rig.accept(await rig.until(() => rig.requests.pop()), "moqt-16")).listen();
   const client = rig.watch(await dialled).listen();
   client.openUni().write(bytes("alive"));
-  expect(await rig.until(() => server.readers[0]?.text || undefined)).toBe("alive");
+  expect(await rig.until(() => server.streams[0]?.text || undefined)).toBe("alive");
 });

@@ -70,8 +70,8 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       const [whole, cut] = [client.openUni().write(sent), client.openUni().write(sent)];
       whole.stream.finish();
       // It says nothing, so on WebTransport the next one is not announced at once.
-      client.openBidi().writer.stream.setPriority(-1);
-      client.openBidi().writer.write(bytes("last")).stream.finish();
+      client.openBidi().sent.stream.setPriority(-1);
+      client.openBidi().sent.write(bytes("last")).stream.finish();
       await eventually(() => expect([whole.outcome, cut.stream.undeliveredBytes]).toEqual(["finished", 0]));
       if (by === "peer") client.connection.close(7n, NONE, LONG_MS);
       else valve.drops = () => true;
@@ -79,10 +79,10 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       if (when === "after") server.listen();
 
       expect((await rig.until(() => server.closed)).by).toBe(by);
-      const got = server.readers.filter((each) => each.size > 0);
-      const summary = got.map((each) => `${each.bytes.equals(sent) ? "all" : each.text} ${each.ending}`);
+      const got = server.streams.filter((each) => each.size > 0);
+      const summary = got.map((each) => `${each.buffer.equals(sent) ? "all" : each.text} ${each.ending}`);
       expect(summary.sort()).toEqual(["all fin", "all undefined", "last fin"]);
-      expect(server.datagrams).toEqual([bytes("datagram")]);
+      expect(server.datagrams.map((each) => each.bytes)).toEqual([bytes("datagram")]);
     });
 
     test("waits for streams without credit, resets and datagrams", async () => {
@@ -97,7 +97,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       expect([server.closed, writers[1].stream.undeliveredBytes]).toEqual([undefined, 1]);
       server.connection.withholdStreamCredit(false);
       await rig.until(() => server.closed);
-      expect(server.readers.map((each) => each.text + each.ending)).toEqual(["0fin", "1fin", "5"]);
+      expect(server.streams.map((each) => each.text + each.ending)).toEqual(["0fin", "1fin", "5"]);
       expect([server.datagrams.length, client.connection.unsentDatagramBytes]).toEqual([100, 0]);
       expect(client.connection.deliveredBytes).toBeGreaterThan(100_000);
     });
@@ -108,7 +108,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       await eventually(() => expect(writer.stream.undeliveredBytes).toBe(0));
       await quiet();
       valve.drops = () => true;
-      client.readers[0].stop(6n);
+      client.streams[0].stop(6n);
       client.connection.close(1n, NONE, LONG_MS);
       await sleep(20);
       valve.drops = () => false;
@@ -139,7 +139,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       if (how === "a later call") for (const ms of [10, LONG_MS]) server.connection.close(2n, NONE, ms);
       else await listener.close();
       expect((await rig.until(() => server.closed && client.closed)).code).toBe(1n);
-      expect(stream.undeliveredBytes).toBe(100 * KIB - client.readers[0].size);
+      expect(stream.undeliveredBytes).toBe(100 * KIB - client.streams[0].size);
     });
 
     test("reaches a silent peer after a burst of loss", async () => {
@@ -179,7 +179,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       await quiet();
       for (const [index, { stream }] of writers.entries()) stream.setPriority(priorities[index]);
       valve.release();
-      const overtaken = await rig.until(() => server.readers[1]?.ending && server.readers[0].size);
+      const overtaken = await rig.until(() => server.streams[1]?.ending && server.streams[0].size);
       expect(overtaken).toBeLessThan(200 * KIB);
     });
 
@@ -193,14 +193,14 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       urgent.stream.setPriority(1);
       urgent.write(noise(50 * KIB)).stream.finish();
       valve.release();
-      expect((await rig.until(() => server.readers.find((each) => each.ending))).size).toBe(50 * KIB);
+      expect((await rig.until(() => server.streams.find((each) => each.ending))).size).toBe(50 * KIB);
     });
 
     test("a flood of datagrams does not silence streams", async () => {
       const { rig, client, server } = await connect();
       times(900, () => client.connection.sendDatagram(noise(1100)));
       client.openUni().pour(noise(50 * KIB));
-      await rig.until(() => server.readers[0]?.ending);
+      await rig.until(() => server.streams[0]?.ending);
       expect(server.datagrams.length).toBeLessThan(600);
     });
   });
@@ -240,7 +240,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       const sent = noise(client.connection.maxDatagramSize);
       expect([sent.length > 1400, client.connection.sendDatagram(sent)]).toEqual([true, "sent"]);
       valve.drops = () => false;
-      expect(sent.equals(await rig.until(() => server.datagrams[0]))).toBe(true);
+      expect(sent.equals(await rig.until(() => server.datagrams[0]?.bytes))).toBe(true);
       expect([client.connection.maxDatagramSize, client.connection.unsentDatagramBytes]).toEqual([sent.length, 0]);
     });
 
@@ -306,7 +306,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       expect([flushed, survivors(references)]).toEqual([false, 0]);
       first.stream.finish();
       await flush;
-      expect(await rig.until(() => server.readers[1]?.ending)).toBe(3n);
+      expect(await rig.until(() => server.streams[1]?.ending)).toBe(3n);
     });
 
     test.each(["finish", "reset", "stop", "finish and stop", "reset and stop"])("%s frees a stream", async (how) => {

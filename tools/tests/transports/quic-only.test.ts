@@ -41,7 +41,7 @@ async function handMadeClient(rig, options = {}, upgrade = "webtransport") {
   const protocol = `2702${ascii(":protocol")}${upgrade.length.toString(16).padStart(2, "0")}${ascii(upgrade)}`;
   const section = hex(`0000 cf d7 c1 ${protocol} 270f${ascii("wt-available-protocols")} 07${ascii(PROTOCOL)}`);
   const connect = client.openBidi();
-  connect.writer.write(Buffer.of(1, 0x40, section.length, ...section));
+  connect.sent.write(Buffer.of(1, 0x40, section.length, ...section));
   return { client, connect };
 }
 
@@ -133,9 +133,9 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     const rig = newRig();
     const { client, server } = await rig.connect({ server: { maxUniStreams: 100 } });
     const [first] = times(101, () => client.openUni().write(bytes("x")));
-    await rig.until(() => server.readers.length === 100);
+    await rig.until(() => server.streams.length === 100);
     first.stream.finish();
-    expect(await rig.until(() => server.readers[100]?.text || undefined)).toBe("x");
+    expect(await rig.until(() => server.streams[100]?.text || undefined)).toBe("x");
   });
 
   test.each(["client", "server"])("keep-alives follow the short idle timeout of a silent %s", async (silent) => {
@@ -143,7 +143,7 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     const ends = await rig.connect({ [silent]: { idleTimeoutMs: 2400, keepAliveMs: 0 } });
     await sleep(3000);
     ends.client.openUni().write(bytes("x"));
-    expect(await rig.until(() => ends.server.closed ?? (ends.server.readers[0]?.text || undefined))).toBe("x");
+    expect(await rig.until(() => ends.server.closed ?? (ends.server.streams[0]?.text || undefined))).toBe("x");
   });
 
   test("keep-alives do not hide a dead peer, and its own idle timeout says when it is dead", async () => {
@@ -167,13 +167,13 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
       const before = network.counters().up.seen;
       writer.write(payload);
       sent += payload.length;
-      await rig.until(() => server.readers[0]?.size === sent);
+      await rig.until(() => server.streams[0]?.size === sent);
       return network.counters().up.seen - before;
     };
     expect(await packetsSeenIn({})).toBe(0);
     expect(await packetsSeenIn({ dropEveryNth: 20 })).toBeGreaterThan(payload.length / 1500);
     expect(await packetsSeenIn({})).toBe(0);
-    expect(server.readers[0].bytes.equals(Buffer.concat([payload, payload, payload]))).toBe(true);
+    expect(server.streams[0].buffer.equals(Buffer.concat([payload, payload, payload]))).toBe(true);
   });
 
   test("a close gets out when the congestion window is full", async () => {
@@ -193,17 +193,17 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
   test("HTTP/3: a bare offer is answered quoted, and prefixes and codes are the draft's", async () => {
     const rig = newRig();
     const { client, connect, server } = await handMadeSession(rig);
-    await rig.until(() => connect.reader.size > 0);
-    expect(connect.reader.bytes).toEqual(hex(`01 1a 0000 d9 2704${ascii("wt-protocol")} 09${ascii('"moqt-16"')}`));
+    await rig.until(() => connect.received.size > 0);
+    expect(connect.received.buffer).toEqual(hex(`01 1a 0000 d9 2704${ascii("wt-protocol")} 09${ascii('"moqt-16"')}`));
 
     const writer = server.openUni().write(bytes("hi"));
-    const reader = await rig.until(() => client.readers.find((each) => each.bytes.equals(hex("4054 00 6869"))));
+    const reader = await rig.until(() => client.streams.find((each) => each.buffer.equals(hex("4054 00 6869"))));
     writer.stream.reset(30n);
     expect(await rig.until(() => reader.ending)).toBe(FIRST_WEBTRANSPORT_CODE + 31n);
 
     server.connection.close(7n, bytes("bye"));
-    await rig.until(() => connect.reader.ending);
-    expect(connect.reader.bytes.subarray(28)).toEqual(hex("00 0a 6843 07 00000007 627965"));
+    await rig.until(() => connect.received.ending);
+    expect(connect.received.buffer.subarray(28)).toEqual(hex("00 0a 6843 07 00000007 627965"));
   });
 
   test("HTTP/3: streams that end before their prefix, or are another session's, harm nothing", async () => {
@@ -216,8 +216,8 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     }
     const foreign = client.openUni().write(hex("4054 08 00"));
     client.openUni().write(hex("4054 4000 6f6b")).stream.finish();
-    await rig.until(() => foreign.outcome && server.readers.filter((reader) => reader.ending).length === 3);
-    expect(server.readers.map((reader) => reader.text + reader.ending).sort()).toEqual(["5", "5", "okfin"]);
+    await rig.until(() => foreign.outcome && server.streams.filter((reader) => reader.ending).length === 3);
+    expect(server.streams.map((reader) => reader.text + reader.ending).sort()).toEqual(["5", "5", "okfin"]);
     expect([foreign.outcome, server.closed]).toEqual([0x170d7b68n, undefined]);
   });
 
@@ -225,20 +225,20 @@ describe.skipIf(skip)(skip ? `quinn (skipped: ${skip})` : "quinn", () => {
     const rig = newRig();
     const { client, connect, server } = await handMadeSession(rig);
     const { stream } = client.openUni().write(hex("4054 00 78"));
-    await rig.until(() => server.readers[0]?.size === 1);
+    await rig.until(() => server.streams[0]?.size === 1);
     stream.reset(0x170d7b68n);
     await stream.flushed();
-    connect.writer.write(hex("00 03 6843 06")).write(hex("00 06 00000102 6f6b"));
-    expect(await rig.until(() => server.closed)).toEqual({ by: "peer", code: 0x102n, reason: bytes("ok") });
-    expect(server.readers[0].ending).toBeUndefined();
+    connect.sent.write(hex("00 03 6843 06")).write(hex("00 06 00000102 6f6b"));
+    expect(await rig.until(() => server.closeInfo)).toEqual({ by: "peer", code: 0x102n, reason: bytes("ok") });
+    expect(server.streams[0].ending).toBeUndefined();
   });
 
   test("HTTP/3: a WebSocket upgrade is refused visibly", async () => {
     const rig = newRig();
     const causes = [];
     const { connect } = await handMadeClient(rig, { onClientFailed: (_, cause) => causes.push(cause) }, "websocket");
-    await rig.until(() => connect.reader.ending);
-    expect([connect.reader.bytes, rig.requests]).toEqual([hex("01 04 0000 ff04"), []]);
+    await rig.until(() => connect.received.ending);
+    expect([connect.received.buffer, rig.requests]).toEqual([hex("01 04 0000 ff04"), []]);
     expect(causes).toEqual([expect.stringContaining("WebSocket")]);
   });
 

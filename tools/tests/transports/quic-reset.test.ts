@@ -45,16 +45,16 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       const payload = noise(50_000);
       const { stream } = client.openUni().write(payload);
       await eventually(() => expect(stream.undeliveredBytes).toBe(0));
-      const reader = await rig.until(() => server.readers[0]);
+      const reader = await rig.until(() => server.streams[0]);
       expect([reader.stream.id, reader.stream.unreadBytes]).toEqual([stream.streamId, payload.length]);
       stream.reset(7n, { reliableBytes: asked });
-      expect(await rig.until(() => server.readers[0]?.ending)).toBe(7n);
+      expect(await rig.until(() => server.streams[0]?.ending)).toBe(7n);
       const kept = Math.min(asked, payload.length);
-      expect(server.readers[0].resetDetails).toEqual({
+      expect(server.streams[0].resetDetails).toEqual({
         reliableBytes: kept || undefined,
         unreadBytes: payload.length - kept,
       });
-      expect(server.readers[0].bytes.equals(payload.subarray(0, kept))).toBe(true);
+      expect(server.streams[0].buffer.equals(payload.subarray(0, kept))).toBe(true);
     },
   );
 
@@ -73,8 +73,8 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
         for (let at = 0; at < payload.length; at += 1500) writer.write(payload.subarray(at, at + 1500));
         writer.stream.reset(BigInt(index), { reliableBytes });
       }
-      await rig.until(() => server.readers.filter((reader) => reader.resetDetails).length === sizes.length);
-      for (const { ending, bytes, resetDetails } of server.readers) {
+      await rig.until(() => server.streams.filter((reader) => reader.resetDetails).length === sizes.length);
+      for (const { ending, buffer: bytes, resetDetails } of server.streams) {
         const size = sizes[Number(ending)];
         expect(bytes.subarray(0, size).equals(payload.subarray(0, size))).toBe(true);
         expect(resetDetails.reliableBytes).toBe((support === "with" && size) || undefined);
@@ -99,7 +99,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
         await rig.until(() => client.closed);
         expect(writer.stream.undeliveredBytes).toBe(arrives ? 1800 : 2500);
         if (arrives)
-          expect(await rig.until(() => server.readers[0]?.ending && server.readers[0].size)).toBeGreaterThanOrEqual(
+          expect(await rig.until(() => server.streams[0]?.ending && server.streams[0].size)).toBeGreaterThanOrEqual(
             700,
           );
       }
@@ -112,8 +112,8 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
     const { stream } = client.openUni().write(noise(10 * KIB));
     stream.reset(7n, { reliableBytes: 5 * KIB });
     client.openUni().write(bytes("next"));
-    (await rig.until(() => server.readers[0])).stop(1n);
-    await rig.until(() => server.readers[1]);
+    (await rig.until(() => server.streams[0])).stop(1n);
+    await rig.until(() => server.streams[1]);
     await stream.flushed();
     expect(stream.undeliveredBytes).toBeGreaterThanOrEqual(9 * KIB);
   });
@@ -130,7 +130,7 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
     await eventually(() => expect(stream.undeliveredBytes).toBeLessThan(1800 * KIB));
     await quiet();
     stream.reset(0n);
-    const { unreadBytes } = await rig.until(() => server.readers[0]?.resetDetails);
+    const { unreadBytes } = await rig.until(() => server.streams[0]?.resetDetails);
     expect(unreadBytes).toBeGreaterThan(248 * KIB);
     expect(unreadBytes).toBeLessThanOrEqual(256 * KIB);
   });
@@ -147,8 +147,8 @@ describe.skipIf(skip).each(["quic", "webtransport"])(skip ? `%s (skipped: ${skip
       reader.resume().onEvent = () => reader.size >= 2048 * KIB && reader.pause();
     };
     const { stream } = client.openUni().write(noise(4096 * KIB));
-    const held = () => 4096 * KIB - stream.undeliveredBytes - server.readers[0].size;
-    await rig.until(() => server.readers[0]?.size >= 2048 * KIB);
+    const held = () => 4096 * KIB - stream.undeliveredBytes - server.streams[0].size;
+    await rig.until(() => server.streams[0]?.size >= 2048 * KIB);
     await eventually(() => expect(held()).toBeGreaterThan(window / 2));
     await quiet();
     expect(held()).toBeLessThanOrEqual(window);

@@ -4,7 +4,7 @@ import { quicTransport, quicUnavailableReason } from "@moqtap/quic";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Reader, varints } from "../../../packages/quic/src/bytes.js";
 import { quicTransport as rawOnly } from "../../../packages/quic/src/index.js";
-import type { Duplex, End } from "../support/probe.js";
+import type { Duplex, Peer } from "../support/peer.js";
 import { bytes, KIB, noise, quiet, Rig, times } from "./contract/rig.js";
 
 // This second copy of the transport does not know HTTP/3's name, so as a server it leaves HTTP/3 to the test.
@@ -52,7 +52,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
   /** `early` runs when the peer has sent its SETTINGS and has the CONNECT stream, before any session is open. */
   async function open(settings = CURRENT, { leg = {}, early = () => {} } = {}) {
     const rig = newRig(quicTransport, "webtransport");
-    let peer: End;
+    let peer: Peer;
     let connect: Duplex;
     let opening: Promise<Connection>;
     if (side === "server") {
@@ -66,19 +66,19 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     const control = peer.openUni().write(Buffer.concat([hex("00"), record(4, varints(0x33, 1, 8, 1, ...settings))]));
     if (side === "server") {
       connect = peer.openBidi();
-      connect.writer.write(record(1, REQUEST));
+      connect.sent.write(record(1, REQUEST));
     } else {
       const writer = await rig.until(() => peer.replies[0]);
-      connect = { writer, reader: peer.readers.find((reader) => reader.stream.id === 0n) };
+      connect = { sent: writer, received: peer.streams.find((reader) => reader.stream.id === 0n) };
     }
-    const sendCapsule = (type, ...values) => connect.writer.write(record(0, record(type, varints(...values))));
+    const sendCapsule = (type, ...values) => connect.sent.write(record(0, record(type, varints(...values))));
     early({ control });
     await control.stream.flushed();
     if (side === "server") opening = rig.accept(await rig.until(() => rig.requests[0]), undefined);
-    else connect.writer.write(record(1, hex("0000 d9")));
+    else connect.sent.write(record(1, hex("0000 d9")));
     const ours = rig.watch(await opening).listen();
     const ourControl = await rig.until(() =>
-      peer.readers.find(({ stream, size }) => size > 1 && stream.id >> 1n === 1n),
+      peer.streams.find(({ stream, size }) => size > 1 && stream.id >> 1n === 1n),
     );
     return {
       rig,
@@ -86,10 +86,10 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       peer,
       control,
       sendCapsule,
-      frames: (type) => valuesOf(type, ourControl.bytes.subarray(1)),
-      capsules: (type) => valuesOf(type, Buffer.concat(valuesOf(0, connect.reader.bytes))),
+      frames: (type) => valuesOf(type, ourControl.buffer.subarray(1)),
+      capsules: (type) => valuesOf(type, Buffer.concat(valuesOf(0, connect.received.buffer))),
       /** The session's streams that the peer has seen, by ID. */
-      streams: () => peer.readers.filter((reader) => reader.bytes[0] === 0x40),
+      streams: () => peer.streams.filter((reader) => reader.buffer[0] === 0x40),
     };
   }
 
@@ -114,7 +114,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       const { rig, ours, sendCapsule, capsules, streams } = await open(settings);
       sendCapsule(MAX.data, 1);
       sendCapsule(DRAIN);
-      await rig.until(() => ours.drainSignals[0]);
+      await rig.until(() => ours.drains[0]);
       ours.openUni().pour(noise(5000));
       await rig.until(() => streams()[0]?.ending);
       expect([bodySize(streams()), capsules(MAX.data)]).toEqual([5000, []]);
@@ -124,7 +124,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       const { rig, ours, sendCapsule, capsules, streams } = await open([0x14e9cd29, 2]);
       sendCapsule(MAX.data, 10);
       sendCapsule(DRAIN);
-      await rig.until(() => ours.drainSignals[0]);
+      await rig.until(() => ours.drains[0]);
       ours.openUni().pour(noise(5000));
       await rig.until(() => capsules(BLOCKED.data)[0] && streams()[0]);
       await quiet();
@@ -134,11 +134,11 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     test("data of all streams stops at the limit, prefixes apart, and goes on as that is raised", async () => {
       const { rig, ours, peer, sendCapsule, capsules, streams } = await open(limits({ data: 1000 }));
       const theirs = peer.openBidi();
-      theirs.writer.write(BIDI);
+      theirs.sent.write(BIDI);
       const payload = noise(50 * KIB);
-      const writers = [await rig.until(() => ours.replies[0]), ours.openUni(), ours.openBidi().writer];
+      const writers = [await rig.until(() => ours.replies[0]), ours.openUni(), ours.openBidi().sent];
       for (const writer of writers) writer.pour(payload);
-      const arrived = () => theirs.reader.size + bodySize(streams());
+      const arrived = () => theirs.received.size + bodySize(streams());
       const steps = [1000, 1001, 70_000];
       for (const limit of steps) {
         sendCapsule(MAX.data, limit);
@@ -150,7 +150,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       sendCapsule(MAX.data, 3 * payload.length);
       await rig.until(() => writers.every((writer) => writer.outcome));
       await rig.until(() => arrived() === 3 * payload.length);
-      for (const { bytes } of [theirs.reader, ...streams()])
+      for (const { buffer: bytes } of [theirs.received, ...streams()])
         expect(bytes.subarray(-payload.length).equals(payload)).toBe(true);
     });
 
@@ -191,7 +191,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       expect(writers.map((writer) => writer.stream.writable).slice(1)).toEqual([true, false, false, false]);
       const texts = () =>
         streams()
-          .map((reader) => reader.bytes.subarray(3).toString())
+          .map((reader) => reader.buffer.subarray(3).toString())
           .join("");
       await rig.until(() => texts().length >= 2 && capsules(BLOCKED[direction])[0]);
       await quiet();
@@ -207,11 +207,11 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       ours.connection.withholdStreamCredit(true);
       times(9, () => peer.openUni().pour(UNI));
       // The peer has not opened QPACK's two streams, so their credit is free too.
-      await rig.until(() => ours.readers[3]?.ending);
+      await rig.until(() => ours.streams[3]?.ending);
       await quiet();
-      expect(ours.readers).toHaveLength(4);
+      expect(ours.streams).toHaveLength(4);
       ours.connection.withholdStreamCredit(false);
-      await rig.until(() => ours.readers.length === 9);
+      await rig.until(() => ours.streams.length === 9);
     });
 
     test.each([
@@ -221,7 +221,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     ])("a bad limit ends the session, saying %s", async (cause, type, capsules) => {
       const { rig, ours, sendCapsule } = await open(limits({ data: 1 }));
       for (const values of capsules) sendCapsule(type, ...values);
-      const { by, reason } = await rig.until(() => ours.closed);
+      const { by, reason } = await rig.until(() => ours.closeInfo);
       expect([by, Buffer.from(reason).toString()]).toEqual(["transport", expect.stringContaining(cause)]);
     });
   });
@@ -232,13 +232,13 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       const { rig, ours, peer, control, sendCapsule } = await open(CURRENT, {
         early: ({ control }) => control.write(goaway),
       });
-      await rig.until(() => ours.drainSignals[0]);
+      await rig.until(() => ours.drains[0]);
       control.write(goaway);
       times(2, () => sendCapsule(DRAIN));
-      await rig.until(() => ours.drainSignals[1]);
+      await rig.until(() => ours.drains[1]);
       peer.openUni().pour(UNI);
-      await rig.until(() => ours.readers[0]?.ending);
-      expect(ours.drainSignals).toEqual(["goaway", "session"]);
+      await rig.until(() => ours.streams[0]?.ending);
+      expect(ours.drains).toEqual(["goaway", "session"]);
     });
 
     test("are sent once each, and not after a close", async () => {
@@ -262,15 +262,15 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     test("outside the mapping are reported as they came, in resets and stops", async () => {
       const { rig, ours, peer } = await open();
       for (const [index, code] of [...BARE, MAPPED_ZERO + 2n].entries()) {
-        const { writer, reader } = peer.openBidi();
+        const { sent: writer, received: reader } = peer.openBidi();
         writer.write(BIDI);
         const reply = await rig.until(() => ours.replies[index]);
         writer.stream.reset(code);
         reader.stop(code);
-        await rig.until(() => ours.readers[index].ending !== undefined && reply.outcome !== undefined);
+        await rig.until(() => ours.streams[index].ending !== undefined && reply.outcome !== undefined);
       }
       const expected = [...BARE.map((code) => [code, true]), [2n, false]];
-      expect(ours.readers.map((reader) => [reader.ending, reader.resetDetails.bare ?? false])).toEqual(expected);
+      expect(ours.streams.map((reader) => [reader.ending, reader.resetDetails.bare ?? false])).toEqual(expected);
       expect(ours.replies.map((writer) => [writer.outcome, writer.stoppedBare])).toEqual(expected);
     });
 
@@ -279,7 +279,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       const before = peer.replies.length;
       expect(ours.connection.maxBareCode).toBe(BARE.at(-1));
       for (const code of BARE) {
-        const { writer, reader } = ours.openBidi();
+        const { sent: writer, received: reader } = ours.openBidi();
         expect(() => writer.stream.reset(ours.connection.maxBareCode + 1n, { bare: true })).toThrow(RangeError);
         writer.stream.reset(code, { bare: true });
         reader.stream.stop(code, true);
@@ -295,8 +295,8 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     test("a reset that discards the prefix is the session's unless its code is HTTP/3's own", async () => {
       const { rig, ours, peer } = await open();
       for (const code of [0x100n, 0x21n, 0x10cn, SESSION_GONE, 2n]) peer.openUni().stream.reset(code);
-      await rig.until(() => ours.readers[0]?.ending);
-      expect(ours.readers.map((reader) => [reader.ending, reader.resetDetails])).toEqual([
+      await rig.until(() => ours.streams[0]?.ending);
+      expect(ours.streams.map((reader) => [reader.ending, reader.resetDetails])).toEqual([
         [2n, { bare: true, unreadBytes: 0 }],
       ]);
     });
@@ -314,7 +314,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     ])("CONNECTION_CLOSE with %s", async (_, code, expected) => {
       const { rig, ours, peer } = await open();
       peer.connection.close(code, bytes("why"));
-      const { reason, ...info } = await rig.until(() => ours.closed);
+      const { reason, ...info } = await rig.until(() => ours.closeInfo);
       expect(info).toEqual(expected);
       expect(Buffer.from(reason).toString()).toMatch(info.by === "peer" ? /^why$/ : /0x102 why$/);
     });
@@ -323,7 +323,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       const { rig, ours, peer, capsules, streams } = await open();
       ours.openUni().write(noise(100 * KIB));
       ours.connection.close(2n ** 40n, bytes("why"), 30_000, true);
-      expect(await rig.until(() => peer.closed)).toEqual({ by: "peer", code: 2n ** 40n, reason: bytes("why") });
+      expect(await rig.until(() => peer.closeInfo)).toEqual({ by: "peer", code: 2n ** 40n, reason: bytes("why") });
       expect([bodySize(streams()), capsules(0x2843)]).toEqual([100 * KIB, []]);
     });
   });
@@ -337,10 +337,10 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     stream.reset(SESSION_GONE);
     await stream.flushed();
     await quiet();
-    expect(ours.readers[0].size).toBe(0);
+    expect(ours.streams[0].size).toBe(0);
     sendCapsule(0x2843, 0, 0, 0, 9);
     expect((await rig.until(() => ours.closed)).code).toBe(9n);
-    expect([ours.readers[0].bytes.equals(payload), ours.readers[0].ending]).toEqual([true, undefined]);
+    expect([ours.streams[0].buffer.equals(payload), ours.streams[0].ending]).toEqual([true, undefined]);
   });
 
   test.each(["uni", "bidi"])(
@@ -359,7 +359,7 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
       expect(reader.ending).toBeUndefined();
       hearing = true;
       await rig.until(() => reader.ending);
-      expect([reader.bytes, reader.resetDetails.reliableBytes]).toEqual([PREFIX[direction], 3]);
+      expect([reader.buffer, reader.resetDetails.reliableBytes]).toEqual([PREFIX[direction], 3]);
     },
   );
 
@@ -367,8 +367,8 @@ describe.skipIf(skip).each(["server", "client"])(skip ? `as a %s (skipped: ${ski
     const { rig, ours, peer } = await open();
     // A session ID may take more bytes than it needs.
     peer.openUni().write(hex("4054 4000 61626364")).stream.reset(MAPPED_ZERO, { reliableBytes: 6 });
-    await rig.until(() => ours.readers[0]?.resetDetails);
-    expect([ours.readers[0].text, ours.readers[0].resetDetails]).toEqual(["ab", { reliableBytes: 2, unreadBytes: 0 }]);
+    await rig.until(() => ours.streams[0]?.resetDetails);
+    expect([ours.streams[0].text, ours.streams[0].resetDetails]).toEqual(["ab", { reliableBytes: 2, unreadBytes: 0 }]);
   });
 });
 
@@ -380,7 +380,7 @@ test.skipIf(skip)("a spare connection that asks for nothing is closed, and is no
     times(2, async () => rig.watch(await rig.dial(port, { protocols: ["h3"] })).listen()),
   );
   for (const peer of [spare, halting]) peer.openUni().write(hex("00 04 00"));
-  halting.openBidi().writer.write(hex("01 20 00"));
+  halting.openBidi().sent.write(hex("01 20 00"));
   await rig.until(() => spare.closed && halting.closed);
   expect(failures).toEqual([expect.stringContaining("no request came")]);
 });

@@ -54,8 +54,8 @@ describe("with the unmodified library", () => {
     const writer = (await theirs.createUnidirectionalStream()).getWriter();
     await writer.write(sent);
     void writer.close();
-    await rig.until(() => ours.readers[0]?.ending === "fin");
-    expect(ours.readers[0].bytes.equals(sent)).toBe(true);
+    await rig.until(() => ours.streams[0]?.ending === "fin");
+    expect(ours.streams[0].buffer.equals(sent)).toBe(true);
 
     ours.openUni().write(sent).stream.finish();
     const { value: readable } = await theirs.incomingUnidirectionalStreams.getReader().read();
@@ -67,7 +67,7 @@ describe("with the unmodified library", () => {
     await bidi.readable.cancel({ code: 7 });
     await bidi.writable.abort({ code: 8 });
     expect(await rig.until(() => ours.replies[0]?.outcome)).toBe(7n);
-    expect(await rig.until(() => ours.readers[1]?.ending)).toBe(8n);
+    expect(await rig.until(() => ours.streams[1]?.ending)).toBe(8n);
 
     ours.connection.sendDatagram(bytes("hi"));
     expect((await theirs.datagrams.readable.getReader().read()).value).toEqual(bytes("hi"));
@@ -137,7 +137,7 @@ describe("with hand-made requests", () => {
     const { stream, ours } = await rawSession();
     ours.readNothing();
     stream.write(Buffer.from("990b4d3b03036162990b4d3903030509", "hex"));
-    expect([await rig.until(() => ours.readers[0]?.ending), ours.readers[0].text]).toEqual([5n, "ab"]);
+    expect([await rig.until(() => ours.streams[0]?.ending), ours.streams[0].text]).toEqual([5n, "ab"]);
     stream.end();
   });
 
@@ -146,8 +146,8 @@ describe("with hand-made requests", () => {
     const ours = await acceptFirst();
     for (let id = 3; id < 64; id += 4)
       stream.write(Buffer.from([0x99, 11, 77, 0x3b, 1, id, 0x99, 11, 77, 0x39, 2, id, 0]));
-    await rig.until(() => ours.closed || ours.readers.length === 16);
-    expect([ours.readers.length, Buffer.from(ours.closed?.reason ?? "").toString()]).toEqual([
+    await rig.until(() => ours.closed || ours.streams.length === 16);
+    expect([ours.streams.length, Buffer.from(ours.closeInfo?.reason ?? "").toString()]).toEqual([
       5,
       expect.stringContaining("limit"),
     ]);
@@ -159,7 +159,7 @@ describe("with hand-made requests", () => {
     const { session } = stream;
     stream.write(Buffer.concat([Buffer.from("990b4d3c800186a103", "hex"), noise(100_000)]), () => session.destroy());
     await rig.closeOf(ours);
-    expect([ours.readers[0]?.size, ours.readers[0]?.ending]).toEqual([100_000, "fin"]);
+    expect([ours.streams[0]?.size, ours.streams[0]?.ending]).toEqual([100_000, "fin"]);
   });
 
   test("a capsule that arrives in pieces keeps its data and its FIN", async () => {
@@ -167,8 +167,8 @@ describe("with hand-made requests", () => {
     for (const byte of Buffer.concat([Buffer.from("990b4d3c406503", "hex"), noise(100)])) {
       await new Promise((resolve) => stream.write(Buffer.of(byte), resolve));
     }
-    await rig.until(() => ours.readers[0]?.ending === "fin");
-    expect(ours.readers[0].bytes).toEqual(noise(100));
+    await rig.until(() => ours.streams[0]?.ending === "fin");
+    expect(ours.streams[0].buffer).toEqual(noise(100));
   });
 
   test("a paused stream keeps its own bytes, and nothing that came with them", async () => {
@@ -253,7 +253,7 @@ describe("with a hand-made server", () => {
     };
     const ours = rig.watch(await dialServer(answer, { idleTimeoutMs: 1000, keepAliveMs: 100 })).listen();
     await rig.until(() => heard >= 15 || ours.closed);
-    expect([ours.closed, ours.drainSignals]).toEqual([undefined, ["goaway"]]);
+    expect([ours.closed, ours.drains]).toEqual([undefined, ["goaway"]]);
   });
 
   test("one that has no WebTransport and refuses is named as perhaps needing HTTP/3", async () => {
@@ -289,7 +289,7 @@ test.each([false, true])("a frozen peer is noticed (after a GOAWAY: %s)", async 
   const { client, server, path } = await rig.connectByTcpPath({ idleTimeoutMs: 1000, keepAliveMs: 100 });
   if (goaway) {
     server.connection.signalDrain("goaway");
-    await rig.until(() => client.drainSignals[0]);
+    await rig.until(() => client.drains[0]);
   }
   path.freeze();
   const writer = client.openUni().write(noise(KIB));
@@ -315,7 +315,7 @@ test("a window too large for an HTTP/2 setting is cut to fit", async () => {
   const leg = { connectionWindow: 2 ** 40, streamWindow: 2 ** 33 };
   const { client, server } = await rig.connect({ client: leg, server: leg });
   client.openUni().pour(noise(100 * KIB));
-  expect(await rig.until(() => server.readers[0]?.ending)).toBe("fin");
+  expect(await rig.until(() => server.streams[0]?.ending)).toBe("fin");
 });
 
 test("a closed TCP port is named as perhaps needing HTTP/3", async () => {

@@ -2,10 +2,8 @@
 
 import "@moqtap/draft-16";
 import type { Connection } from "@moqtap/engine";
-import { createCertificate, loadTransport, type ProxyOptions, startProxy } from "@moqtap/proxy";
-
-const HOST = "127.0.0.1";
-const PROTOCOL = "moqt-16";
+import { type ProxyOptions, startProxy } from "@moqtap/proxy";
+import { dialAsClient, inFrontOf, listenAsRelay, ROUTES } from "@moqtap/tests/support/loopback";
 
 /** The far ends of one session. */
 export interface Ends {
@@ -18,17 +16,13 @@ export async function throughProxy<Result>(
   options: Partial<ProxyOptions>,
   measure: (ends: Ends) => Promise<Result>,
 ): Promise<Result> {
-  const [transport, certificate] = await Promise.all([loadTransport("quic"), createCertificate()]);
   let accepted: Promise<Connection> | undefined;
-  const server = await transport.listen({ host: HOST, port: 0, ...certificate }, (request) => {
-    accepted = request.accept(PROTOCOL);
+  const server = await listenAsRelay(ROUTES.raw, (request) => {
+    accepted = request.accept(request.protocols[0]);
   });
-  const upstream = `moqt://${HOST}:${server.port}`;
-  const proxy = await startProxy({ upstream, listen: `${HOST}:0`, upstreamHash: certificate.hash, ...options });
+  const proxy = await startProxy({ ...inFrontOf(server, ROUTES.raw), ...options });
   try {
-    const trust = { kind: "hash", sha256: proxy.certificateHash } as const;
-    const address = { host: HOST, port: proxy.port, timeoutMs: 20_000 };
-    const client = await transport.dial({ kind: "quic", ...address, protocols: [PROTOCOL], trust });
+    const client = await dialAsClient(ROUTES.raw, proxy);
     if (!accepted) throw new Error("The proxy took the client without dialling the relay.");
     return await measure({ client, relay: await accepted });
   } finally {

@@ -5,10 +5,9 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Feed, Publisher, Subscriber } from "@moqtap/peers";
-import { createCertificate, loadTransport, type ProxyOptions } from "@moqtap/proxy";
+import type { ProxyOptions } from "@moqtap/proxy";
+import { dialAsClient, inFrontOf, listenAsRelay, ROUTES } from "@moqtap/tests/support/loopback";
 
-const HOST = "127.0.0.1";
-const PROTOCOL = "moqt-16";
 const TRACKS = ["video-hd", "video-sd", "audio", "captions"];
 const OBJECTS_PER_GROUP = 60;
 const PAYLOAD_BYTES = 1200;
@@ -35,16 +34,15 @@ export interface Traffic {
 
 /** `arriving` is the least share of objects that the options let through. */
 export async function startTraffic(options: Partial<ProxyOptions>, arriving = 1): Promise<Traffic> {
-  const [transport, { cert, key, hash }] = await Promise.all([loadTransport("quic"), createCertificate()]);
   let serve: (feeds: Promise<Feed[]>) => void;
   const subscribed = new Promise<Feed[]>((resolve) => {
     serve = resolve;
   });
-  const relay = await transport.listen({ host: HOST, port: 0, cert, key }, async (request) => {
-    const publisher = new Publisher(await request.accept(PROTOCOL), { role: "server", keep: false });
+  const relay = await listenAsRelay(ROUTES.raw, async (request) => {
+    const publisher = new Publisher(await request.accept(request.protocols[0]), { role: "server", keep: false });
     serve(Promise.all(TRACKS.map((name) => publisher.track("bench", name).subscribed())));
   });
-  const all = { ...options, upstream: `moqt://${HOST}:${relay.port}`, upstreamHash: hash, listen: `${HOST}:0` };
+  const all = { ...options, ...inFrontOf(relay, ROUTES.raw) };
   const child = fork(new URL("proxy-process.js", import.meta.url), [JSON.stringify(all)]);
   const [{ port, certificateHash, uiUrl }] = await once(child, "message");
   const cpuMicros = async (): Promise<number> => {
@@ -54,8 +52,7 @@ export async function startTraffic(options: Partial<ProxyOptions>, arriving = 1)
   };
 
   let latenciesMs: number[] = [];
-  const trust = { kind: "hash", sha256: certificateHash } as const;
-  const connection = await transport.dial({ kind: "quic", host: HOST, port, path: "/", protocols: [PROTOCOL], trust });
+  const connection = await dialAsClient(ROUTES.raw, { port, certificateHash });
   const subscriber = new Subscriber(connection, {
     role: "client",
     keep: false,

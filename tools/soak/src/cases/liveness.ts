@@ -34,7 +34,7 @@ async function checkNoticed(run: Run, victim: ChildProcess, survivor: Peer): Pro
   survivor.expectsClose = true;
   const killed = performance.now();
   victim.kill("SIGKILL");
-  const close = await survivor.closed;
+  const close = await survivor.whenClosed;
   const waited = performance.now() - killed;
   run.note(`closed after ${Math.round(waited / 1000)} s: ${describeClose(close)}`);
   assert.equal(close.by, "peer", "the proxy did not close the other leg");
@@ -90,7 +90,7 @@ const frozenClient: Case = {
     survivor.expectsClose = true;
     victim.kill("SIGCONT");
     victim.send("close");
-    assert.equal(Buffer.from((await survivor.closed).reason).toString(), "awake");
+    assert.equal(Buffer.from((await survivor.whenClosed).reason).toString(), "awake");
   },
 };
 

@@ -41,7 +41,7 @@ async function churnUntilStalled(relay: Connection): Promise<number> {
 async function stallOnce(rig: Rig, { client, relay }: Pair): Promise<{ opened: number; stalled: Reading }> {
   let resets = 0;
   let onReset = (): void => {};
-  client.onStream = (stream): void => {
+  client.onUni = (stream): void => {
     const reset = (code: bigint): void => {
       assert.equal(code, RESET_CODE, "a reset's code changed");
       resets++;

@@ -9,10 +9,12 @@ import {
   type Hook,
   type LegOptions,
   type ProxyEvent,
+  type SessionRequest,
   type Side,
 } from "@moqtap/engine";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
-import { createCertificate, loadTransport, startProxy } from "@moqtap/proxy";
+import { startProxy } from "@moqtap/proxy";
+import { dialAsClient, inFrontOf, listenAsRelay, ROUTES, relayUrl } from "../loopback.js";
 import type { After } from "./actor.js";
 import { PROTOCOL } from "./content.js";
 import { tcpPath, udpPath } from "./path.js";
@@ -36,7 +38,6 @@ export interface StageOptions {
   mayLose?(size: number): boolean;
 }
 
-const HOST = "127.0.0.1";
 const DIAL_TIMEOUT_MS = 30_000;
 const PASSING_HOOK: Hook = {
   onControlMessage: Action.pass,
@@ -46,8 +47,6 @@ const PASSING_HOOK: Hook = {
 };
 /** Its queue is long enough to drop nothing. */
 const NETWORK = { delay: "15ms", rate: "20Mbit", queue: "10s" };
-
-const certificate = await createCertificate();
 
 function engineOptions({ proxy, route }: StageOptions["plan"]): Pick<EngineOptions, "hook" | "shaping"> {
   if (proxy === "hook") return { hook: PASSING_HOOK };
@@ -83,8 +82,7 @@ function inMemory({ plan, proxied, legs, onEvent }: StageOptions): Stage {
 }
 
 async function onLoopback({ plan, proxied, legs, onEvent, mayLose }: StageOptions): Promise<Stage> {
-  const transport = await loadTransport(plan.route === "h2" ? "webtransport" : "quic");
-  const kind = plan.route === "raw" ? "quic" : "webtransport";
+  const route = ROUTES[plan.route as keyof typeof ROUTES];
   const [endings, paths]: [(() => unknown)[], (() => void)[]] = [[], []];
   const close = async (): Promise<void> => {
     for (const end of [...endings.reverse(), ...paths]) await end();
@@ -98,35 +96,25 @@ async function onLoopback({ plan, proxied, legs, onEvent, mayLose }: StageOption
 
   try {
     let accepted: Promise<Connection> | undefined;
-    const listening = { ...legs.relay, ...certificate, host: HOST, port: 0 };
-    const server = await transport.listen(listening, (request) => {
+    const accept = (request: SessionRequest): void => {
       accepted = request.accept(PROTOCOL);
-    });
+    };
+    const server = await listenAsRelay(route, accept, legs.relay);
     endings.push(() => server.close());
     let { port } = server;
     if (proxied) {
       const proxy = await startProxy({
         ...engineOptions(plan),
         network: plan.proxy === "network" ? NETWORK : undefined,
-        upstream: `${kind === "quic" ? "moqt" : "https"}://${HOST}:${await reach(port, "relay")}`,
-        upstreamHash: certificate.hash,
-        listen: `${HOST}:0`,
+        ...inFrontOf({ url: relayUrl(route, await reach(port, "relay")) }, route),
         limits: { maxDialMs: DIAL_TIMEOUT_MS },
-        transport,
         onEvent,
       });
       endings.push(() => proxy.close());
       port = proxy.port;
     }
-    const client = await transport.dial({
-      ...legs.client,
-      kind,
-      host: HOST,
-      port: await reach(port, "client"),
-      protocols: [PROTOCOL],
-      trust: { kind: "insecure" },
-      timeoutMs: DIAL_TIMEOUT_MS,
-    });
+    const target = { port: await reach(port, "client") };
+    const client = await dialAsClient(route, target, { ...legs.client, protocols: [PROTOCOL] });
     endings.push(() => client.close(0n, new Uint8Array(), 0));
     const relay = await (accepted as Promise<Connection>);
     endings.push(() => relay.close(0n, new Uint8Array(), 0));

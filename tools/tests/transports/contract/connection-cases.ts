@@ -21,7 +21,7 @@ export const connectionCases: Case[] = [
           await connection.flushed();
           await rig.insist(
             () => connection.sendDatagram(sent),
-            () => to.datagrams.some((datagram) => sent.equals(datagram)),
+            () => to.datagrams.some((datagram) => sent.equals(datagram.bytes)),
           );
         }
         if (!rig.lossy) expect(to.datagrams).toHaveLength(3);
@@ -52,8 +52,8 @@ export const connectionCases: Case[] = [
         from.connection.close(code, bytes("adiós: 1"), 30_000);
         const info = await rig.closeOf(to);
         expect([info.by, info.code, text(info.reason)]).toEqual(["peer", code, "adiós: 1"]);
-        expect([to.readers[0]?.bytes.equals(sent), to.readers[0]?.ending]).toEqual([true, "fin"]);
-        const own = await rig.until(() => from.closed);
+        expect([to.streams[0]?.buffer.equals(sent), to.streams[0]?.ending]).toEqual([true, "fin"]);
+        const own = await rig.until(() => from.closeInfo);
         expect([own.by, own.code, text(own.reason)]).toEqual(["local", code, "adiós: 1"]);
       },
     }),
@@ -84,28 +84,28 @@ export const connectionCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect({ server: { streamWindow: 16 * KIB } });
       const open = client.openBidi();
-      open.writer.write(bytes("open"));
-      await rig.until(() => server.readers[0]?.size === 4);
+      open.sent.write(bytes("open"));
+      await rig.until(() => server.streams[0]?.size === 4);
       server.readNothing();
       client
         .openUni()
         .write(noise(64 * KIB))
         .stream.finish();
-      await rig.until(() => server.readers[1]);
+      await rig.until(() => server.streams[1]);
       client.connection.close(1n, bytes(""));
       expect((await rig.closeOf(server)).code).toBe(1n);
-      server.readers[1]?.resume();
+      server.streams[1]?.resume();
       await rig.until(() => client.closed);
       await quiet();
-      expect([...server.readers, open.reader].map((reader) => reader.ending)).toEqual(times(3, () => undefined));
-      expect([open.writer.outcome, server.replies[0]?.outcome]).toEqual([undefined, undefined]);
+      expect([...server.streams, open.received].map((reader) => reader.ending)).toEqual(times(3, () => undefined));
+      expect([open.sent.outcome, server.replies[0]?.outcome]).toEqual([undefined, undefined]);
     },
   },
   {
     name: "opening after one's own close throws, and what races with the peer's close is ignored",
     async run(rig) {
       const { client, server } = await rig.connect();
-      const { writer, reader } = server.openBidi();
+      const { sent: writer, received: reader } = server.openBidi();
       client.connection.close(1n, bytes("first"));
       client.connection.close(2n, bytes("second"));
       expect(() => client.connection.openUni()).toThrow();
@@ -148,7 +148,7 @@ export const connectionCases: Case[] = [
       await sleep(300);
       const silent = await rig.connect({ client: { idleTimeoutMs: 2000, keepAliveMs: 0 }, server: { keepAliveMs: 0 } });
       for (const end of [silent.client, silent.server]) {
-        const info = await rig.until(() => end.closed);
+        const info = await rig.until(() => end.closeInfo);
         expect([info.by, info.code, info.reason.length > 0]).toEqual(["transport", 0n, true]);
       }
       expect([kept.client.closed, kept.server.closed]).toEqual([undefined, undefined]);
@@ -166,7 +166,7 @@ export const connectionCases: Case[] = [
       closing.server.connection.close(5n, bytes(""), 30_000);
       await listener.close();
       expect((await rig.closeOf(closing.client)).code).toBe(5n);
-      expect(closing.client.readers[0]?.size).toBe(100 * KIB);
+      expect(closing.client.streams[0]?.size).toBe(100 * KIB);
       await rig.until(() => cut.client.closed && cut.server.closed);
       expect((await rig.listen({ port: listener.port })).port).toBe(listener.port);
     },

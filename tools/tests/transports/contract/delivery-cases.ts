@@ -1,12 +1,12 @@
 // Nothing that was taken goes missing in silence: it arrives, or it is counted.
 
 import { expect } from "vitest";
-import type { Reader, Writer } from "../../support/probe.js";
+import type { Received, Sent } from "../../support/peer.js";
 import { bytes, type Case, KIB, noise, PROTOCOL, quiet, type Rig, times } from "./rig.js";
 
 const WINDOW = 16 * KIB;
 
-function acknowledged(rig: Rig, writer: Writer): Promise<boolean> {
+function acknowledged(rig: Rig, writer: Sent): Promise<boolean> {
   return rig.poll(() => writer.stream.undeliveredBytes === 0);
 }
 
@@ -23,12 +23,12 @@ export const deliveryCases: Case[] = [
         from.open("bidi").write(sent.subarray(0, 1000));
         from.connection.close(1n, bytes(""), 30_000);
         await rig.closeOf(to);
-        const readers = to.readers.toSorted((a, b) => b.size - a.size);
+        const readers = to.streams.toSorted((a, b) => b.size - a.size);
         expect(readers.map(({ size, ending }) => [size, ending])).toEqual([
           [sent.length, "fin"],
           [1000, undefined],
         ]);
-        expect(readers[0]?.bytes.equals(sent)).toBe(true);
+        expect(readers[0]?.buffer.equals(sent)).toBe(true);
       },
     }),
   ),
@@ -43,7 +43,7 @@ export const deliveryCases: Case[] = [
       await quiet();
       client.readNothing();
       await rig.closeOf(client.listen());
-      expect(client.readers.map(({ text, ending }) => [text, ending])).toEqual([["last words", "fin"]]);
+      expect(client.streams.map(({ text, ending }) => [text, ending])).toEqual([["last words", "fin"]]);
     },
   },
   {
@@ -55,7 +55,7 @@ export const deliveryCases: Case[] = [
       server.readNothing();
       client.openUni().write(bytes("kept")).stream.finish();
       expect((await rig.until(() => server.closed)).by).toBe("transport");
-      expect(server.readers.map(({ text, ending }) => [text, ending])).toEqual([["kept", "fin"]]);
+      expect(server.streams.map(({ text, ending }) => [text, ending])).toEqual([["kept", "fin"]]);
     },
   },
   {
@@ -63,7 +63,7 @@ export const deliveryCases: Case[] = [
     cleanOnly: true,
     async run(rig) {
       const { client, server } = await rig.connectSlowly();
-      const { writer, reader } = client.openBidi();
+      const { sent: writer, received: reader } = client.openBidi();
       writer.write(bytes("x"));
       const reply = await rig.until(() => server.replies[0]);
       const bulk = client.openUni().write(noise(150 * KIB));
@@ -74,7 +74,7 @@ export const deliveryCases: Case[] = [
       await rig.until(() => client.closed);
       expect(bulk.stream.undeliveredBytes).toBe(0);
       await rig.closeOf(server);
-      const [reset, whole] = server.readers;
+      const [reset, whole] = server.streams;
       expect([whole?.size, whole?.ending, reset?.ending, reply.outcome]).toEqual([150 * KIB, "fin", 2n, 3n]);
     },
   },
@@ -100,7 +100,7 @@ export const deliveryCases: Case[] = [
         const { client, server } = await rig.connect({ server: { streamWindow: WINDOW } });
         server.readNothing();
         client.openUni().write(noise(4 * WINDOW));
-        await rig.until(() => server.readers[0]);
+        await rig.until(() => server.streams[0]);
         client.connection.close(1n, bytes(""), deadlines[0]);
         if (deadlines[0] === 600_000) expect(await quiet().then(() => client.closed)).toBeUndefined();
         client.connection.close(2n, bytes(""), deadlines[1]);
@@ -130,7 +130,7 @@ export const deliveryCases: Case[] = [
         const { client, server } = await rig.connect({ server: { streamWindow: WINDOW } });
         server.readNothing();
         const writer = client.openUni().write(noise(4 * WINDOW));
-        const reader = await rig.until(() => server.readers[0]);
+        const reader = await rig.until(() => server.streams[0]);
         // WebTransport's stream prefix may take a few bytes of the window.
         const most = 3 * WINDOW + 16;
         await rig.poll(() => (writer.stream.undeliveredBytes as number) <= most);
@@ -150,7 +150,7 @@ export const deliveryCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connectSlowly();
       const writer = client.openUni().write(noise(800 * KIB));
-      const reader = await rig.until(() => server.readers.find(({ size }) => size > 20 * KIB));
+      const reader = await rig.until(() => server.streams.find(({ size }) => size > 20 * KIB));
       expect(new Set(times(500, () => client.connection.sendDatagram(noise(1000))))).toEqual(new Set(["sent"]));
       client.connection.close(0n, bytes(""), 0);
       await rig.closeOf(server);
@@ -166,7 +166,7 @@ export const deliveryCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const writer = client.openUni().write(noise(1000));
-      const reader = await rig.until(() => server.readers.find(({ size }) => size === 1000));
+      const reader = await rig.until(() => server.streams.find(({ size }) => size === 1000));
       reader.pause();
       await acknowledged(rig, writer.write(noise(30 * KIB)));
       writer.stream.reset(1n);
@@ -180,7 +180,7 @@ export const deliveryCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const writer = client.openUni().write(bytes("a"));
-      const reader = await rig.until(() => server.readers.find(({ size }) => size === 1));
+      const reader = await rig.until(() => server.streams.find(({ size }) => size === 1));
       reader.pause();
       await acknowledged(rig, writer.write(noise(30 * KIB)));
       expect(reader.stream.endArrived).toBe(false);
@@ -204,8 +204,11 @@ export const deliveryCases: Case[] = [
           acknowledged(rig, writer).then(() => writer),
         ),
       );
-      await rig.until(() => server.readers.length === 2);
-      const [first, second] = server.readers.toSorted((a, b) => Number(a.stream.id - b.stream.id)) as [Reader, Reader];
+      await rig.until(() => server.streams.length === 2);
+      const [first, second] = server.streams.toSorted((a, b) => Number(a.stream.id - b.stream.id)) as [
+        Received,
+        Received,
+      ];
       second.stop(1n);
       expect([first.stream.endArrived, second.stream.endArrived]).toEqual([false, false]);
       const seen: unknown[] = [];
@@ -224,7 +227,7 @@ export const deliveryCases: Case[] = [
       async run(rig) {
         const { client, server } = await rig.connect({ server: { maxUniStreams: 1 } });
         server.onStream = (reader): void => {
-          if (blocker !== undefined && server.readers.length === 1) reader.resume();
+          if (blocker !== undefined && server.streams.length === 1) reader.resume();
         };
         const blocker = state === "wait for stream credit" ? client.openUni().write(bytes("x")) : undefined;
         const sent = noise(50 * KIB);
@@ -232,9 +235,9 @@ export const deliveryCases: Case[] = [
         if (state === "have arrived") await acknowledged(rig, writer);
         writer.stream.reset(5n, { reliableBytes: 20_000 });
         blocker?.stream.finish();
-        const reader: Reader = await rig.until(() => server.readers.find(({ ending }) => ending === 5n));
+        const reader: Received = await rig.until(() => server.streams.find(({ ending }) => ending === 5n));
         expect([reader.size, reader.resetDetails?.reliableBytes]).toEqual([20_000, 20_000]);
-        expect(reader.bytes.equals(sent.subarray(0, 20_000))).toBe(true);
+        expect(reader.buffer.equals(sent.subarray(0, 20_000))).toBe(true);
         const counted = (reader.resetDetails?.unreadBytes ?? 0) + (writer.stream.undeliveredBytes ?? 0);
         expect(counted).toBeGreaterThanOrEqual(sent.length - 20_000);
       },
@@ -251,12 +254,12 @@ export const deliveryCases: Case[] = [
       const done = waiting.stream.flushed().then(() => {
         flushed = true;
       });
-      await rig.until(() => server.readers[0]?.size === 1);
+      await rig.until(() => server.streams[0]?.size === 1);
       await quiet();
       expect([flushed, waiting.stream.undeliveredBytes]).toEqual([false, 10 * KIB]);
       blocker.stream.finish();
       await done;
-      expect(await rig.until(() => server.readers[1]?.ending)).toBe(7n);
+      expect(await rig.until(() => server.streams[1]?.ending)).toBe(7n);
     },
   },
   {
@@ -269,11 +272,11 @@ export const deliveryCases: Case[] = [
       urgent.stream.setPriority(-1);
       expect(urgent.write(noise(100 * KIB)).stream.writable).toBe(false);
       urgent.stream.finish();
-      const reader = await rig.until(() => server.readers.find(({ size }) => size >= 200 * KIB));
+      const reader = await rig.until(() => server.streams.find(({ size }) => size >= 200 * KIB));
       const before = reader.size;
       expect(bulk.written - before).toBeLessThan(200 * KIB);
       urgent.stream.setPriority(1);
-      await rig.until(() => server.readers.find(({ ending }) => ending));
+      await rig.until(() => server.streams.find(({ ending }) => ending));
       expect(reader.size - before).toBeLessThan(200 * KIB);
     },
   },

@@ -1,22 +1,22 @@
 import type { PacketPath } from "@moqtap/engine";
 import { expect } from "vitest";
-import type { End, Reader, Writer } from "../../support/probe.js";
+import type { Peer, Received, Sent } from "../../support/peer.js";
 import { bytes, type Case, KIB, noise, quiet, type Rig, times } from "./rig.js";
 
 const WINDOW = 64 * KIB;
 
-function total(streams: readonly Reader[]): number {
+function total(streams: readonly Received[]): number {
   return streams.reduce((sum, reader) => sum + reader.size, 0);
 }
 
-function outcomeOf(writer: Writer): Promise<void> {
+function outcomeOf(writer: Sent): Promise<void> {
   return new Promise((resolve) => {
     writer.onOutcome = resolve;
   });
 }
 
 /** Runs 10,000 streams through small limits, then checks that the limits are still there to be used. */
-async function churn(rig: Rig, onStream: End["onStream"], use: (writer: Writer) => Promise<void>): Promise<void> {
+async function churn(rig: Rig, onStream: Peer["onStream"], use: (writer: Sent) => Promise<void>): Promise<void> {
   const { client, server } = await rig.connect({ server: { maxUniStreams: 200, connectionWindow: 256 * KIB } });
   server.onStream = onStream;
   const payload = noise(500);
@@ -41,17 +41,17 @@ export const flowCases: Case[] = [
         to.readNothing();
         const sent = noise(10 * WINDOW);
         const writer = from.openUni().pour(sent);
-        await rig.until(() => writer.written >= WINDOW - 4 * KIB && to.readers[0]);
+        await rig.until(() => writer.written >= WINDOW - 4 * KIB && to.streams[0]);
 
         to.onStream = (reader): void => void reader.resume();
         from.openUni().pour(noise(2 * WINDOW));
-        await rig.until(() => to.readers[1]?.ending);
+        await rig.until(() => to.streams[1]?.ending);
         expect(writer.stream.writable).toBe(false);
         expect(writer.written).toBeLessThanOrEqual(WINDOW + 8 * KIB);
 
-        to.readers[0]?.resume();
-        await rig.until(() => to.readers[0]?.ending);
-        expect(to.readers[0]?.bytes.equals(sent)).toBe(true);
+        to.streams[0]?.resume();
+        await rig.until(() => to.streams[0]?.ending);
+        expect(to.streams[0]?.buffer.equals(sent)).toBe(true);
       },
     }),
   ),
@@ -62,7 +62,7 @@ export const flowCases: Case[] = [
       server.readNothing();
       let left = 0;
       const writers = times(4, () => client.openUni());
-      const send = async (writer: Writer): Promise<void> => {
+      const send = async (writer: Sent): Promise<void> => {
         while (writer.written < 2 * WINDOW) {
           writer.write(noise(4 * KIB));
           rig.changed();
@@ -76,8 +76,8 @@ export const flowCases: Case[] = [
       await quiet();
       expect(left).toBeLessThanOrEqual(WINDOW);
       server.onStream = (reader): void => void reader.resume();
-      for (const reader of server.readers) reader.resume();
-      await rig.until(() => total(server.readers) === 8 * WINDOW);
+      for (const reader of server.streams) reader.resume();
+      await rig.until(() => total(server.streams) === 8 * WINDOW);
     },
   },
   ...(["uni", "bidi"] as const).map(
@@ -87,9 +87,9 @@ export const flowCases: Case[] = [
         const limit = direction === "uni" ? { maxUniStreams: 2 } : { maxBidiStreams: 2 };
         const { client, server } = await rig.connect({ server: limit });
         const writers = times(5, (index) => client.open(direction).write(bytes(`${index}`)));
-        await rig.until(() => total(server.readers) >= 2 && client.blocked.length > 0);
+        await rig.until(() => total(server.streams) >= 2 && client.blocked.length > 0);
         await quiet();
-        expect(server.readers).toHaveLength(2);
+        expect(server.streams).toHaveLength(2);
         expect(client.blocked[0]).toBe(direction);
         expect(writers.map((writer) => writer.stream.writable)).toEqual([true, true, false, false, false]);
 
@@ -104,8 +104,8 @@ export const flowCases: Case[] = [
         for (const writer of writers.slice(0, 2)) writer.stream.finish();
         await rig.until(() => writers[2]?.drains !== 0);
         writers[2]?.stream.finish();
-        await rig.until(() => server.readers.filter((reader) => reader.ending).length === 5);
-        const byId = server.readers.toSorted((a, b) => Number(a.stream.id - b.stream.id));
+        await rig.until(() => server.streams.filter((reader) => reader.ending).length === 5);
+        const byId = server.streams.toSorted((a, b) => Number(a.stream.id - b.stream.id));
         expect(byId.map((reader) => reader.text + reader.ending)).toEqual(["0fin", "1fin", "2fin", "3fin", "7"]);
       },
     }),
@@ -117,11 +117,11 @@ export const flowCases: Case[] = [
       const { client, server } = await rig.connect({ server: { maxUniStreams: 4 } });
       expect(server.connection.withholdStreamCredit(true)).toBe(true);
       for (let count = 0; count < 12; count++) client.openUni().write(bytes("x")).stream.finish();
-      await rig.until(() => server.readers.filter((reader) => reader.ending).length >= 4);
+      await rig.until(() => server.streams.filter((reader) => reader.ending).length >= 4);
       await quiet();
-      expect(server.readers).toHaveLength(4);
+      expect(server.streams).toHaveLength(4);
       server.connection.withholdStreamCredit(false);
-      await rig.until(() => total(server.readers) === 12);
+      await rig.until(() => total(server.streams) === 12);
     },
   },
   ...(["uni", "bidi"] as const).map(
@@ -140,10 +140,10 @@ export const flowCases: Case[] = [
           if (before) break;
           stream.write(bytes("x"));
           stream.finish();
-          await rig.until(() => server.readers[count]?.ending);
+          await rig.until(() => server.streams[count]?.ending);
           server.replies[count]?.stream.finish();
         }
-        expect(server.readers.length).toBeGreaterThanOrEqual(4);
+        expect(server.streams.length).toBeGreaterThanOrEqual(4);
         expect(spent(direction === "uni" ? "bidi" : "uni")).toBe(false);
         server.connection.withholdStreamCredit(false);
         await rig.poll(() => spent() === false);
@@ -173,7 +173,7 @@ export const flowCases: Case[] = [
           const pair = await rig.connect({ server });
           const size = 1000 * KIB;
           times(3, () => pair.client.openUni().pour(noise(size), 8 * KIB));
-          const { readers } = pair.server;
+          const { streams: readers } = pair.server;
           const sizes = await rig.until(() => readers.some((each) => each.ending) && readers.map((each) => each.size));
           expect(sizes).toHaveLength(3);
           expect(Math.min(...sizes)).toBeGreaterThan(size / 4);
@@ -188,8 +188,8 @@ export const flowCases: Case[] = [
           const control = pair.client.open("bidi");
           control.stream.setPriority(1);
           control.pour(noise(size), size);
-          const { readers } = pair.server;
-          const isControl = (reader: Reader): boolean => reader.ending === "fin";
+          const { streams: readers } = pair.server;
+          const isControl = (reader: Received): boolean => reader.ending === "fin";
           const bulk = await rig.until(() => readers.some(isControl) && total(readers) - size);
           expect(bulk).toBeLessThan(2 * size);
         },
@@ -202,14 +202,14 @@ export const flowCases: Case[] = [
       const { client, server } = await rig.connect({ server: { streamWindow: WINDOW } });
       server.readNothing();
       const flushed: string[] = [];
-      const stall = async (name: string): Promise<[Writer, Reader]> => {
-        const index = server.readers.length;
+      const stall = async (name: string): Promise<[Sent, Received]> => {
+        const index = server.streams.length;
         const writer = client.openUni().write(noise(2 * WINDOW));
         void writer.stream.flushed().then(() => {
           flushed.push(name);
           rig.changed();
         });
-        return [writer, await rig.until(() => server.readers[index])];
+        return [writer, await rig.until(() => server.streams[index])];
       };
       const [, read] = await stall("read");
       const [, stopped] = await stall("stopped");
@@ -240,7 +240,7 @@ export const flowCases: Case[] = [
       const urgent = client.openUni();
       urgent.stream.setPriority(1);
       urgent.write(bytes("!"));
-      expect(await rig.until(() => server.readers[1]?.size === 1 && server.readers[0]?.size)).toBe(40 * KIB);
+      expect(await rig.until(() => server.streams[1]?.size === 1 && server.streams[0]?.size)).toBe(40 * KIB);
     },
   },
   {

@@ -183,7 +183,7 @@ export const handshakeCases: Case[] = [
       await sendJunk(listener.port, listener.ownsTcpPort);
       server.listen();
       client.listen().openUni().write(bytes("alive"));
-      await rig.until(() => server.readers[0]?.text === "alive");
+      await rig.until(() => server.streams[0]?.text === "alive");
       await rig.join(listener.port, {}, PROTOCOL);
       expect(rig.requests).toHaveLength(2);
     },

@@ -12,8 +12,9 @@ import {
   type Transport,
   TransportError,
 } from "@moqtap/engine";
-import { createCertificate } from "@moqtap/proxy";
-import { End, type Watcher } from "../../support/probe.js";
+import { relayCertificate as certificate, HOST } from "../../support/loopback.js";
+import { Peer, type Watcher } from "../../support/peer.js";
+import { Probe } from "./probe.js";
 import { slowPackets, slowTcp, type TcpPath } from "./slow-path.js";
 
 /** What a transport may declare that it cannot carry. */
@@ -55,14 +56,13 @@ export interface Case {
 }
 
 export interface Pair {
-  readonly client: End;
-  readonly server: End;
+  readonly client: Peer;
+  readonly server: Peer;
 }
 
 export const PROTOCOL = "moqt-16";
-export const HOST = "127.0.0.1";
 export const KIB = 1024;
-export const certificate = await createCertificate();
+export { certificate, HOST };
 
 const PATIENCE_MS = 40_000;
 const SLOW_BYTES_PER_SECOND = 300_000;
@@ -102,13 +102,17 @@ export class Rig implements Watcher {
   readonly requests: SessionRequest[] = [];
   readonly lossy: boolean;
   readonly #waiters = new Set<() => void>();
-  readonly #ends: End[] = [];
+  readonly #probes: Probe[] = [];
   readonly #tcpPaths: TcpPath[] = [];
   readonly #servers: Server[] = [];
   readonly #connections: Connection[] = [];
 
   constructor(readonly subject: Subject) {
     this.lossy = (subject.client?.packets ?? subject.server?.packets) !== undefined;
+  }
+
+  now(): number {
+    return performance.now();
   }
 
   changed(): void {
@@ -145,10 +149,10 @@ export class Rig implements Watcher {
   }
 
   /** A lost CONNECTION_CLOSE is repeated only in answer to a packet. */
-  closeOf(end: End): Promise<CloseInfo> {
+  closeOf(end: Peer): Promise<CloseInfo> {
     return this.insist(
       () => end.connection.sendDatagram(bytes("anyone there?")),
-      () => end.closed,
+      () => end.closeInfo,
     );
   }
 
@@ -192,15 +196,15 @@ export class Rig implements Watcher {
     return { client: this.watch(client), server: this.watch(server) };
   }
 
-  watch(connection: Connection): End {
-    const end = new End(connection, this);
-    this.#ends.push(end);
-    return end;
+  watch(connection: Connection): Peer {
+    const probe = new Probe(connection, (rule) => this.breaches.push(rule));
+    this.#probes.push(probe);
+    return new Peer(probe.connection, this);
   }
 
   /** All breaches so far, with those that a later event could still have excused. */
   verdict(): string[] {
-    const overran = this.#ends.some((end) => end.allReaders.some((reader) => reader.overranPause));
+    const overran = this.#probes.some(({ overrun }) => overrun.size > 0);
     return overran ? [...this.breaches, "data or a FIN came while paused"] : this.breaches;
   }
 

@@ -21,13 +21,13 @@ export const signalCases: Case[] = [
       const { client, server } = await rig.connect();
       const codes = [2n, LARGEST, 2n].map((code, index) => ({ code, bare: index < 2 }));
       for (const [index, { code, bare }] of codes.entries()) {
-        const { writer, reader } = client.openBidi();
+        const { sent: writer, received: reader } = client.openBidi();
         writer.write(bytes("x"));
         const reply = await rig.until(() => server.replies[index]);
         writer.stream.reset(code, { bare });
         reader.stop(code, bare);
         expect([await rig.until(() => reply.outcome), reply.stoppedBare]).toEqual([code, bare]);
-        const far = server.readers[index];
+        const far = server.streams[index];
         expect([await rig.until(() => far?.ending), far?.resetDetails?.bare ?? false]).toEqual([code, bare]);
       }
       expect(() => client.connection.close(LARGEST + 1n, bytes(""), 0, true)).toThrow(RangeError);
@@ -40,15 +40,15 @@ export const signalCases: Case[] = [
     async run(rig) {
       const mapped = rig.subject.kind === "webtransport" && rig.subject.cannot?.["bare codes"] === undefined;
       const { client, server } = await rig.connect();
-      const { writer, reader } = client.openBidi();
+      const { sent: writer, received: reader } = client.openBidi();
       writer.write(bytes("x"));
       const reply = await rig.until(() => server.replies[0]);
       writer.stream.reset(2n, { bare: true });
       reader.stop(2n, true);
-      await rig.until(() => reply.outcome === 2n && server.readers[0]?.ending === 2n);
+      await rig.until(() => reply.outcome === 2n && server.streams[0]?.ending === 2n);
       client.connection.close(3n, bytes(""), 1000, true);
       const { code, bare } = await rig.closeOf(server);
-      const flags = [server.readers[0]?.resetDetails?.bare, reply.stoppedBare, bare].map(Boolean);
+      const flags = [server.streams[0]?.resetDetails?.bare, reply.stoppedBare, bare].map(Boolean);
       expect([code, flags]).toEqual([3n, [mapped, mapped, mapped]]);
     },
   },
@@ -62,13 +62,13 @@ export const signalCases: Case[] = [
         for (const signal of ["session", "goaway"] as const) {
           expect(from.connection.signalDrain?.(signal)).toBe(true);
           from.connection.signalDrain?.(signal);
-          await rig.until(() => to.drainSignals.includes(signal));
+          await rig.until(() => to.drains.includes(signal));
         }
         const writers = [from, to].map((end) => end.openUni().pour(bytes("still here")));
         await rig.until(() => writers.every((writer) => writer.outcome === "finished"));
-        await rig.until(() => from.readers[0]?.ending && to.readers[0]?.ending);
+        await rig.until(() => from.streams[0]?.ending && to.streams[0]?.ending);
         await quiet();
-        expect([to.drainSignals, from.drainSignals]).toEqual([["session", "goaway"], []]);
+        expect([to.drains, from.drains]).toEqual([["session", "goaway"], []]);
       },
     }),
   ),

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { Writer } from "../../support/probe.js";
+import { Sent } from "../../support/peer.js";
 import { bytes, type Case, KIB, noise, quiet, times } from "./rig.js";
 
 /** Enough streams for a path with 5% loss to hit the frame in question. */
@@ -15,8 +15,8 @@ export const streamCases: Case[] = [
       writers[1]?.stream.finish();
       writers[3]?.stream.finish();
       for (const end of [client, server]) {
-        await rig.until(() => end.readers.length === 2 && end.readers.every((reader) => reader.ending === "fin"));
-        expect(end.readers.map((reader) => reader.bytes.equals(sent))).toEqual([true, true]);
+        await rig.until(() => end.streams.length === 2 && end.streams.every((reader) => reader.ending === "fin"));
+        expect(end.streams.map((reader) => reader.buffer.equals(sent))).toEqual([true, true]);
       }
       await rig.until(() => writers.every((writer) => writer.outcome === "finished"));
     },
@@ -26,16 +26,18 @@ export const streamCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const streams = times(3, () => client.openBidi());
-      for (const { writer } of streams) writer.write(bytes("ask"));
-      await rig.until(() => server.readers.filter((reader) => reader.size === 3).length === 3);
-      streams[0]?.writer.stream.finish();
-      streams[1]?.writer.stream.reset(5n);
-      server.readers[2]?.stop(6n);
-      await rig.until(() => server.readers[0]?.ending === "fin" && server.readers[1]?.ending === 5n);
-      await rig.until(() => streams[2]?.writer.outcome === 6n);
+      for (const { sent: writer } of streams) writer.write(bytes("ask"));
+      await rig.until(() => server.streams.filter((reader) => reader.size === 3).length === 3);
+      streams[0]?.sent.stream.finish();
+      streams[1]?.sent.stream.reset(5n);
+      server.streams[2]?.stop(6n);
+      await rig.until(() => server.streams[0]?.ending === "fin" && server.streams[1]?.ending === 5n);
+      await rig.until(() => streams[2]?.sent.outcome === 6n);
       for (const reply of server.replies) reply.write(bytes("answer")).stream.finish();
-      await rig.until(() => streams.every(({ reader }) => reader.ending !== undefined));
-      expect(streams.map(({ reader }) => [reader.text, reader.ending])).toEqual(times(3, () => ["answer", "fin"]));
+      await rig.until(() => streams.every(({ received: reader }) => reader.ending !== undefined));
+      expect(streams.map(({ received: reader }) => [reader.text, reader.ending])).toEqual(
+        times(3, () => ["answer", "fin"]),
+      );
     },
   },
   {
@@ -45,11 +47,11 @@ export const streamCases: Case[] = [
       const { client, server } = await rig.connect();
       const writers = times(20, () => client.openUni());
       for (const [index, writer] of [...writers.entries()].reverse()) writer.write(bytes(`${index}`)).stream.finish();
-      await rig.until(() => server.readers.filter((reader) => reader.ending).length === 20);
-      expect(server.readers.map((reader) => reader.text)).toEqual(times(20, String));
+      await rig.until(() => server.streams.filter((reader) => reader.ending).length === 20);
+      expect(server.streams.map((reader) => reader.text)).toEqual(times(20, String));
       client.open("bidi").write(bytes("x"));
-      await rig.until(() => server.readers[20]);
-      const all = [...server.readers, server.openBidi().reader];
+      await rig.until(() => server.streams[20]);
+      const all = [...server.streams, server.openBidi().received];
       expect(new Set(all.map((reader) => reader.stream.id)).size).toBe(22);
     },
   },
@@ -58,14 +60,14 @@ export const streamCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const writers = times(MANY, () => client.openUni().write(bytes("x")));
-      await rig.until(() => server.readers.filter((reader) => reader.size === 1).length === MANY);
+      await rig.until(() => server.streams.filter((reader) => reader.size === 1).length === MANY);
       await quiet();
       for (const { stream } of [...writers, ...times(MANY, () => client.openUni().write(new Uint8Array()))]) {
         stream.finish();
         await Promise.race([stream.flushed(), quiet()]);
       }
-      await rig.until(() => server.readers.filter((reader) => reader.ending).length === 2 * MANY);
-      expect(new Set(server.readers.map((reader) => reader.ending))).toEqual(new Set(["fin"]));
+      await rig.until(() => server.streams.filter((reader) => reader.ending).length === 2 * MANY);
+      expect(new Set(server.streams.map((reader) => reader.ending))).toEqual(new Set(["fin"]));
       await rig.until(() => writers.every((writer) => writer.outcome === "finished"));
     },
   },
@@ -76,8 +78,8 @@ export const streamCases: Case[] = [
         const { client, server } = await rig.connect();
         const codes = times(MANY, BigInt);
         for (const code of codes) client.open(direction).stream.reset(code);
-        await rig.until(() => server.readers.filter((reader) => reader.ending !== undefined).length === MANY);
-        expect(new Set(server.readers.map((reader) => reader.ending))).toEqual(new Set(codes));
+        await rig.until(() => server.streams.filter((reader) => reader.ending !== undefined).length === MANY);
+        expect(new Set(server.streams.map((reader) => reader.ending))).toEqual(new Set(codes));
       },
     }),
   ),
@@ -87,12 +89,12 @@ export const streamCases: Case[] = [
       const { client, server } = await rig.connect({ server: { streamWindow: 16 * KIB } });
       server.readNothing();
       const writers = times(MANY, () => client.openUni().write(noise(64 * KIB)));
-      await rig.until(() => server.readers.length === MANY);
+      await rig.until(() => server.streams.length === MANY);
       for (const writer of writers) writer.stream.reset(0n);
-      await rig.until(() => server.readers.every((reader) => reader.ending !== undefined));
-      for (const reader of server.readers) reader.resume();
+      await rig.until(() => server.streams.every((reader) => reader.ending !== undefined));
+      for (const reader of server.streams) reader.resume();
       await quiet();
-      expect(server.readers.map((reader) => [reader.ending, reader.size])).toEqual(times(MANY, () => [0n, 0]));
+      expect(server.streams.map((reader) => [reader.ending, reader.size])).toEqual(times(MANY, () => [0n, 0]));
     },
   },
   {
@@ -100,9 +102,9 @@ export const streamCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const writers = times(MANY, (index) => client.openUni().write(Uint8Array.of(index)));
-      await rig.until(() => server.readers.filter((reader) => reader.size === 1).length === MANY);
+      await rig.until(() => server.streams.filter((reader) => reader.size === 1).length === MANY);
       await quiet();
-      for (const reader of server.readers) reader.stop(BigInt(reader.bytes.readUint8()));
+      for (const reader of server.streams) reader.stop(BigInt(reader.buffer.readUint8()));
       await rig.until(() => writers.every((writer) => writer.outcome !== undefined));
       expect(writers.map((writer) => writer.outcome)).toEqual(times(MANY, BigInt));
     },
@@ -129,7 +131,7 @@ export const streamCases: Case[] = [
       server.readNothing();
       const writer = client.openUni().write(noise(64 * KIB));
       writer.stream.finish();
-      (await rig.until(() => server.readers[0])).stop(3n);
+      (await rig.until(() => server.streams[0])).stop(3n);
       expect(await rig.until(() => writer.outcome)).toBe(3n);
     },
   },
@@ -137,7 +139,7 @@ export const streamCases: Case[] = [
     name: "the opener of a bidirectional stream can stop the way back at once",
     async run(rig) {
       const { client, server } = await rig.connect();
-      const { writer, reader } = client.openBidi();
+      const { sent: writer, received: reader } = client.openBidi();
       reader.stop(8n);
       writer.write(bytes("x"));
       expect(await rig.until(() => server.replies[0]?.outcome)).toBe(8n);
@@ -148,8 +150,8 @@ export const streamCases: Case[] = [
     async run(rig) {
       const { client, server } = await rig.connect();
       const first = client.openUni().write(bytes("x"));
-      const reader = await rig.until(() => server.readers[0]);
-      const second = new Writer(client, first.stream);
+      const reader = await rig.until(() => server.streams[0]);
+      const second = new Sent(first.stream, rig);
       reader.stop(4n);
       expect([await rig.until(() => second.outcome), first.outcome]).toEqual([4n, undefined]);
     },
@@ -161,12 +163,12 @@ export const streamCases: Case[] = [
       const max = client.connection.maxErrorCode;
       expect(max).toBe(rig.subject.kind === "quic" ? 2n ** 62n - 1n : 2n ** 32n - 1n);
       for (const [index, code] of [0n, 29n, 30n, 255n, 256n, 2n ** 30n, 2n ** 31n, max - 1n, max].entries()) {
-        const { writer, reader } = client.openBidi();
+        const { sent: writer, received: reader } = client.openBidi();
         writer.write(bytes("x"));
         const reply = await rig.until(() => server.replies[index]);
         writer.stream.reset(code);
         reader.stop(code);
-        expect(await rig.until(() => server.readers[index]?.ending)).toBe(code);
+        expect(await rig.until(() => server.streams[index]?.ending)).toBe(code);
         expect(await rig.until(() => reply.outcome)).toBe(code);
       }
     },
@@ -175,7 +177,7 @@ export const streamCases: Case[] = [
     name: "a negative, fractional or oversized code throws and changes nothing",
     async run(rig) {
       const { client, server } = await rig.connect();
-      const { writer, reader } = client.openBidi();
+      const { sent: writer, received: reader } = client.openBidi();
       const uses = [
         (code: bigint): void => writer.stream.reset(code),
         (code: bigint): void => reader.stop(code),
@@ -189,7 +191,7 @@ export const streamCases: Case[] = [
       }
       writer.write(bytes("x")).stream.finish();
       (await rig.until(() => server.replies[0])).stream.finish();
-      expect(await rig.until(() => server.readers[0]?.ending)).toBe("fin");
+      expect(await rig.until(() => server.streams[0]?.ending)).toBe("fin");
       expect(await rig.until(() => reader.ending)).toBe("fin");
     },
   },
@@ -206,9 +208,9 @@ export const streamCases: Case[] = [
         stream.finish();
         stream.reset(2n);
       }
-      await rig.until(() => server.readers.filter((reader) => reader.ending).length === 2);
-      expect(server.readers.map((reader) => `${reader.ending} ${reader.text}`).sort()).toEqual(["1 ", "fin all"]);
-      for (const reader of [...server.readers, ...server.readers]) reader.stop(3n);
+      await rig.until(() => server.streams.filter((reader) => reader.ending).length === 2);
+      expect(server.streams.map((reader) => `${reader.ending} ${reader.text}`).sort()).toEqual(["1 ", "fin all"]);
+      for (const reader of [...server.streams, ...server.streams]) reader.stop(3n);
       expect(await rig.until(() => finished.outcome)).toBe("finished");
     },
   },
@@ -219,14 +221,14 @@ export const streamCases: Case[] = [
       server.readNothing();
       const writer = client.openUni().pour(noise(20 * KIB));
       await rig.until(() => writer.outcome);
-      const reader = await rig.until(() => server.readers[0]);
+      const reader = await rig.until(() => server.streams[0]);
       reader.onEvent = (): void => reader.pause();
       while (reader.ending === undefined) {
         const count = reader.chunks.length;
         reader.resume();
         await rig.until(() => reader.chunks.length > count || reader.ending);
       }
-      expect([reader.bytes.equals(noise(20 * KIB)), reader.ending]).toEqual([true, "fin"]);
+      expect([reader.buffer.equals(noise(20 * KIB)), reader.ending]).toEqual([true, "fin"]);
     },
   },
   {
@@ -243,8 +245,8 @@ export const streamCases: Case[] = [
       await rig.until(() => writer.outcome);
       await quiet();
       server.listen();
-      await rig.until(() => server.readers[0]?.ending === "fin" && server.datagrams.length > 0);
-      expect(server.readers[0]?.text).toBe("early");
+      await rig.until(() => server.streams[0]?.ending === "fin" && server.datagrams.length > 0);
+      expect(server.streams[0]?.text).toBe("early");
     },
   },
 ];
