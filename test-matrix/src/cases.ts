@@ -1,6 +1,7 @@
 // Lists the cases of one draft: each site, on each shape that reaches it, with each answer.
 
-import { ACTION_KINDS, type ActionKind, type CapCtx, SITES, type Site, type StreamShape } from "@moqtap/capability";
+import type { ActionKind, CapCtx, Site, StreamShape } from "@moqtap/capability";
+import { ACTION_KINDS, SITES } from "@moqtap/capability/internal";
 import type { ConnectionKind, Side } from "@moqtap/engine";
 import { type Build, isStreamAction, isStreamSite } from "./rules.js";
 import { type Carrier, LONG_PAYLOAD, type Shape } from "./traffic.js";

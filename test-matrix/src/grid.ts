@@ -1,6 +1,6 @@
 // Prints runs for a person: the table as it was observed, then a line for each run.
 
-import { ACTION_KINDS } from "@moqtap/capability";
+import { ACTION_KINDS } from "@moqtap/capability/internal";
 import { failuresOf, type Run } from "./run.js";
 import type { Cell } from "./sweep.js";
 

@@ -1,7 +1,8 @@
 // Holds a trial against its outcome, and the table against the rules. Each check yields its mismatches in words.
 
 import { inspect } from "node:util";
-import { Capabilities, type CapCtx, codecFor, type Support } from "@moqtap/capability";
+import { Capabilities, type CapCtx, type Support } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import type { ObjectInfo, ProxyEvent } from "@moqtap/engine";
 import type { ObjectHeader } from "@moqtap/wire";
 import { CLOSE_REASON } from "./answer.js";

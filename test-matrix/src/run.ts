@@ -1,6 +1,7 @@
 // One sweep with its audit: the unit that is printed, and written as JSON.
 
-import { codecFor, type DraftId, draftIsCompiled } from "@moqtap/capability";
+import { type DraftId, draftIsCompiled } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { type Audit, audit } from "./audit.js";
 import type { Rig } from "./rig.js";
 import { type Cell, sweep } from "./sweep.js";

@@ -1,17 +1,8 @@
 // Generates the table in docs/capabilities.md from `Capabilities`.
 
 import { readFile, writeFile } from "node:fs/promises";
-import {
-  ACTION_KINDS,
-  type ActionKind,
-  Capabilities,
-  type CapCtx,
-  type DraftId,
-  installedDrafts,
-  type Site,
-  type Support,
-} from "@moqtap/capability";
-import { outlineOf } from "@moqtap/capability/internal";
+import { type ActionKind, Capabilities, type CapCtx, type DraftId, type Site, type Support } from "@moqtap/capability";
+import { ACTION_KINDS, installedDrafts, outlineOf } from "@moqtap/capability/internal";
 import { isStreamAction } from "./rules.js";
 
 export const CAPABILITIES_PAGE = new URL("../../docs/capabilities.md", import.meta.url);

@@ -1,7 +1,8 @@
 // What must be known of a draft without its codec. This is the only place outside the draft packages that
 // compares draft numbers.
 
-import { type DraftId, quicVarint, type Traits } from "@moqtap/wire";
+import type { DraftId, Traits } from "@moqtap/wire";
+import { quicVarint } from "@moqtap/wire/internal";
 import { codecFor, installedDrafts } from "./registry.js";
 
 const FIRST_DRAFT = 7;

@@ -2,7 +2,7 @@ export type { DraftId } from "@moqtap/wire";
 export { Capabilities, type StreamShape } from "./capabilities.js";
 export { classify } from "./classify.js";
 export { type MatcherKey, type MatchKind, supportsMatcher, type UnsupportedMatcherKey } from "./matcher-keys.js";
-export * from "./registry.js";
+export { defaultDraft, draftIsCompiled, registerDraft } from "./registry.js";
 export type {
   ActionKind,
   CapCtx,
@@ -14,4 +14,3 @@ export type {
   StreamRole,
   Support,
 } from "./vocabulary.js";
-export { ACTION_KINDS, SITES } from "./vocabulary.js";

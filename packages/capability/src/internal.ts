@@ -3,4 +3,5 @@
 export * from "./draft-outline.js";
 export { explainPrecondition, explainRefusal } from "./explain.js";
 export { type Protocol, protocolOf } from "./protocol.js";
-export { REFUSAL_SOURCES } from "./vocabulary.js";
+export { codecFor, installedDrafts } from "./registry.js";
+export { ACTION_KINDS, REFUSAL_SOURCES, SITES } from "./vocabulary.js";

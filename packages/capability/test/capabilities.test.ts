@@ -2,7 +2,8 @@
 // order of the rules, and what a missing fact gives.
 
 import { beforeAll, describe, expect, test } from "vitest";
-import { ACTION_KINDS, Capabilities, SITES } from "../src/index.js";
+import { Capabilities } from "../src/index.js";
+import { ACTION_KINDS, SITES } from "../src/internal.js";
 import { draftOfProtocol, leavesDraftToSetup, readSetupVersions } from "../src/internal.js";
 
 const NOT_INSTALLED = 19;

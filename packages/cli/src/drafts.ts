@@ -1,4 +1,5 @@
-import { codecFor, type DraftId, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
+import { type DraftId, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { OptionError } from "@moqtap/proxy/internal";
 import type { Codec } from "@moqtap/wire";
 import { InvalidArgumentError } from "commander";

@@ -1,6 +1,7 @@
 // The engine names no protocol. This one has a name for an ID, no SETUP, and streams that say what they are for.
 
-import { codecFor, registerDraft } from "@moqtap/capability";
+import { registerDraft } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { expect, test } from "vitest";
 import { Action } from "../src/index.js";
 import { fromHex, hex, idsOf, rig, subgroup } from "./rig.js";

@@ -1,4 +1,5 @@
-import { codecFor, type DraftId, defaultDraft, installedDrafts } from "@moqtap/capability";
+import { type DraftId, defaultDraft } from "@moqtap/capability";
+import { codecFor, installedDrafts } from "@moqtap/capability/internal";
 import type { Clock, CloseInfo, Connection, ConnectionKind } from "@moqtap/engine";
 import type { Codec, ControlMessage, GroupOrder, MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";

@@ -1,4 +1,5 @@
-import { codecFor, loadInstalledDrafts } from "@moqtap/capability";
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { describe, expect, test } from "vitest";
 import { Publisher, protocolsFor, Subscriber } from "../src/index.js";

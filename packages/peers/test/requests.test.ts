@@ -1,6 +1,7 @@
 // The peers against a server that is played by hand.
 
-import { codecFor, loadInstalledDrafts } from "@moqtap/capability";
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { describe, expect, test } from "vitest";
 import { Publisher, Subscriber } from "../src/index.js";

@@ -1,4 +1,3 @@
-export { quicVarint } from "./bytes/varint.js";
 export type * from "./contract/codec.js";
 export type * from "./contract/data-plane.js";
-export * from "./contract/roles.js";
+export type { GroupOrder, Location, MessageFacts, MessageIntent, MessageRole } from "./contract/roles.js";

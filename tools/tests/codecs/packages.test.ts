@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { runInNewContext } from "node:vm";
-import { codecFor } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { codecs, packageNames, repositoryRoot } from "./support/drafts.js";

@@ -1,4 +1,4 @@
-import { codecFor } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { Publisher, Subscriber } from "@moqtap/peers";
 import { expect, test } from "vitest";
 import {

@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { connect as connectHttp2, createSecureServer } from "node:http2";
-import { codecFor } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { Publisher } from "@moqtap/peers";
 import { Action, startProxy } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";

@@ -1,6 +1,7 @@
 // Where moq-rs departs from the drafts, or extends them.
 
-import { codecFor, loadInstalledDrafts } from "@moqtap/capability";
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { expect, test } from "vitest";
 
 await loadInstalledDrafts({ from: import.meta.url });

@@ -1,6 +1,6 @@
 // `requireDraft` on the drafts that settle their version in SETUP, where the client offers more than one.
 
-import { codecFor } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { Publisher, protocolsFor } from "@moqtap/peers";
 import { toWebTransport } from "@moqtap/peers/web";
 import { expect, test } from "vitest";

@@ -3,7 +3,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { codecFor, loadInstalledDrafts } from "@moqtap/capability";
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import type { Connection, DialOptions, ListenOptions, ProxyEvent, SessionRequest } from "@moqtap/engine";
 import { type Feed, Publisher, protocolsFor, Subscriber, type Subscription } from "@moqtap/peers";
 import { type ProxyOptions, type RunningProxy, startProxy, type TransportName } from "@moqtap/proxy";

@@ -1,16 +1,14 @@
 import {
-  ACTION_KINDS,
   type ActionKind,
   Capabilities,
   type DraftId,
   draftIsCompiled,
   loadInstalledDrafts,
-  SITES,
   type Site,
   type StreamShape,
   type Support,
 } from "@moqtap/capability";
-import { explainPrecondition, explainRefusal } from "@moqtap/capability/internal";
+import { ACTION_KINDS, explainPrecondition, explainRefusal, SITES } from "@moqtap/capability/internal";
 import { toJson } from "@moqtap/proxy/internal";
 import { type Command, Option } from "commander";
 import { parseDraft } from "../drafts.js";

@@ -1,4 +1,5 @@
-import { codecFor, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
+import { defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import { toJson } from "@moqtap/proxy/internal";
 import type { Command } from "commander";
 import { draftLabel } from "../drafts.js";

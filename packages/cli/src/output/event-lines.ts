@@ -1,7 +1,7 @@
 // Events as lines for a person.
 
-import { codecFor, type DraftId } from "@moqtap/capability";
-import { explainRefusal } from "@moqtap/capability/internal";
+import type { DraftId } from "@moqtap/capability";
+import { codecFor, explainRefusal } from "@moqtap/capability/internal";
 import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal";
 import type { ControlMessage } from "@moqtap/wire";

@@ -1,5 +1,6 @@
-import { codecFor, defaultDraft } from "@moqtap/capability";
+import { defaultDraft } from "@moqtap/capability";
 import {
+  codecFor,
   draftOfProtocol,
   leavesDraftToSetup,
   type Protocol,

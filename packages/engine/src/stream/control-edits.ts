@@ -1,6 +1,6 @@
 // The only changes that the proxy makes to a message without a hook. Each is asked for by an option, and reported.
 
-import { codecFor } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import type { Codec, ControlMessage, MessageFacts, SetupLocation } from "@moqtap/wire";
 import type { EventBody } from "../contract/events.js";
 import type { Lifetime } from "../lifetime/lifetime.js";

@@ -1,5 +1,4 @@
-import { codecFor } from "@moqtap/capability";
-import { explainRefusal } from "@moqtap/capability/internal";
+import { codecFor, explainRefusal } from "@moqtap/capability/internal";
 import type { SessionControl } from "@moqtap/engine";
 import { z } from "zod";
 import { messageOf } from "../options/errors.js";

@@ -1,8 +1,8 @@
 // What the relay is offered, and what the client is answered. The proxy adds no offer of its own. It only translates
 // "no subprotocol" on WebTransport to and from the ALPN that means the same on raw QUIC.
 
-import { codecFor, type DraftId } from "@moqtap/capability";
-import { draftOfProtocol, outlineOf } from "@moqtap/capability/internal";
+import type { DraftId } from "@moqtap/capability";
+import { codecFor, draftOfProtocol, outlineOf } from "@moqtap/capability/internal";
 import type { SessionRequest } from "@moqtap/engine";
 import { Refusal, STATUS } from "./refusal.js";
 

@@ -1,7 +1,7 @@
 // Finds the PATH in a raw QUIC client's SETUP, before there is a relay to forward anything to.
 
-import { codecFor, type DraftId } from "@moqtap/capability";
-import { draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
+import type { DraftId } from "@moqtap/capability";
+import { codecFor, draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
 import type { Clock, Connection, Timer } from "@moqtap/engine";
 import type { ProxyLimits } from "../options/limits.js";
 import { type HeldStream, holdConnection } from "./held-connection.js";

@@ -1,4 +1,5 @@
-import { ACTION_KINDS, Capabilities, codecFor, type DraftId, SITES } from "@moqtap/capability";
+import { Capabilities, type DraftId } from "@moqtap/capability";
+import { ACTION_KINDS, codecFor, SITES } from "@moqtap/capability/internal";
 import type { DraftInfo } from "@moqtap/dashboard";
 import { toJson } from "@moqtap/recording/internal";
 

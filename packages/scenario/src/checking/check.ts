@@ -1,15 +1,7 @@
 // Says before any traffic which rules a draft would refuse, and which could never match.
 
-import {
-  type ActionKind,
-  Capabilities,
-  type CapCtx,
-  codecFor,
-  type DraftId,
-  type Site as EngineSite,
-  installedDrafts,
-} from "@moqtap/capability";
-import { explainRefusal } from "@moqtap/capability/internal";
+import { type ActionKind, Capabilities, type CapCtx, type DraftId, type Site as EngineSite } from "@moqtap/capability";
+import { codecFor, explainRefusal, installedDrafts } from "@moqtap/capability/internal";
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
 import { actsOnSession, NotPossible, sessionAction, streamAction, unitAction } from "../actions/build-action.js";

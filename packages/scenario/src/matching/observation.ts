@@ -1,7 +1,8 @@
 // Events in the terms that selectors use, with what earlier events of the session have told.
 
 import { createHash } from "node:crypto";
-import { codecFor, type DraftId } from "@moqtap/capability";
+import type { DraftId } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import type { HeaderInfo, ProxyEvent, SessionControl, Side, Track } from "@moqtap/engine";
 import type { Codec, ControlMessage } from "@moqtap/wire";
 import type { Phase } from "../syntax/actions.js";

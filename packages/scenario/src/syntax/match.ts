@@ -1,6 +1,6 @@
 // The keys that pick out a unit or an event.
 
-import { MESSAGE_ROLES } from "@moqtap/wire";
+import { MESSAGE_ROLES } from "@moqtap/wire/internal";
 import { z } from "zod";
 import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
 import { SELECTABLE_EVENTS } from "./event-fields.js";
