@@ -3,8 +3,7 @@
 
 import { beforeAll, describe, expect, test } from "vitest";
 import { Capabilities } from "../src/index.js";
-import { ACTION_KINDS, SITES } from "../src/internal.js";
-import { draftOfProtocol, leavesDraftToSetup, readSetupVersions } from "../src/internal.js";
+import { ACTION_KINDS, draftOfProtocol, leavesDraftToSetup, readSetupVersions, SITES } from "../src/internal.js";
 
 const NOT_INSTALLED = 19;
 
