@@ -78,7 +78,11 @@ export class Engine {
 
   /** Reports a change to faults that are made outside the engine. */
   reportChange(change: SettingsChange): void {
-    this.#events.emit(NO_SESSION, change);
+    const { redactor } = this.#events;
+    this.#events.emit(
+      NO_SESSION,
+      change.type === "RulesChanged" ? { ...change, rules: redactor.data(change.rules) } : change,
+    );
   }
 
   /** The sessions that are open, oldest first. */

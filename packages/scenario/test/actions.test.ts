@@ -114,8 +114,6 @@ describe.each(drafts)("on draft %i", (draft) => {
     expect(injected.subscriber.eventsOf("control").at(-1)).toMatchObject({ time: 200, facts: { role: "goaway" } });
     const opened = await onObject("{ openStream: { to: relay, end: reset, code: 6 } }");
     expect([endings(opened.publisher), opened.received().length]).toEqual([[6n], 6]);
-    const stalled = await onObject("{ stallStreams: { from: relay, for: 10ms } }");
-    expect(stalled.events.some(({ effect }) => effect?.kind === "StreamsStalled")).toBe(true);
   });
 
   test("every match key picks out its unit", async () => {

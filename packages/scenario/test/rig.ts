@@ -12,8 +12,8 @@ export const drafts = await loadInstalledDrafts({ from: import.meta.url });
 export const text = (bytes) => Buffer.from(bytes).toString();
 export const idsOf = (objects) => objects.map(({ groupId, objectId }) => `${groupId}.${objectId}`);
 
-/** `scenario` is YAML or an object. Other options are the engine's. */
-export async function rig(scenario, { draft = 16, live = false, ...options } = {}) {
+/** `scenario` is YAML or an object. `legs` has options for the `front` pair, the `back` one or `both`. Others are the engine's. */
+export async function rig(scenario, { draft = 16, live = false, legs = {}, ...options } = {}) {
   const clock = new VirtualClock();
   const loaded = await loadScenario(typeof scenario === "string" ? parse(scenario) : scenario);
   requireRunnable(loaded, {});
@@ -26,10 +26,10 @@ export async function rig(scenario, { draft = 16, live = false, ...options } = {
   const { shaping } = loaded.spec;
   const engine = new Engine({ clock, hook: run.hook, onEvent, departures: true, shaping, ...options });
 
-  async function connect(path = undefined) {
-    const pair = () => connectedPair({ clock, protocol: protocolsFor(draft, "quic")[0] });
-    const [front, back] = [pair(), pair()];
-    engine.startSession({ client: front.server, relay: back.client });
+  async function connect(path = undefined, session = {}) {
+    const pair = (own) => connectedPair({ clock, protocol: protocolsFor(draft, "quic")[0], ...legs.both, ...own });
+    const [front, back] = [pair(legs.front), pair(legs.back)];
+    engine.startSession({ client: front.server, relay: back.client, ...session });
     const subscriber = new Subscriber(front.client, { role: "client", draft, clock, path });
     const publisher = new Publisher(back.server, { role: "server", draft, clock });
     await clock.advance(0);

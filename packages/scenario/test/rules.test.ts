@@ -1,3 +1,4 @@
+import { codecFor } from "@moqtap/capability/internal";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -9,11 +10,6 @@ import { oneRule, playing, rig, text } from "./rig.js";
 
 const missing = (received, count) =>
   Array.from({ length: count }, (_, id) => id).filter((id) => !received.includes(`0.${id}`));
-
-function trackOf(name) {
-  const nameBytes = Buffer.from(name);
-  return { namespace: [], namespaceBytes: [], name: text(nameBytes), nameBytes };
-}
 
 test("skip, every and times apply in that order, and a rule that declines passes the unit on", async () => {
   const r = await playing(`rules:
@@ -239,11 +235,17 @@ test("a stream follows one that a rule has finished, though that one's source go
 
 test("groups that outran their track's name keep their indexes", async () => {
   const r = await rig("expect: [{ groupIndex: 0, exactly: 1 }, { track: video, groupIndex: 1, group: 6 }]");
-  await r.connect();
-  // The publisher's answer is late, so its first group has only an alias.
-  const data = (groupId, track) => ({ type: "Datagram", from: "relay", trackAlias: 1n, groupId, track });
-  for (const [seq, event] of [data(5n), data(6n, trackOf("video"))].entries())
-    r.run.onEvent({ ...event, sessionId: 1, seq: 100 + seq, time: 0 });
+  const { subscriber, publisher, back } = await r.connect();
+  // The first group is sent before the subscription is answered, so it has only an alias.
+  back.server.sendDatagram(
+    codecFor(16).encodeDatagram({ trackAlias: 1n, groupId: 5n, objectId: 0n, priority: 0, payload: new Uint8Array(1) }),
+  );
+  await r.clock.advance(1);
+  const subscribed = publisher.track("live", "video").subscribed();
+  subscriber.subscribe("live", "video");
+  await r.clock.advance(200);
+  void (await subscribed).send({ groupId: 6, objectId: 0, payload: "x" });
+  await r.clock.advance(1);
   expect(r.run.verdict().reasons).toEqual([]);
 });
 

@@ -148,7 +148,7 @@ describe("the check", () => {
     [7, "on: object, do: { reset: { code: CANCELLED } }", "no reset code CANCELLED"],
     [14, "on: object, do: { delay: 1min }", "longest hold"],
     [16, "on: control, match: { message: SUBSCRIBE_ERROR }, do: drop", "no message SUBSCRIBE_ERROR"],
-    [18, "on: control, match: { role: unsubscribe }, do: drop", "no message with the role unsubscribe"],
+    [18, "on: control, match: { role: unsubscribe }, do: duplicate", "can only be dropped, delayed or held"],
     [14, "on: control, match: { stream: request }, do: drop", "does not send it on a request stream"],
     [14, "on: control, match: { message: SUBSCRIBE, fields: { trakName: a } }, do: drop", 'Did you mean "trackName"'],
     [14, "on: datagram, match: { subgroup: 1 }, do: drop", 'datagram has no "subgroup"'],

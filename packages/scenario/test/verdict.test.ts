@@ -213,7 +213,7 @@ test("a draft that is only offered decides nothing, since the relay may choose a
   const { run } = await rig({ drafts: 14, rules: [{ name: "lose", on: "object", do: "drop" }] });
   const tell = (event) => run.onEvent({ ...event, sessionId: 1, seq: 1, time: 0 });
   const states = [
-    { type: "SessionStarted" },
+    { type: "SessionStarted", client: {} },
     { type: "DraftDetected", draft: 13, source: "client-setup" },
     { type: "DraftDetected", draft: 12, source: "server-setup" },
     { type: "DraftAgreed", draft: 12 },
@@ -229,7 +229,15 @@ test("waitFor refuses what no draft could match, which would hang or meet any ne
   await r.clock.advance(2000);
   const misspelt = { never: { message: "SUBSCRIEB" }, for: "1s" };
   await expect(r.run.waitFor(misspelt)).rejects.toThrow(/could never match.*Did you mean "SUBSCRIBE"/);
-  await expect(r.run.waitFor({ never: { message: "ANNOUNCE" }, for: "1s" })).resolves.toBeUndefined();
+  const waits = [{ message: "GOAWAY" }, { message: "ANNOUNCE" }, { track: "vidoe" }].map((never) =>
+    r.run.waitFor({ never, for: "1s" }).catch(({ message }) => message),
+  );
+  await r.clock.advance(1);
+  expect(await Promise.all(waits)).toEqual([
+    undefined,
+    expect.stringContaining("could not match on this draft"),
+    expect.stringContaining('the tracks were "video"'),
+  ]);
 });
 
 test("a close inside a window fails it, though the other peer takes long to get what came before", async () => {

@@ -71,6 +71,12 @@ export class EventFormatter {
           `session closed by the ${event.by} with ${code}${bare(event)}${reason}`,
         );
       }
+      case "PeerSilent":
+        return colors.yellow(
+          `the ${event.from} does not answer, and was last heard at ${(event.heardAt / 1000).toFixed(3)}`,
+        );
+      case "StreamCreditSpent":
+        return colors.magenta(`the ${event.from} has used the last of its stream credit`);
       case "DrainSignalled":
         return colors.yellow(
           `asks to wind up the session (${event.signal === "goaway" ? "HTTP GOAWAY" : "WT_DRAIN_SESSION"})`,
@@ -143,6 +149,7 @@ export class EventFormatter {
       case "Payload":
         return `payload of #${event.unit}: ${formatBytes(event.payload, FIELD_BYTE_LIMIT)}`;
       case "PeerClosed":
+      case "PeerAnswered":
       case "DraftAgreed":
       case "StreamOpened":
       case "StreamIdentified":

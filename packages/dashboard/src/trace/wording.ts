@@ -55,6 +55,8 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
       return changed("Sent in slices");
     case "Blackholed":
       return { mark: Mark.Dropped, text: "Black hole: nothing is forwarded, and nothing is closed" };
+    case "Throttled":
+      return { mark: Mark.Paced, text: "The rate is limited" };
     case "StreamsStalled":
       return { mark: Mark.Held, text: "No new stream credit is given" };
     case "Truncated":

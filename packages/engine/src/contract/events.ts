@@ -11,13 +11,15 @@ export type Effect =
   | { readonly kind: "ForwardedVerbatim"; readonly exempt?: true }
   | { readonly kind: "Replaced" | "Injected"; readonly bytes: number }
   | { readonly kind: "Elided"; readonly renumberedSuccessor: boolean }
-  | { readonly kind: "Dropped" | "Duplicated" | "Sliced" | "Blackholed" | "StreamsStalled" }
+  | { readonly kind: "Dropped" | "Duplicated" | "Sliced" | "Blackholed" | "StreamsStalled" | "Throttled" }
   /** Under a gate, `releaseAt` is the latest possible time. */
   | { readonly kind: "Queued"; readonly releaseAt: number }
   | { readonly kind: "Truncated"; readonly forwarded: number; readonly code: bigint; readonly codeDefined: boolean }
   | { readonly kind: "StreamReset"; readonly code: bigint; readonly codeDefined: boolean }
   | { readonly kind: "StreamFinished"; readonly forwarded: number }
-  | { readonly kind: "StreamRejected" | "SourceStopped" | "SessionClosing"; readonly code: bigint };
+  /** `tooLate`: the sender had already ended the stream, so the stop tells it nothing. */
+  | { readonly kind: "SourceStopped"; readonly code: bigint; readonly tooLate?: true }
+  | { readonly kind: "StreamRejected" | "SessionClosing"; readonly code: bigint };
 
 export type BypassReason =
   "DraftNotInstalled" | "UnknownProtocol" | "UnknownStreamType" | "Padding" | "GroupOrderUnknown" | "FramingLost";
@@ -68,7 +70,7 @@ export type Impairment =
 export type ReleaseCause = "time" | "gate" | "limit" | "teardown";
 
 /** What a SessionControl call is reported as, at the site "Session". */
-export type SessionActionKind = "Inject" | "OpenStream" | "StallStreams";
+export type SessionActionKind = "Inject" | "OpenStream" | "StallStreams" | "Throttle";
 
 /** Where something happened. `from` is the side whose traffic it concerns. */
 export interface Place {
@@ -153,6 +155,8 @@ export type EventBody =
       readonly relay: LegInfo;
       readonly remoteAddress: string | undefined;
       readonly path: string | undefined;
+      /** When the client's request reached the proxy, before the relay was dialled. */
+      readonly requestedAt: number | undefined;
     }
   /** A client that got no session. Its `sessionId` is 0. */
   | { readonly type: "SessionRefused"; readonly remoteAddress: string; readonly cause: string; readonly reason: string }
@@ -163,6 +167,11 @@ export type EventBody =
   | (Closure & { readonly type: "PeerClosed"; readonly from: Side; readonly endsSession: boolean })
   /** A session's last event. */
   | (Closure & { readonly type: "SessionEnded"; readonly by: Side | "proxy" })
+  /** The outcome of a probe. `heardAt` is the time of that peer's last packet. */
+  | { readonly type: "PeerAnswered"; readonly from: Side; readonly heardAt: number }
+  | { readonly type: "PeerSilent"; readonly from: Side; readonly heardAt: number }
+  /** A peer whose streams are stalled has used the last of its credit. */
+  | { readonly type: "StreamCreditSpent"; readonly from: Side; readonly rule: string | undefined }
   | { readonly type: "DrainSignalled"; readonly from: Side; readonly signal: DrainSignal }
   /** `draft` is undefined for another protocol, such as moq-lite. A stronger source may follow. */
   | {
@@ -235,7 +244,10 @@ export type EventBody =
       })
   /** The payload of an object that was announced without it. Only under `reveal.payloads`. */
   | (OnStream & { readonly type: "Payload"; readonly unit: number; readonly payload: Uint8Array })
-  /** A unit's last byte has left the socket. Only under the `departures` option. */
+  /**
+   * A unit's last byte has left the socket. Only under the `departures` option. What an action itself sends, an
+   * injection or a whole stream's early end, is the unit of its ActionApplied event.
+   */
   | (Place & { readonly type: "Forwarded"; readonly unit: number; readonly toStreamId: bigint | undefined })
   /** A unit will not leave whole. Only under the `departures` option, where each unit gets this or Forwarded. */
   | (Place & { readonly type: "Discarded"; readonly unit: number; readonly cause: DiscardCause })
@@ -262,6 +274,9 @@ export const EVENT_TYPES = [
   "SessionRefused",
   "PeerClosed",
   "SessionEnded",
+  "PeerAnswered",
+  "PeerSilent",
+  "StreamCreditSpent",
   "DrainSignalled",
   "DraftDetected",
   "DraftAgreed",

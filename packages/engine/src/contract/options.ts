@@ -27,6 +27,8 @@ export interface Limits {
   readonly maxHeaderBytes: number;
   /** Streams from one peer that are still being forwarded, before it gets no more credit. */
   readonly maxOpenStreams: number;
+  /** How long a peer has to answer a probe. */
+  readonly maxAnswerMs: number;
   /** How long data waits for the draft, or a track's name, to become known. */
   readonly maxContextWaitMs: number;
 }
@@ -42,6 +44,7 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   maxControlMessageBytes: MiB,
   maxHeaderBytes: 64 * KiB,
   maxOpenStreams: 4096,
+  maxAnswerMs: 5_000,
   maxContextWaitMs: 100,
 });
 

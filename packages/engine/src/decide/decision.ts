@@ -56,11 +56,14 @@ export class Decision<Variant extends Kinded> {
     return standIn;
   }
 
-  applied(effect: Effect, variant: Kinded = this.variant, releasedBy?: ReleaseCause): void {
-    if (!this.#reports) return;
+  /** Returns the event's `seq`, if there is one. */
+  applied(effect: Effect, variant: Kinded = this.variant, releasedBy?: ReleaseCause): number | undefined {
+    if (!this.#reports) return undefined;
     const { reporter } = this.#parts;
     reporter.totals.actionsApplied++;
-    if (reporter.observed) reporter.emit({ type: "ActionApplied", ...this.#about(variant), effect, releasedBy });
+    return reporter.observed
+      ? reporter.emit({ type: "ActionApplied", ...this.#about(variant), effect, releasedBy })
+      : undefined;
   }
 
   refused(refusal: Refusal, variant: Kinded = this.variant): false {

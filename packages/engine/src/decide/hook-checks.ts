@@ -3,7 +3,15 @@ import { Action } from "../hook/action.js";
 import type { Hook } from "../hook/hook.js";
 import { StreamAction } from "../hook/stream-action.js";
 
-const HOOK_METHODS = ["onControlMessage", "onStreamOpen", "onStreamHeader", "onObject", "onDatagram", "onStreamEnd"];
+const HOOK_METHODS = [
+  "onControlMessage",
+  "onStreamOpen",
+  "onStreamHeader",
+  "onObject",
+  "onDatagram",
+  "onCancel",
+  "onStreamEnd",
+];
 const LOOKS_LIKE_METHOD = /^on[A-Z_]/;
 const HOOK_WORD = /^on(control|stream|object|datagram)/i;
 

@@ -121,6 +121,11 @@ export interface Hook {
   onStreamHeader?(header: HeaderInfo, ctx: StreamContext): Answer<StreamAction>;
   onObject?(object: ObjectInfo, ctx: StreamContext): Answer<Action>;
   onDatagram?(datagram: DatagramInfo, ctx: HookContext): Answer<Action>;
+  /**
+   * Where a requester cancels by ending its request's stream, this is asked first, as if that were a control message.
+   * Its answer covers both directions. It can pass, drop, delay or hold; nothing leaves the matter to `onStreamEnd`.
+   */
+  onCancel?(cancelled: MessageRole, ctx: StreamContext): Answer<Action>;
   /** Once per direction of every stream, for Fin, Reset and Stopped. */
   onStreamEnd?(end: StreamEnd, ctx: StreamContext): Answer<Action>;
 }
@@ -148,7 +153,7 @@ export interface OpenStreamOptions extends Named {
   readonly end?: "fin" | "open" | { readonly reset: Code };
 }
 
-/** Acts on a session with no unit at hand. Each call gives ActionApplied, ActionRefused or ActionFailed. */
+/** Acts on a session with no unit at hand. Each call but `probe` gives ActionApplied, ActionRefused or ActionFailed. */
 export interface SessionControl {
   readonly id: number;
   readonly draft: DraftId | undefined;
@@ -158,8 +163,15 @@ export interface SessionControl {
   openStream(options: OpenStreamOptions): void;
   /** Gives `from` no new stream credit, for `ms` or for ever. Streams that are open stay alive. */
   stallStreams(options: Named & { readonly from: Side; readonly ms?: number }): void;
+  /**
+   * Limits the rate of the objects that `from` sends, for `ms` or for ever, as a shaping class named by `rule`. An open
+   * stream is reached only if the hook has `onObject` or `onStreamHeader`.
+   */
+  throttle(options: Named & { readonly from: Side; readonly bitsPerSecond: number; readonly ms?: number }): void;
   /** Resets a stream now, and stops its source. */
   resetStream(options: Named & { readonly key: StreamKey; readonly code: Code }): void;
+  /** Pings a peer, unless it was heard in the last `withinMs`. Gives PeerAnswered or PeerSilent, unless it closes first. */
+  probe(options: { readonly side: Side; readonly withinMs?: number }): void;
   /** As `Action.blackhole`. */
   blackhole(options?: Named & { readonly ms?: number }): void;
   close(options: Named & { readonly code: Code; readonly reason?: BytesInput }): void;

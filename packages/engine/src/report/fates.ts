@@ -33,6 +33,13 @@ export class Fates {
     };
   }
 
+  /** Follows what an action sends of its own, given its ActionApplied event. */
+  departureOfAction(applied: number | undefined): ((toStreamId?: bigint) => void) | undefined {
+    if (applied === undefined) return undefined;
+    this.arrived(applied);
+    return this.departure(applied);
+  }
+
   discarded(unit: number, cause: DiscardCause): void {
     if (this.#settle(unit)) this.#reporter.emit({ type: "Discarded", ...this.#place, unit, cause });
   }

@@ -79,6 +79,11 @@ export class Redactor {
     return Buffer.from(this.#hideInText(bytewise(content), IN_TEXT), "latin1").toString();
   }
 
+  /** Plain data that a user wrote, such as a rule. */
+  data<Value>(value: Value): Value {
+    return mapLeaves(value, (leaf) => (typeof leaf === "string" ? this.text(leaf) : leaf)) as Value;
+  }
+
   /** Hides tokens in the track, extensions and payload of an event that has just been made. */
   scrub(event: Scrubbed): void {
     if (this.#tokens.empty) return;
@@ -160,8 +165,11 @@ function changed(bytes: Uint8Array, change: (text: string) => string): Uint8Arra
 }
 
 function mapBytes(value: unknown, change: (bytes: Uint8Array) => Uint8Array): unknown {
-  if (value instanceof Uint8Array) return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapBytes(item, change));
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, mapBytes(part, change)]));
+  return mapLeaves(value, (leaf) => (leaf instanceof Uint8Array ? change(leaf) : leaf));
+}
+
+function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => mapLeaves(item, change));
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return change(value);
+  return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, mapLeaves(part, change)]));
 }

@@ -1,7 +1,6 @@
 // What a hook, a scenario or the control API can do to a session with no unit at hand.
 
 import type { DraftId } from "@moqtap/wire";
-import type { Connection } from "../contract/transport.js";
 import { durationProblem } from "../decide/argument-checks.js";
 import { Decision, type DecisionParts, type Kinded } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
@@ -9,19 +8,21 @@ import type { ActionVariant } from "../hook/action.js";
 import { bytesArgument, codeArgument, numberArgument } from "../hook/arguments.js";
 import type { HeaderInfo, InjectOptions, OpenStreamOptions, SessionControl, Side } from "../hook/hook.js";
 import { otherSide, SIDES } from "../hook/sides.js";
-import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { headerInfo } from "../protocol/header-info.js";
+import { Fates } from "../report/fates.js";
+import type { SessionShaper } from "../shaping/shaper.js";
 import type { ControlStreams } from "../stream/control-streams.js";
+import { type ProbeParts, probe } from "./probes.js";
 import type { StreamTable } from "./stream-table.js";
 
-interface Parts extends DecisionParts {
+interface Parts extends DecisionParts, ProbeParts {
+  readonly unsettled: Set<Fates>;
   readonly executor: Executor;
-  readonly lifetime: Lifetime;
   readonly detector: DraftDetector;
   readonly controls: ControlStreams;
   readonly streams: StreamTable;
-  readonly legs: Readonly<Record<Side, Connection>>;
+  readonly shaper: SessionShaper;
 }
 
 type Options<Method extends keyof SessionControl> = SessionControl[Method] extends (options: infer Given) => void
@@ -77,7 +78,8 @@ export class SessionActions implements SessionControl {
       const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
       bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
       bidi?.receive.resume();
-      decision.applied({ kind: "Injected", bytes: content.length });
+      const fates = new Fates(reporter, { from: otherSide(to) }, this.#parts.unsettled);
+      const left = fates.departureOfAction(decision.applied({ kind: "Injected", bytes: content.length }));
       const egress = streams.inject(to, bidi?.send ?? legs[to].openUni());
       const header = bidi ? undefined : this.#headerOf(content);
       reporter.emit({
@@ -89,7 +91,8 @@ export class SessionActions implements SessionControl {
         header,
       });
       egress.write(content);
-      if (end !== "open") egress.end(code === undefined ? undefined : { code: BigInt(code) }, {});
+      if (end !== "open") egress.end(code === undefined ? undefined : { code: BigInt(code) }, { left });
+      else if (left) egress.whenLeft(left);
       egress.commit();
     });
   }
@@ -98,12 +101,26 @@ export class SessionActions implements SessionControl {
     const { streams, lifetime } = this.#parts;
     const decision = this.#decide({ kind: "StallStreams" }, rule, sideArgument("from", from));
     if (!this.#admit(decision, durationProblem(numberArgument("ms", ms)))) return;
-    if (!streams.holdCredit(from, decision, true)) {
+    const release = streams.stall(from, rule);
+    if (!release) {
       decision.failed("this leg's transport cannot withhold stream credit");
       return;
     }
     decision.applied({ kind: "StreamsStalled" });
-    if (ms !== FOR_EVER) lifetime.after(ms, () => streams.holdCredit(from, decision, false));
+    if (ms !== FOR_EVER) lifetime.after(ms, release);
+  }
+
+  throttle({ from, bitsPerSecond, ms = FOR_EVER, rule }: Options<"throttle">): void {
+    const { shaper, lifetime, clock } = this.#parts;
+    const decision = this.#decide({ kind: "Throttle" }, rule, sideArgument("from", from));
+    const isRate = numberArgument("bitsPerSecond", bitsPerSecond) >= 1 && Number.isFinite(bitsPerSecond);
+    const problem = isRate
+      ? durationProblem(numberArgument("ms", ms))
+      : `a rate must be at least 1, not ${bitsPerSecond}`;
+    if (!this.#admit(decision, problem)) return;
+    const lift = shaper.throttle(rule ?? "throttle", from, bitsPerSecond, clock);
+    decision.applied({ kind: "Throttled" });
+    if (ms !== FOR_EVER) lifetime.after(ms, lift);
   }
 
   resetStream({ key, code: given, rule }: Options<"resetStream">): void {
@@ -131,6 +148,10 @@ export class SessionActions implements SessionControl {
     decision.applied({ kind: "StreamReset", code: BigInt(code), codeDefined: detector.protocol.definesResetCodes });
     pipe.resetNow({ code: BigInt(code) }, "action");
     pipe.stopSource({ code: BigInt(code) });
+  }
+
+  probe({ side, withinMs = 0 }: Options<"probe">): void {
+    probe(this.#parts, sideArgument("side", side), this.#parts.clock.now() - numberArgument("withinMs", withinMs));
   }
 
   blackhole({ ms = FOR_EVER, rule }: Options<"blackhole"> = {}): void {

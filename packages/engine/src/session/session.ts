@@ -41,6 +41,7 @@ export interface SessionOptions extends ControlEdits {
   readonly remoteAddress?: string;
   /** The client's path and query, for the SessionStarted event. */
   readonly path?: string;
+  readonly requestedAt?: number;
   /** Datagrams toward a side that are larger than this are not sent, and are reported. */
   readonly maxDatagramSize?: Partial<Record<Side, number>>;
   /** False for a side that must get no keep-alives. */
@@ -172,7 +173,7 @@ function sessionClock(clock: Clock, guard: Guard, reporter: Reporter): Clock {
   };
 }
 
-function announce(reporter: Reporter, { client, relay, remoteAddress, path }: SessionOptions): void {
+function announce(reporter: Reporter, { client, relay, remoteAddress, path, requestedAt }: SessionOptions): void {
   const describe = ({ kind, protocol, maxDatagramSize }: Connection): LegInfo => ({ kind, protocol, maxDatagramSize });
   if (!reporter.observed) return;
   reporter.emit({
@@ -181,5 +182,6 @@ function announce(reporter: Reporter, { client, relay, remoteAddress, path }: Se
     relay: describe(relay),
     remoteAddress,
     path: path === undefined ? undefined : reporter.redactor.url(path),
+    requestedAt,
   });
 }

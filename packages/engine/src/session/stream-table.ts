@@ -23,6 +23,8 @@ export class StreamTable {
   readonly #counts = perSide(() => 0);
   /** Why each side is given no stream credit. */
   readonly #creditHolds = perSide(() => new Set<object>());
+  /** The stalls under which the peer still has credit. */
+  readonly #unfeltStalls = perSide(() => new Set<{ readonly rule: string | undefined }>());
   #sawClientBidi = false;
 
   constructor(parts: StreamTableParts) {
@@ -50,6 +52,7 @@ export class StreamTable {
     const parts = this.#parts;
     const { controls, reporter, executor, shaper } = parts;
     const { hook } = executor;
+    this.#checkCredit(from, "uni");
     const stream = this.#add(from, source, "data");
     const mayBeControl = controls.awaitsUniStream(from);
     reporter.totals.streams++;
@@ -74,6 +77,7 @@ export class StreamTable {
     const start = (stream: Stream): void =>
       stream.pipe.start(new BidiIdentifier(parts, stream, pair), this.#interceptsControl);
 
+    this.#checkCredit(from, "bidi");
     const outward = this.#add(from, source.receive, role, exchange);
     reporter.totals.streams++;
     // The reply's pipe cannot exist until the peer stream does, and a stop must not be missed until then.
@@ -113,8 +117,20 @@ export class StreamTable {
     return egress;
   }
 
+  /** Withholds stream credit from `side` until the result is called. Undefined if the transport cannot. */
+  stall(side: Side, rule: string | undefined): (() => void) | undefined {
+    const stall = { rule };
+    if (!this.#holdCredit(side, stall, true)) return undefined;
+    this.#unfeltStalls[side].add(stall);
+    this.#parts.lifetime.after(0, () => this.#checkCredit(side, "uni"));
+    return () => {
+      this.#unfeltStalls[side].delete(stall);
+      this.#holdCredit(side, stall, false);
+    };
+  }
+
   /** Withholds stream credit from `side` while any `reason` holds it. False if the transport cannot. */
-  holdCredit(side: Side, reason: object, hold: boolean): boolean {
+  #holdCredit(side: Side, reason: object, hold: boolean): boolean {
     const reasons = this.#creditHolds[side];
     if (hold) reasons.add(reason);
     else reasons.delete(reason);
@@ -162,16 +178,24 @@ export class StreamTable {
     this.#streams.set(stream.record.place.key, stream);
     // The transport returns credit for a stream that has been read, even if it is still queued here.
     if (++this.#counts[from] === limits.maxOpenStreams + 1) {
-      this.holdCredit(from, this, true);
+      this.#holdCredit(from, this, true);
       const impairment = { kind: "LimitReached", limit: "maxOpenStreams", value: limits.maxOpenStreams } as const;
       reporter.impairOnce(this.#creditHolds[from], impairment, { from });
     }
     return stream;
   }
 
+  #checkCredit(from: Side, direction: "uni" | "bidi"): void {
+    const { legs, reporter } = this.#parts;
+    const stalls = this.#unfeltStalls[from];
+    if (stalls.size === 0 || legs[from].streamCreditSpent?.(direction) === false) return;
+    for (const { rule } of stalls) reporter.emit({ type: "StreamCreditSpent", from, rule });
+    stalls.clear();
+  }
+
   #remove({ record: { from, place } }: Stream): void {
     if (!this.#streams.delete(place.key)) return;
-    if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.holdCredit(from, this, false);
+    if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.#holdCredit(from, this, false);
   }
 }
 

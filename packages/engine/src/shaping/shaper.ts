@@ -96,6 +96,7 @@ export class SessionShaper {
   readonly #shaper: Shaper;
   readonly #detector: DraftDetector;
   readonly #reporter: Reporter;
+  #throttle: Regime | undefined;
   #checked: Regime | undefined;
   readonly #matched = new WeakMap<ClassConfig, number>();
 
@@ -106,7 +107,7 @@ export class SessionShaper {
   }
 
   get active(): boolean {
-    return this.#shaper.regime !== undefined;
+    return this.#throttle !== undefined || this.#shaper.regime !== undefined;
   }
 
   get matchesNames(): boolean {
@@ -115,13 +116,28 @@ export class SessionShaper {
 
   /** The first class that claims an object or, with none given, unparsed data. */
   assign(from: Side, object: ObjectInfo | undefined, track: Track | undefined): Assignment | undefined {
-    const { regime } = this.#shaper;
+    const throttled = this.#throttle?.shaping.classes[0]?.match?.from === from;
+    const regime = throttled ? this.#throttle : this.#shaper.regime;
     if (!regime) return undefined;
-    if (this.#checked !== regime) this.#reportUnmatchable(regime);
+    if (!throttled && this.#checked !== regime) this.#reportUnmatchable(regime);
     const config = regime.shaping.classes.find((candidate) => this.#claims(candidate, from, object, track));
     if (!config) return undefined;
     const bucket = regime.bucketFor(config, this, from);
     return { class: config, bucket, counters: this.#shaper.countersOf(config.name), queue: regime.queue };
+  }
+
+  /** Limits what `from` sends in this session, in place of other shaping, until the result is called. */
+  throttle(name: string, from: Side, bitsPerSecond: number, clock: Clock): () => void {
+    const regime = new Regime(clock, {
+      buckets: [{ name, bitsPerSecond }],
+      classes: [{ name, bucket: name, match: { from } }],
+    });
+    this.#throttle?.retire();
+    this.#throttle = regime;
+    return () => {
+      regime.retire();
+      if (this.#throttle === regime) this.#throttle = undefined;
+    };
   }
 
   abandon(): void {

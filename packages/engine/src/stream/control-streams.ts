@@ -106,8 +106,9 @@ export class ControlStreams {
       return;
     }
     const { codec } = this.#parts.detector;
-    decision.applied({ kind: "Injected", bytes: bytes.length });
+    const left = stream.record.fates.departureOfAction(decision.applied({ kind: "Injected", bytes: bytes.length }));
     stream.pipe.egress.call(() => reportTold(this.#parts, stream, codec, bytes, { rule: decision.subject.rule }));
     stream.pipe.write(bytes);
+    if (left) stream.pipe.egress.whenLeft(left);
   }
 }

@@ -4,12 +4,13 @@ import type { Connection } from "../contract/transport.js";
 import { type Decision, VERBATIM } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { Side, StreamEnd } from "../hook/hook.js";
+import type { Side, StreamContext, StreamEnd } from "../hook/hook.js";
 import { type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
+import type { Request } from "../protocol/request.js";
 import type { OnLeft } from "../sending/outlet.js";
 import type { Pipe } from "./pipe.js";
-import type { StreamRecord } from "./stream-record.js";
+import type { ReportedEnd, StreamRecord } from "./stream-record.js";
 import { deferUnit, reportingEnd } from "./unit-reports.js";
 
 export interface EndingParts extends WaitParts {
@@ -35,17 +36,19 @@ export function concludeStream(
   end: StreamEnd,
   reliableBytes: number | undefined,
 ): void {
-  const seq = pipe.reportEnded(end);
-  if (seq === undefined) return;
+  const reported = pipe.reportEnded(end);
+  if (!reported) return;
+  const { seq } = reported;
   record.fates.arrived(seq);
   // The peer stream has already ended, so the source's own end changes nothing.
   if (pipe.egress.sealed && end.kind !== "Stopped") return;
 
   const { executor } = parts;
   const { hook } = executor;
-  const ctx = hook?.onStreamEnd && record.context(seq);
+  const ctx = (hook?.onStreamEnd || hook?.onCancel) && record.context(seq);
   const facts = { streamRole: record.role };
-  const decision = ctx && executor.decide("StreamEnd", ctx, () => hook?.onStreamEnd?.(end, ctx), facts);
+  const onCancel = ctx && decideCancel(executor, record, end, reported, ctx);
+  const decision = onCancel ?? (ctx && executor.decide("StreamEnd", ctx, () => hook?.onStreamEnd?.(end, ctx), facts));
   const left = record.fates.departure(seq, decision?.releases);
   const crossing = { parts, from: record.from, pipe, end, reliableBytes, left };
   if (!ctx || !decision) {
@@ -56,12 +59,44 @@ export function concludeStream(
   const { variant } = decision;
   if (variant.kind === "Delay" || variant.kind === "Hold") {
     mirrorLate(crossing, decision, ctx.arrivedAt);
+  } else if (variant.kind === "Drop") {
+    decision.applied({ kind: "Dropped" });
+    record.fates.discarded(seq, "action");
+    left?.(undefined);
   } else if (variant.kind === "ResetStream") {
     resetInstead(crossing, decision, BigInt(variant.code));
   } else {
     if (!executor.actOnSession(decision)) decision.applied(VERBATIM);
     mirror(crossing);
   }
+}
+
+/** A requester ends each direction on its own. The answer about the first end stands for the second. */
+const cancelAnswers = new WeakMap<Request, Decision<ActionVariant>>();
+
+function decideCancel(
+  executor: Executor,
+  record: StreamRecord,
+  end: StreamEnd,
+  { cancels }: ReportedEnd,
+  ctx: StreamContext,
+): Decision<ActionVariant> | undefined {
+  const request = record.exchange?.request;
+  if (!request || end.kind !== (record.from === request.by ? "Reset" : "Stopped")) return undefined;
+  if (!cancels) return cancelAnswers.get(request);
+  const decision = executor.decide("Control", ctx, () => executor.hook?.onCancel?.(cancels, ctx), {
+    streamRole: "request",
+  });
+  if (!decision) return undefined;
+
+  const { variant } = decision;
+  if ("inner" in variant ? variant.inner.kind === "Pass" : variant.kind === "Drop") {
+    cancelAnswers.set(request, decision.overruled(variant));
+  } else if (!["Pass", "CloseSession", "Blackhole"].includes(variant.kind)) {
+    decision.failed("this draft cancels by ending a stream, which can only be dropped, delayed or held");
+    return decision.overruled({ kind: "Pass" });
+  }
+  return decision;
 }
 
 function mirror({ parts: { lifetime, legs, guard }, from, pipe, end, reliableBytes, left }: Crossing): void {

@@ -69,6 +69,11 @@ export class Inlet {
     return this.#open && (this.#end !== undefined || Boolean(this.#line?.length));
   }
 
+  /** Whether the sender has ended the stream, even if that has not been read yet. */
+  get endArrived(): boolean {
+    return this.#end !== undefined || this.#source.endArrived === true;
+  }
+
   get pendingReset(): Reset | undefined {
     return this.#open && this.#end?.kind === "reset" ? this.#end.reset : undefined;
   }

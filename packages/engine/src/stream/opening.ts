@@ -9,9 +9,10 @@ import type { HeaderInfo, Side } from "../hook/hook.js";
 import type { StreamActionVariant, StreamKey } from "../hook/stream-action.js";
 import { type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
+import type { OnLeft } from "../sending/outlet.js";
 import type { Pipe } from "./pipe.js";
 import type { StreamRecord } from "./stream-record.js";
-import { reportingEnd } from "./unit-reports.js";
+import { ENDED_FIRST } from "./unit-reports.js";
 
 type StreamDecision = Decision<StreamActionVariant>;
 
@@ -146,10 +147,10 @@ export class Opening {
 
   #reject(decision: StreamDecision, code: bigint): void {
     const pipe = this.#pipe;
-    decision.applied({ kind: "StreamRejected", code });
+    const applied = decision.applied({ kind: "StreamRejected", code });
     pipe.stopSource({ code });
     if (decision.subject.site === "StreamOpen") pipe.loseDestination("action");
-    else pipe.resetNow({ code }, "action");
+    else pipe.resetNow({ code }, "action", this.#record.fates.departureOfAction(applied));
   }
 
   #defer(decision: StreamDecision, wait: Wait): void {
@@ -199,7 +200,14 @@ export class Opening {
     this.#finishAfter = { decision, bytes };
     this.#pipe.finishAfter(bytes, () => {
       this.#finishAfter = undefined;
-      return reportingEnd(decision, { kind: "StreamFinished", forwarded: bytes });
+      let left: OnLeft | undefined;
+      return {
+        written: (): void => {
+          left = this.#record.fates.departureOfAction(decision.applied({ kind: "StreamFinished", forwarded: bytes }));
+        },
+        left: (toStreamId): void => left?.(toStreamId),
+        discarded: (): void => void decision.failed(ENDED_FIRST),
+      };
     });
   }
 

@@ -12,7 +12,7 @@ import type { OnLeft } from "../sending/outlet.js";
 import type { EndListener, Pacer, Reset, WriteStyle } from "../sending/steps.js";
 import { Inlet, type SourceEnd } from "./inlet.js";
 import type { Reader } from "./reader.js";
-import type { StreamRecord } from "./stream-record.js";
+import type { ReportedEnd, StreamRecord } from "./stream-record.js";
 
 /** How much is read while the peer takes nothing, so that there is something to write when it does. */
 const READ_AHEAD_BYTES = 64 * 1024;
@@ -79,6 +79,10 @@ export class Pipe {
 
   get reader(): Reader | undefined {
     return this.#reader;
+  }
+
+  get sourceHasEnded(): boolean {
+    return this.#inlet.endArrived;
   }
 
   /** Released once the peer stream's end has left. */
@@ -238,8 +242,8 @@ export class Pipe {
     this.#cancelSource();
   }
 
-  /** Emits the one StreamEnded event. Returns its `seq`, or undefined if it has been emitted. */
-  reportEnded(end: StreamEnd): number | undefined {
+  /** Emits the one StreamEnded event. Undefined if it has been emitted. */
+  reportEnded(end: StreamEnd): ReportedEnd | undefined {
     return this.#record.reportEnded(end, this.#inlet.bytes);
   }
 

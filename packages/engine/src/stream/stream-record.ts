@@ -1,6 +1,7 @@
 // What is known of one direction of a stream, and the events that say it.
 
 import type { StreamRole } from "@moqtap/capability";
+import type { MessageRole } from "@moqtap/wire";
 import type { Belonging, Impairment } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
 import type { HeaderInfo, Side, StreamContext, StreamEnd } from "../hook/hook.js";
@@ -16,6 +17,12 @@ export interface RecordParts {
   readonly requests: Requests;
   readonly executor: Executor;
   readonly unsettled: Set<Fates>;
+}
+
+export interface ReportedEnd {
+  readonly seq: number;
+  /** The role of the request that this end cancels. */
+  readonly cancels: MessageRole | undefined;
 }
 
 export class StreamRecord {
@@ -112,16 +119,17 @@ export class StreamRecord {
     if (header?.streamKind === "subgroup" && header.subgroupId === undefined) this.#header = { ...header, subgroupId };
   }
 
-  /** Emits the one StreamEnded event. Returns its `seq`, or undefined if it has been emitted. */
-  reportEnded(end: StreamEnd, bytes: number): number | undefined {
+  /** Emits the one StreamEnded event. Undefined if it has been emitted. */
+  reportEnded(end: StreamEnd, bytes: number): ReportedEnd | undefined {
     if (this.#ended) return undefined;
     this.#ended = true;
     const { reporter } = this.#parts;
-    if (!reporter.observed) return reporter.skip();
-    if (!this.#opened) this.reportOpened(false);
     const request = this.exchange?.request;
     const cancelled = end.code !== undefined && request?.cancelledBy(end.kind === "Reset" ? this.from : this.to);
-    return reporter.emit({
+    const cancels = cancelled ? request?.role : undefined;
+    if (!reporter.observed) return { seq: reporter.skip(), cancels };
+    if (!this.#opened) this.reportOpened(false);
+    const seq = reporter.emit({
       type: "StreamEnded",
       ...this.place,
       streamRole: this.#role,
@@ -129,8 +137,9 @@ export class StreamRecord {
       bytes,
       ...this.belonging,
       header: this.#header,
-      cancels: cancelled ? request?.role : undefined,
+      cancels,
     });
+    return { seq, cancels };
   }
 
   context(seq: number, raw?: Uint8Array): StreamContext {

@@ -164,7 +164,7 @@ export class UnitWriter {
       pipe.resetInTurn(reset.code, reportingEnd(decision, effect, left));
     } else if (variant.kind === "StopSending") {
       const code = BigInt(variant.code);
-      decision.applied({ kind: "SourceStopped", code });
+      decision.applied({ kind: "SourceStopped", code, ...(pipe.sourceHasEnded && { tooLate: true }) });
       // A sender answers STOP_SENDING with a reset of the same code, and the receiver sees that.
       pipe.resetInTurn(code);
     }

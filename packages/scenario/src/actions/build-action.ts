@@ -1,6 +1,6 @@
 // A rule's `do`, in the engine's terms.
 
-import { Action, type Gate, type SessionControl, StreamAction } from "@moqtap/engine";
+import { Action, type Gate, type SessionControl, type Side, StreamAction } from "@moqtap/engine";
 import type { Codec, ControlMessage } from "@moqtap/wire";
 import { type ActionSpec, nameOf, SESSION_ACTIONS } from "../syntax/actions.js";
 import { suggest } from "../syntax/building-blocks.js";
@@ -69,13 +69,17 @@ function buildMessage(
   type: string,
   fields: Record<string, unknown> | undefined,
   codec: Codec | undefined,
+  to: Side,
 ): ControlMessage {
   if (!codec) throw new NotPossible("the session's draft is not known, so no message can be built.");
   if (!codec.messages.has(type)) {
     throw new NotPossible(`the draft has no message ${type}. ${suggest(type, [...codec.messages.keys()])}`);
   }
   try {
-    const message = codec.buildMessage(type, fields);
+    // A GOAWAY has fields that the table marks as optional, and that the control stream requires.
+    const goaway = codec.compose({ role: "goaway", from: to === "client" ? "server" : "client" });
+    const { type: _, ...usual } = goaway?.type === type ? goaway : { type };
+    const message = codec.buildMessage(type, { ...usual, ...fields });
     codec.encodeMessage(message);
     return message;
   } catch (cause) {
@@ -90,11 +94,11 @@ export function sessionAction(
   codec: Codec | undefined,
   awaitsSetup = false,
 ): (session: SessionControl) => void {
-  const { inject, openStream, stallStreams, close, blackhole } = spec;
+  const { inject, openStream, stallStreams, throttle, close, blackhole } = spec;
   if (inject) {
     const { hex, message: type = "", fields } = inject;
     // The engine writes it after SETUP, and can build it then.
-    const message = hex ?? (awaitsSetup ? { ...fields, type } : buildMessage(type, fields, codec));
+    const message = hex ?? (awaitsSetup ? { ...fields, type } : buildMessage(type, fields, codec, inject.to));
     return (session) => session.inject({ rule, to: inject.to, message });
   }
   if (openStream) {
@@ -103,6 +107,10 @@ export function sessionAction(
     return (session) => session.openStream({ rule, to, kind, end, bytes: bytesOf(openStream) });
   }
   if (stallStreams) return (session) => session.stallStreams({ rule, from: stallStreams.from, ms: stallStreams.for });
+  if (throttle) {
+    const { from = "relay", rate: bitsPerSecond } = throttle;
+    return (session) => session.throttle({ rule, from, bitsPerSecond, ms: throttle.for });
+  }
   if (blackhole) return (session) => session.blackhole({ rule, ms: blackhole.for });
   const code = resolveCode(close?.code, "termination", codec);
   return (session) => session.close({ rule, code, reason: close?.reason });

@@ -9,10 +9,18 @@ import type { Scenario } from "../loading/load.js";
 import { describeProblem, type Path, type Problem, ScenarioError } from "../loading/problems.js";
 import { targetOf, triggerOf } from "../loading/references.js";
 import { isAmongDrafts } from "../matching/matching.js";
-import { nameOf } from "../syntax/actions.js";
+import { nameOf, SESSION_ACTIONS } from "../syntax/actions.js";
+import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { Selector, Site } from "../syntax/match.js";
-import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
-import { messagesOf, streamsOf, whyNeverMatches, whyNeverSelects, whyNeverSent } from "./never-matches.js";
+import type { RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
+import {
+  messagesOf,
+  selectsCancel,
+  streamsOf,
+  whyNeverMatches,
+  whyNeverSelects,
+  whyNeverSent,
+} from "./never-matches.js";
 import { shadowsOf } from "./shadows.js";
 
 export interface CheckOptions {
@@ -78,6 +86,18 @@ function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
     if (error instanceof NotPossible) return error.message;
     throw error;
   }
+}
+
+function takesCancel({ on, match = {} }: RuleSpec, codec: Codec): boolean {
+  return on === "control" && selectsCancel(match, codec) && messagesOf(match, codec).length === 0;
+}
+
+function whyCancelRefused(rule: RuleSpec, codec: Codec): string | undefined {
+  const { pass, drop, delay, hold } = rule.do;
+  const then = (delay ?? hold)?.then;
+  if (SESSION_ACTIONS.includes(nameOf(rule.do))) return whyRefused({ ...rule, match: {} }, codec);
+  const isPossible = pass || drop || ((delay || hold) && (!then || then.pass));
+  return isPossible ? undefined : "the draft cancels by ending a stream, which can only be dropped, delayed or held.";
 }
 
 /** What is wrong with a rule on any draft. */
@@ -151,8 +171,10 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
       title: `rule "${rule.name}"`,
       subject: rule,
       problem: (codec: Codec) =>
-        never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
-        prefixed("would be refused", whyRefused(rule, codec)),
+        takesCancel(rule, codec)
+          ? prefixed("would be refused", whyCancelRefused(rule, codec))
+          : (never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
+            prefixed("would be refused", whyRefused(rule, codec))),
       otherwise: whyIdle(rule, shadows[index], maxHoldMs),
     })),
     ...spec.expect.map(({ steps }, index) => ({

@@ -2,6 +2,7 @@
 
 import type { Codec } from "@moqtap/wire";
 import { eventsOf } from "../matching/matching.js";
+import { CANCEL_ROLES } from "../matching/observation.js";
 import { fold, isMap, suggest } from "../syntax/building-blocks.js";
 import { fieldsOfEvent } from "../syntax/event-fields.js";
 import type { Selector, Site } from "../syntax/match.js";
@@ -17,9 +18,9 @@ const EVENT_OF_SITE: Readonly<Record<Site, string>> = {
   "stream-end": "StreamEnded",
 };
 
-const ALWAYS: readonly Key[] = ["on", "event", "session", "time", "fields"];
-const OF_TRACK: readonly Key[] = ["from", "to", "namespace", "track", "alias"];
-const OF_GROUP: readonly Key[] = [...OF_TRACK, "group", "groupIndex", "priority"];
+const ALWAYS: readonly string[] = ["on", "event", "session", "time", "fields", "after"];
+const OF_TRACK: readonly Key[] = ["from", "to", "namespace", "track", "mainTrack", "alias"];
+const OF_GROUP: readonly Key[] = [...OF_TRACK, "group", "groupIndex", "liveIndex", "priority"];
 
 /** The keys that each event can meet, besides those that all can. Any other event has only a side. */
 const KEYS_OF_EVENT: Readonly<Record<string, readonly Key[]>> = {
@@ -124,13 +125,14 @@ function whyNoCode(selector: Selector, event: string, codec: Codec): string | un
 }
 
 function whyNoData(
-  { stream, alias, group, groupIndex, subgroup, priority }: Selector,
+  { stream, alias, group, groupIndex, liveIndex, subgroup, priority }: Selector,
   event: string,
 ): string | undefined {
   if (priority?.every(({ min = 0 }) => min > 255)) return "a priority is at most 255.";
   if (!stream || stream.includes("subgroup")) return undefined;
   if (event !== "StreamEnded" && !stream.includes("fetch"))
     return `a ${stream.join(" or ")} stream carries no objects.`;
+  if (liveIndex) return "what is fetched is not live.";
   if (alias) return "only a subgroup stream has an alias. Match on track.";
   const needsGroup = event !== "Object" && (group || groupIndex || subgroup || priority);
   return needsGroup ? "only a subgroup stream belongs to one group." : undefined;
@@ -162,10 +164,15 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
   return why ?? whyNoCode(selector, event, codec);
 }
 
-/** For a mark or an expectation, which also sees a cancelled request stream as "unsubscribe". */
+/** Whether a selector takes a cancelled request stream for the message that other drafts have. */
+export function selectsCancel({ role = [], message, fields }: Selector, codec: Codec): boolean {
+  const isCancel = role.some((each) => Object.values(CANCEL_ROLES).includes(each));
+  return isCancel && !message && !fields && codec.traits.requestStreams === "all";
+}
+
+/** For a mark or an expectation. */
 export function whyNeverSelects(selector: Selector, codec: Codec): string | undefined {
-  const seesCancel = selector.role?.includes("unsubscribe") && codec.traits.requestStreams === "all";
-  return seesCancel || selector.fired !== undefined ? undefined : whyNeverMatches(selector, codec);
+  return selectsCancel(selector, codec) || selector.fired !== undefined ? undefined : whyNeverMatches(selector, codec);
 }
 
 /** For a rule. Undefined if it could match. */
@@ -176,8 +183,8 @@ export function whyNeverMatches(selector: Selector, codec: Codec): string | unde
 }
 
 /** For a session's name, which a message type or a role gives. */
-export function whyNeverSent(sends: string, { messages }: Codec): string | undefined {
+export function whyNeverSent(sends: readonly string[], { messages }: Codec): string | undefined {
   const roles = [...messages.values()].flatMap((each) => each.roles);
-  if (messages.has(sends) || roles.some((role) => fold(role) === fold(sends))) return undefined;
-  return `the draft has no message or role ${sends}. ${suggest(sends, [...messages.keys()])}`;
+  if (sends.some((each) => messages.has(each) || roles.some((role) => fold(role) === fold(each)))) return undefined;
+  return `the draft has no message or role ${sends.join(" or ")}. ${suggest(sends[0] ?? "", [...messages.keys()])}`;
 }

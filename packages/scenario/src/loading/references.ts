@@ -2,8 +2,9 @@
 
 import type { Trigger } from "../syntax/actions.js";
 import { suggest } from "../syntax/building-blocks.js";
+import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { Selector } from "../syntax/match.js";
-import type { ExpectationSpec, RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
+import type { RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
 import { lazyProblem, type Path, type Problem } from "./problems.js";
 
 /** What a rule waits for, before it acts or before it lets its unit go. */
@@ -67,6 +68,7 @@ export function referenceProblems(spec: ScenarioSpec): Problem[] {
     ...spec.rules.flatMap((rule, index) => [
       ...repeated(rule.name, ["rules", index, "name"]),
       ...selectorProblems(names, rule.match ?? {}, ["rules", index, "match"]),
+      ...unknownName("rule or mark", rule.match?.after, names.parts, ["rules", index, "match", "after"]),
       ...unknownName("rule or mark", targetOf(rule), names.parts, ["rules", index, rule.when ? "when" : "do"]),
     ]),
     ...spec.expect.flatMap((each, index) => expectationProblems(spec, each, ["expect", index], names)),

@@ -1,12 +1,13 @@
 // Whether an observation meets a selector.
 
 import { isDeepStrictEqual } from "node:util";
+import type { Track } from "@moqtap/engine";
 import type { Codec, ControlMessage, DraftId } from "@moqtap/wire";
 import { BadValue, fold, isMap } from "../syntax/building-blocks.js";
 import type { Selector } from "../syntax/match.js";
 import { namespaceMatches, patternMatches, trackMatches } from "../syntax/patterns.js";
 import { type Code, type Range, readHex, readId, readRange } from "../syntax/values.js";
-import type { Observation, SessionFacts } from "./observation.js";
+import { asCancelMessage, type Observation, type SessionFacts } from "./observation.js";
 
 const utf8 = new TextEncoder();
 
@@ -26,6 +27,11 @@ function among(choices: readonly string[] | undefined, value: string | undefined
 
 export function sessionMatches(choices: Selector["session"], { id, names }: SessionFacts): boolean {
   return choices?.some((each) => (typeof each === "string" ? names.has(each) : within([each], id))) ?? true;
+}
+
+/** Whether `session` may be the return of the client that `cut` met: it looks the same, and was dialled afterwards. */
+export function isRedialOf(session: SessionFacts, cut: Observation): boolean {
+  return session.id > cut.session.id && session.client === cut.session.client && session.requestedAt >= cut.time;
 }
 
 /** The fields of events that hold free text. Any other string is a tag, which may be written in any case. */
@@ -110,6 +116,12 @@ function codeMatches(choices: readonly Code[], seen: Observation): boolean {
   return code !== undefined && choices.some((choice) => choice === code || choice === names?.get(code));
 }
 
+export function namesMatch(keys: Selector, track: Track | undefined): boolean {
+  return (
+    (!keys.track || trackMatches(keys.track, track)) && (!keys.namespace || namespaceMatches(keys.namespace, track))
+  );
+}
+
 /** Whether the keys that describe a unit hold, whatever kind of observation this is. */
 export function keysMatch(keys: Selector, seen: Observation): boolean {
   const { event } = seen;
@@ -117,21 +129,23 @@ export function keysMatch(keys: Selector, seen: Observation): boolean {
   return (
     (keys.from === undefined || keys.from === seen.from) &&
     among(keys.message, control?.message.type) &&
-    among(keys.role, control?.role) &&
+    among(keys.role, seen.role) &&
     among(keys.stream, seen.stream) &&
     among(keys.by, event.type === "SessionEnded" ? event.by : undefined) &&
     among(keys.end, event.type === "StreamEnded" ? event.end.kind.toLowerCase() : undefined) &&
     within(keys.alias, seen.alias) &&
     within(keys.group, seen.group) &&
     within(keys.groupIndex, seen.groupIndex) &&
+    within(keys.liveIndex, seen.liveIndex) &&
     within(keys.subgroup, seen.subgroup) &&
     within(keys.object, seen.object) &&
     within(keys.priority, seen.priority) &&
     within(keys.size, seen.size) &&
     within(keys.time, seen.time) &&
     sessionMatches(keys.session, seen.session) &&
-    (!keys.track || trackMatches(keys.track, seen.track)) &&
-    (!keys.namespace || namespaceMatches(keys.namespace, seen.track)) &&
+    namesMatch(keys, seen.track) &&
+    (keys.mainTrack === undefined ||
+      keys.mainTrack === seen.session.volumes.isLargest(seen.trackId, (track) => namesMatch(keys, track))) &&
     (!keys.code || codeMatches(keys.code, seen)) &&
     (!keys.fields || fieldsMatch(keys.fields, seen))
   );
@@ -147,17 +161,26 @@ export function eventsOf({ event, message, role, by, end }: Selector): readonly 
 
 /** Whether only a session that is decoded can have what it selects. */
 export function needsDecoding(selector: Selector): boolean {
-  const { fired, on, namespace, track, alias, group, groupIndex, subgroup, priority } = selector;
-  if ([namespace, track, alias, group, groupIndex, subgroup, priority].some((key) => key !== undefined)) return true;
+  const { fired, on, namespace, track, alias, group, groupIndex, liveIndex, mainTrack, subgroup, priority } = selector;
+  if (
+    [namespace, track, alias, group, groupIndex, liveIndex, mainTrack, subgroup, priority].some(
+      (key) => key !== undefined,
+    )
+  )
+    return true;
   if (fired !== undefined) return false;
   if (on) return on === "control" || on === "object";
   return eventsOf(selector).some((type) => type === "ControlMessage" || type === "Object");
 }
 
 export function selects(selector: Selector, seen: Observation): boolean {
-  if (seen.unsubscriber && selector.role?.includes("unsubscribe") && selector.fired === undefined) {
-    const asEnding: Selector = { ...selector, on: "stream-end", role: undefined };
-    return selects(asEnding, { ...seen, from: seen.unsubscriber });
+  if (
+    seen.cancel &&
+    seen.site !== "control" &&
+    selector.role?.includes(seen.cancel.role) &&
+    selector.fired === undefined
+  ) {
+    return selects({ ...selector, on: "control" }, asCancelMessage(seen) as Observation);
   }
   const { fired, on, to } = selector;
   if (fired !== undefined)

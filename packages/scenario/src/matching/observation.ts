@@ -4,19 +4,29 @@ import { createHash } from "node:crypto";
 import type { DraftId } from "@moqtap/capability";
 import { codecFor } from "@moqtap/capability/internal";
 import type { HeaderInfo, ProxyEvent, SessionControl, Side, Track } from "@moqtap/engine";
-import type { Codec, ControlMessage } from "@moqtap/wire";
+import type { Codec, ControlMessage, MessageRole } from "@moqtap/wire";
 import type { Phase } from "../syntax/actions.js";
 import { fold } from "../syntax/building-blocks.js";
 import type { Site } from "../syntax/match.js";
 import type { ScenarioSpec } from "../syntax/scenario.js";
+import { GroupCounter } from "./live-edge.js";
 import { RecentMap } from "./recent-map.js";
 import { RecentObservations } from "./recent-observations.js";
 
+import { Volumes } from "./volumes.js";
+
 const MAX_TRACKS = 4096;
-const MAX_GROUPS_PER_TRACK = 1024;
 const MAX_UNITS_IN_FLIGHT = 65_536;
 const MAX_BYTES_IN_FLIGHT = 128 * 1024 * 1024;
 const MAX_KEY_LENGTH = 128;
+
+/** The message that cancels each kind of request, on the drafts that have one. */
+export const CANCEL_ROLES: Partial<Record<MessageRole, MessageRole>> = {
+  subscribe: "unsubscribe",
+  fetch: "fetch-cancel",
+  "subscribe-namespace": "unsubscribe-namespace",
+  "publish-namespace": "publish-namespace-done",
+};
 
 /** Stands in for the `trackId` of a fetch whose request was not seen. */
 const UNKNOWN_TRACK = 0;
@@ -31,6 +41,7 @@ interface Position {
   readonly alias?: bigint;
   readonly group?: bigint;
   readonly groupIndex?: number;
+  readonly liveIndex?: number;
   readonly subgroup?: bigint;
   readonly priority?: number;
 }
@@ -39,6 +50,13 @@ interface Position {
 export interface SessionFacts {
   readonly id: number;
   readonly names: Set<string>;
+  /** The host that dialled, and what it asked for. A client's redial has the same. */
+  client: string;
+  /** When its client's request came, in ms since the first session started. */
+  requestedAt: number;
+  readonly volumes: Volumes;
+  /** Its latest bytes that did not parse, in words. */
+  parseError?: string;
   /** False until something has said what the session speaks. */
   detected: boolean;
   /** True once the relay has said so too. Until then the draft is a guess. */
@@ -58,20 +76,20 @@ export interface Observation extends Position {
   readonly from?: Side;
   readonly key?: string;
   readonly track?: Track;
+  readonly trackId?: number;
   readonly object?: bigint;
   readonly size?: number;
   /** The message before redaction. Only a rule is shown it. */
   readonly message?: ControlMessage;
-  /** The subscriber, where this end of a request stream is how the draft unsubscribes. */
-  readonly unsubscriber?: Side;
+  /** A control message's, or that of the message which a cancelled request stream stands for. */
+  readonly role?: MessageRole;
+  /** Set where this end of a request stream is how the draft cancels a request. */
+  readonly cancel?: { readonly role: MessageRole; readonly from: Side };
+  /** On a signal: the rule kept its unit from the peer. */
+  readonly withheld?: boolean;
   readonly departed?: boolean;
   /** Follows a session's end and the marks on it. No selector sees it. */
   readonly isLast?: boolean;
-  /**
-   * A peer's close may wait long for the other peer to take what came before it. A window must not run out meanwhile,
-   * so the end is shown twice: "begun" to expectations that count, and "completed" to everything else.
-   */
-  readonly ending?: "begun" | "completed";
   readonly signal?: { readonly name: string; readonly phase: Phase };
 }
 
@@ -95,22 +113,32 @@ export class SessionView {
   control: SessionControl | undefined;
   /** Units that have arrived and not yet left, by `seq`. */
   readonly inFlight = new RecentObservations(MAX_UNITS_IN_FLIGHT, MAX_BYTES_IN_FLIGHT);
-  private readonly groups = new RecentMap<number, { next: number; indexes: RecentMap<bigint, number> }>(MAX_TRACKS);
+  private readonly groups = new RecentMap<number, GroupCounter>(MAX_TRACKS);
 
   constructor(
     id: number,
     private readonly namings: NonNullable<ScenarioSpec["sessions"]> = {},
   ) {
-    this.facts = { id, names: new Set(), detected: false, agreed: false, draft: undefined, codec: undefined };
+    const unknown = { detected: false, agreed: false, draft: undefined, codec: undefined };
+    this.facts = { id, names: new Set(), client: "", requestedAt: 0, volumes: new Volumes(), ...unknown };
   }
 
   observe(event: ProxyEvent, time: number): Observation {
-    const { from, key, track } = event as Pick<Observation, "from" | "key" | "track">;
-    return { event, session: this.facts, time, from, key, track, ...this.details(event) };
+    const { from, key, track, trackId } = event as Pick<Observation, "from" | "key" | "track" | "trackId">;
+    return { event, session: this.facts, time, from, key, track, trackId, ...this.details(event, time) };
   }
 
-  private details(event: ProxyEvent): Partial<Observation> {
+  private details(event: ProxyEvent, time: number): Partial<Observation> {
     switch (event.type) {
+      case "SessionStarted": {
+        const host = event.remoteAddress?.replace(/:\d+$/, "");
+        this.facts.client = shortKey(`${host} ${event.client.kind} ${event.path}`);
+        this.facts.requestedAt = time - (event.time - (event.requestedAt ?? event.time));
+        return {};
+      }
+      case "ParseError":
+        this.facts.parseError = `the ${event.from} sent what does not parse (${event.error})`;
+        return {};
       case "DraftDetected":
         this.facts.detected = true;
         this.facts.draft = event.draft;
@@ -121,28 +149,36 @@ export class SessionView {
         return {};
       case "ControlMessage":
         if (event.from === "client") this.name(event.message.type, event.role);
-        return { site: "control", stream: event.streamRole, size: event.size, alias: event.trackAlias };
+        return {
+          site: "control",
+          role: event.role,
+          stream: event.streamRole,
+          size: event.size,
+          alias: event.trackAlias,
+        };
       case "StreamOpened":
       case "StreamIdentified":
         // Leaving out a unidirectional control stream keeps counts equal on all drafts.
         return event.direction === "uni" && event.streamRole === "data" ? { site: "stream-open" } : {};
       case "StreamHeader":
-        return { site: "stream-header", ...this.positionOf(event, event.trackId) };
+        return { site: "stream-header", ...this.positionOf(event, event, time) };
       case "Object":
       case "Datagram": {
         const site = event.type === "Object" ? "object" : "datagram";
-        return { site, ...this.positionOf(event, event.trackId), object: event.objectId, size: event.payloadLength };
+        if (event.trackId !== undefined)
+          this.facts.volumes.add(event.from, event.trackId, event.track, event.payloadLength ?? 0);
+        return { site, ...this.positionOf(event, event, time), object: event.objectId, size: event.payloadLength };
       }
       case "StreamEnded": {
-        const { header, trackId, end, from } = event;
-        const position = header ? this.positionOf(header, trackId) : { stream: event.streamRole };
+        const { header, cancels, end, from } = event;
+        const position = header ? this.positionOf(header, event, time) : { stream: event.streamRole };
         const canceller = end.kind === "Reset" ? from : from === "client" ? "relay" : "client";
-        const unsubscriber = event.cancels === "subscribe" ? canceller : undefined;
+        const role = cancels && CANCEL_ROLES[cancels];
         return {
           site: end.kind === "Cancelled" ? undefined : "stream-end",
           ...position,
           size: event.bytes,
-          unsubscriber,
+          cancel: role && { role, from: canceller },
         };
       }
       default:
@@ -152,18 +188,24 @@ export class SessionView {
 
   private name(type: string, role: string): void {
     for (const [name, { sends }] of Object.entries(this.namings)) {
-      if (sends === type || fold(sends) === fold(role)) this.facts.names.add(name);
+      if (sends.some((each) => each === type || fold(each) === fold(role))) this.facts.names.add(name);
     }
   }
 
-  private positionOf(unit: Located, trackId: number | undefined): Position {
+  private positionOf(
+    unit: Located,
+    { trackId, request }: { readonly trackId?: number; readonly request?: number },
+    time: number,
+  ): Position {
     const { streamKind: stream, trackAlias: alias, groupId: group, subgroupId: subgroup, priority } = unit;
-    const groupIndex = group === undefined ? undefined : this.indexOf(trackId ?? UNKNOWN_TRACK, group);
-    return { stream, alias, group, groupIndex, subgroup, priority };
+    if (group === undefined) return { stream, alias, subgroup, priority };
+    const counter = this.groups.obtain(trackId ?? UNKNOWN_TRACK, () => new GroupCounter());
+    const { groupIndex, liveIndex } = counter.indexesOf(group, stream === "fetch" ? "fetch" : request, time);
+    return { stream, alias, group, groupIndex, liveIndex, subgroup, priority };
   }
+}
 
-  private indexOf(trackId: number, group: bigint): number {
-    const known = this.groups.obtain(trackId, () => ({ next: 0, indexes: new RecentMap(MAX_GROUPS_PER_TRACK) }));
-    return known.indexes.obtain(group, () => known.next++);
-  }
+/** A cancelled request stream, as the control message that it stands for. */
+export function asCancelMessage(seen: Observation): Observation | undefined {
+  return seen.cancel && { ...seen, ...seen.cancel, site: "control", stream: "request" };
 }

@@ -2,13 +2,14 @@
 
 import { stringify } from "yaml";
 import { type CheckOptions, requireRunnable } from "../checking/check.js";
+import type { RuleReport } from "../judging/verdict.js";
 import { Expansion } from "../loading/expansion.js";
 import { NOWHERE } from "../loading/load.js";
 import { read, refuse } from "../loading/problems.js";
 import { referenceProblems } from "../loading/references.js";
 import { escapeReferences } from "../loading/variables.js";
 import { rule as ruleSyntax } from "../syntax/scenario.js";
-import type { Rule, RuleReport } from "./rule.js";
+import type { Rule } from "./rule.js";
 import type { ScenarioRun } from "./run.js";
 
 /** A rule's tallies, with the rule as plain data. */

@@ -1,9 +1,9 @@
-// One unit that a rule took, followed until it is known whether the fault really happened.
+// One unit that a rule took, followed until it is known whether the fault reached the peer.
 
 import { explainRefusal } from "@moqtap/capability/internal";
 import { type Clock, Gate, type ProxyEvent, type ReleaseCause } from "@moqtap/engine";
 import { NotPossible } from "../actions/build-action.js";
-import type { Phase } from "../syntax/actions.js";
+import type { Observation } from "../matching/observation.js";
 import type { Latch, Rule } from "./rule.js";
 
 /** An event that tells what became of an action. */
@@ -14,19 +14,48 @@ const CUT_SHORT = {
   teardown: "the session ended while the unit was held",
 };
 
+/** Effects after which the unit itself does not reach the peer. */
+const WITHHOLDING: readonly string[] = [
+  "Dropped",
+  "Elided",
+  "Truncated",
+  "StreamReset",
+  "StreamFinished",
+  "StreamRejected",
+];
+
+export interface HitListener {
+  /** The effect has been carried out in the proxy. */
+  applied(): void;
+  /** It has reached the peer. `withheld` says that the unit has not. */
+  fired(withheld: boolean): void;
+}
+
+/**
+ * What shows that a fault has reached the peer: the unit's turn passing on the socket, the first bytes of a stream
+ * that waited, what the action itself sent (by its event's `seq`), the peer's running out of stream credit, or an object's having to wait.
+ */
+export type Proof = "unit" | "stream" | "credit" | "pacing" | { readonly sent: number };
+
 export class Hit {
-  /** True while a whole stream waits. Its fault has happened once its first bytes leave. */
-  awaitsStream = false;
-  private state: "open" | "fired" | "lost" = "open";
-  private stopWaiting: (() => void) | undefined;
+  /** Undefined until the effect has been carried out, or a whole stream waits. */
+  awaits: Proof | undefined;
+  readonly #listener: HitListener;
+  #settled = false;
+  #applied = false;
+  #withheld = false;
+  #stopWaiting: (() => void) | undefined;
 
   constructor(
     readonly rule: Rule,
-    private readonly signal: (phase: Phase) => void,
-  ) {}
+    readonly unit: Observation,
+    listener: HitListener,
+  ) {
+    this.#listener = listener;
+  }
 
   get settled(): boolean {
-    return this.state !== "open";
+    return this.#settled;
   }
 
   /** A gate that opens with `latch`, or at the trigger's timeout. */
@@ -43,7 +72,7 @@ export class Hit {
       timer?.cancel();
       gate.release();
     });
-    this.stopWaiting = (): void => {
+    this.#stopWaiting = (): void => {
       timer?.cancel();
       unsubscribe();
     };
@@ -51,59 +80,72 @@ export class Hit {
   }
 
   told(event: Outcome): void {
-    if (event.type === "ActionRefused") {
-      this.lose("refused", `${event.refusal.kind}: ${explainRefusal(event.refusal)}`);
-    } else if (event.type === "ActionFailed") {
-      this.miss(event.error);
-    } else if (event.releasedBy === "limit" || event.releasedBy === "teardown") {
-      this.miss(CUT_SHORT[event.releasedBy]);
-    } else {
-      this.applied(event);
-    }
+    if (event.type === "ActionRefused")
+      this.#lose("refused", `${event.refusal.kind}: ${explainRefusal(event.refusal)}`);
+    else if (event.type === "ActionFailed") this.miss(event.error);
+    else if (!this.waitEnded(event.releasedBy)) this.#carriedOut(event);
   }
 
-  /** The unit has left the socket, or its turn has passed. */
-  left(): void {
-    if (this.awaitsStream) this.fire();
-    if (this.state === "fired") this.signal("forwarded");
+  /** Returns true if the wait was cut short, which is a miss. */
+  waitEnded(releasedBy: ReleaseCause | undefined): boolean {
+    if (releasedBy !== "limit" && releasedBy !== "teardown") return false;
+    this.miss(CUT_SHORT[releasedBy]);
+    return true;
   }
 
-  streamWaitEnded(releasedBy: ReleaseCause | undefined): void {
-    if (releasedBy === "limit" || releasedBy === "teardown") this.miss(CUT_SHORT[releasedBy]);
+  /** The proof that it awaits has come. */
+  reached(): void {
+    if (this.#settled) return;
+    this.#apply();
+    this.#settled = true;
+    this.#stopWaiting?.();
+    this.rule.fired(this.unit);
+    this.#listener.fired(this.#withheld);
+  }
+
+  /** `why` the proof that it awaits will never come. */
+  cut(why: string): void {
+    this.miss(this.#applied ? `it never reached the peer, because ${why}` : why);
   }
 
   miss(why: string): void {
-    this.lose("missed", why);
+    this.#lose("missed", why);
   }
 
-  private applied({ site, effect }: Extract<Outcome, { type: "ActionApplied" }>): void {
+  #carriedOut({ site, effect, seq }: Extract<Outcome, { type: "ActionApplied" }>): void {
     const isStream = site === "StreamOpen" || site === "StreamHeader";
     const { pass, serializeAfter } = this.rule.spec.do;
     if (effect.kind === "Queued" || (isStream && pass)) {
-      this.awaitsStream = isStream;
+      if (isStream) this.awaits = "stream";
     } else if (isStream && effect.kind === "ForwardedVerbatim") {
-      if (effect.exempt) this.miss("the control stream is exempt");
-      else
-        this.miss(serializeAfter === undefined ? "the stream ended first" : "the stream to follow had already ended");
-    } else {
-      this.fire();
-      // These have no unit whose departure could be awaited.
-      if (isStream || site === "Session") this.left();
+      const tooLate =
+        serializeAfter === undefined ? "the stream ended first" : "the stream to follow had already ended";
+      this.miss(effect.exempt ? "the control stream is exempt" : tooLate);
+    } else if (effect.kind === "SourceStopped" && effect.tooLate) {
+      this.miss("the sender had already ended the stream");
+    } else if (!this.#settled) {
+      this.#withheld = WITHHOLDING.includes(effect.kind);
+      this.#apply();
+      // These send the receiver nothing that could be waited for.
+      const atOnce =
+        ["SourceStopped", "SessionClosing", "Blackholed"].includes(effect.kind) ||
+        (site === "StreamOpen" && effect.kind === "StreamRejected");
+      if (atOnce) this.reached();
+      else if (effect.kind === "StreamsStalled") this.awaits = "credit";
+      else if (effect.kind === "Throttled") this.awaits = "pacing";
+      else this.awaits = isStream || site === "Session" ? { sent: seq } : "unit";
     }
   }
 
-  private fire(): void {
-    if (this.settled) return;
-    this.state = "fired";
-    this.stopWaiting?.();
-    this.rule.tally.fired++;
-    this.signal("fired");
+  #apply(): void {
+    if (!this.#applied) this.#listener.applied();
+    this.#applied = true;
   }
 
-  private lose(outcome: "refused" | "missed", why: string): void {
-    if (this.settled) return;
-    this.state = "lost";
-    this.stopWaiting?.();
+  #lose(outcome: "refused" | "missed", why: string): void {
+    if (this.#settled) return;
+    this.#settled = true;
+    this.#stopWaiting?.();
     this.rule.note(outcome, why);
   }
 }

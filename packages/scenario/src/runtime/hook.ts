@@ -4,7 +4,7 @@ import type { Action, ControlContext, Hook, HookContext, StreamAction } from "@m
 import type { ControlMessage } from "@moqtap/wire";
 import { targetOf } from "../loading/references.js";
 import { eventsOf } from "../matching/matching.js";
-import type { Observation } from "../matching/observation.js";
+import { asCancelMessage, type Observation } from "../matching/observation.js";
 import { type Selector, SITES, type Site } from "../syntax/match.js";
 import type { MarkSpec, RuleSpec } from "../syntax/scenario.js";
 import type { SessionRules } from "./session-rules.js";
@@ -23,11 +23,13 @@ function needsName(keys: Selector, draws: boolean): boolean {
   const isData = keys.on
     ? keys.on !== "control" && keys.on !== "stream-open"
     : !eventsOf(keys).includes("ControlMessage");
-  return isData && Boolean(draws || keys.track || keys.namespace || keys.groupIndex);
+  return isData && Boolean(draws || keys.track || keys.namespace || keys.groupIndex || keys.liveIndex);
 }
 
 export function needsOf(rules: readonly RuleSpec[], marks: readonly MarkSpec[]): Needs {
   const sites = new Set(rules.flatMap(({ on }) => on ?? []));
+  // A throttle reaches only streams that are read before they are forwarded.
+  if (rules.some((rule) => rule.do.throttle)) sites.add("stream-header");
   const targets = new Set(rules.map(targetOf));
   const awaited = marks.filter(({ name }) => targets.has(name));
   const selectors = [
@@ -83,6 +85,10 @@ export function hookFor(
     onStreamHeader: at("stream-header", (_: unknown, ctx: HookContext) => onStream(ctx)),
     onObject: at("object", onUnit),
     onDatagram: at("datagram", onUnit),
+    onCancel: at("control", (_: unknown, ctx: HookContext) => {
+      const unit = unredacted(ctx);
+      return rules.decideUnit(unit && asCancelMessage(unit));
+    }),
     onStreamEnd: at("stream-end", onUnit),
   };
 }

@@ -2,13 +2,16 @@
 
 import { createHash } from "node:crypto";
 import { type Clock, Gate, type Timer } from "@moqtap/engine";
+import type { RuleReport } from "../judging/verdict.js";
 import { triggerOf } from "../loading/references.js";
+import { describeUnit } from "../matching/describe.js";
 import { type Observation, shortKey, trackKey } from "../matching/observation.js";
 import { RecentMap } from "../matching/recent-map.js";
 import type { Trigger } from "../syntax/actions.js";
 import type { RuleSpec } from "../syntax/scenario.js";
 
 const MAX_NOTES = 16;
+const MAX_UNITS_NAMED = 16;
 const MAX_KINDS_OF_UNIT = 16_384;
 /** The key of the one state of a rule whose scope is the run. No session has this ID. */
 export const WHOLE_RUN = 0;
@@ -18,23 +21,6 @@ const WHY_NOT_TRIGGERED = {
   enabled: "its moment came, but its match ruled that out",
   disabled: "its moment came before it was enabled",
 };
-
-/** What became of a rule. */
-export interface RuleReport {
-  readonly name: string;
-  readonly enabled: boolean;
-  /** Whether the run is inconclusive unless the rule fires. */
-  readonly required: boolean;
-  /** How often the rule took a unit, or its moment came. */
-  readonly hits: number;
-  /** How often its effect was carried out. */
-  readonly fired: number;
-  readonly refused: number;
-  /** Hits that did not reproduce the fault for another reason, such as a hold that timed out. */
-  readonly missed: number;
-  /** The reasons for refusals and misses. */
-  readonly notes: readonly string[];
-}
 
 /** Opens once, when a trigger's moment has come. */
 export class Latch {
@@ -71,6 +57,7 @@ export class Rule {
   private matches = 0;
   private readonly counts = new Map<number, { matched: number; taken: number }>();
   private readonly ordinals = new RecentMap<string, number>(MAX_KINDS_OF_UNIT);
+  private readonly units: string[] = [];
   private readonly notes = new Set<string>();
 
   /** `written` is the rule as plain data. */
@@ -102,6 +89,11 @@ export class Rule {
     return true;
   }
 
+  fired(unit: Observation): void {
+    this.tally.fired++;
+    if (unit.site && this.units.length < MAX_UNITS_NAMED) this.units.push(describeUnit(unit));
+  }
+
   note(outcome: "refused" | "missed", why: string): void {
     this.tally[outcome]++;
     if (this.notes.size < MAX_NOTES) this.notes.add(why);
@@ -123,7 +115,14 @@ export class Rule {
 
   report(): RuleReport {
     const { name, optional, do: action } = this.spec;
-    return { name, enabled: this.enabled, required: !optional && !action.pass, ...this.tally, notes: [...this.notes] };
+    return {
+      name,
+      enabled: this.enabled,
+      required: !optional && !action.pass,
+      ...this.tally,
+      notes: [...this.notes],
+      units: [...this.units],
+    };
   }
 
   /** A number in [0, 1) that depends on which unit this is, and not on when it came. Version 1 fixes this recipe. */

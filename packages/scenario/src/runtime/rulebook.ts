@@ -1,18 +1,24 @@
 // The rules in force, the moments that they wait for, and the gates that they name.
 
 import { type Clock, Gate } from "@moqtap/engine";
+import type { RuleReport } from "../judging/verdict.js";
 import type { Scenario } from "../loading/load.js";
 import { ScenarioError } from "../loading/problems.js";
+import { RecentMap } from "../matching/recent-map.js";
 import type { Phase } from "../syntax/actions.js";
 import { suggest } from "../syntax/building-blocks.js";
 import { type Needs, needsOf } from "./hook.js";
 import { Latch, Rule, WHOLE_RUN } from "./rule.js";
+
+const MAX_REMOVED = 1024;
 
 /** What the rulebook needs from the run. */
 export interface RulebookContext {
   readonly clock: Clock;
   /** Zero before the first session. */
   elapsed(): number;
+  /** Replaces the scenario's. */
+  readonly seed: bigint | undefined;
   sessionIds(): number[];
   /** The moment of a rule with no unit has come, for one session or for the whole run. */
   due(rule: Rule, scope: number): void;
@@ -22,6 +28,8 @@ export class Rulebook {
   rules: readonly Rule[] = [];
   /** What the enabled rules need. */
   needs: Needs = needsOf([], []);
+  /** The required rules that were removed, and that no later one has taken the name of. */
+  readonly removed = new RecentMap<string, RuleReport>(MAX_REMOVED);
   readonly gates = new Map<string, Gate>();
   /** The rules that wait for a rule or mark, by its name. */
   private followers = new Map<string, Rule[]>();
@@ -36,7 +44,7 @@ export class Rulebook {
     this.scenario = scenario;
     this.rules = spec.rules.map((ruleSpec, index) => {
       const written = (data.rules as Rule["written"][])[index] ?? {};
-      return before.get(written) ?? new Rule(ruleSpec, written, spec.seed ?? 0n);
+      return before.get(written) ?? new Rule(ruleSpec, written, this.context.seed ?? spec.seed ?? 0n);
     });
 
     this.followers = new Map();
@@ -49,6 +57,7 @@ export class Rulebook {
 
     const kept = new Set(this.rules);
     for (const rule of before.values()) if (!kept.has(rule)) this.retire(rule);
+    for (const { spec: each } of this.rules) this.removed.delete(each.name);
     const named = new Set(this.rules.flatMap(({ trigger }) => trigger?.gate ?? []));
     for (const name of this.gates.keys()) if (!named.has(name)) this.gates.delete(name);
     for (const name of named) this.gates.set(name, this.gates.get(name) ?? new Gate());
@@ -122,6 +131,8 @@ export class Rulebook {
 
   /** What a removed rule holds goes on. */
   private retire(rule: Rule): void {
+    const report = rule.report();
+    if (report.required) this.removed.set(report.name, report);
     for (const [scope, latch] of rule.latches) {
       rule.forget(scope);
       latch.gate.release();

@@ -1,34 +1,42 @@
 // How a scenario runs:
 //
-// Every event becomes an Observation. Marks and expectations look at it. If it is a unit, the hook is called next
-// and the rules look at the same Observation. A rule or mark that reaches a phase is one more Observation, a signal,
-// which opens the latches that holds wait on and the windows that expectations count in.
+// Every event becomes an Observation. Marks and the jury look at it. If it is a unit, the hook is called next and the
+// rules look at the same Observation. A rule or mark that reaches a phase is one more Observation, a signal, which
+// opens the latches that holds wait on and the windows that expectations count in.
 
-import type { Clock, Hook, HookFactory, ProxyEvent } from "@moqtap/engine";
+import type { Clock, DiscardCause, Hook, HookFactory, ProxyEvent, Side, Timer } from "@moqtap/engine";
 import { stringify } from "yaml";
 import { unmatchableProblems } from "../checking/check.js";
+import { Jury } from "../judging/jury.js";
+import { type Fault, faultOf, type Verdict } from "../judging/verdict.js";
 import { NOWHERE, type Scenario } from "../loading/load.js";
-import { read, refuse } from "../loading/problems.js";
+import { read, refuse, ScenarioError } from "../loading/problems.js";
 import { expectationProblems } from "../loading/references.js";
 import { selects } from "../matching/matching.js";
 import { type Observation, type SessionFacts, SessionView } from "../matching/observation.js";
 import type { Phase } from "../syntax/actions.js";
-import { expectation } from "../syntax/scenario.js";
-import { Expectation } from "./expectation.js";
+import { expectation } from "../syntax/expectations.js";
+import type { RuleSpec } from "../syntax/scenario.js";
 import { EVERY_SITE, hookFor, needsOf } from "./hook.js";
 import { WHOLE_RUN } from "./rule.js";
 import { Rulebook } from "./rulebook.js";
 import { SessionRules } from "./session-rules.js";
-import { type Fault, faultOf, Setting, type Verdict, verdictOf } from "./verdict.js";
 import { Waiters } from "./waiters.js";
+
+const ALL_PHASES: readonly Phase[] = ["arrived", "fired", "forwarded"];
+const ASKED_FOR: readonly DiscardCause[] = ["action", "shaping", "blackhole"];
 
 export interface RunOptions {
   /** The engine's clock. */
   readonly clock: Clock;
   /** Hooks every site, so that open sessions obey rules that are added later. */
   readonly live?: boolean;
+  /** Replaces the scenario's. */
+  readonly seed?: bigint;
   /** How the faults that are not rules stand. */
   readonly otherFaults?: () => readonly Fault[];
+  /** Whether the scenario's network could explain that side's silence. */
+  readonly mayBeCutOff?: (side: Side) => boolean;
 }
 
 function oneLine(written: unknown): string {
@@ -38,36 +46,45 @@ function oneLine(written: unknown): string {
 /** A scenario at work. Give the engine its `hook` and its `onEvent`, with `departures: true`. */
 export class ScenarioRun {
   readonly rulebook: Rulebook;
-  private readonly sessions = new Map<number, SessionRules>();
+  readonly #options: RunOptions;
+  readonly #jury: Jury;
+  readonly #waiters: Waiters;
+  readonly #sessions = new Map<number, SessionRules>();
   /** For events that belong to no open session. */
-  private readonly outside = new SessionView(0);
-  private readonly expectations: readonly Expectation[];
-  private readonly waiters: Waiters;
-  private readonly setting: Setting;
+  readonly #outside = new SessionView(0);
   /** The marks that a unit matched on arrival, until it leaves. */
-  private readonly marked = new WeakMap<Observation, string[]>();
-  /** The sessions whose end the expectations have been shown. */
-  private readonly ending = new Set<number>();
-  private latest: Observation | undefined;
-  private startedAt: number | undefined;
-  private stoppedAt: number | undefined;
-  private faultsAtStop: readonly Fault[] | undefined;
+  readonly #marked = new WeakMap<Observation, string[]>();
+  /** The rules and marks that have fired. */
+  readonly #fired = new Set<string>();
+  readonly #alarms = new Set<Timer>();
+  #latestUnit: Observation | undefined;
+  #latestSeq = 0;
+  #startedAt: number | undefined;
+  #stoppedAt: number | undefined;
+  #faultsAtStop: readonly Fault[] | undefined;
 
   constructor(
     readonly scenario: Scenario,
-    private readonly options: RunOptions,
+    options: RunOptions,
   ) {
-    const { clock } = options;
-    this.expectations = scenario.spec.expect.map((spec) => new Expectation(spec));
-    this.waiters = new Waiters(clock, () => this.elapsed());
-    this.setting = new Setting(scenario.spec);
+    const { clock, seed, mayBeCutOff = (): boolean => false } = options;
+    const { spec, data } = scenario;
+    const names = spec.expect.map(({ name }, index) => name ?? oneLine((data.expect as unknown[])[index]));
+    this.#options = options;
+    this.#jury = new Jury(spec, names, { mayBeCutOff, wakeAt: (time, callback) => this.#wakeAt(time, callback) });
+    this.#waiters = new Waiters(
+      this.#jury.context,
+      () => this.#elapsed(),
+      (each) => this.#jury.setting.whyBlind(each, this.#open),
+    );
     this.rulebook = new Rulebook({
       clock,
-      elapsed: (): number => this.elapsed(),
-      sessionIds: (): number[] => [...this.sessions.keys()],
+      seed,
+      elapsed: (): number => this.#elapsed(),
+      sessionIds: (): number[] => [...this.#sessions.keys()],
       due: (rule, scope): void => {
-        for (const [id, session] of this.sessions) {
-          if (scope === WHOLE_RUN || scope === id) session.trigger(rule, this.elapsed());
+        for (const [id, session] of this.#sessions) {
+          if (scope === WHOLE_RUN || scope === id) session.trigger(rule, this.#elapsed());
         }
       },
     });
@@ -75,158 +92,214 @@ export class ScenarioRun {
   }
 
   readonly hook: HookFactory = (control): Hook => {
-    const session = this.sessions.get(control.id);
+    const session = this.#sessions.get(control.id);
     if (!session) return {};
     session.view.control = control;
+    this.#jury.peers.attach(control);
     const { rules, marks } = this.scenario.spec;
     const unitOf = (seq: number): Observation | undefined => {
-      if (this.stoppedAt !== undefined) return undefined;
-      return this.latest?.event.seq === seq ? this.latest : session.view.inFlight.get(seq);
+      if (this.#stoppedAt !== undefined) return undefined;
+      return this.#latestUnit?.event.seq === seq ? this.#latestUnit : session.view.inFlight.get(seq);
     };
-    const sites = this.options.live ? EVERY_SITE : needsOf(rules, marks).sites;
+    const sites = this.#options.live ? EVERY_SITE : needsOf(rules, marks).sites;
     return hookFor(session, unitOf, sites, () => this.rulebook.needs);
   };
 
   readonly onEvent = (event: ProxyEvent): void => {
-    if (this.stoppedAt !== undefined) return;
-    if (event.type === "SessionStarted") this.startSession(event);
-    if (event.type === "SessionRefused") this.setting.refused(event);
-    const session = this.sessions.get(event.sessionId);
-    const view = session?.view ?? this.outside;
-    if (event.type === "Forwarded") this.departed(view, event.unit);
-    else this.arrived(view, event);
+    if (this.#stoppedAt !== undefined) return;
+    this.#latestSeq = event.seq;
+    if (event.type === "SessionStarted") this.#startSession(event);
+    const session = this.#sessions.get(event.sessionId);
+    const view = session?.view ?? this.#outside;
+    if (event.type === "Discarded") this.#discarded(view, event.unit, event.cause);
+    if (event.type === "Forwarded") this.#departed(view, event.unit);
+    else if (event.type !== "Payload") this.#arrived(view, event);
     session?.onEvent(event);
-    if (session && event.type === "SessionEnded") this.endSession(session);
+    if (session && event.type === "SessionEnded") this.#endSession(session);
   };
+
+  /** Takes one of the client's reports, even after `stop`. Throws a ScenarioError that says what is wrong with it. */
+  report(given: unknown): void {
+    this.#jury.reports.add(given, this.#elapsed());
+  }
 
   /** Resolves with the last event that counted once the expectation holds, and rejects once it cannot. */
   async waitFor(written: object): Promise<ProxyEvent | undefined> {
     const spec = read(expectation, written, NOWHERE, ["waitFor"]);
+    if (spec.check.kind !== "count") {
+      throw new ScenarioError(
+        "waitFor: it takes a selector, never or order. Put any other expectation in the scenario.",
+      );
+    }
     const rules = this.rulebook.rules.map((rule) => rule.spec);
     refuse(expectationProblems({ ...this.scenario.spec, rules }, spec, ["waitFor"]), NOWHERE);
     refuse(unmatchableProblems(spec, ["waitFor"]), NOWHERE);
-    return this.waiters.add(spec, oneLine(written));
+    return this.#waiters.add(spec, oneLine(written));
   }
 
   /** How the run stands if it ends now. `failures` are those that only the caller knows of. */
   verdict(failures: readonly string[] = []): Verdict {
-    const { spec, data } = this.scenario;
-    const expectations = this.expectations.map((each, index) => ({
-      name: spec.expect[index]?.name ?? oneLine((data.expect as unknown[])[index]),
-      ...each.judge(this.elapsed()),
-    }));
+    const open = this.#open;
     const rules = this.rulebook.rules.map((rule) => rule.report());
-    const open = [...this.sessions.values()].map(({ view }) => view.facts);
-    const found = { sessions: this.setting.sessions, rules, expectations };
-    const verdict = verdictOf(found, this.requiredFaults(open), this.setting.problems(open), failures);
-    return { ...verdict, decided: verdict.decided || this.setting.isSpoilt(open) };
+    return this.#jury.verdict({ now: this.#elapsed(), open, rules, required: this.#requiredFaults(open), failures });
+  }
+
+  /** Finds out whether the relay still answers, since its death may be why the client ended as it did. */
+  settle(): Promise<void> {
+    return this.#jury.peers.settle();
   }
 
   /** Fixes the verdict, so that what the proxy's own shutdown does is not held for or against anyone. */
   stop(): void {
-    this.stoppedAt ??= this.options.clock.now();
-    this.faultsAtStop ??= this.options.otherFaults?.();
-    for (const [id, session] of this.sessions) {
+    this.#stoppedAt ??= this.#options.clock.now();
+    this.#faultsAtStop ??= this.#options.otherFaults?.();
+    this.#jury.peers.stop();
+    for (const alarm of this.#alarms) alarm.cancel();
+    for (const [id, session] of this.#sessions) {
       session.end();
       this.rulebook.forget(id);
     }
     this.rulebook.forget(WHOLE_RUN);
-    this.waiters.stop();
+    this.#waiters.stop();
   }
 
-  private requiredFaults(open: readonly SessionFacts[]): Fault[] {
+  get #open(): SessionFacts[] {
+    return [...this.#sessions.values()].map(({ view }) => view.facts);
+  }
+
+  #requiredFaults(open: readonly SessionFacts[]): Fault[] {
+    const { setting } = this.#jury;
     const ofRules = this.rulebook.rules.flatMap((rule) => {
       const report = rule.report();
       const namesTrack = Boolean(rule.spec.match?.track ?? rule.spec.match?.namespace);
-      return report.required ? [faultOf(report, rule.whyIdle() ?? this.setting.whyUnmatched(open, namesTrack))] : [];
+      return report.required ? [faultOf(report, rule.whyIdle() ?? setting.whyUnmatched(open, namesTrack))] : [];
     });
-    return [...ofRules, ...(this.faultsAtStop ?? this.options.otherFaults?.() ?? [])];
+    const removed = [...this.rulebook.removed.values()].map(({ name, fired }) => ({
+      happened: fired > 0,
+      whyNot: `rule "${name}" was removed before it fired`,
+    }));
+    return [...ofRules, ...removed, ...(this.#faultsAtStop ?? this.#options.otherFaults?.() ?? [])];
   }
 
-  private elapsed(): number {
-    return this.startedAt === undefined ? 0 : (this.stoppedAt ?? this.options.clock.now()) - this.startedAt;
+  #elapsed(): number {
+    return this.#startedAt === undefined ? 0 : (this.#stoppedAt ?? this.#options.clock.now()) - this.#startedAt;
   }
 
-  private startSession(event: ProxyEvent): void {
-    this.startedAt ??= event.time;
-    this.setting.sessions++;
-    const view = new SessionView(event.sessionId, this.scenario.spec.sessions);
-    const session = new SessionRules(view, view.observe(event, this.elapsed()), {
-      clock: this.options.clock,
-      rules: () => this.rulebook.rules,
-      signal: (name, phase, cause): void => this.signal(name, phase, cause),
+  #wakeAt(time: number, callback: (now: number) => void): Timer {
+    const { clock } = this.#options;
+    if (this.#stoppedAt !== undefined) return { cancel(): void {} };
+    const alarm = clock.deadline(clock.now() + time - this.#elapsed(), () => {
+      this.#alarms.delete(alarm);
+      callback(Math.max(time, this.#elapsed()));
     });
-    this.sessions.set(event.sessionId, session);
-    this.rulebook.sessionStarted(event.sessionId, event.time - this.startedAt);
-  }
-
-  private endSession(session: SessionRules): void {
-    const { facts } = session.view;
-    session.end();
-    this.setting.ended(facts);
-    this.rulebook.forget(facts.id);
-    this.sessions.delete(facts.id);
-  }
-
-  private arrived(view: SessionView, event: ProxyEvent): void {
-    if (event.type === "Payload") return;
-    const seen = view.observe(withoutTraffic(event), this.elapsed());
-    const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.outside;
-    if (seen.site) this.latest = seen;
-    if (seen.site === "control" && seen.track) this.setting.sawTrack(seen.track);
-    if (willLeave) view.inFlight.add(event.seq, seen);
-    if (event.type === "Discarded") view.inFlight.delete(event.unit);
-    if (event.type === "PeerClosed" && event.endsSession) this.endingBegun(seen, event);
-    const counted = event.type === "SessionEnded" && this.ending.delete(event.sessionId);
-    this.publish(counted ? { ...seen, ending: "completed" } : seen);
-
-    const marks = this.marksOf(seen);
-    for (const name of marks) this.signalAll(name, willLeave ? ["arrived", "fired"] : ALL_PHASES, seen);
-    if (willLeave && marks.length > 0) this.marked.set(seen, marks);
-    if (event.type === "SessionEnded") this.publish({ ...seen, time: this.elapsed(), isLast: true });
-  }
-
-  private endingBegun(seen: Observation, closed: Extract<ProxyEvent, { type: "PeerClosed" }>): void {
-    const { from: by, endsSession: _, ...closure } = closed;
-    const begun: Observation = {
-      ...seen,
-      from: undefined,
-      event: { ...closure, type: "SessionEnded", by },
-      ending: "begun",
+    this.#alarms.add(alarm);
+    return {
+      cancel: (): void => {
+        this.#alarms.delete(alarm);
+        alarm.cancel();
+      },
     };
-    this.ending.add(closed.sessionId);
-    for (const each of this.expectations) if (!each.isOrder) each.observe(begun);
   }
 
-  private departed(view: SessionView, unit: number): void {
+  #startSession(event: ProxyEvent): void {
+    this.#startedAt ??= event.time;
+    this.#jury.setting.sessions++;
+    const view = new SessionView(event.sessionId, this.scenario.spec.sessions);
+    const session = new SessionRules(view, view.observe(event, this.#elapsed()), {
+      clock: this.#options.clock,
+      rules: () => this.rulebook.rules,
+      hasFired: (name): boolean => this.#fired.has(name),
+      hit: ({ spec }, unit): void => {
+        this.#jury.delivery.fault(spec.name, unit, this.#elapsed(), this.#latestSeq, true);
+        this.#signal(spec.name, "arrived", unit);
+      },
+      // Other rules may go on from here. For expectations a fault has not fired until it has reached the peer.
+      applied: ({ spec }, unit): void => this.rulebook.signalled(spec.name, "fired", unit.session.id),
+      fired: ({ spec }, unit): void => {
+        if (!spec.do.pass) this.#jury.reached(sideReachedBy(spec, unit));
+        this.#show(spec.name, "fired", unit);
+        this.#signal(spec.name, "forwarded", unit);
+      },
+    });
+    this.#sessions.set(event.sessionId, session);
+    this.rulebook.sessionStarted(event.sessionId, event.time - this.#startedAt);
+  }
+
+  #endSession(session: SessionRules): void {
+    const { id } = session.view.facts;
+    session.end();
+    this.rulebook.forget(id);
+    this.#sessions.delete(id);
+  }
+
+  #arrived(view: SessionView, event: ProxyEvent): void {
+    const seen = view.observe(withoutTraffic(event), this.#elapsed());
+    const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.#outside;
+    if (seen.site) this.#latestUnit = seen;
+    if (willLeave) view.inFlight.add(event.seq, seen);
+    this.#publish(seen);
+
+    const marks = this.#marksOf(seen);
+    for (const name of marks) this.#mark(name, willLeave ? ["arrived", "fired"] : ALL_PHASES, seen);
+    if (willLeave && marks.length > 0) this.#marked.set(seen, marks);
+    if (event.type === "SessionEnded") this.#publish({ ...seen, time: this.#elapsed(), isLast: true });
+  }
+
+  #departed(view: SessionView, unit: number): void {
     const arrival = view.inFlight.get(unit);
     if (!arrival) return;
     view.inFlight.delete(unit);
-    const seen = { ...arrival, time: this.elapsed(), departed: true };
-    this.publish(seen);
-    for (const name of this.marked.get(arrival) ?? []) this.signal(name, "forwarded", seen);
-    for (const name of this.marksOf(seen)) this.signalAll(name, ALL_PHASES, seen);
+    const seen = { ...arrival, time: this.#elapsed(), departed: true };
+    this.#publish(seen);
+    for (const name of this.#marked.get(arrival) ?? []) this.#signal(name, "forwarded", seen);
+    for (const name of this.#marksOf(seen)) this.#mark(name, ALL_PHASES, seen);
   }
 
-  private marksOf(seen: Observation): string[] {
+  #discarded(view: SessionView, unit: number, cause: DiscardCause): void {
+    const arrival = view.inFlight.get(unit);
+    if (arrival) this.#jury.discarded(arrival, ASKED_FOR.includes(cause));
+    view.inFlight.delete(unit);
+  }
+
+  #marksOf(seen: Observation): string[] {
     return this.scenario.spec.marks.filter(({ selector }) => selects(selector, seen)).map(({ name }) => name);
   }
 
-  private signalAll(name: string, phases: readonly Phase[], cause: Observation): void {
-    for (const phase of phases) this.signal(name, phase, cause);
+  #mark(name: string, phases: readonly Phase[], cause: Observation): void {
+    const isFault = this.scenario.spec.expect.some(
+      ({ check, anchor }) => check.kind === "delivery" && anchor?.rule === name,
+    );
+    if (isFault) this.#jury.delivery.fault(name, cause, this.#elapsed(), this.#latestSeq, false);
+    for (const phase of phases) this.#signal(name, phase, cause);
   }
 
-  private signal(name: string, phase: Phase, cause: Observation): void {
-    if (this.stoppedAt !== undefined) return;
-    if (phase === "arrived" && cause.key) this.sessions.get(cause.session.id)?.remember(name, cause.key);
-    this.publish({ ...cause, message: undefined, time: this.elapsed(), signal: { name, phase } });
+  #signal(name: string, phase: Phase, cause: Observation): void {
+    if (this.#stoppedAt !== undefined) return;
+    if (phase === "arrived" && cause.key) this.#sessions.get(cause.session.id)?.remember(name, cause.key);
+    this.#show(name, phase, cause);
     this.rulebook.signalled(name, phase, cause.session.id);
   }
 
-  private publish(seen: Observation): void {
-    for (const each of this.expectations) if (seen.ending !== "completed" || each.isOrder) each.observe(seen);
-    this.waiters.observe(seen);
+  #show(name: string, phase: Phase, cause: Observation): void {
+    if (phase === "fired") this.#fired.add(name);
+    this.#publish({ ...cause, message: undefined, time: this.#elapsed(), signal: { name, phase } });
   }
+
+  #publish(seen: Observation): void {
+    if (this.#stoppedAt !== undefined) return;
+    this.#jury.observe(seen);
+    this.#waiters.observe(seen);
+  }
+}
+
+/** The peer that has to cope with a rule's fault. */
+function sideReachedBy({ do: action }: RuleSpec, { from = "relay", event, site }: Observation): Side {
+  if (action.close || action.blackhole) return "client";
+  if (action.throttle) return action.throttle.from === "client" ? "relay" : "client";
+  const goesBack =
+    action.stopSending || (site === "stream-end" && event.type === "StreamEnded" && event.end.kind === "Stopped");
+  const receiver = from === "client" ? "relay" : "client";
+  return (action.inject ?? action.openStream)?.to ?? action.stallStreams?.from ?? (goesBack ? from : receiver);
 }
 
 /** An observation is kept for a while, and must not keep a payload alive, nor the chunk that an extension is part of. */
@@ -237,5 +310,3 @@ function withoutTraffic(event: ProxyEvent): ProxyEvent {
   );
   return { ...event, payload: undefined, ...(extensions && { extensions }) };
 }
-
-const ALL_PHASES: readonly Phase[] = ["arrived", "fired", "forwarded"];

@@ -11,23 +11,23 @@ import {
 } from "../actions/build-action.js";
 import { keysMatch } from "../matching/matching.js";
 import type { Observation, SessionView } from "../matching/observation.js";
-import type { Phase } from "../syntax/actions.js";
-import { Hit, type Outcome } from "./hit.js";
+import { Hit } from "./hit.js";
+import { OpenHits } from "./open-hits.js";
 import type { Rule } from "./rule.js";
 
 /** What a session needs from the run. */
 export interface RunContext {
   readonly clock: Clock;
   rules(): readonly Rule[];
-  signal(name: string, phase: Phase, cause: Observation): void;
+  hasFired(name: string): boolean;
+  /** A rule has taken a unit; its effect has been carried out; that has reached the peer. */
+  hit(rule: Rule, unit: Observation): void;
+  applied(rule: Rule, unit: Observation): void;
+  fired(rule: Rule, unit: Observation): void;
 }
 
 export class SessionRules {
-  private readonly byUnit = new Map<number, Hit>();
-  /** Hits on whole streams that wait, by stream key. */
-  private readonly byStream = new Map<string, Hit[]>();
-  /** Hits with no unit, whose events carry only the rule's name. Oldest first. */
-  private readonly unitless: Hit[] = [];
+  private readonly hits = new OpenHits();
   /** The last two streams that each rule or mark took, since the newest may be the one that asks. */
   private readonly recentStreams = new Map<string, string[]>();
 
@@ -41,7 +41,7 @@ export class SessionRules {
   decideUnit(unit: Observation | undefined): Action | undefined {
     return this.decide(unit, (hit, materials) => {
       const left = new Gate();
-      left.onRelease(() => hit.left());
+      left.onRelease(() => this.hits.left(hit));
       return unitAction(hit.rule.spec.do, materials).named(hit.rule.spec.name).thenRelease(left);
     });
   }
@@ -54,7 +54,7 @@ export class SessionRules {
   trigger(rule: Rule, time: number): void {
     const moment = { ...this.start, time };
     rule.due = rule.enabled ? "enabled" : "disabled";
-    if (!rule.enabled || !keysMatch(rule.spec.match ?? {}, moment) || !rule.takes(moment)) return;
+    if (!rule.enabled || !this.matches(rule, moment) || !rule.takes(moment)) return;
     const hit = this.hit(rule, moment);
     this.attempt(hit, () => this.actOnSession(hit));
   }
@@ -66,23 +66,11 @@ export class SessionRules {
   }
 
   onEvent(event: ProxyEvent): void {
-    if (event.type === "ActionApplied" || event.type === "ActionRefused" || event.type === "ActionFailed") {
-      this.told(event);
-    }
-    if (event.type === "Forwarded" || isFinishedEarly(event)) {
-      for (const hit of this.takeStreamHits(event.key)) hit.left();
-    } else if (event.type === "StreamWaitEnded" && event.releasedBy) {
-      const hits = this.byStream.get(event.key ?? "") ?? [];
-      for (const hit of hits) if (hit.rule.spec.name === event.rule) hit.streamWaitEnded(event.releasedBy);
-    } else if (isCut(event)) {
-      for (const hit of this.takeStreamHits(event.key)) hit.miss("the stream was cut while it waited");
-    }
+    this.hits.onEvent(event);
   }
 
   end(): void {
-    for (const hit of [...this.byUnit.values(), ...[...this.byStream.values()].flat(), ...this.unitless]) {
-      hit.miss("the session ended first");
-    }
+    this.hits.end();
   }
 
   private decide<Answer>(
@@ -92,10 +80,7 @@ export class SessionRules {
     if (!unit?.site) return undefined;
     const rule = this.run
       .rules()
-      .find(
-        (each) =>
-          each.enabled && each.spec.on === unit.site && keysMatch(each.spec.match ?? {}, unit) && each.takes(unit),
-      );
+      .find((each) => each.enabled && each.spec.on === unit.site && this.matches(each, unit) && each.takes(unit));
     if (!rule) return undefined;
 
     const hit = this.hit(rule, unit);
@@ -106,15 +91,23 @@ export class SessionRules {
         gate: (): Gate => hit.gateFor(rule.latches.get(rule.scopeOf(unit.session.id)), this.run.clock),
         streamKey: (): string => this.streamBefore(hit, unit.key),
       });
-      this.byUnit.set(unit.event.seq, hit);
+      this.hits.add(hit);
       return answer;
     });
   }
 
+  private matches({ spec: { match = {} } }: Rule, unit: Observation): boolean {
+    // A cancelled stream stands for a message only where a rule names that message's role.
+    if (unit.cancel && unit.site === "control" && !match.role) return false;
+    return (match.after === undefined || this.run.hasFired(match.after)) && keysMatch(match, unit);
+  }
+
   private hit(rule: Rule, unit: Observation): Hit {
-    const signal = (phase: Phase): void => this.run.signal(rule.spec.name, phase, unit);
-    signal("arrived");
-    return new Hit(rule, signal);
+    this.run.hit(rule, unit);
+    return new Hit(rule, unit, {
+      applied: (): void => this.run.applied(rule, unit),
+      fired: (withheld): void => this.run.fired(rule, { ...unit, withheld }),
+    });
   }
 
   private attempt<Result>(hit: Hit, act: () => Result): Result | undefined {
@@ -130,7 +123,7 @@ export class SessionRules {
   private actOnSession(hit: Hit): void {
     const { control, facts } = this.view;
     const act = sessionAction(hit.rule.spec.do, hit.rule.spec.name, facts.codec, !facts.detected);
-    this.unitless.push(hit);
+    this.hits.addUnitless(hit);
     if (control) act(control);
   }
 
@@ -140,34 +133,4 @@ export class SessionRules {
     if (key === undefined) throw new NotPossible(`"${name}" had taken no stream to follow`);
     return key;
   }
-
-  private told(event: Outcome): void {
-    if (event.unit === undefined) {
-      const index = this.unitless.findIndex(({ rule }) => rule.spec.name === event.rule);
-      if (index >= 0) this.unitless.splice(index, 1)[0]?.told(event);
-      return;
-    }
-    const hit = this.byUnit.get(event.unit);
-    hit?.told(event);
-    if (hit?.settled || hit?.awaitsStream) this.byUnit.delete(event.unit);
-    if (hit?.awaitsStream && event.key) this.byStream.set(event.key, [...this.takeStreamHits(event.key), hit]);
-  }
-
-  private takeStreamHits(key = ""): Hit[] {
-    const hits = this.byStream.get(key) ?? [];
-    this.byStream.delete(key);
-    return hits;
-  }
-}
-
-/** A stream that a rule finishes at its start may have no unit that leaves. */
-function isFinishedEarly(event: ProxyEvent): event is Outcome {
-  return event.type === "ActionApplied" && event.site !== "Object" && event.effect.kind === "StreamFinished";
-}
-
-/** A stream that is cut after its FIN has arrived gets no second StreamEnded. */
-function isCut(event: ProxyEvent): event is ProxyEvent & { key?: string } {
-  if (event.type === "StreamWaitEnded") return event.releasedBy === undefined;
-  if (event.type === "Impairment") return event.impairment.kind === "QueuedBytesAtTeardown";
-  return event.type === "StreamEnded" && event.end.kind !== "Fin";
 }

@@ -1,10 +1,10 @@
 // `waitFor`: an expectation that is shown the recent past, and then the future until it is decided.
 
-import type { Clock, ProxyEvent, Timer } from "@moqtap/engine";
+import type { ProxyEvent } from "@moqtap/engine";
+import { Counting, type CountingContext } from "../judging/counting.js";
 import type { Observation } from "../matching/observation.js";
 import { RecentObservations } from "../matching/recent-observations.js";
-import type { ExpectationSpec } from "../syntax/scenario.js";
-import { Expectation } from "./expectation.js";
+import type { ExpectationSpec } from "../syntax/expectations.js";
 
 /** Kept of media, and again of everything else, so that media never pushes out a control message. */
 const REMEMBERED = 10_000;
@@ -23,12 +23,11 @@ const MEDIA: ReadonlySet<string> = new Set([
 ]);
 
 interface Waiter {
-  readonly expectation: Expectation;
+  readonly spec: ExpectationSpec;
+  readonly expectation: Counting;
   readonly description: string;
   resolve(event: ProxyEvent | undefined): void;
   reject(error: Error): void;
-  timer?: Timer;
-  deadline?: number;
 }
 
 export class Waiters {
@@ -36,17 +35,16 @@ export class Waiters {
   private readonly others = new RecentObservations(REMEMBERED, REMEMBERED_BYTES);
   private readonly waiting = new Set<Waiter>();
   private position = 0;
-  private started = false;
   private stopped = false;
 
   /** `elapsed` is the time since the first session started. */
   constructor(
-    private readonly clock: Clock,
+    private readonly context: CountingContext,
     private readonly elapsed: () => number,
+    private readonly whyBlind: (spec: ExpectationSpec) => string | undefined,
   ) {}
 
   observe(seen: Observation): void {
-    this.started ||= seen.event.type === "SessionStarted";
     (MEDIA.has(seen.event.type) ? this.media : this.others).add(this.position++, seen);
     for (const waiter of this.waiting) {
       waiter.expectation.observe(seen);
@@ -55,11 +53,16 @@ export class Waiters {
   }
 
   add(spec: ExpectationSpec, description: string): Promise<ProxyEvent | undefined> {
-    const expectation = new Expectation(spec);
-    const past = [...this.media.entries(), ...this.others.entries()].sort(([a], [b]) => a - b);
-    for (const [, seen] of past) expectation.observe(seen);
     return new Promise((resolve, reject) => {
-      const waiter = { expectation, description, resolve, reject };
+      const wakeAt: CountingContext["wakeAt"] = (time, callback) =>
+        this.context.wakeAt(time, (now) => {
+          callback(now);
+          if (this.waiting.has(waiter)) this.review(waiter, now);
+        });
+      const expectation = new Counting(spec, { ...this.context, wakeAt }, false);
+      const waiter: Waiter = { spec, expectation, description, resolve, reject };
+      const past = [...this.media.entries(), ...this.others.entries()].sort(([a], [b]) => a - b);
+      for (const [, seen] of past) expectation.observe(seen);
       this.waiting.add(waiter);
       this.review(waiter, this.elapsed());
     });
@@ -73,24 +76,11 @@ export class Waiters {
   private review(waiter: Waiter, now: number): void {
     const { expectation, description } = waiter;
     const { outcome, decided, detail } = expectation.judge(now);
-    if (!decided && !this.stopped) {
-      this.wakeAtDeadline(waiter);
-      return;
-    }
-    waiter.timer?.cancel();
+    if (!decided && !this.stopped) return;
     this.waiting.delete(waiter);
-    if (outcome === "pass") waiter.resolve(expectation.lastMatch?.event);
+    const blind = outcome === "pass" && !expectation.lastMatch && this.whyBlind(waiter.spec);
+    if (blind) waiter.reject(new Error(`waitFor ${description}: ${blind}`));
+    else if (outcome === "pass") waiter.resolve(expectation.lastMatch?.event);
     else waiter.reject(new Error(`waitFor ${description}: ${decided ? "" : "the proxy closed; "}${detail}`));
-  }
-
-  private wakeAtDeadline(waiter: Waiter): void {
-    const deadline = waiter.expectation.nextDeadline;
-    if (!this.started || deadline === waiter.deadline || !Number.isFinite(deadline)) return;
-    waiter.timer?.cancel();
-    waiter.deadline = deadline;
-    waiter.timer = this.clock.deadline(this.clock.now() + deadline - this.elapsed(), () => {
-      waiter.deadline = undefined;
-      this.review(waiter, Math.max(deadline, this.elapsed()));
-    });
   }
 }

@@ -91,6 +91,7 @@ export const action = oneAction({
   inject,
   openStream,
   stallStreams: map({ from: side, for: value.duration.optional() }),
+  throttle: map({ rate: value.rate, ...optional({ from: side, for: value.duration }) }),
 });
 
 /** Has exactly one key, which names the action. */
@@ -102,4 +103,11 @@ export function nameOf(spec: ActionSpec): ActionName {
 }
 
 /** The actions that need no unit. */
-export const SESSION_ACTIONS: readonly ActionName[] = ["inject", "openStream", "stallStreams", "close", "blackhole"];
+export const SESSION_ACTIONS: readonly ActionName[] = [
+  "inject",
+  "openStream",
+  "stallStreams",
+  "throttle",
+  "close",
+  "blackhole",
+];

@@ -12,10 +12,11 @@ const POSITION = ["streamKind", "trackAlias", "groupId", "subgroupId", "priority
 const OBJECT = [...POSITION, "objectId", "status", "marker", "payloadLength", "indexInStream", "extensions"] as const;
 
 const FIELDS = {
-  SessionStarted: ["client", "relay", "remoteAddress", "path"],
+  SessionStarted: ["client", "relay", "remoteAddress", "path", "requestedAt"],
   SessionRefused: ["remoteAddress", "cause", "reason"],
   PeerClosed: [...CLOSURE, "from", "endsSession"],
   SessionEnded: [...CLOSURE, "by"],
+  StreamCreditSpent: ["from", "rule"],
   DrainSignalled: ["from", "signal"],
   DraftAgreed: ["draft"],
   DraftDetected: ["draft", "source", "installed"],
@@ -38,13 +39,15 @@ const FIELDS = {
 
 /**
  * A selector sees a departure through `to`, and a scenario has no payloads and no hook of the user's. What the proxy
- * itself wrote or changed says nothing about a peer.
+ * itself wrote, asked or changed says nothing about a peer.
  */
 const UNSEEN = [
   "Forwarded",
   "Payload",
   "HookFailed",
   "Told",
+  "PeerAnswered",
+  "PeerSilent",
   "RulesChanged",
   "ShapingChanged",
   "NetworkChanged",

@@ -2,7 +2,7 @@
 
 import { MESSAGE_ROLES } from "@moqtap/wire/internal";
 import { z } from "zod";
-import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
+import { atMostOne, BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
 import { SELECTABLE_EVENTS } from "./event-fields.js";
 import * as value from "./values.js";
 
@@ -57,6 +57,8 @@ const matchKeys = {
   session: oneOrMore(session),
   stream: oneOrMore(word(["subgroup", "fetch", "request", "control"])),
   groupIndex: value.idRanges,
+  liveIndex: value.idRanges,
+  mainTrack: value.flag,
   message: oneOrMore(value.messageType),
   role: oneOrMore(word(MESSAGE_ROLES)),
   fields: value.fields,
@@ -77,7 +79,17 @@ export const selectorKeys = {
   fired: value.text,
 };
 
-export const match = options(matchKeys);
+/** `after` names a rule or mark that must have fired, in any session. */
+export const match = options({ ...matchKeys, after: value.text });
 export const selector = options(selectorKeys);
 
 export type Selector = z.output<typeof selector>;
+
+export function selectorProblem(given: Selector): string | undefined {
+  return atMostOne(given, "from", "to") ?? atMostOne(given, "fired", "on", "event") ?? atMostOne(given, "fired", "to");
+}
+
+export function repeatedKey({ match = {}, ...beside }: { readonly match?: Selector }): string | undefined {
+  const key = Object.keys(match).find((each) => each in beside);
+  return key && `${key} is both inside match and beside it. Keep one.`;
+}

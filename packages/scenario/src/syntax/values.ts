@@ -1,7 +1,7 @@
 // Numbers, units, ranges and bytes. A value that could mean two things is refused.
 
 import { z } from "zod";
-import { BadValue, checked, exactlyOne, oneOrMore, options, scalar } from "./building-blocks.js";
+import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
 
 /** Both ends are included, and either may be open. */
 export interface Range {
@@ -141,6 +141,12 @@ export function ranges(wanted: string, readEnd: (text: string) => bigint | numbe
 const NEEDS_UNIT = { anyOf: [{ type: "string", pattern: "[a-zA-Z]" }, { enum: [0, "0"] }] };
 
 export const text = scalar("text", (given) => given);
+export const name = checked(text, (given) => given.trim() === "" && "a name cannot be empty.");
+export const scope = word(["session", "run"]);
+export const number = scalar("a number", (given) => {
+  if (given.trim() === "" || !Number.isFinite(Number(given))) throw new BadValue(`"${given}" is not a number.`);
+  return Number(given);
+});
 export const id = scalar("a whole number", readId);
 export const duration = scalar("a duration, such as 80ms or 2s", readDuration, NEEDS_UNIT);
 export const rate = scalar("a rate, such as 2Mbit or 250kB/s", readRate, NEEDS_UNIT);

@@ -1,0 +1,101 @@
+import { atTime, describeUnit } from "../matching/describe.js";
+import { keysMatch } from "../matching/matching.js";
+import { type Observation, shortKey } from "../matching/observation.js";
+import { RecentMap } from "../matching/recent-map.js";
+import type { ExpectationSpec } from "../syntax/expectations.js";
+import type { ClientReports, Received, ReportListener } from "./client-reports.js";
+import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed } from "./judge.js";
+
+const MAX_TRACKS = 256;
+/** Past this many unreported groups of a track, later ones are not followed. The first is enough to fail. */
+const MAX_GROUPS = 1024;
+const MAX_OBJECTS_PER_GROUP = 256;
+
+interface Delivered {
+  readonly time: number;
+  readonly what: string;
+}
+
+/** By group and then by object, or undefined for a group as a whole. Oldest first. */
+type Unreported = Map<bigint, Map<bigint | undefined, Delivered>>;
+
+/** Requires that what was delivered to the client is reported as received. */
+export class ReceivedCheck implements Judge, ReportListener {
+  readonly #spec: ExpectationSpec<"received">;
+  readonly #reports: ClientReports;
+  readonly #tracks = new RecentMap<string, Unreported>(MAX_TRACKS);
+  #opensAt: number | undefined;
+  #confirmed = 0;
+
+  constructor(spec: ExpectationSpec<"received">, reports: ClientReports) {
+    this.#spec = spec;
+    this.#reports = reports;
+  }
+
+  get #closesAt(): number {
+    return (this.#opensAt ?? 0) + (this.#spec.windowMs ?? Number.POSITIVE_INFINITY);
+  }
+
+  observe(seen: Observation): void {
+    if (opensWindow(this.#spec.anchor, seen)) this.#opensAt ??= seen.time;
+    const { group, object, time } = seen;
+    const track = seen.track?.name;
+    if (this.#opensAt === undefined || time > this.#closesAt || track === undefined || group === undefined) return;
+    if (!this.#isDelivery(seen)) return;
+    if (this.#reports.has({ track, group, object })) {
+      this.#confirmed++;
+      return;
+    }
+    const groups = this.#tracks.obtain(shortKey(track), () => new Map());
+    const objects = groups.get(group) ?? new Map();
+    if (groups.size >= MAX_GROUPS || objects.size >= MAX_OBJECTS_PER_GROUP || objects.has(object)) return;
+    groups.set(group, objects.set(object, { time, what: describeUnit(seen) }));
+  }
+
+  received({ track, group, object }: Received): void {
+    const groups = this.#tracks.get(shortKey(track));
+    const objects = groups?.get(group);
+    if (!objects) return;
+    const before = objects.size;
+    if (object === undefined) objects.clear();
+    objects.delete(object);
+    objects.delete(undefined);
+    this.#confirmed += before - objects.size;
+    if (objects.size === 0) groups?.delete(group);
+  }
+
+  /** A report that comes after a failure still mends it, since a client may write them all as it exits. */
+  judge(now: number): Judgement {
+    const { check, anchor, windowMs } = this.#spec;
+    const [oldest] = [...this.#tracks]
+      .filter(([track]) => this.#reports.covers(track))
+      .flatMap(([, groups]) => groups.values().next().value?.values().next().value ?? [])
+      .sort((a, b) => a.time - b.time);
+    if (oldest && now >= oldest.time + check.withinMs) {
+      const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that`;
+      return failed(detail, oldest.time + check.withinMs);
+    }
+    const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
+    if (this.#confirmed > 0) return passed(`${this.#confirmed} received`, windowOver && !oldest);
+    if (!this.#reports.anyReceived) {
+      const why = "the client does not report what it receives";
+      return check.optional ? passed(`not checked: ${why}`) : doubted(why);
+    }
+    if (oldest) return doubted(`the run ended before the client could report ${oldest.what}`);
+    if (check.optional) return passed("not checked: none of it was on a track that the client reports on", windowOver);
+    return this.#opensAt === undefined
+      ? neverOpened(anchor)
+      : doubted("none of it was on a track that the client reports on");
+  }
+
+  #isDelivery(seen: Observation): boolean {
+    const [selector = {}] = this.#spec.steps;
+    const { event, signal, site } = seen;
+    if (seen.from !== "relay" || seen.withheld || ("status" in event && event.status !== undefined)) return false;
+    if (selector.fired !== undefined) {
+      return signal?.name === selector.fired && signal.phase === "forwarded" && keysMatch(selector, seen);
+    }
+    const isMedia = selector.on ? site === selector.on : site === "object" || site === "datagram";
+    return seen.departed === true && !signal && isMedia && keysMatch(selector, seen);
+  }
+}

@@ -1,0 +1,210 @@
+// Expectations about media: that it goes on, that it was received, and how it was delivered.
+
+import { describe, expect, test } from "vitest";
+import { loadScenario } from "../src/index.js";
+import { playing } from "./rig.js";
+
+const LOSE = "rules: [{ name: lose, on: object, match: { group: 1, object: 0 }, do: drop }]";
+
+/** Groups of five objects, 100 ms apart, from 100 ms on. `each` is called after every object. */
+async function stream(scenario, each = undefined, groups = 16) {
+  const r = await playing(scenario, { legs: { both: { liveness: true } } });
+  for (let groupId = 0; groupId < groups; groupId++) {
+    for (let objectId = 0; objectId < 5; objectId++) {
+      await r.clock.advance(100);
+      if (r.feed.active && !r.silent) r.feed.send({ groupId, objectId, payload: "abcd" }).catch(() => {});
+      await r.clock.advance(0);
+      await each?.(r, groupId, objectId);
+    }
+  }
+  return r;
+}
+
+const at = (group, act) => (r, groupId, objectId) => groupId === group && objectId === 0 && act(r);
+const reporting = (when) => (r, group, object) =>
+  when(group, object) && r.run.report({ received: { track: "video", group, object } });
+
+function expectVerdict(r, outcome, reason) {
+  const verdict = r.run.verdict();
+  expect([verdict.outcome, verdict.reasons.join("\n")]).toEqual([outcome, reason ? expect.stringMatching(reason) : ""]);
+}
+
+describe("keepsPlaying", () => {
+  const scenario = `${LOSE}\nexpect: [{ keepsPlaying: client, after: lose, for: 2s, within: 2s }]`;
+  const silence = (r) => Object.assign(r, { silent: true });
+
+  test.each([
+    ["goes on", undefined, "pass", ""],
+    ["goes on and reports", reporting(() => true), "pass", ""],
+    [
+      "unsubscribes",
+      at(2, (r) => r.subscription.unsubscribe()),
+      "fail",
+      /the client unsubscribed from video at 1.10 s/,
+    ],
+    ["closes", at(2, (r) => r.subscriber.close(3)), "fail", /the client closed with PROTOCOL_VIOLATION/],
+    ["dies", at(2, (r) => r.front.kill("client")), "fail", /the client stopped answering/],
+    ["gives no more credit", at(0, (r) => r.front.setRate("server", 1e-9)), "inconclusive", /did not reproduce/],
+    ["stops reading", at(2, (r) => r.front.setRate("server", 1e-9)), "fail", /the client took none of the \d+ objects/],
+    ["stops reporting", reporting((group) => group < 2), "fail", /was sent video 6\/0 at 3.10 s, and reported nothing/],
+    ["gets nothing from the relay", at(2, silence), "inconclusive", /the relay sent nothing on video/],
+    ["is told that the track is over", at(2, (r) => r.feed.done()), "inconclusive", /video ended at/],
+  ])("a client that %s", async (_, each, outcome, reason) => {
+    expectVerdict(await stream(scenario, each), outcome, reason);
+  });
+
+  test("blames a sender that stops, if it is the one under test", async () => {
+    expectVerdict(await stream(`tests: relay\n${scenario}`, at(2, silence)), "fail", /the relay sent nothing/);
+  });
+
+  test("is not met by another track that goes on", async () => {
+    let audio = undefined as { play(groups: number[], count: number): Promise<void> } | undefined;
+    const r = await stream(scenario, async (each, group, object) => {
+      audio ??= await each.subscribe("audio");
+      if (object === 0) await audio.play([group], 1);
+      if (group === 2 && object === 0) each.subscription.unsubscribe();
+    });
+    expectVerdict(r, "fail", /unsubscribed from video/);
+  });
+});
+
+describe("the client's reports", () => {
+  const RECEIVED = `${LOSE}\nexpect: [{ received: { track: video }, within: 1s }]`;
+
+  test.each([
+    ["all that was delivered", reporting((group, object) => group !== 1 || object !== 0), "pass", ""],
+    ["whole groups", (r, group) => r.run.report({ received: { track: "video", group: `${group}` } }), "pass", ""],
+    ["nothing after the gap", reporting((group) => group !== 1), "fail", /video 1\/1 left for the client at 0.70 s/],
+    ["nothing", undefined, "inconclusive", /does not report what it receives/],
+  ])("of %s", async (_, each, outcome, reason) => {
+    expectVerdict(await stream(RECEIVED, each, 6), outcome, reason);
+  });
+
+  test("count even if they all come as the client exits", async () => {
+    const r = await stream(
+      RECEIVED,
+      reporting((group) => group === 0),
+      6,
+    );
+    r.run.stop();
+    expectVerdict(r, "fail", /video 1\/1/);
+    for (let group = 1; group < 6; group++) r.run.report({ received: { track: "video", group } });
+    expectVerdict(r, "pass");
+  });
+
+  test("can be required for the units of one rule", async () => {
+    const scenario = `rules: [{ name: late, on: stream-header, match: { group: 1 }, do: { openAfter: 700ms } }]
+expect: [{ received: late, optional: true, within: 500ms }]`;
+    expectVerdict(await stream(scenario, undefined, 6), "pass");
+    expectVerdict(
+      await stream(
+        scenario,
+        reporting((group) => group < 2),
+        6,
+      ),
+      "pass",
+    );
+    expectVerdict(
+      await stream(
+        scenario,
+        reporting((group) => group !== 1),
+        6,
+      ),
+      "fail",
+      /video group 1 left/,
+    );
+  });
+
+  test.each([
+    [[], "", "inconclusive", /reported none/],
+    [[], "optional: true", "pass", ""],
+    [[499.5, 500], "", "pass", ""],
+    [[1030, 3], "optional: true", "fail", /the client reported 1030 at 0.50 s, and 500 at most was wanted/],
+  ])("bound a metric: %j %s", async (values, more, outcome, reason) => {
+    const r = await stream(`expect: [{ metric: freezeMs, atMost: 500, ${more} }]`, undefined, 1);
+    r.run.stop();
+    for (const value of values) r.run.report({ metric: "freezeMs", value });
+    expectVerdict(r, outcome, reason);
+    expect(r.run.verdict().metrics.freezeMs?.last).toBe(values.at(-1));
+  });
+
+  test("of a failure fail the run", async () => {
+    const r = await stream(LOSE, undefined, 2);
+    r.run.report({ fail: "decoder error" });
+    expectVerdict(r, "fail", /the client reported a failure at 1.00 s: decoder error/);
+  });
+
+  test.each([
+    [{ metric: "freezeMs" }, /metric and value go together/],
+    [{ metric: "freezeMs", value: "long" }, /report.value: "long" is not a number/],
+    [{ recieved: {} }, /Did you mean "received"/],
+    [{ received: { track: "video" } }, /report.received.group: is missing/],
+    [[], /must be a map/],
+  ])("%j is refused", async (report, reason) => {
+    const r = await playing({});
+    expect(() => r.run.report(report)).toThrow(reason);
+  });
+});
+
+describe("delivery", () => {
+  test("shows what a lost keyframe cost, on departure and not on arrival", async () => {
+    const r = await stream(LOSE, undefined, 4);
+    expect(r.run.verdict().delivery).toEqual([
+      {
+        session: 1,
+        from: "relay",
+        track: "video",
+        objects: 20,
+        arrival: { firstObjectMs: 100, longestGapMs: 100, recoveries: [{ rule: "lose", atMs: 600, ms: 100 }] },
+        departure: { firstObjectMs: 100, longestGapMs: 600, recoveries: [{ rule: "lose", atMs: 600, ms: 500 }] },
+      },
+    ]);
+  });
+
+  test.each([
+    ["firstObject: 100ms", "pass", ""],
+    ["firstObject: 99ms", "fail", /video from the relay in session 1 waited for its first object for 100 ms/],
+    ["longestGap: 600ms, track: video", "pass", ""],
+    ["longestGap: 599ms", "fail", /had a gap for 600 ms, from 0.50 s/],
+    ["longestGap: 100ms, from: relay", "pass", ""],
+    ["longestGap: 1s, to: relay", "inconclusive", /no track gave this figure/],
+    ["recovery: 500ms, after: lose", "pass", ""],
+    ["recovery: 499ms, after: lose", "fail", /did not recover for 500 ms/],
+  ])("%s", async (expectation, outcome, reason) => {
+    expectVerdict(await stream(`${LOSE}\nexpect: [{ ${expectation} }]`, undefined, 4), outcome, reason);
+  });
+
+  test("counts a gap that never ends, and not the time after an unsubscribe", async () => {
+    for (const [leaves, outcome] of [
+      [false, "fail"],
+      [true, "pass"],
+    ]) {
+      const r = await stream("expect: [{ longestGap: 500ms }]", undefined, 2);
+      if (leaves) r.subscription.unsubscribe();
+      await r.clock.advance(1000);
+      expect(r.run.verdict().outcome).toBe(outcome);
+    }
+  });
+
+  test("follows a recovery into the next session", async () => {
+    const r = await stream(
+      "rules: [{ name: cut, when: { time: 450ms }, scope: run, do: { close: {} } }]",
+      undefined,
+      1,
+    );
+    await r.clock.advance(500);
+    await (await (await r.connect()).subscribe()).play([7]);
+    expect(r.run.verdict().delivery[0].departure.recoveries).toEqual([{ rule: "cut", atMs: 450, ms: 550 }]);
+  });
+});
+
+test.each([
+  [{ metric: "x" }, /needs atLeast or atMost/],
+  [{ recovery: "1s" }, /recovery needs "after"/],
+  [{ keepsPlaying: "client", atLeast: 2 }, /atLeast does not go with keepsPlaying/],
+  [{ received: { role: "goaway" } }, /about objects that go to the client/],
+  [{ track: "video", atMost: 1.5 }, /must be a whole number/],
+  [{ track: "video", optional: true }, /optional goes with metric and received/],
+])("%j is refused", async (expectation, reason) => {
+  await expect(loadScenario({ expect: [expectation] })).rejects.toThrow(reason);
+});

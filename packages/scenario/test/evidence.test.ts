@@ -1,0 +1,348 @@
+// A pass needs evidence, and silence is none.
+
+import { describe, expect, test } from "vitest";
+import { RuleEditor } from "../src/internal.js";
+import { oneRule, playing, rig } from "./rig.js";
+
+const LOSE = "rules: [{ name: lose, on: object, match: { track: video, group: 1, object: 0 }, do: drop }]";
+const KEEPS_SESSION = `${LOSE}\nexpect: [{ never: { event: SessionEnded, by: client }, after: lose, for: 3s }]`;
+const ALIVE = { legs: { both: { liveness: true } } };
+const NO_BYTES = new Uint8Array();
+
+async function afterFault(scenario, act, options = {}) {
+  const r = await playing(scenario, { ...ALIVE, ...options });
+  await r.play([0, 1]);
+  await r.clock.advance(100);
+  await act?.(r);
+  await r.clock.advance(10_000);
+  return r;
+}
+
+function expectVerdict(r, outcome, reason, failures = []) {
+  const verdict = r.run.verdict(failures);
+  expect([verdict.outcome, verdict.reasons.join("\n")]).toEqual([outcome, reason ? expect.stringMatching(reason) : ""]);
+}
+
+describe("a window that passes in silence", () => {
+  test.each([
+    ["both peers answer", undefined, "pass", ""],
+    ["the client dies", (r) => r.front.kill("client"), "fail", /the client stopped answering/],
+    ["the relay dies", (r) => r.back.kill("server"), "inconclusive", /the relay stopped answering/],
+    [
+      "the relay closes with an error",
+      (r) => r.publisher.close(1, "oops"),
+      "inconclusive",
+      /relay closed with INTERNAL_ERROR \(1\): "oops" at 0.10 s/,
+    ],
+    ["the relay closes cleanly", (r) => r.publisher.close(), "inconclusive", /relay closed with NO_ERROR/],
+    [
+      "the client closes",
+      (r) => r.subscriber.close(3, "gap"),
+      "fail",
+      /at 0.10 s in session 1 the client closed with PROTOCOL_VIOLATION \(3\): "gap"/,
+    ],
+  ])("when %s", async (_, act, outcome, reason) => {
+    const r = await afterFault(KEEPS_SESSION, act);
+    expectVerdict(r, outcome, reason);
+    expect(r.run.verdict().decided).toBe(true);
+  });
+
+  test("is not decided while a peer has yet to answer", async () => {
+    const r = await playing(KEEPS_SESSION, ALIVE);
+    await r.play([0, 1]);
+    r.front.kill("client");
+    await r.clock.advance(4000);
+    expect(r.run.verdict()).toMatchObject({ outcome: "inconclusive", decided: false });
+  });
+
+  test("fails the relay that dies, if the fault was aimed at the relay", async () => {
+    const scenario = `rules: [{ name: stray, when: { plus: 50ms }, do: { openStream: { to: relay, end: reset } } }]
+expect: [{ never: { role: goaway }, after: stray, for: 1s }]`;
+    expectVerdict(await afterFault(scenario, (r) => r.back.kill("server")), "fail", /the relay stopped answering/);
+    expectVerdict(
+      await afterFault(`tests: client\n${scenario}`, (r) => r.back.kill("server")),
+      "inconclusive",
+      /relay/,
+    );
+  });
+
+  test("holds for waitFor in the same way", async () => {
+    const r = await playing({}, ALIVE);
+    const outcome = r.run.waitFor({ never: { role: "goaway" }, for: "1s" }).catch(({ message }) => message);
+    r.front.kill("client");
+    await r.clock.advance(10_000);
+    expect(await outcome).toMatch(/the client stopped answering/);
+  });
+});
+
+describe("a client that gives up because its relay has died is not blamed", () => {
+  test.each([
+    ["if it exits", () => {}],
+    ["if it closes first", (r) => r.subscriber.close(1, "no data")],
+  ])("%s", async (_, leave) => {
+    const r = await playing(KEEPS_SESSION, ALIVE);
+    await r.play([0, 1]);
+    r.back.kill("server");
+    await r.clock.advance(1500);
+    leave(r);
+    await r.clock.advance(1);
+    await Promise.all([r.run.settle(), r.clock.advance(5100)]);
+    r.run.stop();
+    expectVerdict(r, "inconclusive", /^the relay stopped answering/, ["the command exited with 1"]);
+  });
+
+  test("but a failure from before the relay died stands", async () => {
+    const r = await playing(`${LOSE}\nexpect: [{ role: fetch, from: client, after: lose, within: 500ms }]`, ALIVE);
+    await r.play([0, 1]);
+    await r.clock.advance(1000);
+    r.run.verdict();
+    await r.clock.advance(10);
+    r.back.cut("gone");
+    await r.clock.advance(10);
+    expectVerdict(r, "fail", /saw 0 within 500 ms, and wanted 1 at least, after "lose" at 0.00 s in session 1/);
+  });
+});
+
+test("data that the proxy itself loses makes the run inconclusive", async () => {
+  const r = await afterFault(
+    KEEPS_SESSION,
+    ({ feed }) => feed.send({ groupId: 9, objectId: 0, payload: new Uint8Array(900) }, "datagram"),
+    { legs: { front: { maxDatagramSize: 500 } } },
+  );
+  expectVerdict(r, "inconclusive", /the proxy itself lost data at 0.10 s: a datagram/);
+});
+
+describe("a fault has fired only if it reached the peer", () => {
+  test.each([
+    ["on: object, do: { slice: { bytes: 1 } }", { maxUniStreams: 0 }],
+    ["on: object, do: drop", { maxUniStreams: 0 }],
+    ["on: object, do: { reset: {} }", { maxUniStreams: 0 }],
+    ["on: stream-header, do: { finish: { bytes: 1 } }", { maxUniStreams: 0 }],
+    ["on: stream-header, do: { reject: {} }", { maxUniStreams: 0 }],
+    ["on: stream-open, do: { openAfter: 5ms }", { maxUniStreams: 0 }],
+    ["on: object, times: 1, do: { openStream: { to: client, kind: bidi, end: reset } }", { maxBidiStreams: 0 }],
+    [
+      `on: object, times: 1, do: { inject: { to: client, hex: '${"00".repeat(300)}' } }`,
+      { streamWindow: 100, paused: true },
+    ],
+  ])("%s", async (rule, { paused, ...client }) => {
+    for (const [front, fired] of [
+      [{}, true],
+      [{ client }, false],
+    ]) {
+      const r = await playing(oneRule(rule), { legs: { front } });
+      if (paused && !fired) r.front.setRate("server", 1e-9);
+      await r.play([0]);
+      await r.clock.advance(1000);
+      r.run.stop();
+      expect([r.report("r").hits > 0, r.report("r").fired > 0]).toEqual([true, fired]);
+    }
+  });
+
+  test.each([
+    [100, 0, "the peer never used up the stream credit that it had"],
+    [2, 1, undefined],
+  ])("stallStreams, with credit for %i streams", async (maxUniStreams, fired, note) => {
+    const rule = "on: stream-open, times: 1, do: { stallStreams: { from: relay } }";
+    const r = await playing(oneRule(rule), { legs: { back: { client: { maxUniStreams } } } });
+    await r.play([0, 1, 2, 3]);
+    r.run.stop();
+    expect([r.report("r").fired, r.report("r").notes[0]]).toEqual([fired, note]);
+  });
+
+  test.each([
+    [false, 1],
+    [true, 0],
+  ])("stopSending, where the sender has finished: %s", async (finished, fired) => {
+    const r = await playing(`rules:
+  - { name: wait, on: stream-open, do: { openAfter: 5ms } }
+  - { name: r, on: object, do: { stopSending: {} } }`);
+    const stream = r.feed.openSubgroup({ groupId: 0 });
+    void stream.write({ objectId: 0, payload: "x" });
+    if (finished) stream.finish();
+    await r.clock.advance(100);
+    expect(r.report("r")).toMatchObject({ hits: 1, fired });
+  });
+
+  test.each([
+    ["8kbit", 1],
+    ["8Gbit", 0],
+  ])("throttle to %s", async (rate, fired) => {
+    const r = await playing(oneRule(`when: { plus: 1ms }, do: { throttle: { rate: ${rate}, for: 2s } }`));
+    await r.clock.advance(1);
+    await r.play([0], 5, { payload: new Uint8Array(1000) });
+    await r.clock.advance(1900);
+    expect([r.report("r").fired, r.received().length < 5]).toEqual([fired, fired === 1]);
+    await r.clock.advance(200);
+    expect(r.received()).toHaveLength(5);
+  });
+
+  test("the report names what was hit", async () => {
+    expect((await afterFault(LOSE)).report("lose").units).toEqual(["video 1/0"]);
+  });
+});
+
+describe("what could not have matched decides nothing", () => {
+  test.each([
+    [
+      "{ never: { on: stream-end, track: vidoe }, for: 1s }",
+      /no session had such a track; the tracks were "video" in live\/cam/,
+    ],
+    ["{ track: vidoe, within: 1s }", /no session had such a track/],
+    ["{ never: { message: SUBSCRIBE_ERROR }, for: 1s }", /could not match on this draft/],
+    [
+      "{ role: unsubscribe, session: publisher, within: 1s }",
+      /no session was "publisher": no client sent PUBLISH or NAMESPACE/,
+    ],
+    ["{ never: { session: 2, role: goaway }, for: 1s }", /there was no session 2/],
+  ])("%s", async (expectation, reason) => {
+    const r = await afterFault(`sessions: { publisher: { sends: [publish, namespace] } }\nexpect: [${expectation}]`);
+    expectVerdict(r, "inconclusive", reason);
+    expect(r.run.verdict().inapplicable).toMatch(reason);
+  });
+
+  test("but a subscription that never comes is a failure", async () => {
+    expectVerdict(await afterFault("expect: [{ role: subscribe, track: audio, within: 1s }]"), "fail", /saw 0/);
+  });
+
+  test("a required rule that is removed before it fires", async () => {
+    const r = await playing(LOSE, { live: true });
+    new RuleEditor(r.run, {}).remove("lose");
+    expectVerdict(r, "inconclusive", /"lose" was removed before it fired/);
+  });
+
+  test("a scenario gives up on traffic that its rules do not match", async () => {
+    const r = await playing(`giveUpAfter: 2s\n${LOSE}`);
+    await r.clock.advance(1999);
+    expect(r.run.verdict().decided).toBe(false);
+    await r.clock.advance(1);
+    expect(r.run.verdict()).toMatchObject({
+      decided: true,
+      inapplicable: expect.stringContaining("nothing matched it"),
+    });
+  });
+});
+
+describe.each([14, 16, 18])("on draft %i", (draft) => {
+  test.each([
+    [0, "pass", ""],
+    [1, "fail", /after SUBSCRIBE for video \(request 0\) at 0.00 s/],
+  ])("a reply counts for its own request, with %i lost", async (times, outcome, reason) => {
+    const lose = times
+      ? "rules: [{ name: lose, on: control, match: { role: subscribe, track: video }, do: drop }]"
+      : "";
+    const r = await rig(
+      `marks: [{ name: asked, role: subscribe }]\n${lose}
+expect: [{ role: subscribe-ok, afterEach: asked, within: 500ms }]`,
+      { draft },
+    );
+    const { subscriber, publisher } = await r.connect();
+    for (const name of ["video", "audio"]) {
+      publisher.track("live", name);
+      subscriber.subscribe("live", name);
+    }
+    await r.clock.advance(1000);
+    expectVerdict(r, outcome, reason);
+  });
+
+  test.each([
+    ["drop", undefined],
+    ["{ delay: 300ms }", 300],
+  ])("an unsubscribe can be taken by a rule: %s", async (action, endsAt) => {
+    const r = await playing(oneRule(`on: control, match: { role: unsubscribe, from: client }, do: ${action}`), {
+      draft,
+    });
+    r.subscription.unsubscribe();
+    await r.clock.advance(299);
+    expect(r.feed.active).toBe(true);
+    await r.clock.advance(1000);
+    expect([r.feed.active, r.report("r")]).toMatchObject([endsAt === undefined, { hits: 1, fired: 1 }]);
+  });
+});
+
+test("a data stream ahead of the control stream is the one that is hit", async () => {
+  const r = await rig(oneRule("on: stream-open, match: { from: relay }, times: 1, do: { reject: {} }"), { draft: 18 });
+  const { subscribe } = await r.connect();
+  await (await subscribe()).play([0]);
+  expect(r.report("r")).toMatchObject({ hits: 1, fired: 1, notes: [] });
+});
+
+describe("a redial counts for the client that was cut", () => {
+  const CUT = `rules: [{ name: cut, on: object, match: { session: 1 }, times: 1, do: { close: { code: 1 } } }]
+expect: [{ event: SessionStarted, after: cut, within: 1s }]`;
+  const first = { remoteAddress: "10.0.0.1:1000", path: "/a" };
+
+  test.each([
+    ["the same client", { ...first, remoteAddress: "10.0.0.1:2000" }, "pass"],
+    ["another host", { ...first, remoteAddress: "10.0.0.2:1000" }, "fail"],
+    ["another path", { ...first, path: "/b" }, "fail"],
+    ["one that had dialled before the cut", { ...first, requestedAt: 5 }, "fail"],
+  ])("%s", async (_, second, outcome) => {
+    const r = await rig(CUT);
+    const { play } = await (await r.connect(undefined, first)).subscribe();
+    await r.clock.advance(10);
+    await play([0]);
+    await r.clock.advance(200);
+    await r.connect(undefined, second);
+    await r.clock.advance(2000);
+    expect(r.run.verdict().outcome).toBe(outcome);
+  });
+});
+
+describe("liveIndex", () => {
+  async function live(index, joining, everyMs) {
+    const r = await playing(oneRule(`on: object, match: { liveIndex: ${index}, object: 0 }, do: drop`));
+    await r.play(joining);
+    for (let group = 10; group < 40; group++) {
+      await r.clock.advance(everyMs);
+      await r.play([group]);
+    }
+    return r.report("r").units;
+  }
+
+  test("leaves out the backlog of a join", async () => {
+    expect(await live(0, [6, 4, 3, 2, 1, 0, 9], 1000)).toEqual(["video 10/0"]);
+    expect(await live(3, [6, 4, 3, 2, 1, 0, 9], 100)).toEqual(["video 13/0"]);
+  });
+
+  test("begins even where groups follow each other as closely as a backlog's", async () => {
+    expect(await live(0, [9], 20)).toEqual(["video 22/0"]);
+  });
+
+  test("leaves out a cached group that comes late", async () => {
+    const r = await playing(oneRule("on: stream-header, match: { liveIndex: 0.. }, do: { reject: {} }"));
+    await r.play([9]);
+    await r.clock.advance(500);
+    await r.play([3, 10]);
+    expect(r.report("r").units).toEqual(["video group 10"]);
+  });
+});
+
+test("mainTrack is the one that has carried the most, among those that are named", async () => {
+  const r = await playing(`rules:
+  - { name: any, on: object, match: { mainTrack: true, group: 1, object: 0 }, do: drop }
+  - { name: named, on: object, match: { mainTrack: true, track: video, group: 1, object: 1 }, do: drop }`);
+  const large = await r.subscribe("large");
+  for (const group of [0, 1])
+    for (const [track, size] of [
+      [r, 10],
+      [large, 1000],
+    ])
+      await track.play([group], 2, { payload: new Uint8Array(size) });
+  expect([r.report("any").units, r.report("named").units]).toEqual([["large 1/0"], ["video 1/1"]]);
+});
+
+test("a rule can wait for another to have fired", async () => {
+  const r = await playing(`rules:
+  - { name: first, on: object, match: { group: 1, object: 2 }, do: drop }
+  - { name: then, on: object, match: { after: first, object: 0 }, do: drop }`);
+  await r.play([0, 1, 2]);
+  expect(r.report("then").units).toEqual(["video 2/0"]);
+});
+
+test("a close that an expectation asks for spoils nothing", async () => {
+  const r = await afterFault(`tests: client\nexpect: [{ event: SessionEnded, code: 3 }]`, ({ back }) =>
+    back.server.close(3n, NO_BYTES),
+  );
+  expectVerdict(r, "pass");
+});
