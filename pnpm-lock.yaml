@@ -591,9 +591,6 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
-      '@moqtap/scenario':
-        specifier: workspace:^
-        version: link:../scenario
 
   packages/scenario:
     dependencies:

@@ -2,5 +2,6 @@
 
 export { EVENT_TYPES } from "./contract/events.js";
 export { explainDiscard, explainImpairment } from "./contract/explain.js";
+export { HeldBytes } from "./contract/held-bytes.js";
 export { requireHook } from "./decide/hook-checks.js";
-export { hideSecretsInUrl } from "./secrets/redactor.js";
+export { hideSecretsInUrl, Redactor } from "./secrets/redactor.js";

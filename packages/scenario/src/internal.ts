@@ -3,7 +3,7 @@
 export { draftsToCheck, requireRunnable } from "./checking/check.js";
 export type { Fault } from "./judging/verdict.js";
 export { builtinSuite, builtinSuiteNames, type SuiteMember } from "./loading/builtin.js";
-export { readDuration, readInline, readNetwork, readShaping } from "./loading/load.js";
+export { declaredVariables, readDuration, readInline, readNetwork, readShaping } from "./loading/load.js";
 export { RuleEditor } from "./runtime/editor.js";
 export { ScenarioRun } from "./runtime/run.js";
 export type { Link } from "./syntax/conditions.js";

@@ -2,7 +2,7 @@
 // place in the log and takes what it can, so a slow one costs nothing: it falls off the end and is told how far.
 
 import type { ProxyEvent } from "@moqtap/engine";
-import { HeldBytes } from "@moqtap/scenario/internal/held-bytes";
+import { HeldBytes } from "@moqtap/engine/internal";
 import { eventLine } from "../format/event-line.js";
 
 const MAX_EVENTS = 65_536;

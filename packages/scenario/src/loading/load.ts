@@ -102,6 +102,12 @@ export async function loadScenario(input: string | object, options: LoadOptions 
   return scenarioOf(source);
 }
 
+/** The names under the `vars` of a file or a `builtin:NAME`. Rejects with a ScenarioError. */
+export async function declaredVariables(name: string, maxBytes = DEFAULT_MAX_BYTES): Promise<string[]> {
+  const { data } = await readSource(name, maxBytes);
+  return isMap(data) && isMap(data.vars) ? Object.keys(data.vars) : [];
+}
+
 /** Reads what a scenario has under `shaping`. Throws a ScenarioError. */
 export function readShaping(data: unknown): Shaping {
   return read(shaping, data, NOWHERE, ["shaping"]);

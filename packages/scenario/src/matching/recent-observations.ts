@@ -1,4 +1,4 @@
-import { HeldBytes } from "./held-bytes.js";
+import { HeldBytes } from "@moqtap/engine/internal";
 import type { Observation } from "./observation.js";
 import { RecentMap } from "./recent-map.js";
 

@@ -17,8 +17,6 @@ export interface RulebookContext {
   readonly clock: Clock;
   /** Zero before the first session. */
   elapsed(): number;
-  /** Replaces the scenario's. */
-  readonly seed: bigint | undefined;
   sessionIds(): number[];
   /** The moment of a rule with no unit has come, for one session or for the whole run. */
   due(rule: Rule, scope: number): void;
@@ -44,7 +42,7 @@ export class Rulebook {
     this.scenario = scenario;
     this.rules = spec.rules.map((ruleSpec, index) => {
       const written = (data.rules as Rule["written"][])[index] ?? {};
-      return before.get(written) ?? new Rule(ruleSpec, written, this.context.seed ?? spec.seed ?? 0n);
+      return before.get(written) ?? new Rule(ruleSpec, written, spec.seed ?? 0n);
     });
 
     this.followers = new Map();

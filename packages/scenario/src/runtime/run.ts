@@ -31,8 +31,6 @@ export interface RunOptions {
   readonly clock: Clock;
   /** Hooks every site, so that open sessions obey rules that are added later. */
   readonly live?: boolean;
-  /** Replaces the scenario's. */
-  readonly seed?: bigint;
   /** How the faults that are not rules stand. */
   readonly otherFaults?: () => readonly Fault[];
   /** Whether the scenario's network could explain that side's silence. */
@@ -67,7 +65,7 @@ export class ScenarioRun {
     readonly scenario: Scenario,
     options: RunOptions,
   ) {
-    const { clock, seed, mayBeCutOff = (): boolean => false } = options;
+    const { clock, mayBeCutOff = (): boolean => false } = options;
     const { spec, data } = scenario;
     const names = spec.expect.map(({ name }, index) => name ?? oneLine((data.expect as unknown[])[index]));
     this.#options = options;
@@ -79,7 +77,6 @@ export class ScenarioRun {
     );
     this.rulebook = new Rulebook({
       clock,
-      seed,
       elapsed: (): number => this.#elapsed(),
       sessionIds: (): number[] => [...this.#sessions.keys()],
       due: (rule, scope): void => {

@@ -1,6 +1,7 @@
-// How much memory a collection of events keeps alive. The proxy's event log loads this file alone.
+// How much memory a collection of events keeps alive.
 
-import type { ProxyEvent, Track } from "@moqtap/engine";
+import type { Track } from "../hook/hook.js";
+import type { ProxyEvent } from "./events.js";
 
 /** For each value of a message, besides its text. */
 const VALUE_BYTES = 32;
