@@ -4,13 +4,13 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { HeldBytes } from "@moqtap/engine/internal";
 import { VirtualClock } from "@moqtap/engine/memory";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { shadowsOf } from "../src/checking/shadows.js";
 import { checkScenario, loadScenario } from "../src/index.js";
 import { RuleEditor, ScenarioRun } from "../src/internal.js";
-import { HeldBytes } from "../src/matching/held-bytes.js";
 import { rig } from "./rig.js";
 
 const TOO_LARGE = /larger than 33554432 bytes.*maxScenarioBytes/;

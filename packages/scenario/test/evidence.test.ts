@@ -346,3 +346,22 @@ test("a close that an expectation asks for spoils nothing", async () => {
   );
   expectVerdict(r, "pass");
 });
+
+test.each([
+  [3, "fail"],
+  [0, "inconclusive"],
+])("a client that closes with code %i while a unit is held for it: %s", async (code, outcome) => {
+  const scenario = `rules: [{ name: late, on: object, match: { group: 1 }, do: { delay: 1s } }]
+expect: [{ never: { event: SessionEnded, by: client }, after: late, for: 1s }]`;
+  expect((await afterFault(scenario, (r) => r.subscriber.close(code))).run.verdict().outcome).toBe(outcome);
+});
+
+test.each([
+  ["relay", "fail"],
+  ["client", "inconclusive"],
+])("a relay that cannot be dialled after the fault, when the %s is under test: %s", async (side, outcome) => {
+  const r = await afterFault(`tests: ${side}\n${LOSE}`, ({ engine }) =>
+    engine.reportRefused("", "unreachable", "no answer"),
+  );
+  expectVerdict(r, outcome, /the relay was not available: no answer/);
+});

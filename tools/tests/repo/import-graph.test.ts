@@ -13,7 +13,7 @@ const BELOW = {
   webtransport: ["engine"],
   scenario: ["engine"],
   peers: ["engine"],
-  recording: ["scenario"],
+  recording: ["engine"],
   dashboard: ["recording"],
   proxy: ["quic", "webtransport", "scenario", "dashboard"],
   cli: ["proxy", "peers"],

@@ -10,10 +10,10 @@ import { Delivery } from "./delivery.js";
 import { DeliveryBound } from "./delivery-bound.js";
 import { doubted, type Judge } from "./judge.js";
 import { MetricBound } from "./metric.js";
-import { Peers } from "./peers.js";
+import { Peers, type Spoiler } from "./peers.js";
 import { KeepsPlaying } from "./playing.js";
 import { ReceivedCheck } from "./received.js";
-import { Setting } from "./setting.js";
+import { relayFailureIn, Setting } from "./setting.js";
 import { sidesUnderTest } from "./under-test.js";
 import { decide, type ExpectationReport, type Fault, type RuleReport, type Verdict } from "./verdict.js";
 
@@ -40,19 +40,17 @@ export class Jury {
   readonly #spec: ScenarioSpec;
   readonly #names: readonly string[];
   readonly #judges: readonly Judge[];
+  readonly #stated: readonly Side[];
   readonly #reached = new Set<Side>();
+  #relayDown: Spoiler | undefined;
 
   /** `names` has each expectation's title. */
   constructor(spec: ScenarioSpec, names: readonly string[], { wakeAt, mayBeCutOff }: JuryContext) {
-    const stated = sidesUnderTest(spec);
-    const isTested = (side: Side): boolean =>
-      stated.length > 0
-        ? stated.includes(side)
-        : this.#reached.has(side) || (this.#reached.size === 0 && side === "client");
+    this.#stated = sidesUnderTest(spec);
     this.#spec = spec;
     this.#names = names;
     this.setting = new Setting(spec);
-    this.peers = new Peers({ isTested, mayBeCutOff });
+    this.peers = new Peers({ isTested: (side) => this.#isTested(side), mayBeCutOff });
     this.context = { peers: this.peers, wakeAt };
     this.#judges = spec.expect.map((each) => this.#judgeOf(each));
   }
@@ -66,7 +64,10 @@ export class Jury {
     const isNews = !seen.signal && !seen.isLast;
     if (isNews && !seen.departed) {
       this.peers.observe(seen);
-      this.setting.observe(seen);
+      // A relay under test that goes down after a fault has failed the test. Before that, there was no test.
+      const reason = this.#reached.size > 0 && this.#isTested("relay") ? relayFailureIn(seen.event) : undefined;
+      if (reason) this.#relayDown ??= { at: seen.time, reason };
+      else this.setting.observe(seen);
     }
     if (isNews) this.delivery.observe(seen);
     for (const judge of this.#judges) judge.observe?.(seen);
@@ -87,7 +88,9 @@ export class Jury {
       return { name: this.#names[index] ?? "", ...(why ? doubted(why, judgement.decided) : judgement) };
     });
     const spoilers = [...peers.spoilers(), ...(setting.ownLoss ? [setting.ownLoss] : [])];
-    const relayDeath = expectations.some(({ outcome }) => outcome === "fail") ? undefined : peers.relayDeath();
+    const relayDeath = expectations.some(({ outcome }) => outcome === "fail")
+      ? undefined
+      : (peers.relayDeath() ?? this.#relayDown);
     const ownFailures = [
       ...failures.map((reason) => ({ reason })),
       ...reports.failures,
@@ -129,6 +132,11 @@ export class Jury {
       metrics: Object.fromEntries(reports.metrics),
       delivery: this.delivery.report(now, hasFired),
     };
+  }
+
+  #isTested(side: Side): boolean {
+    if (this.#stated.length > 0) return this.#stated.includes(side);
+    return this.#reached.size > 0 ? this.#reached.has(side) : side === "client";
   }
 
   #judgeOf(spec: ExpectationSpec): Judge {

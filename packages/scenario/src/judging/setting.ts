@@ -64,7 +64,7 @@ export class Setting {
     const { event, track, session, time } = seen;
     if (event.type === "SessionRefused") {
       this.#lastRefusal = event.reason;
-      if (RELAY_FAILURES.has(event.cause)) this.#relayDown = `the relay was not available: ${event.reason}`;
+      this.#relayDown = relayFailureIn(event) ?? this.#relayDown;
     } else if (event.type === "ControlMessage") {
       for (const name of session.names) this.#sessionNames.add(name);
       if (track && !this.#checked.has(track)) this.#sawTrack(track);
@@ -168,6 +168,11 @@ export class Setting {
     if (!detected || isAmongDrafts(this.#spec.drafts, draft)) return undefined;
     return `session ${id} spoke ${draft === undefined ? "another protocol" : `draft ${draft}`}, which "drafts" leaves out`;
   }
+}
+
+export function relayFailureIn(event: ProxyEvent): string | undefined {
+  const isRelays = event.type === "SessionRefused" && RELAY_FAILURES.has(event.cause);
+  return isRelays ? `the relay was not available: ${event.reason}` : undefined;
 }
 
 function isUnparsed({ detected, codec }: SessionFacts): boolean {

@@ -1,7 +1,7 @@
 // One unit that a rule took, followed until it is known whether the fault reached the peer.
 
 import { explainRefusal } from "@moqtap/capability/internal";
-import { type Clock, Gate, type ProxyEvent, type ReleaseCause } from "@moqtap/engine";
+import { type Clock, Gate, type ProxyEvent, type ReleaseCause, type Side } from "@moqtap/engine";
 import { NotPossible } from "../actions/build-action.js";
 import type { Observation } from "../matching/observation.js";
 import type { Latch, Rule } from "./rule.js";
@@ -44,6 +44,7 @@ export class Hit {
   #settled = false;
   #applied = false;
   #withheld = false;
+  #heldBack = false;
   #stopWaiting: (() => void) | undefined;
 
   constructor(
@@ -103,6 +104,13 @@ export class Hit {
     this.#listener.fired(this.#withheld);
   }
 
+  /** `side` has given up on the session. If it was still waiting for this unit, it has felt the wait. */
+  gaveUp(side: Side): void {
+    if (!this.#heldBack || this.#applied || this.unit.from === side) return;
+    this.#withheld = true;
+    this.reached();
+  }
+
   /** `why` the proof that it awaits will never come. */
   cut(why: string): void {
     this.miss(this.#applied ? `it never reached the peer, because ${why}` : why);
@@ -116,6 +124,7 @@ export class Hit {
     const isStream = site === "StreamOpen" || site === "StreamHeader";
     const { pass, serializeAfter } = this.rule.spec.do;
     if (effect.kind === "Queued" || (isStream && pass)) {
+      this.#heldBack = effect.kind === "Queued";
       if (isStream) this.awaits = "stream";
     } else if (isStream && effect.kind === "ForwardedVerbatim") {
       const tooLate =

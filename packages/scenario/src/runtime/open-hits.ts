@@ -56,6 +56,10 @@ export class OpenHits {
       case "StreamCreditSpent":
         for (const hit of this.#lasting) if (hit.rule.spec.name === event.rule) this.#settle(hit, () => hit.reached());
         break;
+      case "PeerClosed":
+        if (event.endsSession && (event.failed || event.code !== 0n))
+          for (const hit of this.#onUnits()) hit.gaveUp(event.from);
+        break;
       case "Shaped":
         for (const hit of this.#lasting) if (hit.rule.spec.name === event.class) this.#settle(hit, () => hit.reached());
         break;
@@ -80,8 +84,11 @@ export class OpenHits {
       hit.miss(
         hit.awaits === "credit" ? "the peer never used up the stream credit that it had" : "no object had to wait",
       );
-    const onStreams = [...this.#byStream.values()].flatMap((hits) => [...hits]);
-    for (const hit of [...this.#byUnit.values(), ...onStreams, ...this.#unitless]) hit.cut("the session ended first");
+    for (const hit of [...this.#onUnits(), ...this.#unitless]) hit.cut("the session ended first");
+  }
+
+  #onUnits(): Hit[] {
+    return [...this.#byUnit.values(), ...[...this.#byStream.values()].flatMap((hits) => [...hits])];
   }
 
   #told(event: Outcome): void {

@@ -108,10 +108,12 @@ export class ScenarioRun {
     if (event.type === "SessionStarted") this.#startSession(event);
     const session = this.#sessions.get(event.sessionId);
     const view = session?.view ?? this.#outside;
+    // A fault that a peer's close shows to have fired came before that close.
+    if (event.type === "PeerClosed") session?.onEvent(event);
     if (event.type === "Discarded") this.#discarded(view, event.unit, event.cause);
     if (event.type === "Forwarded") this.#departed(view, event.unit);
     else if (event.type !== "Payload") this.#arrived(view, event);
-    session?.onEvent(event);
+    if (event.type !== "PeerClosed") session?.onEvent(event);
     if (session && event.type === "SessionEnded") this.#endSession(session);
   };
 
