@@ -1,8 +1,10 @@
 // For the moqtap command alone. Not public API.
 
 export { toHex, toJson } from "@moqtap/recording/internal";
+export type { ClientReports } from "./faults/client-reports.js";
 export { cannotWrite, createFile } from "./new-file.js";
 export { exposedAddress, parseListen, withoutSecrets } from "./options/addresses.js";
 export { asOptionError } from "./options/check-options.js";
 export { messageOf, OptionError } from "./options/errors.js";
+export { secretHider } from "./options/secrets.js";
 export { launchProxy } from "./start-proxy.js";

@@ -46,10 +46,23 @@ export class Access {
   }
 
   checkSite({ headers: { host = "", origin } }: IncomingMessage): void {
+    this.#checkHost(host);
+    if (origin !== undefined && origin !== `http://${host}`) throw new HttpError(403, "This Origin is foreign.");
+  }
+
+  /** A page under test has an origin of its own: on this machine, on an allowed host, or any if it must show a token. */
+  checkReporter({ headers: { host = "", origin } }: IncomingMessage): void {
+    this.#checkHost(host);
+    if (origin === undefined || this.#token !== undefined) return;
+    const name = URL.canParse(origin) ? nameOf(new URL(origin).host) : undefined;
+    if (name !== undefined && (isLoopback(name) || this.#names.includes(name))) return;
+    throw new HttpError(403, "This Origin is foreign. Name the page's host with --ui-allow-host, or use --ui-token.");
+  }
+
+  #checkHost(host: string): void {
     const name = nameOf(host);
     const ours = isLoopback(name) || this.#names.includes(name) || (isIP(name) !== 0 && !isLoopback(this.host));
     if (!ours) throw new HttpError(403, "This Host is foreign. If it is a name of this machine, add --ui-allow-host.");
-    if (origin !== undefined && origin !== `http://${host}`) throw new HttpError(403, "This Origin is foreign.");
   }
 
   checkToken({ headers: { authorization = "" } }: IncomingMessage): void {

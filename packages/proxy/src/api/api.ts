@@ -8,11 +8,13 @@ import { z } from "zod";
 import type { UiOptions } from "../options/options.js";
 import { draftInfo } from "../page/draft-info.js";
 import { Access } from "./access.js";
+import { Bodies } from "./bodies.js";
 import type { ApiContext } from "./context.js";
 import { Directory } from "./directory.js";
 import { EventStreams } from "./event-streams.js";
 import { sendMetrics } from "./metrics.js";
-import { parse, routerOf } from "./router.js";
+import { ReportRoute } from "./report-route.js";
+import { parse, type Routes, routerOf } from "./router.js";
 import { NO_RULES, scenarioRoutes } from "./scenario-routes.js";
 import { type PageServer, startServer } from "./server.js";
 import { sessionRoutes } from "./session-routes.js";
@@ -56,15 +58,17 @@ export class Api {
   async serve(given: Omit<ApiContext, "directory">): Promise<PageServer> {
     const context = { ...given, directory: this.#directory };
     const streams = new EventStreams(context.log);
-    const router = routerOf({
+    const bodies = new Bodies();
+    const routes: Routes = {
       "GET /api/status": () => statusOf(context),
       "GET /api/events?after&types&follow": (call) => streams.open(call),
       "GET /api/drafts/*": ({ name }) => draftInfo(parse(z.coerce.number().int().nonnegative(), name)),
       "GET /metrics": (call) => sendMetrics(context, call),
       ...sessionRoutes(context),
       ...scenarioRoutes(context),
-    });
-    const server = await startServer(this.#access, page, router);
+    };
+    const reports = new ReportRoute(this.#access, bodies, context.control.reports).answer;
+    const server = await startServer(this.#access, page, { routes: routerOf(routes, bodies), reports });
     return {
       url: server.url,
       close(): Promise<void> {

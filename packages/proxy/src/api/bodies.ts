@@ -25,12 +25,16 @@ export class Bodies {
   readonly #unfinished = new Set<Unfinished>();
   #cost = 0;
 
-  /** Undefined if the body is empty. */
-  async read(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
-    const bytes = await this.#bytesOf(request).catch((error) => {
+  bytes(request: IncomingMessage, response: ServerResponse): Promise<Buffer> {
+    return this.#bytesOf(request).catch((error) => {
       response.setHeader("connection", "close");
       throw error;
     });
+  }
+
+  /** Undefined if the body is empty. */
+  async read(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const bytes = await this.bytes(request, response);
     if (bytes.length === 0) return undefined;
     let body: unknown;
     try {

@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import { ScenarioError } from "@moqtap/scenario";
 import { z } from "zod";
 import { messageOf, OptionError } from "../options/errors.js";
-import { Bodies } from "./bodies.js";
+import type { Bodies } from "./bodies.js";
 import { HttpError } from "./http-error.js";
 import { type Handler, sendJson } from "./server.js";
 
@@ -40,8 +40,7 @@ function queryOf(given: URLSearchParams, names: readonly string[]): Call["query"
   return Object.fromEntries(given);
 }
 
-export function routerOf(routes: Routes): Handler {
-  const bodies = new Bodies();
+export function routerOf(routes: Routes, bodies: Bodies): Handler {
   const table = Object.entries(routes).map(([key, run]) => {
     const [method, path = "", ...queryNames] = key.split(/[ ?&]/);
     return { method, pattern: new RegExp(`^${path.replace("*", "([^/]+)")}/?$`), queryNames, run };

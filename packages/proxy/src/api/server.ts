@@ -39,23 +39,30 @@ function sendError(response: ServerResponse, error: unknown): void {
   sendJson(response, status, { error: messageOf(error) });
 }
 
+interface Handlers {
+  readonly routes: Handler;
+  /** Checks access by itself. */
+  reports(request: IncomingMessage, response: ServerResponse): Promise<void>;
+}
+
 /** Serves `html` at the root, which needs no token, and hands every other request to `api`. */
-export async function startServer(access: Access, html: string, api?: Handler): Promise<PageServer> {
+export async function startServer(access: Access, html: string, api?: Handlers): Promise<PageServer> {
   const answer = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     // Pipelined requests take turns, so that a connection holds one answer at most. Also, a response that waits
     // behind another is never told that its connection has closed.
     if (!response.socket) await once(response, "socket");
     for (const [name, value] of Object.entries(COMMON_HEADERS)) response.setHeader(name, value);
-    access.checkSite(request);
     if (!request.url?.startsWith("/")) throw new HttpError(400, "The request's target must be a path.");
     const url = new URL(`http://moqtap${request.url.replace(/^\/+/, "/")}`);
+    if (api && /^\/api\/reports\/?$/.test(url.pathname)) return api.reports(request, response);
+    access.checkSite(request);
     if (url.pathname === "/" && (request.method === "GET" || request.method === "HEAD")) {
       response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(html);
       return;
     }
     access.checkToken(request);
     if (!api) throw new HttpError(404, "A recording has only the page at /.");
-    await api(request, response, url);
+    await api.routes(request, response, url);
   };
   const server = createServer((request, response) => {
     answer(request, response).catch((error) => sendError(response, error));

@@ -1,9 +1,16 @@
 // Packet impairment on the two legs, from a scenario's `network`.
 
-import type { Clock, LegOptions, Side, Transport } from "@moqtap/engine";
-import { type Impairments, Network, type NetworkSettings, networkPresets } from "@moqtap/quic/network";
+import type { Clock, LegOptions, PacketPath, Side, Transport } from "@moqtap/engine";
+import {
+  type Impairments,
+  Network,
+  type NetworkSettings,
+  networkPresets,
+  type PacketCounters,
+} from "@moqtap/quic/network";
 import type { Fault, Link } from "@moqtap/scenario/internal";
 import { OptionError } from "../options/errors.js";
+import { Outages } from "./outages.js";
 
 const SIDES = ["client", "relay"] as const;
 
@@ -40,8 +47,14 @@ function settingsOf(links: readonly Link[], side: Side): NetworkSettings {
   return own.length > 0 ? { up: merged("up"), down: merged("down") } : {};
 }
 
+function hasTouched({ delayMs, jitterMs, bitsPerSecond }: Impairments = {}, counted: PacketCounters): boolean {
+  const { seen, lost, tooLarge, duplicated, reordered } = counted;
+  return (delayMs || jitterMs || bitsPerSecond ? seen : lost + tooLarge + duplicated + reordered) > 0;
+}
+
 export class PacketNetwork {
   private readonly legs = new Map<Side, Network>();
+  private readonly outages: Readonly<Record<Side, Outages>>;
   private links: readonly Link[] = [];
   private running = false;
 
@@ -51,6 +64,7 @@ export class PacketNetwork {
     links: readonly Link[],
     { clock, seed, live }: { clock: Clock; seed: number; live: boolean },
   ) {
+    this.outages = { client: new Outages(clock), relay: new Outages(clock) };
     for (const side of SIDES) {
       const wanted = live || links.some((link) => legOf(link) === side);
       if (wanted && transports[side].hasPackets) {
@@ -65,16 +79,28 @@ export class PacketNetwork {
   }
 
   packets(side: Side): LegOptions["packets"] {
-    return this.legs.get(side)?.path;
+    const network = this.legs.get(side);
+    return network && ((): PacketPath => this.outages[side].watch(network));
   }
 
-  /** A blackout has a time of its own, so a run may end without it. */
-  blackouts(): Fault[] {
-    const sides = new Set(this.links.filter(({ blackout }) => blackout).map(legOf));
-    return [...sides].map((side) => ({
-      happened: Object.values(this.legs.get(side)?.counters() ?? {}).some(({ blackedOut }) => blackedOut > 0),
-      whyNot: `no packet met the blackout on the ${side}'s leg`,
-    }));
+  /** Each impaired leg must have touched a packet. A blackout has a time of its own, so it must meet one itself. */
+  faults(): Fault[] {
+    return [...this.legs].flatMap(([side, network]): Fault[] => {
+      const { up, down } = settingsOf(this.links, side);
+      const counted = network.counters();
+      if (up?.blackout || down?.blackout) {
+        const happened = counted.up.blackedOut + counted.down.blackedOut > 0;
+        return [{ happened, whyNot: `no packet met the blackout on the ${side}'s leg` }];
+      }
+      if (Object.keys({ ...up, ...down }).length === 0) return [];
+      const happened = hasTouched(up, counted.up) || hasTouched(down, counted.down);
+      return [{ happened, whyNot: `the network on the ${side}'s leg touched no packet` }];
+    });
+  }
+
+  /** Whether the network could explain that peer's silence. */
+  mayBeCutOff(side: Side): boolean {
+    return this.outages[side].explainsSilence();
   }
 
   /** A blackout's time starts with the first session, as all of a scenario's times do. */
@@ -94,6 +120,10 @@ export class PacketNetwork {
     }
     this.links = links;
     const inForce = this.running ? links : links.map(({ blackout: _, ...rest }) => rest);
-    for (const [leg, network] of this.legs) network.set(settingsOf(inForce, leg));
+    for (const [leg, network] of this.legs) {
+      const settings = settingsOf(inForce, leg);
+      network.set(settings);
+      this.outages[leg].set(settings);
+    }
   }
 }

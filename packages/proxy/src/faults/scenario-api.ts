@@ -4,6 +4,7 @@ import type { ProxyEvent } from "@moqtap/engine";
 import type { Verdict } from "@moqtap/scenario";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { OptionError } from "../options/errors.js";
+import type { ClientReports } from "./client-reports.js";
 import type { ScenarioControl } from "./scenario-control.js";
 
 /** Each of these needs the `scenario` option. An empty scenario, `{}`, will do for `waitFor`. */
@@ -13,20 +14,28 @@ export interface ScenarioApi {
    * that counted, if any did. Rejects once it cannot hold, or when the proxy closes.
    */
   waitFor(selector: object): Promise<ProxyEvent | undefined>;
-  /** How the run stands if it ends now. It no longer changes once the proxy is closed. */
+  /** How the run stands if it ends now. Once the proxy is closed, only a report changes it. */
   verdict(): Verdict;
+  /**
+   * Takes the client's own word: `{ received }`, `{ metric, value }` or `{ fail }`. A malformed report throws, and
+   * the run can then no longer pass.
+   */
+  report(report: unknown): void;
   rule(name: string): { enable(): void; disable(): void };
   gate(name: string): { release(): void };
 }
 
 export function scenarioApi(control: ScenarioControl | undefined): ScenarioApi {
-  const run = (): ScenarioRun => {
-    if (control?.run) return control.run;
+  const needed = <Part>(part: Part | undefined): Part => {
+    if (part) return part;
     throw new OptionError("This proxy runs no scenario. Give startProxy one; an empty one is `scenario: {}`.");
   };
+  const run = (): ScenarioRun => needed(control?.run);
+  const reports = (): ClientReports => needed(control?.reports);
   return {
     waitFor: async (selector) => run().waitFor(selector),
-    verdict: () => run().verdict(),
+    verdict: () => reports().qualify(run().verdict()),
+    report: (report) => reports().take(report, "proxy.report()"),
     rule(name) {
       run().rulebook.rule(name);
       const set = (enabled: boolean): void => control?.editRules((rules) => rules.setEnabled(name, enabled));

@@ -13,6 +13,8 @@ import {
 import { OptionError } from "../options/errors.js";
 import { splitLimits } from "../options/limits.js";
 import { isDeparture, isEngineShaping, type PlainOptions, type ProxyOptions } from "../options/options.js";
+import { secretHider } from "../options/secrets.js";
+import { ClientReports } from "./client-reports.js";
 import { PacketNetwork } from "./packet-network.js";
 import { shownRules } from "./shown-rules.js";
 
@@ -27,12 +29,17 @@ export interface Surroundings {
   counters(): Counters;
 }
 
+function withSeed({ spec, data, ...rest }: Scenario, seed: bigint): Scenario {
+  return { ...rest, spec: { ...spec, seed }, data: { ...data, seed } };
+}
+
 export class ScenarioControl {
   /** The proxy's options, with what the scenario adds. An option that was given wins over the file. */
   readonly options: PlainOptions;
   /** Undefined where there is a hook, or there is no scenario and the proxy is not live. */
   readonly run: ScenarioRun | undefined;
   readonly rules: RuleEditor | undefined;
+  readonly reports: ClientReports | undefined;
   readonly packetNetwork: PacketNetwork;
   /** In a scenario's syntax. Shaping that was given in the engine's form has none. */
   shaping: unknown;
@@ -49,7 +56,13 @@ export class ScenarioControl {
     if (given.scenario !== undefined || (live && !given.hook)) {
       const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
       for (const warning of requireRunnable(scenario, checks)) console.error(`moqtap: warning: ${warning}`);
-      this.run = new ScenarioRun(scenario, { clock, live, otherFaults: (): Fault[] => this.otherFaults() });
+      this.run = new ScenarioRun(scenario, {
+        clock,
+        live,
+        otherFaults: (): Fault[] => this.otherFaults(),
+        mayBeCutOff: (side): boolean => this.packetNetwork.mayBeCutOff(side),
+      });
+      this.reports = new ClientReports((report) => this.run?.report(report), secretHider(given));
       this.rules = new RuleEditor(this.run, checks, given.limits?.maxScenarioBytes);
     }
 
@@ -75,9 +88,9 @@ export class ScenarioControl {
   }
 
   static async create(options: ProxyOptions, surroundings: Surroundings): Promise<ScenarioControl> {
-    const { scenario = {}, vars, limits } = options;
+    const { scenario = {}, vars, limits, seed } = options;
     const loaded = await loadScenario(scenario, { vars, maxBytes: splitLimits(limits).own.maxScenarioBytes });
-    return new ScenarioControl(options, loaded, surroundings);
+    return new ScenarioControl(options, seed === undefined ? loaded : withSeed(loaded, BigInt(seed)), surroundings);
   }
 
   /** Takes what a scenario has under `shaping`, or undefined for none. A bad value throws and changes nothing. */
@@ -128,7 +141,7 @@ export class ScenarioControl {
         happened: Object.hasOwn(counted, name),
         whyNot: `shaping class "${name}" took no object`,
       }));
-    return [...ofClasses, ...this.packetNetwork.blackouts()];
+    return [...ofClasses, ...this.packetNetwork.faults()];
   }
 
   private observe(event: ProxyEvent, { onEvent, departures }: ProxyOptions): void {

@@ -49,8 +49,9 @@ export class Gateway {
   }
 
   private async connect(call: Call): Promise<SessionOptions> {
-    const { options, limits, upstream } = this.settings;
+    const { options, limits, upstream, clock } = this.settings;
     const { request } = call;
+    const requestedAt = clock.now();
     const { maxSessions } = limits;
     this.stopping.signal.throwIfAborted();
     if (this.sessions > maxSessions) {
@@ -61,6 +62,7 @@ export class Gateway {
     return {
       ...(await join(call, narrowOffer(request, options.requireDraft))),
       remoteAddress: request.remoteAddress,
+      requestedAt,
       rewriteGoaway: options.rewriteGoaway ? (uri): Uint8Array => this.pointAtProxy(request, uri) : undefined,
       maxDatagramSize: { client: options.legs?.client?.maxDatagramSize, relay: options.legs?.relay?.maxDatagramSize },
       keepAlive: { client: options.legs?.client?.keepAliveMs !== 0, relay: options.legs?.relay?.keepAliveMs !== 0 },

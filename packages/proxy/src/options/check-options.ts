@@ -22,13 +22,17 @@ export async function asOptionError<T>(check: () => T | Promise<T>): Promise<T> 
 
 /** Throws on the options that nothing else checks before a client arrives. */
 export function checkOptions(options: ProxyOptions): void {
-  const { clock, hook, scenario, vars, assumeDraft, requireDraft, limits, legs } = options;
+  const { clock, hook, scenario, vars, assumeDraft, requireDraft, limits, legs, seed } = options;
   if (hook !== undefined && scenario !== undefined) throw new Error("Give a hook or a scenario, not both.");
   if (clock !== undefined && ![clock?.now, clock?.at, clock?.deadline].every((each) => typeof each === "function")) {
     throw new Error("clock must have now, at and deadline, as a VirtualClock does.");
   }
   if (vars !== undefined && scenario === undefined) throw new Error("Variables (--set, vars) need a scenario.");
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
+  const isWhole = typeof seed === "bigint" || Number.isSafeInteger(seed);
+  if (seed !== undefined && !(isWhole && seed >= 0 && seed < 2n ** 64n)) {
+    throw new RangeError(`seed must be a whole number from 0 to 2^64-1, and a bigint from 2^53 on, not ${seed}.`);
+  }
   requireWhole("assumeDraft", assumeDraft, 7);
   requireWhole("requireDraft", requireDraft, 7);
   const unknown = Object.keys(limits ?? {}).find((name) => !LIMITS.includes(name));

@@ -57,6 +57,8 @@ export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "
   readonly scenario?: string | object;
   /** Values for the scenario's `vars`. */
   readonly vars?: Readonly<Record<string, unknown>>;
+  /** Replaces the scenario's `seed`, for its rules and the network alike. */
+  readonly seed?: number | bigint;
   /** What a scenario has under `shaping`, such as `{ rate: "2Mbit" }`, or the engine's own form. */
   readonly shaping?: Shaping | Readonly<Record<string, unknown>>;
   /** What a scenario has under `network`, such as "lte". It needs the quic transport. */
