@@ -7,6 +7,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 export interface ScenarioFlags {
   readonly scenario?: string;
   readonly set?: Readonly<Record<string, string>>;
+  readonly seed?: bigint;
   readonly network?: string;
   readonly rate?: string;
 }
@@ -15,6 +16,13 @@ function collectVariable(text: string, variables: Record<string, string> = {}): 
   const equals = text.indexOf("=");
   if (equals < 1) throw new InvalidArgumentError("Write it as NAME=VALUE, such as track=video.");
   return { ...variables, [text.slice(0, equals).trim()]: text.slice(equals + 1) };
+}
+
+function parseSeed(text: string): bigint {
+  if (!/^(\d{1,20}|0x[\da-f]{1,16})$/i.test(text) || BigInt(text) >= 2n ** 64n) {
+    throw new InvalidArgumentError("A seed is a whole number from 0 to 2^64-1.");
+  }
+  return BigInt(text);
 }
 
 export function setOption(): Option {
@@ -27,6 +35,7 @@ export function addScenarioFlags(command: Command): Command {
   return command
     .option("--scenario <file>", "a scenario file, or builtin:NAME")
     .addOption(setOption())
+    .option("--seed <n>", "replace the scenario's seed, for its rules and the network", parseSeed)
     .option("--network <preset>", "impair the client's packets: 3g, lte, wifi, satellite, bufferbloat, or '{loss: 2%}'")
     .option("--rate <rate>", "limit each session's media, such as 2Mbit");
 }
@@ -34,10 +43,11 @@ export function addScenarioFlags(command: Command): Command {
 export async function scenarioOptionsOf({
   scenario,
   set,
+  seed,
   network,
   rate,
-}: ScenarioFlags): Promise<Pick<ProxyOptions, "scenario" | "vars" | "network" | "shaping">> {
-  const plain = { scenario, shaping: rate === undefined ? undefined : { rate } };
+}: ScenarioFlags): Promise<Pick<ProxyOptions, "scenario" | "vars" | "seed" | "network" | "shaping">> {
+  const plain = { scenario, seed, shaping: rate === undefined ? undefined : { rate } };
   if (set === undefined && network === undefined) return plain;
   const { readInline } = await import("@moqtap/scenario/internal");
   return asOptionError(() => ({

@@ -1,9 +1,11 @@
-// How `moqtap run` ends a command. Every process inherits moqtap's output, so that closes only once all have gone.
+// How `moqtap run` ends a command. Every process that lingers holds a socket, which closes only once it has gone.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { Publisher } from "@moqtap/peers";
 import { expect, onTestFinished, test } from "vitest";
@@ -15,7 +17,9 @@ const LOSE = "rules: [{ name: lose, on: object, match: { object: 1 }, do: drop }
 const HUNG_PLAYER = [process.execPath, join(import.meta.dirname, "fixtures/client.mjs"), "99", "0"];
 
 const node = (script) => [process.execPath, "-e", script];
-const LINGER = "setTimeout(() => console.log('outlived'), 15_000); console.log('ready'); process.send?.('');";
+const LINGER = `const socket = process.getBuiltinModule('net').connect(process.env.WITNESS_PORT, '127.0.0.1', () => {
+  setTimeout(() => socket.end('outlived'), 15_000); console.log('ready'); process.send?.('');
+});`;
 const STUBBORN = `process.on('SIGTERM', () => console.log('asked')); ${LINGER}`;
 const parentOf = (script, onReady = "") =>
   node(`require('child_process')
@@ -31,7 +35,12 @@ async function start(flags, command, scenario = LOSE) {
   writeFileSync(join(scratch, "s.yaml"), scenario);
   const upstream = ["--upstream", relay.url, "--upstream-hash", relayCertificate.hash, "--transport", "webtransport"];
   const args = [BIN, "run", "s.yaml", ...upstream, "--json", "--report", "report.json", ...flags, "--", ...command];
-  const child = spawn(process.execPath, args, { cwd: scratch, stdio: ["ignore", "pipe", "pipe"] });
+  const lingering = [];
+  const witness = createServer((socket) => lingering.push(text(socket).catch(() => "")));
+  await once(witness.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void witness.close());
+  const env = { ...process.env, WITNESS_PORT: witness.address().port };
+  const child = spawn(process.execPath, args, { cwd: scratch, env, stdio: ["ignore", "pipe", "pipe"] });
   onTestFinished(() => void child.kill());
 
   let output = "";
@@ -43,9 +52,13 @@ async function start(flags, command, scenario = LOSE) {
   }
   return {
     child,
-    ended: once(child, "close").then(([status, signal]) => ({ status, signal, output })),
-    async printed(text) {
-      while (!output.includes(text)) await once(child, "output");
+    ended: once(child, "close").then(async ([status, signal]) => ({
+      status,
+      signal,
+      output: output + (await Promise.all(lingering)),
+    })),
+    async printed(words) {
+      while (!output.includes(words)) await once(child, "output");
     },
   };
 }

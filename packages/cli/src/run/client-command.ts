@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OptionError } from "@moqtap/proxy/internal";
 import spawn from "cross-spawn";
 import which from "which";
+import type { CommandOutput } from "./command-output.js";
 
 const GRACE_MS = 2000;
 const POLL_MS = 20;
@@ -19,6 +20,22 @@ const FATAL_SIGNALS: readonly NodeJS.Signals[] = IS_WINDOWS ? [] : ["SIGINT", "S
 export interface Exit {
   readonly code: number | null;
   readonly signal: NodeJS.Signals | null;
+}
+
+interface Surroundings {
+  readonly variables: NodeJS.ProcessEnv;
+  readonly output: CommandOutput;
+  /** Called before a signal ends moqtap. */
+  cleanUp(): void;
+}
+
+/** What a shell or a runtime exits with in place of dying by SIGINT, SIGKILL or SIGTERM. */
+const CODES_OF_STOPPING = [130, 137, 143];
+
+/** Whether a command that was being stopped ended as that alone explains. On Windows it is given no say. */
+export function isDueToStopping({ code, signal }: Exit): boolean {
+  if (IS_WINDOWS) return true;
+  return code === null ? signal === "SIGTERM" || signal === "SIGKILL" : code === 0 || CODES_OF_STOPPING.includes(code);
 }
 
 function cannotRun(file: string, cause?: NodeJS.ErrnoException): OptionError {
@@ -41,29 +58,32 @@ function killTree(child: ChildProcess): void {
 export class ClientCommand {
   readonly exited: Promise<Exit>;
 
-  private constructor(private readonly child: ChildProcess) {
+  private constructor(
+    private readonly child: ChildProcess,
+    private readonly cleanUp: () => void,
+  ) {
     this.exited = new Promise((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
     process.on("exit", this.kill);
     // First, so that it sees whether another listener will take the signal.
     for (const signal of FATAL_SIGNALS) process.prependListener(signal, this.onSignal);
   }
 
-  /** `keepsOffStdout` sends its standard output to standard error. */
   static async start(
     [file = "", ...args]: readonly string[],
-    variables: NodeJS.ProcessEnv,
-    keepsOffStdout: boolean,
+    { variables, output, cleanUp }: Surroundings,
   ): Promise<ClientCommand> {
     if (file === "") throw new OptionError("Cannot run an empty command. Put the one that runs your client after --.");
     // Windows starts a script through its shell, whose failure to find one would pass for the command's own.
     if (IS_WINDOWS && !existsSync(file) && !which.sync(file, { nothrow: true })) throw cannotRun(file);
-    const child = spawn(file, args, {
-      env: { ...process.env, ...variables },
-      stdio: ["inherit", keepsOffStdout ? process.stderr.fd : "inherit", "inherit"],
-      // A group of its own, so that stopping a shell or a test runner stops its children too.
-      detached: !IS_WINDOWS,
-    });
-    const command = new ClientCommand(child);
+    const child = output.follow((stdio) =>
+      spawn(file, args, {
+        env: { ...process.env, ...variables },
+        stdio: ["inherit", ...stdio],
+        // A group of its own, so that stopping a shell or a test runner stops its children too.
+        detached: !IS_WINDOWS,
+      }),
+    );
+    const command = new ClientCommand(child, cleanUp);
     await once(child, "spawn").catch((cause) => {
       command.unguard();
       throw cannotRun(file, cause);
@@ -72,7 +92,7 @@ export class ClientCommand {
   }
 
   /** Asks its whole group to end, even if the command itself has, and kills what is left after two seconds. */
-  async stop(): Promise<void> {
+  async stop(): Promise<Exit> {
     const deadline = performance.now() + GRACE_MS;
     let alive = this.signal("SIGTERM");
     while (alive && performance.now() < deadline) {
@@ -80,8 +100,9 @@ export class ClientCommand {
       alive = this.signal(0);
     }
     if (alive) this.kill();
-    await this.exited;
+    const exit = await this.exited;
     this.unguard();
+    return exit;
   }
 
   private readonly kill = (): void => void this.signal("SIGKILL");
@@ -91,6 +112,7 @@ export class ClientCommand {
     if (process.listenerCount(signal) > 1) return;
     this.kill();
     this.unguard();
+    this.cleanUp();
     process.kill(process.pid, signal);
   };
 

@@ -8,13 +8,16 @@ const ATTEMPT_MS = 1000;
 const PAUSE_MS = 100;
 const DEFAULT_PORT = 443;
 
-/** True once the relay answers in any way, even with a refusal. The probe carries no path, and so no token. */
+/**
+ * Undefined once the relay answers in any way, even with a refusal; else why it did not.
+ * The probe carries no path, and so no token.
+ */
 export async function waitForUpstream(
   upstream: string,
   transportName: TransportName | undefined,
   limitMs: number,
   signal: AbortSignal,
-): Promise<boolean> {
+): Promise<string | undefined> {
   const transport = await loadTransport(transportName);
   const { protocol, hostname, port } = new URL(upstream);
   const address = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || DEFAULT_PORT) };
@@ -23,16 +26,18 @@ export async function waitForUpstream(
       ? ({ kind: "webtransport", path: "/", protocols: [] } as const)
       : ({ kind: "quic", protocols: ["moq-00"] } as const);
   const deadline = performance.now() + limitMs;
+  let lastError = "";
   while (!signal.aborted && performance.now() < deadline) {
     try {
       const probe = { ...address, ...request, trust: { kind: "insecure" }, timeoutMs: ATTEMPT_MS, signal } as const;
       (await transport.dial(probe)).close(0n, new Uint8Array());
-      return true;
+      return undefined;
     } catch (error) {
       if (!(error instanceof TransportError)) throw error;
-      if (!["unreachable", "bad-address", "aborted"].includes(error.failure)) return true;
+      if (!["unreachable", "bad-address", "aborted"].includes(error.failure)) return undefined;
+      if (error.failure !== "aborted") lastError = `; the last dial said: ${error.message}`;
       await sleep(PAUSE_MS);
     }
   }
-  return false;
+  return `the relay did not answer within ${limitMs} ms${lastError}`;
 }
