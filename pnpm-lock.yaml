@@ -220,6 +220,18 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../lite-06
       '@types/cross-spawn':
         specifier: 6.0.6
         version: 6.0.6
@@ -438,6 +450,54 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../lite-06
+
+  packages/lite-03:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
+  packages/lite-04:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
+  packages/lite-05:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+
+  packages/lite-06:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
 
   packages/peers:
     dependencies:
@@ -505,6 +565,18 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../lite-06
       '@zod/mini':
         specifier: 4.6.5
         version: 4.6.5(zod@4.6.7)
@@ -667,6 +739,18 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../lite-06
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../peers
@@ -747,6 +831,18 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../packages/engine
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../packages/lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../packages/lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../packages/lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../packages/lite-06
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../packages/proxy
@@ -810,6 +906,9 @@ importers:
       '@moq/net':
         specifier: 0.3.4
         version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../../packages/capability
       '@moqtap/draft-07':
         specifier: workspace:^
         version: link:../../packages/draft-07
@@ -861,6 +960,18 @@ importers:
       '@moqtap/draft-23':
         specifier: workspace:^
         version: link:../../packages/draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../../packages/lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../../packages/lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../../packages/lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../../packages/lite-06
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../../packages/proxy
@@ -993,6 +1104,18 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../../packages/engine
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../../packages/lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../../packages/lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../../packages/lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../../packages/lite-06
       '@moqtap/packaging':
         specifier: workspace:^
         version: link:../packaging

@@ -48,7 +48,16 @@ function auditRefusals(cells: readonly Cell[], builds: readonly Build[]): Audit 
   const arises: Partial<Record<Refusal["kind"], boolean>> = {
     WouldRedefineSubgroupId: drafts.some((traffic) => traffic.implicitSubgroupId),
     ReservedHeaderMode: drafts.some((traffic) => traffic.reservedSubgroupIdMode),
+    WouldDestroyStatusObject: drafts.some((traffic) => traffic.objectIds === "sent"),
+    ControlStreamResetIllegal: drafts.some((traffic) => traffic.controlStreams !== "none"),
+    PayloadNotDelimited: drafts.some((traffic) => traffic.hasDatagrams),
+    NotInProtocol: drafts.some((traffic) => traffic.fetchAnsweredOn === "request-stream"),
   };
+  // No stream reaches these cells, so no case does.
+  for (const { draft } of drafts) {
+    const support = Capabilities.forDraft(draft).supportsOn("StreamHeader", "Open", "fetch");
+    if (support.kind === "No") tabled.add(support.refusal.kind);
+  }
 
   for (const kind of new Set([...emitted, ...tabled, ...(Object.keys(REFUSAL_SOURCES) as Refusal["kind"][])])) {
     const source = REFUSAL_SOURCES[kind];

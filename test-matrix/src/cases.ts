@@ -64,11 +64,12 @@ function fitsSite(site: Site, kind: ActionKind): boolean {
 }
 
 function settingsOf(base: Omit<Setting, "shape">): Setting[] {
-  const { shapes, controlStreams } = base.traffic;
+  const { shapes, controlStreams, fetchAnsweredOn } = base.traffic;
   const on = (carriers: readonly Carrier[]): Setting[] =>
     shapes.filter(({ carrier }) => carriers.includes(carrier)).map((shape) => ({ ...base, shape }));
   // Shapes that differ only in their target are one and the same stream.
   const streams = on(DATA).filter(({ shape }) => shape.index === 1);
+  const opened = streams.filter(({ shape }) => shape.carrier !== "fetch" || fetchAnsweredOn === "own-stream");
   switch (base.site) {
     case "Control":
       return on(MESSAGES);
@@ -77,9 +78,9 @@ function settingsOf(base: Omit<Setting, "shape">): Setting[] {
     case "Datagram":
       return on(["datagram"]);
     case "StreamOpen":
-      return [...streams, ...(controlStreams === "unidirectional" ? on(["control"]) : [])];
+      return [...opened, ...(controlStreams === "bidirectional" ? [] : on(["control"]))];
     case "StreamHeader":
-      return [...streams, ...streams.map((setting) => ({ ...setting, lateOpen: true as const }))];
+      return [...opened, ...opened.map((setting) => ({ ...setting, lateOpen: true as const }))];
     case "StreamEnd": {
       const plain = [...streams.filter(({ shape }) => (shape.subgroupIdMode ?? 2) === 2), ...on(MESSAGES)];
       const cuttable = plain.filter(({ shape }) => shape.carrier === "subgroup" || shape.carrier === "reply");
@@ -129,7 +130,8 @@ function executorCases(setting: Setting, everyLegs: readonly Legs[]): Case[] {
 /** The bytes of a Replace or ReplacePayload. */
 export function replacementOf({ site, shape, kind, inner, twist, traffic }: Case): Uint8Array {
   if (twist === "oversized") return OVERSIZED;
-  if ((inner ?? kind) !== "ReplacePayload") return traffic.setup.client;
+  if ((inner ?? kind) !== "ReplacePayload")
+    return traffic.setup.client.length > 1 ? traffic.setup.client : traffic.marker;
   return site === "Object" && twist !== "other length" ? Buffer.alloc(shape.payloadLength, "#") : LONG_PAYLOAD;
 }
 

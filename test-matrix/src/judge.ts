@@ -153,7 +153,10 @@ function* judgeStream({ testCase, outcome, sink, source, far }: Trial, exact: bo
 }
 
 function decodeObjects({ traffic, shape }: Case, bytes: Uint8Array): string[] {
-  const framer = codecFor(traffic.draft)?.createStreamFramer();
+  const codec = codecFor(traffic.draft);
+  const asked = shape.request && codec?.bidiStreamKind(shape.request, false);
+  const answer = asked && asked.role !== "unknown" ? asked.createObjectFramer?.({ group: 5n, object: 0n }) : undefined;
+  const framer = answer ?? codec?.createStreamFramer();
   if (!framer) throw new Error(`draft ${traffic.draft} is not installed`);
   framer.groupOrder = shape.groupOrder ?? "ascending";
   framer.push(bytes);
@@ -161,8 +164,8 @@ function decodeObjects({ traffic, shape }: Case, bytes: Uint8Array): string[] {
   for (let frame = framer.next(); frame; frame = framer.next()) {
     if (frame.kind === "object") objects.push([frame.object, frame.bytes.subarray(frame.headerLength)]);
   }
-  return objects.map(([{ groupId, subgroupId, objectId, priority }, payload]) =>
-    describeObject({ groupId, subgroupId, objectId, priority }, payload),
+  return objects.map(([{ groupId, subgroupId, objectId, priority, timestamp }, payload]) =>
+    describeObject({ groupId, subgroupId, objectId, priority, timestamp }, payload),
   );
 }
 

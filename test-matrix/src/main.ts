@@ -47,7 +47,7 @@ else process.exitCode = (await sweepAll(flags)) ? 0 : 1;
 
 /** Returns whether all is well. */
 async function sweepAll({ transport, draft, oneDraftInstalls, exhaustive, json }: Flags): Promise<boolean> {
-  const drafts = draft ? [...new Set(draft.map(Number))] : installed;
+  const drafts = draft ? installed.filter((each) => draft.includes(String(each))) : installed;
   const jobs: (() => Promise<Run>)[] = [];
   const skipped: { name: string; reason: string }[] = [];
   for (const name of transport ?? (oneDraftInstalls ? [] : RIGS)) {
@@ -57,8 +57,12 @@ async function sweepAll({ transport, draft, oneDraftInstalls, exhaustive, json }
     else jobs.push(() => runInChild(new URL("transport-main.js", import.meta.url), job));
   }
   if (oneDraftInstalls || !transport) {
-    const traffic = installed.map(trafficFor);
-    for (const only of drafts) jobs.push(() => runInOneDraftInstall({ draft: only, traffic }));
+    // The numbered drafts stand for all that is not installed.
+    const absent = installed.filter((each) => typeof each === "number").map(trafficFor);
+    for (const only of drafts) {
+      const traffic = typeof only === "number" ? absent : [trafficFor(only), ...absent];
+      jobs.push(() => runInOneDraftInstall({ draft: only, traffic }));
+    }
   }
   for (const { name, reason } of skipped) console.log(`SKIPPED  ${name}: ${reason}`);
 

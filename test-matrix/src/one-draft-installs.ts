@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { packageOf } from "@moqtap/capability/internal";
 import { runInChild } from "./child.js";
 import type { InstallJob } from "./one-draft-main.js";
 import type { Run } from "./run.js";
@@ -16,7 +17,7 @@ const SUPPORT = "node_modules/@moqtap/tests";
 export async function runInOneDraftInstall(job: InstallJob): Promise<Run> {
   const home = await mkdtemp(join(tmpdir(), "moqtap-one-draft-"));
   try {
-    for (const name of ["@moqtap/engine", `@moqtap/draft-${String(job.draft).padStart(2, "0")}`]) {
+    for (const name of ["@moqtap/engine", packageOf(job.draft)]) {
       await install(name, MATRIX, home);
     }
     // Only the peer is needed of the test support, and it depends on nothing.

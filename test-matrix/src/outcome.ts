@@ -1,6 +1,7 @@
 // What the peers must see in each case, and what the proxy must report. Worked out from the traffic alone.
 
 import type { ActionKind, Refusal } from "@moqtap/capability";
+import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Impairment, ProxyEvent, Side } from "@moqtap/engine";
 import { codeOf, cutOf, DELAY_MS, FIRST_CLOSE_CODE, PEER_CODE, SLICE_GAP_MS, sliceBytesOf } from "./answer.js";
 import { type Case, replacementOf, unitFacts } from "./cases.js";
@@ -95,8 +96,12 @@ export function leadOf({ site, shape }: Case): Uint8Array[] {
 }
 
 /** Whether a case leaves its session unfit for another. */
-export function endsSession({ site, shape }: Case, { closed, silent }: Outcome): boolean {
-  return closed !== undefined || silent || (site === "StreamEnd" && shape.carrier === "control");
+export function endsSession({ site, shape, traffic }: Case, { closed, silent }: Outcome): boolean {
+  return (
+    closed !== undefined ||
+    silent ||
+    (shape.carrier === "control" && (site === "StreamEnd" || !hasLastingControl(traffic)))
+  );
 }
 
 /** The least time from sending to arrival under `waits: "time"`. */

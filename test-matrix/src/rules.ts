@@ -90,7 +90,9 @@ export function rule(site: Site, kind: ActionKind, facts: CapCtx, build: Build):
   const column = site === "Control" || site === "StreamEnd" ? byRole[site] : site;
   const cell = ACTION_GRID[kind]?.[COLUMNS.indexOf(column)];
   if (!cell) throw new Error(`The matrix has no rule for ${kind}`);
-  return typeof cell === "function" ? cell(facts, build) : cell;
+  const known =
+    build.installed && build.traffic.objectIds === "by-position" ? { ...facts, isStatusObject: false } : facts;
+  return typeof cell === "function" ? cell(known, build) : cell;
 }
 
 function cannotAsk(why: NotAttemptable): Ruling {

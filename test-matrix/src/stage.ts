@@ -62,9 +62,11 @@ export class Stage {
     const ends = await lane.connect({ traffic, legs, hook: { payloads, lateOpen, [METHODS[site]]: method }, onEvent });
     this.peers = { client: new Peer(ends.client, lane).listen(), relay: new Peer(ends.relay, lane).listen() };
 
-    const client = await this.send("client", traffic.setup.client, traffic.controlStreams);
+    if (traffic.controlStreams === "none") return;
+    const direction = traffic.controlStreams === "bidirectional" ? "bidirectional" : "unidirectional";
+    const client = await this.send("client", traffic.setup.client, direction);
     const relay =
-      traffic.controlStreams === "unidirectional"
+      direction === "unidirectional"
         ? await this.send("relay", traffic.setup.relay, "unidirectional")
         : await this.sendOn(replyTo(client), traffic.setup.relay);
     this.control = { client, relay };

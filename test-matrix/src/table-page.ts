@@ -24,6 +24,7 @@ const STREAM_COLUMNS: readonly Column[] = [
   ["StreamOpen", "StreamOpen"],
   ["StreamHeader", "StreamHeader"],
   ["StreamHeader, `lateOpen`", "StreamHeader", { lateOpen: true }],
+  ["StreamOpen, fetch", "StreamOpen", { streamKind: "fetch" }],
 ];
 
 /** The page, with the table as it is now. */
@@ -78,9 +79,15 @@ function textOf(support: Support): string {
 /** As in "07-10, 14". */
 function ranges(drafts: readonly DraftId[]): string {
   const name = (draft: DraftId): string => String(draft).padStart(2, "0");
-  const firsts = drafts.filter((draft) => !drafts.includes(Number(draft) - 1));
-  const lasts = drafts.filter((draft) => !drafts.includes(Number(draft) + 1));
-  return firsts.map((first, index) => [...new Set([first, lasts[index] ?? first])].map(name).join("-")).join(", ");
+  const has = (draft: DraftId, step: number): boolean =>
+    drafts.map(name).includes(name(draft).replace(/\d+$/, (digits) => name(Number(digits) + step)));
+  const firsts = drafts.filter((draft) => !has(draft, -1));
+  const lasts = drafts.filter((draft) => !has(draft, 1));
+  return firsts
+    .map((first, index) =>
+      [...new Set([first, lasts[index] ?? first])].map(name).join(typeof first === "number" ? "-" : " to "),
+    )
+    .join(", ");
 }
 
 function markdown(rows: readonly (readonly string[])[]): string {

@@ -1,6 +1,7 @@
 // The bytes that the peers send. It is plain data, so that a process without a draft's codec can still send them.
 
 import type { DraftId } from "@moqtap/capability";
+import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Side } from "@moqtap/engine";
 import type {
   Codec,
@@ -45,6 +46,7 @@ export interface Shape {
 export interface Traffic extends Omit<Traits, "varint"> {
   readonly draft: DraftId;
   readonly resetCodesDefined: boolean;
+  /** What each side starts its control stream with. Where that holds only SETUP, this is its type alone. */
   readonly setup: Readonly<Record<Side, Uint8Array>>;
   /** A whole stream that no case acts on. Its arrival shows that what was sent earlier has had its chance. */
   readonly marker: Uint8Array;
@@ -63,8 +65,11 @@ export function otherSide(side: Side): Side {
 }
 
 /** An object's absolute fields, in a form that can be compared and shown. */
-export function describeObject({ groupId, subgroupId, objectId, priority }: ObjectFields, payload: Uint8Array): string {
-  return `${groupId}/${subgroupId ?? "-"}/${objectId} priority ${priority} "${Buffer.from(payload)}"`;
+export function describeObject(
+  { groupId, subgroupId, objectId, priority, timestamp }: ObjectFields,
+  payload: Uint8Array,
+): string {
+  return `${groupId}/${subgroupId ?? "-"}/${objectId} priority ${priority} at ${timestamp ?? "-"} "${Buffer.from(payload)}"`;
 }
 
 /** Writes a draft's traffic. The first shape of each carrier is its most ordinary one. */
@@ -75,12 +80,14 @@ export function trafficOf(codec: Codec): Traffic {
     ...traits,
     draft: codec.draft,
     resetCodesDefined: codec.codes.reset.size > 0,
-    setup: {
-      client: encode(codec, { role: "setup", from: "client", maxRequestId: 1000n }),
-      relay: encode(codec, { role: "setup", from: "server", maxRequestId: 1000n }),
-    },
+    setup: { client: controlStart(codec, "client"), relay: controlStart(codec, "server") },
     marker: Buffer.concat([marker.header, marker.encode({ objectId: 0n, payload: Buffer.from("marker") })]),
-    shapes: [subgroupShapes, fetchShapes, controlShapes, requestShapes, datagramShapes].flatMap((make) => make(codec)),
+    shapes: [
+      ...(traits.objectIds === "sent" ? [subgroupShapes, fetchShapes] : [frameShapes]),
+      controlShapes,
+      requestShapes,
+      datagramShapes,
+    ].flatMap((make) => make(codec)),
   };
 }
 
@@ -88,6 +95,16 @@ function encode(codec: Codec, intent: MessageIntent): Uint8Array {
   const message = codec.compose(intent);
   if (!message) throw new Error(`Draft ${codec.draft} has no ${intent.role} message`);
   return codec.encodeMessage(message);
+}
+
+/** What goes before a message of this role at the start of its stream. */
+function streamTypeOf(codec: Codec, role: string): Uint8Array {
+  return [...codec.messages.values()].find(({ roles }) => roles.includes(role))?.streamType ?? NOTHING;
+}
+
+function controlStart(codec: Codec, from: "client" | "server"): Uint8Array {
+  if (!hasLastingControl(codec.traits)) return streamTypeOf(codec, "setup");
+  return encode(codec, { role: "setup", from, maxRequestId: 1000n });
 }
 
 function requestIdOf(side: Side, nth: number): bigint {
@@ -117,7 +134,11 @@ function cutAround(
   };
   const object = objects[index] as ObjectFields;
   const parts = write(objects);
-  const others = objects.toSpliced(index, 1);
+  const survivors = objects.toSpliced(index, 1);
+  const others =
+    codec.traits.objectIds === "sent"
+      ? survivors
+      : survivors.map((other, place) => ({ ...other, objectId: BigInt(place) }));
   return {
     carrier: header.streamKind,
     before: Buffer.concat(parts.slice(0, index + 1)),
@@ -207,13 +228,57 @@ function fetchShapes(codec: Codec): Shape[] {
   ];
 }
 
+/** Group streams and the answers to fetches, where objects are numbered by position. */
+function frameShapes(codec: Codec): Shape[] {
+  // Only the versions with datagrams have timestamps. The second and third steps fit one byte each, and their sum does not.
+  const objects = [1000n, 1020n, 1040n, 1035n].map((time, place) =>
+    withPayload({
+      groupId: 5n,
+      subgroupId: 0n,
+      objectId: BigInt(place),
+      timestamp: codec.traits.hasDatagrams ? time : undefined,
+    }),
+  );
+  const range = { start: { group: 5n, object: 0n }, end: { group: 5n } };
+  const track = { namespace: NAMESPACE, trackName: Buffer.from("past") };
+  const fetch = encode(codec, { role: "fetch", requestId: 0n, groupOrder: "ascending", range, ...track });
+  const request = Buffer.concat([streamTypeOf(codec, "fetch"), fetch]);
+  const targets = [
+    ["later", "relay", 1],
+    ["first", "relay", 0],
+    ["later", "client", 1],
+    ["last", "client", 3],
+  ] as const;
+  return targets.flatMap(([which, from, index]) => [
+    {
+      name: `group, ${which} frame`,
+      from,
+      ...cutAround(codec, { streamKind: "subgroup", trackAlias: 1n, groupId: 5n }, objects, index),
+    },
+    {
+      name: `fetch, ${which} frame`,
+      from,
+      request,
+      ...cutAround(codec, { streamKind: "fetch", requestId: undefined }, objects, index),
+    },
+  ]);
+}
+
 function controlShapes(codec: Codec): Shape[] {
+  if (codec.traits.controlStreams === "none") return [];
   return (["client", "relay"] as const).map((from) => {
     const message = (nth: number): Uint8Array =>
       codec.traits.requestStreams === "all"
         ? encode(codec, { role: "goaway", uri: Buffer.from(`moqt://relay.invalid/${nth}`) })
         : subscribe(codec, from, nth);
-    const cut = { before: message(0), target: message(1), after: message(2), index: 1 };
+    const cut = hasLastingControl(codec.traits)
+      ? { before: message(0), target: message(1), after: message(2), index: 1 }
+      : {
+          before: NOTHING,
+          target: encode(codec, { role: "setup", from: "client", path: Buffer.from("/matrix") }),
+          after: NOTHING,
+          index: 0,
+        };
     return { name: "control stream", carrier: "control", from, payloadLength: 0, ...cut };
   });
 }
@@ -223,12 +288,14 @@ function requestShapes(codec: Codec): Shape[] {
   if (requestStreams === "none") return [];
   const requestId = requestIdOf("client", 5);
   const namespace = { requestId, namespace: NAMESPACE };
+  const done = codec.compose({ role: "publish-done", requestId, streamCount: 0n });
+  const before = streamTypeOf(codec, "subscribe");
   const [request, reply, after] =
     requestStreams === "all"
       ? [
           subscribe(codec, "client", 5),
           encode(codec, { role: "subscribe-ok", requestId, trackAlias: 5n }),
-          encode(codec, { role: "publish-done", requestId, streamCount: 0n }),
+          done ? codec.encodeMessage(done) : NOTHING,
         ]
       : [
           encode(codec, { role: "subscribe-namespace", ...namespace }),
@@ -237,15 +304,25 @@ function requestShapes(codec: Codec): Shape[] {
         ];
   const first = { before: NOTHING, index: 0, payloadLength: 0 };
   return [
-    { name: "request", carrier: "request", from: "client", target: request, after: NOTHING, ...first },
-    { name: "reply", carrier: "reply", from: "relay", request, target: reply, after, ...first },
+    { name: "request", carrier: "request", from: "client", target: request, after: NOTHING, ...first, before },
+    {
+      name: "reply",
+      carrier: "reply",
+      from: "relay",
+      request: Buffer.concat([before, request]),
+      target: reply,
+      after,
+      ...first,
+    },
   ];
 }
 
 function datagramShapes(codec: Codec): Shape[] {
-  const fields = { trackAlias: 1n, groupId: 5n, objectId: 2n, priority: 40 };
+  const { hasDatagrams, objectIds } = codec.traits;
+  if (!hasDatagrams) return [];
+  const fields = { trackAlias: 1n, groupId: 5n, objectId: objectIds === "sent" ? 2n : 0n, priority: 40 };
   const payload = Buffer.from("datagram");
-  const after = codec.encodeDatagram({ ...fields, objectId: 3n, payload });
+  const after = codec.encodeDatagram({ ...fields, groupId: 6n, payload });
   const common = { carrier: "datagram", from: "relay", before: NOTHING, after, index: 0, payloadLength: 0 } as const;
   const normal = {
     ...common,
@@ -255,11 +332,11 @@ function datagramShapes(codec: Codec): Shape[] {
     payloadLength: payload.length,
     isStatus: false,
   };
-  const status = codec.encodeDatagram({ ...fields, status: END_OF_GROUP });
+  const statuses = objectIds === "sent" ? [codec.encodeDatagram({ ...fields, status: END_OF_GROUP })] : [];
   return [
     normal,
     { ...normal, from: "client" },
-    { ...common, name: "status datagram", target: status, isStatus: true },
+    ...statuses.map((target) => ({ ...common, name: "status datagram", target, isStatus: true })),
     { ...common, name: "undecodable datagram", target: normal.target.subarray(0, 2), malformed: true },
   ];
 }

@@ -122,7 +122,8 @@ export class Trial {
       this.route.sink.chunks = [];
     }
     if (!shape.request) return;
-    if (shape.carrier === "reply") this.route = replyTo(await stage.send(asker, shape.request, "bidirectional"));
+    if (shape.carrier === "reply" || traffic.fetchAnsweredOn === "request-stream")
+      this.route = replyTo(await stage.send(asker, shape.request, "bidirectional"));
     else if (traffic.requestStreams === "all") await stage.send(asker, shape.request, "bidirectional");
     else await stage.sendOn(stage.control[asker], shape.request);
   }

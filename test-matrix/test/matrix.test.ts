@@ -9,10 +9,11 @@ import { sample } from "../src/sample.js";
 import { CAPABILITIES_PAGE, withCurrentTable } from "../src/table-page.js";
 
 const drafts = await loadInstalledDrafts({ from: import.meta.url });
+const numbered = drafts.filter(Number.isInteger);
 const sampled = { ...memoryRig, exhaustive: false };
 
-// `npm run matrix` sweeps every draft and transport. These two differ most.
-test.each([drafts[0], drafts.at(-1)])("the table holds on draft %i in memory", async (draft) => {
+// `npm run matrix` sweeps every draft and transport. These differ most.
+test.each([drafts[0], numbered.at(-1), drafts.at(-1)])("the table holds on draft %s in memory", async (draft) => {
   const result = await run(memoryRig, [trafficFor(draft)]);
   expect(failuresOf(result)).toEqual([]);
   expect(result.cells.length).toBeGreaterThan(200);
@@ -24,7 +25,7 @@ test("docs/capabilities.md is current; `npm run matrix -- --update-docs` makes i
 });
 
 // The sweep and the table read the same traits, so a wrong trait would fool both.
-test.each(drafts)("draft %i has the traits that its verdicts rest on", (draft) => {
+test.each(numbered)("draft %i has the traits that its verdicts rest on", (draft) => {
   expect(trafficFor(draft)).toMatchObject({
     resetCodesDefined: draft >= 11,
     implicitSubgroupId: draft >= 11,
@@ -34,8 +35,17 @@ test.each(drafts)("draft %i has the traits that its verdicts rest on", (draft) =
   });
 });
 
+test.each([3, 4, 5, 6])("lite-0%i has the traits that its verdicts rest on", (version) => {
+  expect(trafficFor(`lite-0${version}`)).toMatchObject({
+    objectIds: "by-position",
+    fetchAnsweredOn: "request-stream",
+    hasDatagrams: version >= 5,
+    controlStreams: version >= 5 ? "setup-only" : "none",
+  });
+});
+
 test("the sample for sockets leaves out no cell", () => {
-  const cases = casesOf({ traffic: trafficFor(drafts.at(-1)), installed: true }, memoryRig.legs);
+  const cases = casesOf({ traffic: trafficFor(numbered.at(-1)), installed: true }, memoryRig.legs);
   expect(new Set(sample(cases, 0).map(cellKeyOf))).toEqual(new Set(cases.map(cellKeyOf)));
 });
 

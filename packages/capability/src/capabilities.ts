@@ -1,5 +1,6 @@
 import type { DraftId } from "@moqtap/wire";
 import { classify } from "./classify.js";
+import { isNamedDraft } from "./draft-outline.js";
 import {
   MATCHER_KEYS,
   type MatcherKey,
@@ -24,10 +25,11 @@ const FACTS_OF_SHAPE: Readonly<Record<StreamShape, CapCtx>> = {
 export class Capabilities {
   private constructor(readonly draft: DraftId) {}
 
-  /** Any draft number is valid, installed or not. A name must be that of an installed codec. */
+  /** Any draft number is valid, installed or not. A name must be a codec's. */
   static forDraft(draft: DraftId = defaultDraft()): Capabilities {
-    const valid = typeof draft === "number" ? Number.isInteger(draft) && draft >= 0 : draftIsCompiled(draft);
-    if (!valid) throw new RangeError(`A draft is a whole number or an installed codec's name, not ${draft}.`);
+    const valid =
+      typeof draft === "number" ? Number.isInteger(draft) && draft >= 0 : isNamedDraft(draft) || draftIsCompiled(draft);
+    if (!valid) throw new RangeError(`A draft is a whole number or a codec's name, not ${draft}.`);
     return new Capabilities(draft);
   }
 

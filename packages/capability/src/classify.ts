@@ -30,19 +30,22 @@ const AT_EVERY_ACTION_SITE: ReadonlySet<ActionKind> = new Set(["Pass", "CloseSes
 /** Whether `kind` is carried out at `site`, given what is known of the unit. */
 export function classify(site: Site, kind: ActionKind, ctx: CapCtx = {}): Support {
   if (kind === "ReplaceObject" && site !== "Object") return notAttemptable("KindNotDefinedAtThisSite");
+  const traits = codecFor(ctx.draft ?? defaultDraft())?.traits;
   if (site === "StreamOpen" || site === "StreamHeader") {
-    return STREAM_DECISIONS.has(kind) ? atStreamSite(site, kind, ctx) : notAttemptable("SiteReturnsStreamAction");
+    return STREAM_DECISIONS.has(kind)
+      ? atStreamSite(site, kind, ctx, traits)
+      : notAttemptable("SiteReturnsStreamAction");
   }
   if (STREAM_DECISIONS.has(kind)) return notAttemptable("SiteReturnsAction");
 
-  const traits = codecFor(ctx.draft ?? defaultDraft())?.traits;
+  const unit = traits?.objectIds === "by-position" ? { ...ctx, isStatusObject: false } : ctx;
   switch (site) {
     case "Control":
       return traits ? atControl(kind, ctx) : unreachable("ControlFrameNotDecodable", "ControlFrameNotDecodable");
     case "Object":
-      return traits ? atObject(kind, ctx, traits) : unreachable("StreamNotFramed", "FramerBypass");
+      return traits ? atObject(kind, unit, traits) : unreachable("StreamNotFramed", "FramerBypass");
     case "Datagram":
-      return atDatagram(kind, ctx, traits);
+      return atDatagram(kind, unit, traits);
     case "StreamEnd":
       return atStreamEnd(kind, ctx);
   }
@@ -59,7 +62,13 @@ function otherwise(kind: ActionKind): Support {
   return AT_EVERY_ACTION_SITE.has(kind) ? YES : no({ kind: "WrongSite" });
 }
 
-function atStreamSite(site: Site, kind: ActionKind, ctx: CapCtx): Support {
+function atStreamSite(site: Site, kind: ActionKind, ctx: CapCtx, traits: Traits | undefined): Support {
+  if (ctx.streamKind === "fetch" && traits?.fetchAnsweredOn === "request-stream") {
+    return no({
+      kind: "NotInProtocol",
+      detail: "a fetch is answered on its request's stream, with no header; act on its objects",
+    });
+  }
   const defersOpening = kind === "OpenAfter" || kind === "OpenWhen";
   const alreadyOpen = site === "StreamHeader" && !ctx.lateOpen;
   return defersOpening && alreadyOpen ? no({ kind: "WrongSite" }) : YES;
@@ -108,9 +117,11 @@ function atDatagram(kind: ActionKind, ctx: CapCtx, traits: Traits | undefined): 
     case "Replace":
       return conditional("WithinMaxDatagramSize");
     case "ReplacePayload":
+      if (traits?.hasDatagrams === false) return notDelimited(NO_DATAGRAMS);
       if (ctx.payloadDelimited === undefined) return conditional("DatagramPayloadDelimited");
       return ctx.payloadDelimited ? YES : notDelimited(whyNotDelimited(ctx, traits));
     case "RewritePayload":
+      if (traits?.hasDatagrams === false) return notDelimited(NO_DATAGRAMS);
       return !traits || ctx.headerDecoded === false ? notDelimited(HEADER_UNDECODED) : unlessStatusObject(ctx);
     default:
       return otherwise(kind);
@@ -149,6 +160,7 @@ function dropObject(ctx: CapCtx, traits: Traits): Support {
   return resolved ? unlessStatusObject(ctx) : no({ kind: "WouldRedefineSubgroupId" });
 }
 
+const NO_DATAGRAMS = "this version defines no datagrams, so none has a payload";
 const HEADER_UNDECODED = "the datagram's header did not decode";
 
 const notDelimited = (detail: string): Support => no({ kind: "PayloadNotDelimited", detail });

@@ -5,7 +5,7 @@ import type { DraftId, Traits } from "@moqtap/wire";
 import { quicVarint } from "@moqtap/wire/internal";
 import { codecFor, installedDrafts } from "./registry.js";
 
-const FIRST_DRAFT = 7;
+export const FIRST_DRAFT = 7;
 const FIRST_WITH_FIXED_LENGTH = 11;
 const FIRST_WITH_RESET_CODES = 11;
 const FIRST_WITH_OWN_TOKEN = 15;
@@ -18,13 +18,22 @@ const MAX_OFFERED_VERSIONS = 255n;
 /** SETUP's type, 0x2F00, which also marks a unidirectional stream as the control stream. */
 const UNIDIRECTIONAL_SETUP = [0xaf, 0x00];
 
+/** The codecs that have a name for an ID. Their protocol token is "moq-" and the name. */
+export const NAMED_DRAFTS: readonly string[] = ["lite-03", "lite-04", "lite-05", "lite-06"];
+
+/** Whether a codec of this name exists, installed or not. */
+export function isNamedDraft(draft: DraftId): draft is string {
+  return typeof draft === "string" && NAMED_DRAFTS.includes(draft);
+}
+
 export type DraftOutline = Pick<Traits, "protocol" | "controlStreams" | "requestStreams">;
 
 /** A draft's token and stream layout, whether or not it is installed. */
 export function outlineOf(draft: DraftId): DraftOutline {
   const installed = codecFor(draft)?.traits;
   if (installed) return installed;
-  if (typeof draft !== "number") throw new RangeError(`No installed codec is named ${draft}.`);
+  if (isNamedDraft(draft)) return { protocol: `moq-${draft}`, controlStreams: "none", requestStreams: "all" };
+  if (typeof draft !== "number") throw new RangeError(`No codec is named ${draft}.`);
   const protocol = draft < FIRST_WITH_OWN_TOKEN ? SHARED_TOKEN : `moqt-${draft}`;
   if (draft >= FIRST_WITH_UNIDIRECTIONAL_CONTROL) {
     return { protocol, controlStreams: "unidirectional", requestStreams: "all" };
@@ -48,7 +57,8 @@ export function leavesDraftToSetup(protocol: string | undefined): boolean {
 export function draftOfProtocol(protocol: string | undefined): DraftId | undefined {
   if (leavesDraftToSetup(protocol)) return undefined;
   const digits = /^moqt-(\d\d)$/.exec(protocol ?? "")?.[1];
-  return digits ? Number(digits) : installedDrafts().find((draft) => codecFor(draft)?.traits.protocol === protocol);
+  if (digits) return Number(digits);
+  return [...installedDrafts(), ...NAMED_DRAFTS].find((draft) => outlineOf(draft).protocol === protocol);
 }
 
 /** Whether a unidirectional stream starts as a control stream does. Undefined if more bytes are needed. */

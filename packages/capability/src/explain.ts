@@ -29,6 +29,7 @@ export function explainRefusal(refusal: Refusal): string {
     case "ReservedHeaderMode":
       return "the stream's header uses the reserved subgroup ID mode";
     case "PayloadNotDelimited":
+    case "NotInProtocol":
     case "WrongComposition":
       return refusal.detail;
     case "ErrorCodeOutOfRange":

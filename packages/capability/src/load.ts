@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { DraftId } from "@moqtap/wire";
+import { draftOfPackage, packageOf } from "./names.js";
 import { draftIsCompiled, installedDrafts } from "./registry.js";
 
 export interface LoadOptions {
@@ -10,10 +11,10 @@ export interface LoadOptions {
   readonly from?: string | URL | readonly (string | URL)[];
 }
 
-/** Imports every `@moqtap/draft-NN` that the application has, and returns all registered drafts. */
+/** Imports every `@moqtap/draft-NN` and `@moqtap/lite-NN` that the application has, and returns all registered drafts. */
 export async function loadInstalledDrafts({ from }: LoadOptions = {}): Promise<DraftId[]> {
   const starts = from === undefined ? [process.cwd(), ...process.argv.slice(1, 2)] : [from].flat();
-  const homes = new Map<number, string>();
+  const homes = new Map<DraftId, string>();
   for (const directory of starts.map(toPath).flatMap(ancestors)) {
     for (const draft of draftsUnder(directory)) if (!homes.has(draft)) homes.set(draft, directory);
   }
@@ -32,15 +33,15 @@ function ancestors(path: string): string[] {
 }
 
 // Listing the scope, rather than trying imports, tells a broken package from an absent one.
-function draftsUnder(directory: string): number[] {
+function draftsUnder(directory: string): DraftId[] {
   const scope = join(directory, "node_modules", "@moqtap");
   if (!existsSync(scope)) return [];
-  return readdirSync(scope).flatMap((name) => /^draft-(\d\d)$/.exec(name)?.slice(1).map(Number) ?? []);
+  return readdirSync(scope).flatMap((name) => draftOfPackage(`@moqtap/${name}`) ?? []);
 }
 
-async function importDraft(draft: number, directory: string): Promise<void> {
+async function importDraft(draft: DraftId, directory: string): Promise<void> {
   if (draftIsCompiled(draft)) return;
-  const name = `@moqtap/draft-${String(draft).padStart(2, "0")}`;
+  const name = packageOf(draft);
   try {
     await import(pathToFileURL(createRequire(join(directory, "package.json")).resolve(name)).href);
     if (!draftIsCompiled(draft)) throw new Error("it registered no codec");

@@ -1,5 +1,5 @@
 import type { DraftId } from "@moqtap/wire";
-import { draftIsCompiled } from "./registry.js";
+import { codecFor } from "./registry.js";
 
 /** What a matcher can be keyed on, in the order in which keys are checked. */
 export const MATCHER_KEYS = [
@@ -34,7 +34,8 @@ const KEY_NEVER_CARRIED: Readonly<Record<MatchKind, MatcherKey | undefined>> = {
 
 /** Whether a rule keyed on `key` can ever claim a unit of `kind`, or of any kind if that is undefined. */
 export function supportsMatcher(draft: DraftId, kind: MatchKind | undefined, key: MatcherKey): boolean {
-  if (!draftIsCompiled(draft)) return false;
+  const traits = codecFor(draft)?.traits;
+  if (!traits || (kind === "datagram" && !traits.hasDatagrams)) return false;
   const missing = kind === undefined ? Object.values(KEY_NEVER_CARRIED) : [KEY_NEVER_CARRIED[kind]];
   return missing.some((absent) => absent !== key);
 }

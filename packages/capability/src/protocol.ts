@@ -29,7 +29,7 @@ export interface Protocol {
 export function protocolOf(draft: DraftId | undefined): Protocol {
   const codec = draft === undefined ? undefined : codecFor(draft);
   const outline = draft === undefined ? UNKNOWN_OUTLINE : outlineOf(draft);
-  const hasUniControlStreams = outline.controlStreams === "unidirectional";
+  const hasUniControlStreams = outline.controlStreams === "unidirectional" || outline.controlStreams === "setup-only";
   return {
     draft,
     codec,

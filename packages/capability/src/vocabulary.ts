@@ -44,6 +44,8 @@ export type Refusal =
   | { readonly kind: "WouldDestroyStatusObject" }
   | { readonly kind: "ReservedHeaderMode" }
   | { readonly kind: "PayloadNotDelimited"; readonly detail: string }
+  /** The protocol has nothing that the action could be done to. */
+  | { readonly kind: "NotInProtocol"; readonly detail: string }
   | { readonly kind: "WrongComposition"; readonly detail: string }
   /** `code` is a number only if it was no integer. */
   | { readonly kind: "ErrorCodeOutOfRange"; readonly code: bigint | number }
@@ -60,6 +62,7 @@ export const REFUSAL_SOURCES: Readonly<Record<Refusal["kind"], "classify" | "exe
   WouldDestroyStatusObject: "classify",
   ReservedHeaderMode: "classify",
   PayloadNotDelimited: "classify",
+  NotInProtocol: "table-only",
   WrongComposition: "executor",
   ErrorCodeOutOfRange: "executor",
   SessionAlreadyClosing: "executor",

@@ -92,9 +92,9 @@ test("a misspelt question is an error, not a refusal", () => {
 
 describe("without a codec", () => {
   test("a token names its draft", () => {
-    const tokens = [undefined, "moq-00", "moqt-19", "moq-lite-03"];
-    expect(tokens.map(draftOfProtocol)).toEqual([undefined, undefined, 19, undefined]);
-    expect(tokens.map(leavesDraftToSetup)).toEqual([true, true, false, false]);
+    const tokens = [undefined, "moq-00", "moqt-19", "moq-lite-03", "moq-lite-07-wip"];
+    expect(tokens.map(draftOfProtocol)).toEqual([undefined, undefined, 19, "lite-03", undefined]);
+    expect(tokens.map(leavesDraftToSetup)).toEqual([true, true, false, false, false]);
   });
 
   test("an offer names the drafts that frame SETUP as it does, once it is long enough", () => {

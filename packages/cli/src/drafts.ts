@@ -1,16 +1,12 @@
 import { type DraftId, defaultDraft, loadInstalledDrafts } from "@moqtap/capability";
-import { codecFor } from "@moqtap/capability/internal";
+import { codecFor, DRAFT_FORMS, draftNamed, packageOf } from "@moqtap/capability/internal";
 import { OptionError } from "@moqtap/proxy/internal";
 import type { Codec } from "@moqtap/wire";
 import { InvalidArgumentError } from "commander";
 
-const FIRST_DRAFT = 7;
-
-/** Reads "7", "07", "draft-07" or "moqt-16". */
-export function parseDraft(text: string): number {
-  const draft = Number(/^(?:draft-?|moqt-)?(\d{1,2})$/i.exec(text.trim())?.[1]);
-  if (!(draft >= FIRST_DRAFT))
-    throw new InvalidArgumentError(`A draft is a number from ${FIRST_DRAFT} to 99, such as 14.`);
+export function parseDraft(text: string): DraftId {
+  const draft = draftNamed(text);
+  if (draft === undefined) throw new InvalidArgumentError(`A draft is ${DRAFT_FORMS}.`);
   return draft;
 }
 
@@ -25,5 +21,5 @@ export async function requireCodec(draft: DraftId | undefined): Promise<Codec> {
   const codec = codecFor(wanted);
   if (codec) return codec;
   const have = installed.length === 0 ? "none is" : `these are: ${installed.map(draftLabel).join(", ")}`;
-  throw new OptionError(`Draft ${wanted} (@moqtap/draft-${draftLabel(wanted)}) is not installed; ${have}.`);
+  throw new OptionError(`Draft ${wanted} (${packageOf(wanted)}) is not installed; ${have}.`);
 }

@@ -5,7 +5,7 @@ const line = (event) => new EventFormatter().format({ seq: 1, time: 0, sessionId
 
 test("another protocol is explained once for the session, and not for each stream", () => {
   const bypass = (reason) => line({ type: "Impairment", impairment: { kind: "FramerBypass", reason } });
-  expect(line({ type: "DraftDetected", source: "protocol" })).toContain("--require-draft");
+  expect(line({ type: "DraftDetected", source: "protocol" })).toContain("not a known draft");
   expect(line({ type: "StreamHeader", streamId: 6n, streamKind: "unknown" })).toMatch(/stream 6: not decoded$/);
   expect(bypass("UnknownProtocol")).toBeUndefined();
   expect(bypass("FramingLost")).toContain("FramerBypass");

@@ -3,9 +3,11 @@ import { expect, test } from "vitest";
 import { moqtap } from "./command.js";
 
 test("drafts lists every draft package, and marks the default", () => {
-  const packages = readdirSync(new URL("../..", import.meta.url)).filter((name) => name.startsWith("draft-"));
+  const packages = readdirSync(new URL("../..", import.meta.url)).filter((name) => /^(draft|lite)-/.test(name));
   const drafts = moqtap(["drafts", "--json"]).json();
-  expect(drafts.map(({ draft }) => draft)).toEqual(packages.map((name) => Number(name.slice(6))));
+  expect(drafts.map(({ draft }) => draft)).toEqual(
+    packages.map((name) => (name.startsWith("lite") ? name : Number(name.slice(6)))),
+  );
   expect(drafts.filter((row) => row.default)).toMatchObject([{ draft: 14, protocol: "moq-00" }]);
 });
 

@@ -9,6 +9,7 @@ export class Arrivals {
   expected = 0n;
   /** Subscriptions that have this alias and have not ended. Undefined until the first has it. */
   users: number | undefined;
+  onStreamStart: (() => void) | undefined;
   onStreamEnd: ((ending: StreamEnding) => void) | undefined;
 }
 

@@ -1,7 +1,9 @@
+import type { SendStream } from "@moqtap/engine";
 import type { ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
+import type { Exchange } from "./exchange.js";
 import { bodyOf, DEFAULT_PRIORITY, type ObjectInput } from "./inputs.js";
 import { DataStream, type OutgoingStream } from "./outgoing-stream.js";
-import type { Exchange, Session } from "./session.js";
+import type { Session } from "./session.js";
 
 /** How `Feed.send` carries an object. */
 export type Delivery = "stream-per-group" | "stream-per-object" | "datagram";
@@ -27,7 +29,7 @@ export interface Feed {
   send(object: ObjectInput, delivery?: Delivery): Promise<boolean>;
   /** A stream under the caller's control. Throws if the feed is over. */
   openSubgroup(options: SubgroupOptions): OutgoingStream;
-  /** Finishes the open streams, and sends PUBLISH_DONE with the number opened. */
+  /** Finishes the open streams, and ends the subscription: with PUBLISH_DONE, that counts the streams opened. */
   done(): void;
 }
 
@@ -37,13 +39,14 @@ export function openDataStream(
   header: StreamHeaderFields,
   writer: ObjectWriter,
   open: Set<DataStream>,
+  send: SendStream = session.connection.openUni(),
 ): DataStream {
   const { streamKind } = header;
   const place =
     header.streamKind === "fetch"
       ? { requestId: header.requestId }
       : { trackAlias: header.trackAlias, groupId: header.groupId, subgroupId: header.subgroupId };
-  const stream: DataStream = new DataStream(session.connection.openUni(), writer, {
+  const stream: DataStream = new DataStream(send, writer, {
     stopped: (code) => session.emit({ type: "stopped", streamKind, code, ...place }),
     over: () => open.delete(stream),
   });
@@ -54,6 +57,9 @@ export function openDataStream(
 export class SubscriptionFeed implements Feed {
   #over = false;
   #streamCount = 0n;
+  #groupAfterLast = 0n;
+  /** The streams that the subscriber may not have yet. */
+  readonly #underWay = new Set<Promise<void>>();
   readonly #open = new Set<DataStream>();
   /** Kept after a stop, because a stopped subgroup must not be opened again. */
   #current: { readonly place: string; readonly stream: OutgoingStream } | undefined;
@@ -68,6 +74,12 @@ export class SubscriptionFeed implements Feed {
       if (role === "unsubscribe") this.#abort();
     };
     exchange.onAbort = (): void => this.#abort();
+    if (session.codec.traits.requestsEndBy === "stream-end") {
+      exchange.onFin = (): void => {
+        this.#abort();
+        exchange.finish();
+      };
+    }
     exchange.send({ role: "subscribe-ok", requestId, trackAlias });
   }
 
@@ -113,15 +125,32 @@ export class SubscriptionFeed implements Feed {
     } as const;
     const writer = this.session.codec.createStreamWriter(header);
     this.#streamCount++;
-    return openDataStream(this.session, header, writer, this.#open);
+    this.#reach(place.groupId);
+    const stream = openDataStream(this.session, header, writer, this.#open);
+    const { promise } = stream.settled;
+    this.#underWay.add(promise);
+    void promise.then(() => this.#underWay.delete(promise));
+    return stream;
   }
 
   done(): void {
     if (!this.active) return;
     this.#over = true;
     for (const stream of this.#open) stream.finish();
-    this.exchange.send({ role: "publish-done", requestId: this.requestId, streamCount: this.#streamCount });
-    this.exchange.finish();
+    const { exchange, requestId } = this;
+    exchange.send({
+      role: "publish-done",
+      requestId,
+      streamCount: this.#streamCount,
+      groupAfterLast: this.#groupAfterLast,
+    });
+    // Where no message counts the streams, the FIN says that all of them are accounted for.
+    if (this.session.codec.traits.requestsEndBy === "message") exchange.finish();
+    else void Promise.all(this.#underWay).then(() => exchange.finish());
+  }
+
+  #reach(groupId: bigint): void {
+    if (groupId >= this.#groupAfterLast) this.#groupAfterLast = groupId + 1n;
   }
 
   #sendDatagram(object: ObjectInput): boolean {
@@ -129,6 +158,7 @@ export class SubscriptionFeed implements Feed {
     const { priority = DEFAULT_PRIORITY } = object;
     const fields = { ...bodyOf(object), trackAlias: this.trackAlias, groupId: BigInt(object.groupId), priority };
     const why = connection.sendDatagram(codec.encodeDatagram(fields));
+    this.#reach(fields.groupId);
     if (why === "sent") return true;
     this.session.emit({ type: "datagramNotSent", groupId: fields.groupId, objectId: fields.objectId, why });
     return false;

@@ -25,6 +25,10 @@ export interface Reception {
 export interface StreamHandlers {
   /** The role of the request that this end opened the stream with. */
   readonly answers?: MessageRole;
+  /** Frames the answers to the request that this end opened the stream with. */
+  readonly framer?: Framer<ControlFrame | StreamFrame>;
+  /** Stands in for the ID of a fetch that has none. */
+  readonly fetchId?: bigint;
   onMessage(facts: MessageFacts, message: ControlMessage): void;
   onEnd(ending: StreamEnding): void;
   groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined;
@@ -52,7 +56,16 @@ function emitObject(to: Reception, streamId: bigint | undefined, object: ObjectH
     objectId,
     indexInStream: object.indexInStream,
   };
-  const body = { priority, status, marker, extensions: object.extensions(), payload, payloadLength: payload.length };
+  const timed = object.timestamp === undefined ? {} : { timestamp: object.timestamp };
+  const body = {
+    ...timed,
+    priority,
+    status,
+    marker,
+    extensions: object.extensions(),
+    payload,
+    payloadLength: payload.length,
+  };
   to.emit({ type: "object", time: to.now(), ...place, ...body });
 }
 
@@ -66,8 +79,9 @@ export function readDatagram(to: Reception, bytes: Uint8Array): void {
 export class IncomingStream implements ReceiveListener {
   #framer: Framer<ControlFrame | StreamFrame> | undefined;
   #setGroupOrder: ((order: GroupOrder) => void) | undefined;
-  /** The first bytes of a unidirectional stream, until they say what it is. */
+  /** The first bytes of a stream that the peer opened, until they say what it is. */
   #start: Uint8Array = new Uint8Array();
+  #identified: boolean;
   #size = 0;
   #header: StreamHeader | undefined;
   #object: { readonly header: ObjectHeader; readonly parts: Uint8Array[] } | undefined;
@@ -79,19 +93,22 @@ export class IncomingStream implements ReceiveListener {
     public kind: StreamKind | undefined,
     private readonly handlers: StreamHandlers,
   ) {
-    if (kind !== undefined) this.#framer = to.codec.createControlFramer();
+    this.#framer = kind === "control" ? to.codec.createControlFramer() : handlers.framer;
+    this.#identified = this.#framer !== undefined;
     stream.listen(this);
     stream.resume();
   }
 
   data(bytes: Uint8Array): void {
     this.#size += bytes.length;
-    const chunk = this.kind === undefined ? this.#identify(bytes) : bytes;
+    const chunk = this.#identified ? bytes : this.#identify(bytes);
     this.#framer?.push(chunk);
     for (let frame = this.#framer?.next(); frame !== undefined; frame = this.#framer?.next()) this.#onFrame(frame);
   }
 
   end(): void {
+    // The answer to a fetch may be empty, and its header is then still to be framed.
+    if (this.handlers.fetchId !== undefined) this.data(new Uint8Array());
     if (this.kind === undefined) this.#reportBadType("incomplete", "The stream ended before its type, at offset 0.");
     this.#report(this.#framer?.unfinished());
     this.#conclude("fin");
@@ -104,9 +121,15 @@ export class IncomingStream implements ReceiveListener {
   #identify(bytes: Uint8Array): Uint8Array {
     const { codec } = this.to;
     const start = this.#start.length === 0 ? bytes : join([this.#start, bytes]);
-    this.kind = codec.uniStreamKind(start);
-    if (this.kind === undefined) {
+    const isRequest = this.kind === "request";
+    const bidi = isRequest ? codec.bidiStreamKind(start, false) : undefined;
+    if (!isRequest) this.kind = codec.uniStreamKind(start);
+    this.#identified = (isRequest ? bidi : this.kind) !== undefined;
+    if (!this.#identified) {
       this.#start = start;
+    } else if (bidi) {
+      // A request stream on a draft that has none is read all the same.
+      this.#framer = bidi.role === "unknown" ? codec.createControlFramer() : bidi.createFramer("opener");
     } else if (this.kind === "control") {
       this.#framer = codec.createControlFramer();
     } else if (this.kind === "unknown") {
@@ -132,9 +155,10 @@ export class IncomingStream implements ReceiveListener {
         break;
       }
       case "header": {
-        const { header } = frame;
+        const { fetchId } = this.handlers;
+        const header = fetchId === undefined ? frame.header : { ...frame.header, requestId: fetchId };
         this.#header = header;
-        const order = header.streamKind === "fetch" ? this.handlers.groupOrderOf(header.requestId) : undefined;
+        const order = header.streamKind === "fetch" ? this.handlers.groupOrderOf(header.requestId ?? 0n) : undefined;
         if (order !== undefined) this.#setGroupOrder?.(order);
         this.to.emit({ type: "header", streamId, header });
         break;

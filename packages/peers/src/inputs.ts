@@ -14,6 +14,8 @@ export interface ObjectInput {
   /** Default 128. */
   readonly priority?: number;
   readonly payload?: Uint8Array | string;
+  /** In milliseconds, where the protocol has timestamps. */
+  readonly timestamp?: bigint | number;
   readonly status?: bigint;
   readonly extensions?: readonly Extension[];
 }
@@ -37,10 +39,11 @@ export function keyOf(tuple: readonly Uint8Array[]): string {
 
 /** The fields of an object that do not come from a subgroup's header. */
 export function bodyOf(object: Omit<ObjectInput, "groupId">): ObjectFields {
-  const { objectId, payload, status, extensions } = object;
+  const { objectId, payload, status, extensions, timestamp } = object;
   return {
     objectId: BigInt(objectId),
     payload: payload === undefined ? undefined : toBytes(payload),
+    timestamp: timestamp === undefined ? undefined : BigInt(timestamp),
     status,
     extensions,
   };

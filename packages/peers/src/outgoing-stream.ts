@@ -1,5 +1,6 @@
 import type { SendStream } from "@moqtap/engine";
 import type { ObjectFields, ObjectWriter } from "@moqtap/wire";
+import { Deferred } from "./deferred.js";
 import { bodyOf, type ObjectInput } from "./inputs.js";
 
 /** A subgroup stream that is being written. */
@@ -19,6 +20,8 @@ export interface DataStreamEvents {
 }
 
 export class DataStream implements OutgoingStream {
+  /** Resolves when the peer has the whole stream, or never will. */
+  readonly settled: Deferred = new Deferred();
   #over = false;
   readonly #waiting: (() => void)[] = [];
 
@@ -29,13 +32,14 @@ export class DataStream implements OutgoingStream {
   ) {
     stream.listen({
       drain: () => this.#wake(),
-      finished: () => {},
+      finished: () => this.settled.resolve(),
       stopped: (code) => {
         this.abandon();
+        this.settled.resolve();
         events.stopped(code);
       },
     });
-    stream.write(writer.header);
+    if (writer.header.length > 0) stream.write(writer.header);
   }
 
   async write(object: Parameters<OutgoingStream["write"]>[0]): Promise<boolean> {
@@ -60,6 +64,7 @@ export class DataStream implements OutgoingStream {
 
   reset(code: bigint | number): void {
     this.stream.reset(BigInt(code));
+    this.settled.resolve();
     this.abandon();
   }
 

@@ -1,11 +1,12 @@
 import { type DraftId, defaultDraft } from "@moqtap/capability";
-import { codecFor, installedDrafts } from "@moqtap/capability/internal";
+import { codecFor, installedDrafts, packageOf } from "@moqtap/capability/internal";
 import type { Clock, CloseInfo, Connection, ConnectionKind } from "@moqtap/engine";
 import type { Codec, ControlMessage, GroupOrder, MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, PeerEvent } from "./events.js";
+import type { Exchange } from "./exchange.js";
 import { toBytes } from "./inputs.js";
-import { type Exchange, Session } from "./session.js";
+import { codeNamed, Session } from "./session.js";
 
 /** The settings of a publisher or subscriber. */
 export interface PeerOptions {
@@ -28,7 +29,7 @@ type EventOf<Type> = Extract<PeerEvent, { readonly type: Type }>;
 function installedCodec(draft: DraftId): Codec {
   const codec = codecFor(draft);
   if (codec !== undefined) return codec;
-  throw new Error(`Draft ${draft} is not loaded; import "@moqtap/draft-${String(draft).padStart(2, "0")}" first`);
+  throw new Error(`Draft ${draft} is not loaded; import "${packageOf(draft)}" first`);
 }
 
 /** What a client of `draft` offers when it dials. A draft that SETUP settles offers nothing over WebTransport. */
@@ -51,7 +52,7 @@ function uninterested(codec: Codec, requestId: bigint): ControlMessage {
 /** What publishers and subscribers share. */
 export abstract class Peer {
   readonly draft: DraftId;
-  /** Resolves when the peer's SETUP has arrived. Requests may be made earlier, and wait for it. */
+  /** Resolves when the peer's SETUP has arrived, or at once where there is none. Requests may be made earlier. */
   readonly ready: Promise<void>;
   readonly closed: Promise<CloseInfo>;
   /** Everything seen so far, in order. */
@@ -120,6 +121,8 @@ export abstract class Peer {
   protected onRequest({ role, requestId = 0n, namespace = [] }: MessageFacts, exchange: Exchange): void {
     if (role === "publish-namespace" || role === "subscribe-namespace") {
       exchange.send({ role: "request-ok", answers: role, requestId, namespace });
+    } else if (this.session.codec.traits.requestsEndBy === "stream-end") {
+      exchange.cancel(codeNamed(this.session.codec.codes.reset, "NOT_FOUND"));
     } else if (role === "subscribe" || role === "fetch") {
       exchange.send({ role: "request-error", answers: role, requestId, reason: toBytes("no such track") });
       exchange.finish();

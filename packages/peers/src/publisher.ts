@@ -1,11 +1,12 @@
 import type { MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { PeerEvent } from "./events.js";
+import type { Exchange } from "./exchange.js";
 import { type Feed, openDataStream, SubscriptionFeed } from "./feed.js";
 import { keyOf, type Name, type Namespace, type ObjectInput, placedBodyOf, toBytes, toTuple } from "./inputs.js";
 import type { DataStream } from "./outgoing-stream.js";
 import { Peer, refusalOf } from "./peer.js";
-import type { Exchange, Session } from "./session.js";
+import type { Session } from "./session.js";
 
 type StoredObject = ReturnType<typeof placedBodyOf>;
 
@@ -22,6 +23,10 @@ export interface Track {
 
 function compareIds(a: bigint, b: bigint): number {
   return a === b ? 0 : a < b ? -1 : 1;
+}
+
+function isUnder(namespace: readonly Uint8Array[], prefix: readonly Uint8Array[]): boolean {
+  return keyOf(namespace.slice(0, prefix.length)) === keyOf(prefix);
 }
 
 class OfferedTrack implements Track {
@@ -72,6 +77,9 @@ class OfferedTrack implements Track {
 /** Serves tracks on one connection. Add them in the tick in which it is made, or before they are asked for. */
 export class Publisher extends Peer {
   readonly #tracks = new Map<string, OfferedTrack>();
+  /** Where namespaces are only told to those who ask: ours, and each asker's prefix. */
+  readonly #namespaces: Uint8Array[][] = [];
+  readonly #askers = new Map<Exchange, readonly Uint8Array[]>();
   #nextAlias = 1n;
 
   /** Offers a track, or returns it if it is already offered. */
@@ -82,9 +90,16 @@ export class Publisher extends Peer {
     return track;
   }
 
-  /** Sends PUBLISH_NAMESPACE, or ANNOUNCE. Resolves when the peer accepts it. */
+  /** Sends PUBLISH_NAMESPACE, or ANNOUNCE. Resolves when the peer accepts it, or at once where the peer must ask. */
   publishNamespace(namespace: Namespace): Promise<void> {
     const tuple = toTuple(namespace);
+    if (!this.#offersNamespaces) {
+      this.#namespaces.push(tuple);
+      for (const [exchange, prefix] of this.#askers) {
+        if (isUnder(tuple, prefix)) exchange.send({ role: "namespace", namespace: tuple.slice(prefix.length) });
+      }
+      return Promise.resolve();
+    }
     const { exchange } = this.session.request((requestId) => ({
       role: "publish-namespace",
       requestId,
@@ -109,8 +124,35 @@ export class Publisher extends Peer {
       return;
     }
     const found = track && range ? track.find(range) : [];
-    if (track && found.length > 0) void this.#serveFetch(facts, exchange, track, found);
-    else super.onRequest(facts, exchange);
+    if (track && found.length > 0) {
+      void this.#serveFetch(facts, exchange, track, found);
+    } else if (track && role === "track-status") {
+      exchange.send({ role: "request-ok", answers: role, requestId, namespace });
+      exchange.finish();
+    } else if (role === "subscribe-namespace" && !this.#offersNamespaces) {
+      this.#answerAsker(exchange, namespace);
+    } else {
+      super.onRequest(facts, exchange);
+    }
+  }
+
+  get #offersNamespaces(): boolean {
+    return [...this.session.codec.messages.values()].some(({ roles }) => roles.includes("publish-namespace"));
+  }
+
+  #answerAsker(exchange: Exchange, prefix: readonly Uint8Array[]): void {
+    const known = this.#namespaces.filter((tuple) => isUnder(tuple, prefix));
+    const namespaceCount = BigInt(known.length);
+    exchange.send({
+      role: "request-ok",
+      answers: "subscribe-namespace",
+      requestId: 0n,
+      namespace: prefix,
+      namespaceCount,
+    });
+    for (const tuple of known) exchange.send({ role: "namespace", namespace: tuple.slice(prefix.length) });
+    this.#askers.set(exchange, prefix);
+    exchange.onAbort = (): void => void this.#askers.delete(exchange);
   }
 
   protected override observe(event: PeerEvent): void {
@@ -138,7 +180,14 @@ export class Publisher extends Peer {
 
     const header = { streamKind: "fetch", requestId } as const;
     const writer = session.codec.createStreamWriter(header, { groupOrder });
-    const stream = openDataStream(session, header, writer, new Set<DataStream>());
+    const onRequestStream = session.codec.traits.fetchAnsweredOn === "request-stream";
+    const stream = openDataStream(
+      session,
+      header,
+      writer,
+      new Set<DataStream>(),
+      onRequestStream ? exchange.stream?.send : undefined,
+    );
     exchange.onAbort = (): void => stream.reset(session.cancelCode);
     exchange.onMessage = ({ role }): void => {
       if (role === "fetch-cancel") stream.reset(session.cancelCode);

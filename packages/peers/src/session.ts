@@ -1,9 +1,10 @@
 // The control plane: SETUP, and requests, whether they share the control stream or have streams of their own.
 
 import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
-import type { Codec, ControlMessage, GroupOrder, MessageFacts, MessageIntent, MessageRole } from "@moqtap/wire";
+import type { Codec, ControlMessage, GroupOrder, MessageFacts, MessageIntent } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, StreamKind } from "./events.js";
+import { Exchange } from "./exchange.js";
 import { IncomingStream, type Reception, readDatagram, type StreamHandlers } from "./incoming.js";
 import { keyOf, toBytes } from "./inputs.js";
 import { RequestCredit } from "./request-credit.js";
@@ -12,58 +13,6 @@ import { RequestCredit } from "./request-credit.js";
 const CONTROL_PRIORITY = 1;
 const REQUEST_ROLES = new Set(["subscribe", "fetch", "publish", "publish-namespace", "subscribe-namespace"]);
 const ANSWER_ROLES = new Set(["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"]);
-
-/** One request, from either side, with what follows it. */
-export class Exchange {
-  /** Absent where the draft runs the request on the control stream. */
-  stream: BidiStream | undefined;
-  onMessage: (facts: MessageFacts) => void = () => {};
-  /** The peer cancelled it, or the session closed. */
-  onAbort: (error: Error) => void = () => {};
-  ended = false;
-  /** What follows a request that has not been sent yet. */
-  backlog: (() => void)[] | undefined;
-
-  constructor(
-    private readonly session: Session,
-    private readonly forget: () => void,
-  ) {}
-
-  send(intent: MessageIntent): void {
-    if (!this.ended) this.#inTurn(() => this.session.write(intent, this.stream?.send));
-  }
-
-  sendMessage(message: ControlMessage): void {
-    if (!this.ended) this.#inTurn(() => this.session.writeMessage(message, this.stream?.send));
-  }
-
-  /** Nothing more is sent or heard. */
-  abandon(): void {
-    this.ended = true;
-    this.onMessage = (): void => {};
-    this.onAbort = (): void => {};
-    this.forget();
-  }
-
-  /** This side has nothing more to say, and expects nothing more. */
-  finish(): void {
-    this.abandon();
-    this.#inTurn(() => this.stream?.send.finish());
-  }
-
-  /** Cancels by ending the request's stream, where it has one. */
-  cancel(): void {
-    this.abandon();
-    this.#inTurn(() => {
-      if (this.stream !== undefined) this.session.cancelStream(this.stream);
-    });
-  }
-
-  #inTurn(task: () => void): void {
-    if (this.backlog === undefined) this.session.afterSetup(task);
-    else this.backlog.push(task);
-  }
-}
 
 export interface SessionHost {
   readonly role: "client" | "server";
@@ -74,7 +23,7 @@ export interface SessionHost {
   groupOrderOf(fetchRequestId: bigint): GroupOrder | undefined;
 }
 
-function codeNamed(codes: ReadonlyMap<bigint, string>, name: string): bigint | undefined {
+export function codeNamed(codes: ReadonlyMap<bigint, string>, name: string): bigint | undefined {
   return [...codes].find(([, each]) => each === name)?.[0];
 }
 
@@ -95,8 +44,8 @@ export class Session implements Reception {
   #waiting: (() => void)[] | undefined = [];
   #nextRequestId: bigint;
   readonly #credit: RequestCredit;
-  readonly #ours = new Map<bigint | string, Exchange>();
-  readonly #theirs = new Map<bigint | string, Exchange>();
+  readonly #ours = new Map<unknown, Exchange>();
+  readonly #theirs = new Map<unknown, Exchange>();
   readonly #incoming = new Map<bigint, IncomingStream>();
   #paused = false;
 
@@ -109,10 +58,12 @@ export class Session implements Reception {
     this.cancelCode = codeNamed(codec.codes.reset, "CANCELLED") ?? 0n;
     this.#nextRequestId = requestIds === "by-parity" && host.role === "server" ? 1n : 0n;
     this.#credit = new RequestCredit(codec, (message) => this.writeMessage(message));
+    const waitsForSetup = controlStreams === "bidirectional" || controlStreams === "unidirectional";
+    if (!waitsForSetup) this.#waiting = undefined;
     connection.listen({
       uniStream: (stream) => this.#onUniStream(stream),
       bidiStream: (stream) =>
-        this.#control === undefined ? this.#useAsControl(stream) : this.#onRequestStream(stream),
+        waitsForSetup && this.#control === undefined ? this.#useAsControl(stream) : this.#onRequestStream(stream),
       datagram: (bytes) => readDatagram(this, bytes),
       streamsBlocked: () => {},
       closed: (info) => this.#onClosed(info),
@@ -120,6 +71,10 @@ export class Session implements Reception {
     if (controlStreams === "unidirectional") {
       this.#control = this.#watch(connection.openUni(), "control");
       this.#sendSetup();
+    } else if (controlStreams === "setup-only") {
+      this.#sendSetup();
+    } else if (controlStreams === "none") {
+      this.ready.resolve();
     } else if (host.role === "client") {
       this.#useAsControl(connection.openBidi());
       this.#sendSetup();
@@ -146,11 +101,17 @@ export class Session implements Reception {
   }
 
   writeMessage(message: ControlMessage, stream = this.#control): void {
-    stream?.write(this.codec.encodeMessage(message));
+    const bytes = this.codec.encodeMessage(message);
+    if (stream) stream.write(bytes);
+    else this.#writeAlone(message, bytes);
   }
 
   /** Sends a request once SETUP is done and the peer allows its ID. Throws at once if the draft cannot express it. */
-  request(intentFor: (requestId: bigint) => MessageIntent): { requestId: bigint; exchange: Exchange } {
+  request(intentFor: (requestId: bigint) => MessageIntent): {
+    requestId: bigint;
+    exchange: Exchange;
+    sent: MessageFacts;
+  } {
     if (this.closeError !== undefined) throw this.closeError;
     const { requestIds, requestStreams } = this.codec.traits;
     const requestId = this.#nextRequestId;
@@ -159,7 +120,9 @@ export class Session implements Reception {
     if (message === undefined) throw new Error(`Draft ${this.codec.draft} has no ${intent.role} request`);
     const bytes = this.codec.encodeMessage(message);
     const facts = this.codec.describe(message);
-    if (facts.requestId !== undefined) this.#nextRequestId += requestIds === "by-parity" ? 2n : 1n;
+    const streamType = this.codec.messages.get(message.type)?.streamType;
+    if (facts.requestId !== undefined || facts.role === "fetch")
+      this.#nextRequestId += requestIds === "by-parity" ? 2n : 1n;
 
     const exchange = this.#enter(this.#ours, facts);
     const backlog: (() => void)[] = [];
@@ -167,19 +130,24 @@ export class Session implements Reception {
     const send = (): void => {
       if (requestStreams === "all") {
         exchange.stream = this.connection.openBidi();
-        this.#readRequestStream(exchange.stream, () => exchange, { answers: facts.role });
+        this.#readRequestStream(
+          exchange.stream,
+          () => exchange,
+          this.#answersTo(facts, streamType ?? bytes, requestId),
+        );
+        if (streamType) exchange.stream.send.write(streamType);
       }
       (exchange.stream?.send ?? this.#control)?.write(bytes);
       exchange.backlog = undefined;
       for (const task of backlog) task();
     };
     this.afterSetup(() => this.#credit.whenAllowed(facts.requestId, send));
-    return { requestId, exchange };
+    return { requestId, exchange, sent: facts };
   }
 
-  cancelStream({ send, receive }: BidiStream): void {
-    send.reset(this.cancelCode);
-    receive.stop(this.cancelCode);
+  cancelStream({ send, receive }: BidiStream, code: bigint = this.cancelCode): void {
+    send.reset(code);
+    receive.stop(code);
   }
 
   /** Stops or restarts the reading of data streams. */
@@ -199,6 +167,26 @@ export class Session implements Reception {
   close(code: bigint, reason: string, drainMs?: number): void {
     this.connection.close(code, toBytes(reason), drainMs);
     this.closeError ??= new Error(`The session was closed here with code ${code}${reason && `: ${reason}`}`);
+  }
+
+  /** With no control stream, SETUP and GOAWAY each have a stream of their own. */
+  #writeAlone(message: ControlMessage, bytes: Uint8Array): void {
+    const streamType = this.codec.messages.get(message.type)?.streamType;
+    if (streamType === undefined) return;
+    const bidi = this.codec.describe(message).role === "setup" ? undefined : this.connection.openBidi();
+    const stream = this.#watch(bidi?.send ?? this.connection.openUni(), bidi ? "request" : "control");
+    if (bidi) this.#read(bidi.receive, "request", {});
+    stream.write(streamType);
+    stream.write(bytes);
+    stream.finish();
+  }
+
+  /** How to read the other direction of a stream that starts with `opening`. */
+  #answersTo({ role, range }: MessageFacts, opening: Uint8Array, fetchId: bigint): Partial<StreamHandlers> {
+    const kind = this.codec.bidiStreamKind(opening, false);
+    if (!kind || kind.role === "unknown") return { answers: role };
+    if (kind.createObjectFramer && range) return { framer: kind.createObjectFramer(range.start), fetchId };
+    return { answers: role, framer: kind.createFramer("acceptor") };
   }
 
   #sendSetup(): void {
@@ -252,7 +240,7 @@ export class Session implements Reception {
   #readRequestStream(
     stream: BidiStream,
     exchangeOf: () => Exchange | undefined,
-    { answers, onFirstMessage }: { answers?: MessageRole; onFirstMessage?: (facts: MessageFacts) => void },
+    { onFirstMessage, ...reading }: Partial<StreamHandlers> & { onFirstMessage?: (facts: MessageFacts) => void },
   ): void {
     const abort = (code: bigint): void => {
       exchangeOf()?.onAbort(new Error(`The peer cancelled the request with code ${code}`));
@@ -262,18 +250,20 @@ export class Session implements Reception {
     // A responder may stop a request's stream once it has read the request, and still answer.
     this.#watch(stream.send, "request", onFirstMessage && abort);
     this.#read(stream.receive, "request", {
-      answers,
+      ...reading,
       onMessage: (facts) => (exchangeOf()?.onMessage ?? onFirstMessage)?.(facts),
       onEnd: (ending) => {
         if (ending !== "fin") abort(ending);
         else if (exchangeOf() === undefined) stream.send.finish();
+        else if (exchangeOf()?.onFin) exchangeOf()?.onFin?.();
         else if (onFirstMessage === undefined) exchangeOf()?.onAbort(new Error("The peer ended the request's stream"));
       },
     });
   }
 
-  #enter(book: Map<bigint | string, Exchange>, facts: MessageFacts): Exchange {
-    const key = requestKey(facts);
+  #enter(book: Map<unknown, Exchange>, facts: MessageFacts): Exchange {
+    // A request with a stream of its own is never looked up.
+    const key = this.codec.traits.requestsEndBy === "stream-end" ? Symbol() : requestKey(facts);
     const exchange: Exchange = new Exchange(this, () => {
       if (book.get(key) === exchange) book.delete(key);
     });
@@ -282,7 +272,8 @@ export class Session implements Reception {
   }
 
   #accept(facts: MessageFacts, stream?: BidiStream): Exchange | undefined {
-    if (!REQUEST_ROLES.has(facts.role) || this.closeError !== undefined) return undefined;
+    const isRequest = REQUEST_ROLES.has(facts.role) || facts.role === this.codec.traits.trackDescribedBy;
+    if (!isRequest || this.closeError !== undefined) return undefined;
     const exchange = this.#enter(this.#theirs, facts);
     exchange.stream = stream;
     this.afterSetup(() => {
@@ -300,6 +291,7 @@ export class Session implements Reception {
 
   #onSetup({ versions = [] }: MessageFacts, message: ControlMessage): void {
     const waiting = this.#waiting;
+    if (this.codec.traits.controlStreams === "setup-only") this.ready.resolve();
     if (waiting === undefined || this.closeError !== undefined) return;
     const { draft, traits, codes } = this.codec;
     if (traits.setupVersion !== undefined && !versions.includes(traits.setupVersion)) {

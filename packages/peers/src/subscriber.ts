@@ -2,9 +2,9 @@ import type { GroupOrder, MessageFacts, StreamHeader } from "@moqtap/wire";
 import { Aliases, Arrivals } from "./arrivals.js";
 import { Deferred } from "./deferred.js";
 import type { PeerEvent, ReceivedObject, StreamEnding } from "./events.js";
+import type { Exchange } from "./exchange.js";
 import { type Name, type Namespace, toBytes, toTuple } from "./inputs.js";
 import { Peer, refusalOf } from "./peer.js";
-import type { Exchange } from "./session.js";
 
 /** A publisher that cannot count its streams sends the largest integer. */
 const UNKNOWN_STREAM_COUNT = 2n ** 62n - 1n;
@@ -21,7 +21,8 @@ interface Request<Outcome> {
 
 /**
  * `objects` includes those that outran SUBSCRIBE_OK, once that has named the alias. `done` resolves with the facts of
- * PUBLISH_DONE, when as many streams as it counts have ended.
+ * PUBLISH_DONE, when as many streams as it counts have ended. Where nothing counts them, it resolves when the
+ * subscription's own stream and all that were opened have ended.
  */
 export interface Subscription extends Request<MessageFacts> {
   unsubscribe(): void;
@@ -56,9 +57,18 @@ export class Subscriber extends Peer {
 
   subscribe(namespace: Namespace, name: Name): Subscription {
     const track = { namespace: toTuple(namespace), trackName: toBytes(name), trackAlias: this.#nextAlias++ };
-    const { requestId, exchange } = this.session.request((requestId) => ({ role: "subscribe", requestId, ...track }));
-    const ownAlias = this.session.codec.traits.aliasChosenBy === "subscriber";
-    let arrivals = ownAlias ? this.#aliases.claim(track.trackAlias) : new Arrivals();
+    const { trackDescribedBy, requestsEndBy } = this.session.codec.traits;
+    if (trackDescribedBy === "track-status") {
+      const asking = this.session.request((requestId) => ({ role: "track-status", requestId, ...track })).exchange;
+      asking.onFin = (): void => asking.finish();
+    }
+    const { requestId, exchange, sent } = this.session.request((requestId) => ({
+      role: "subscribe",
+      requestId,
+      ...track,
+    }));
+    const ownAlias = sent.trackAlias !== undefined;
+    let arrivals = ownAlias ? this.#aliases.claim(sent.trackAlias) : new Arrivals();
     if (!ownAlias) this.#aliases.expectAnswer(requestId);
     let ended = false;
     const end = (): void => {
@@ -67,7 +77,25 @@ export class Subscriber extends Peer {
       this.#aliases.answered(requestId);
     };
     const { accepted, done, fail } = this.#outcomes<MessageFacts>(exchange, end);
+    const conclude = (facts: MessageFacts): void => {
+      const { streamCount = 0n } = facts;
+      const expected = streamCount >= UNKNOWN_STREAM_COUNT ? 0n : streamCount;
+      arrivals.expected = expected;
+      end();
+      const check = (): void => {
+        if (arrivals.ended >= expected && arrivals.ended === arrivals.opened) done.resolve(facts);
+      };
+      arrivals.onStreamEnd = check;
+      check();
+      exchange.finish();
+    };
 
+    if (requestsEndBy === "stream-end") {
+      exchange.onFin = (): void => {
+        accepted.reject(new Error("The peer ended the subscription without accepting it"));
+        conclude({ role: "publish-done" });
+      };
+    }
     exchange.onMessage = (facts): void => {
       if (facts.role === "request-error") {
         fail(refusalOf(facts));
@@ -76,17 +104,8 @@ export class Subscriber extends Peer {
         if (facts.trackAlias !== undefined) arrivals = this.#aliases.claim(facts.trackAlias);
         this.#aliases.answered(requestId);
         accepted.resolve(facts);
-      } else if (facts.role === "publish-done") {
-        const { streamCount = 0n } = facts;
-        const expected = streamCount >= UNKNOWN_STREAM_COUNT ? 0n : streamCount;
-        arrivals.expected = expected;
-        end();
-        const check = (): void => {
-          if (arrivals.ended >= expected && arrivals.ended === arrivals.opened) done.resolve(facts);
-        };
-        arrivals.onStreamEnd = check;
-        check();
-        exchange.finish();
+      } else if (facts.role === "publish-done" && requestsEndBy === "message") {
+        conclude(facts);
       }
     };
     return {
@@ -118,6 +137,10 @@ export class Subscriber extends Peer {
       this.#fetches.delete(requestId);
       done.resolve(ending);
     };
+    if (this.session.codec.traits.fetchAnsweredOn === "request-stream") {
+      arrivals.onStreamStart = (): void => accepted.resolve({ role: "fetch-ok" });
+      exchange.onFin = (): void => exchange.finish();
+    }
     exchange.onMessage = (facts): void => {
       if (facts.role === "request-error") fail(refusalOf(facts));
       else if (facts.role === "fetch-ok") accepted.resolve(facts);
@@ -182,10 +205,11 @@ export class Subscriber extends Peer {
   #onHeader(streamId: bigint, header: StreamHeader): void {
     const arrivals =
       header.streamKind === "fetch"
-        ? this.#fetches.get(header.requestId)?.arrivals
+        ? this.#fetches.get(header.requestId ?? 0n)?.arrivals
         : this.#aliases.arrivalsOf(header.trackAlias);
     if (arrivals === undefined) return;
     arrivals.opened++;
+    arrivals.onStreamStart?.();
     this.#byStream.set(streamId, arrivals);
   }
 

@@ -4,7 +4,7 @@ import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { describe, expect, test } from "vitest";
 import { Publisher, protocolsFor, Subscriber } from "../src/index.js";
 
-const drafts = await loadInstalledDrafts({ from: import.meta.url });
+const drafts = (await loadInstalledDrafts({ from: import.meta.url })).filter(Number.isInteger);
 const text = (bytes) => new TextDecoder().decode(bytes);
 const label = (object) => `${object.groupId}.${object.objectId} ${text(object.payload)}`;
 const OBJECTS = [0, 1, 3].flatMap((groupId) =>

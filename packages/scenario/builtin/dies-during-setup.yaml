@@ -1,6 +1,7 @@
 description: The relay dies between the two SETUP messages, in one session only.
 x-report: https://github.com/openmoq/moqx/pull/737
 version: 1
+drafts: [7.., lite-05..] # earlier moq-lite has no SETUP
 vars:
   session: 1
   death: { close: { code: 1, reason: gone } } # or { blackhole: {} }, to go silent

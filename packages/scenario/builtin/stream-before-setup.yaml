@@ -1,6 +1,7 @@
 description: A unidirectional stream reaches the relay while the client's SETUP is still held.
 x-report: https://github.com/openmoq/moqx/issues/696
 version: 1
+drafts: [7.., lite-05..] # earlier moq-lite has no SETUP
 vars:
   hex: "0500" # a fetch stream's header, which reads the same on every draft
   lead: 200ms

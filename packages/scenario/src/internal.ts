@@ -1,6 +1,7 @@
 // For the proxy and the moqtap command alone. Not public API.
 
 export { draftsToCheck, requireRunnable } from "./checking/check.js";
+export { notesOn } from "./checking/notes.js";
 export type { Fault } from "./judging/verdict.js";
 export { builtinSuite, builtinSuiteNames, type SuiteMember } from "./loading/builtin.js";
 export { declaredVariables, readDuration, readInline, readNetwork, readShaping } from "./loading/load.js";

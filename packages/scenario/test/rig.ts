@@ -8,7 +8,7 @@ import { parse } from "yaml";
 import { loadScenario } from "../src/index.js";
 import { requireRunnable, ScenarioRun } from "../src/internal.js";
 
-export const drafts = await loadInstalledDrafts({ from: import.meta.url });
+export const drafts = (await loadInstalledDrafts({ from: import.meta.url })).filter(Number.isInteger);
 export const text = (bytes) => Buffer.from(bytes).toString();
 export const idsOf = (objects) => objects.map(({ groupId, objectId }) => `${groupId}.${objectId}`);
 

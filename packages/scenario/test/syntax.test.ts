@@ -193,7 +193,10 @@ expect: [{ end: cancelled }, { event: [Object, Shaped], fields: { outcome: dropp
 
   test("only warns of a rule that works on some drafts", async () => {
     const content = oneRule("on: datagram, do: { replacePayload: { text: a } }");
-    expect(await findings(content)).toMatchObject([{ severity: "warning", drafts: [14] }]);
+    expect(await findings(content)).toMatchObject([
+      { severity: "warning", drafts: [14] },
+      { severity: "warning", drafts: ["lite-03", "lite-04"] },
+    ]);
     expect(await findings(`drafts: 15..\n${content}`)).toEqual([]);
   });
 

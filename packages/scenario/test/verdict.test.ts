@@ -121,10 +121,10 @@ test.each([
   ["expect: [{ never: { event: SessionEnded, by: relay } }]", "pass"],
 ])("on a session that is not decoded, %s is a %s", async (scenario, outcome) => {
   const { clock, engine, run } = await rig(scenario);
-  const [front, back] = [0, 1].map(() => connectedPair({ clock, protocol: "moq-lite-06" }));
+  const [front, back] = [0, 1].map(() => connectedPair({ clock, protocol: "moq-lite-07-wip" }));
   engine.startSession({ client: front.server, relay: back.client });
   await clock.advance(10);
-  const expected = { outcome, reasons: outcome === "pass" ? [] : [expect.stringContaining("--require-draft")] };
+  const expected = { outcome, reasons: outcome === "pass" ? [] : [expect.stringContaining("installed draft")] };
   expect(run.verdict()).toMatchObject(expected);
   front.client.close(0n, new Uint8Array());
   await clock.advance(1000);

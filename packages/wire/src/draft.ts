@@ -1,7 +1,8 @@
 // Turns a draft's tables into its codec.
 
 import { Reader } from "./bytes/reader.js";
-import type { BidiStreamKind, Codec, Codes, Traits, UniStreamKind } from "./contract/codec.js";
+import type { BidiStreamKind, Codec, Traits, UniStreamKind } from "./contract/codec.js";
+import { codesOf } from "./control/codes.js";
 import type { CodeTable } from "./control/fields.js";
 import {
   ControlFramer,
@@ -38,24 +39,6 @@ export interface DraftCodec<Message extends { readonly type: string }> extends C
   readonly definition: DraftDefinition;
 }
 
-function namesByValue(table: CodeTable = {}): ReadonlyMap<bigint, string> {
-  return new Map(Object.entries(table).map(([name, value]) => [BigInt(value), name]));
-}
-
-function codesOf({ status, reset, termination, messages }: DraftDefinition): Codes {
-  const byMessage = new Map<string, ReadonlyMap<bigint, string>>();
-  for (const [type, { fields }] of Object.entries(messages)) {
-    const field = Object.values(fields).find(({ meaning }) => meaning === "code");
-    if (field?.kind === "integer") byMessage.set(type, namesByValue(field.names));
-  }
-  return {
-    status: namesByValue(status),
-    reset: namesByValue(reset),
-    termination: namesByValue(termination),
-    byMessage,
-  };
-}
-
 function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits {
   return {
     setupVersion: undefined,
@@ -65,6 +48,11 @@ function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits 
     reservedSubgroupIdMode: subgroup.reservedIdMode === true,
     marksFirstObject: subgroup.bits?.firstObject !== undefined,
     fetchNeedsGroupOrder: fetch.ids === "delta",
+    hasDatagrams: true,
+    objectIds: "sent",
+    fetchAnsweredOn: "own-stream",
+    requestsEndBy: "message",
+    trackDescribedBy: "subscribe",
   };
 }
 

@@ -21,5 +21,16 @@ export {
   when,
 } from "./control/fields.js";
 export { type MessageDeclaration, type MessageOf, message } from "./control/messages.js";
-export { countedBy, groupDeltaFits, nameFits, requiredRequestExists, requiredWhen, zeroWhen } from "./control/rules.js";
+export {
+  countedBy,
+  endsFrom,
+  groupDeltaFits,
+  nameFits,
+  noRepeats,
+  requiredRequestExists,
+  requiredWhen,
+  zeroWhen,
+} from "./control/rules.js";
 export { type DraftCodec, type DraftDefinition, defineDraft } from "./draft.js";
+export { defineLite, type LiteCodec } from "./lite/codec.js";
+export type { LiteDefinition } from "./lite/definition.js";

@@ -18,7 +18,6 @@ export function judgeEvents({ draft, carriage }: Pairing, events: readonly Proxy
   if (trouble) return { failure: toJson(trouble) };
   const parseError = events.find((event) => event.type === "ParseError");
   if (parseError) return { failure: `ParseError from the ${parseError.from}: ${parseError.error}` };
-  if (draft === "moq-lite") return {};
 
   const detected = events.findLast((event) => event.type === "DraftDetected")?.draft;
   if (detected !== draft) return { failure: `the session spoke draft ${detected}` };

@@ -52,9 +52,9 @@ export const allPackages: readonly Package[] = found.packages.map(({ dir, packag
 export const published: readonly Package[] = allPackages.filter(({ manifest }) => !manifest.private);
 
 /** The draft whose codec a package is, if it is one. */
-export function draftOf({ manifest }: Package): number | undefined {
-  const digits = /^@moqtap\/draft-(\d+)$/.exec(manifest.name)?.[1];
-  return digits === undefined ? undefined : Number(digits);
+export function draftOf({ manifest }: Package): number | string | undefined {
+  const [, digits, name] = /^@moqtap\/(?:draft-(\d+)|(lite-\d+))$/.exec(manifest.name) ?? [];
+  return digits === undefined ? name : Number(digits);
 }
 
 /** The codec packages. */

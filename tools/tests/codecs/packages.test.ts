@@ -5,12 +5,16 @@ import { codecFor } from "@moqtap/capability/internal";
 import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { codecs, packageNames, repositoryRoot } from "./support/drafts.js";
+import { liteCodecs, liteNames } from "./support/lite.js";
 
 const here = `${repositoryRoot}tools/tests/codecs`;
 
-describe.each(packageNames)("@moqtap/%s", (name) => {
-  test("registers itself under its own number", () => {
-    expect(codecFor(Number(name.slice("draft-".length)))).toBe(codecs[packageNames.indexOf(name)]);
+const names = [...packageNames, ...liteNames];
+
+describe.each(names)("@moqtap/%s", (name) => {
+  test("registers itself under its own number or name", () => {
+    const draft = liteNames.includes(name) ? name : Number(name.slice("draft-".length));
+    expect(codecFor(draft)).toBe([...codecs, ...liteCodecs][names.indexOf(name)]);
   });
 
   test("its README's example, bundled for a browser, prints what it says with no Node global", async () => {

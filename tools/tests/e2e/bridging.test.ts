@@ -36,7 +36,7 @@ describeRoutes([ROUTES.toRaw], (route) => {
   test("a relay that takes nothing on offer is asked for moq-00, and the client hears no subprotocol", async () => {
     const answer = ({ protocols }) => (protocols.includes("moq-00") ? "moq-00" : 400);
     const { dial, relay } = await rig(route, { relay: { answer } });
-    expect((await dial({ protocols: ["moq-lite-04", "moqt-99", "moqt-16"] })).protocol).toBeUndefined();
+    expect((await dial({ protocols: ["moq-lite-07-wip", "moqt-99", "moqt-16"] })).protocol).toBeUndefined();
     expect(relay.requests.map(({ protocols }) => protocols)).toEqual([["moqt-16"], ["moq-00"]]);
   });
 

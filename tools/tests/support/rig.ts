@@ -20,7 +20,7 @@ export const scratch = mkdtempSync(join(tmpdir(), "moqtap-e2e-"));
 process.env.MOQTAP_CACHE_DIR = scratch;
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-export const drafts = await loadInstalledDrafts({ from: import.meta.url });
+export const drafts = (await loadInstalledDrafts({ from: import.meta.url })).filter(Number.isInteger);
 export const noQuic = quicUnavailableReason();
 export const text = (bytes: Uint8Array | undefined): string | undefined => bytes && Buffer.from(bytes).toString();
 

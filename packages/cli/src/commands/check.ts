@@ -24,7 +24,7 @@ export function addCheckCommand(program: Command): void {
 
 async function check(name: string, flags: CheckFlags): Promise<void> {
   const { checkScenario, loadScenario } = await import("@moqtap/scenario");
-  const { draftsToCheck } = await import("@moqtap/scenario/internal");
+  const { draftsToCheck, notesOn } = await import("@moqtap/scenario/internal");
   const { vars } = await scenarioOptionsOf(flags);
   const scenario = await asOptionError(() => loadScenario(name, { vars }));
   await requireCodec(flags.draft);
@@ -37,6 +37,10 @@ async function check(name: string, flags: CheckFlags): Promise<void> {
   }
   if (findings.length === 0 && !flags.json) {
     console.log(`Nothing would be refused or go unmatched on draft ${drafts.map(draftLabel).join(", ")}.`);
+  }
+  // A program that reads JSON may take any line for a fault, so it gets notes only on a draft that it names.
+  for (const note of flags.json && flags.draft === undefined ? [] : notesOn(scenario, drafts)) {
+    console.log(flags.json ? toJson(note) : `note: ${printable(note.message)}`);
   }
   if (findings.some(({ severity }) => severity === "error")) process.exitCode = EXIT.failed;
 }

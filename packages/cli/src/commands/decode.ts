@@ -14,6 +14,7 @@ interface Flags {
   readonly as: InputKind;
   readonly groupOrder: GroupOrder;
   readonly markerPayloadLength?: boolean;
+  readonly answers?: string;
   readonly json?: boolean;
 }
 
@@ -34,6 +35,7 @@ export function addDecodeCommand(program: Command): void {
         .default("ascending"),
     )
     .option("--marker-payload-length", "read a payload length after each end-of-range marker of a fetch stream")
+    .option("--answers <type>", "where messages do not name their type: the request that these reply to")
     .option("--json", "print one JSON value per input")
     .action(decode);
 }
@@ -62,7 +64,7 @@ async function* standardInput(): AsyncGenerator<string> {
   }
 }
 
-function explainHex(codec: Codec, text: string, { as, groupOrder, markerPayloadLength }: Flags): Explanation {
+function explainHex(codec: Codec, text: string, { as, answers, groupOrder, markerPayloadLength }: Flags): Explanation {
   let pasted: Pasted;
   try {
     pasted = parsePasted(text);
@@ -70,7 +72,7 @@ function explainHex(codec: Codec, text: string, { as, groupOrder, markerPayloadL
     return { ok: false, error: messageOf(error) };
   }
   if (pasted.skipped) console.error(`moqtap: reading the bytes after ${printable(pasted.skipped)}`);
-  return explain(codec, as, pasted.bytes, { groupOrder, markerHasPayloadLength: markerPayloadLength });
+  return explain(codec, as, pasted.bytes, { answers, groupOrder, markerHasPayloadLength: markerPayloadLength });
 }
 
 function format(explanation: Explanation): string {

@@ -46,17 +46,20 @@ async function runLiveDemo(flags: Flags): Promise<void> {
 
 async function runDemo(flags: Flags): Promise<void> {
   const { draft: wanted, transport, json } = flags;
-  const [{ draft }, { FAULTS, runFaults }] = await Promise.all([requireCodec(wanted), import("../demo/faults.js")]);
+  const [{ draft, traits }, { FAULTS, runFaults }] = await Promise.all([
+    requireCodec(wanted),
+    import("../demo/faults.js"),
+  ]);
   const outcomes = await runFaults(draft, transport, watchOptionsOf(flags), (carrier, url) => {
     if (json) return;
     console.log(`A publisher sends a track through the proxy at ${url} to a subscriber: draft ${draft}, ${carrier}.`);
     console.log(`The proxy's hook ${FAULTS}.\n`);
   });
-  console.log(json ? outcomes.map(toJson).join("\n") : report(outcomes));
+  console.log(json ? outcomes.map(toJson).join("\n") : report(outcomes, traits.objectIds === "sent"));
   if (!outcomes.every(({ asExpected }) => asExpected)) process.exitCode = EXIT.failed;
 }
 
-function report(outcomes: readonly Outcome[]): string {
+function report(outcomes: readonly Outcome[], keepsIds: boolean): string {
   const paint = { passed: String, dropped: colors.red, delayed: colors.yellow };
   const rows = outcomes.map(({ groupId, objectId, action, latencyMs, asExpected }) => [
     String(groupId),
@@ -71,6 +74,7 @@ function report(outcomes: readonly Outcome[]): string {
     formatTable([["Group", "Object", "Proxy", "Subscriber"], ...rows]),
     "",
     `Sent ${outcomes.length}, dropped ${count("dropped")}, delayed ${count("delayed")}; the subscriber received ${received}.`,
-    "An object behind a delayed one on the same stream waits for it. Survivors keep their IDs.",
+    "An object behind a delayed one on the same stream waits for it. " +
+      (keepsIds ? "Survivors keep their IDs." : "Objects carry no IDs here, so the subscriber sees no gap."),
   ].join("\n");
 }

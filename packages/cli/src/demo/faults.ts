@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DraftId } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
 import type { Feed, ReceivedObject } from "@moqtap/peers";
 import { Action, type Hook, type ProxyEvent, type ProxyOptions, type TransportName } from "@moqtap/proxy";
 import { NAMESPACE, openStage } from "./stage.js";
@@ -46,14 +47,19 @@ async function publish(feed: Feed, sent: Sent[]): Promise<void> {
     for (let objectId = 0n; objectId < OBJECTS_PER_GROUP; objectId++) {
       const object = { groupId, objectId, payload: new Uint8Array(PAYLOAD_BYTES).fill(sent.length) };
       sent.push({ ...object, time: performance.now() });
-      await feed.send(object);
+      await feed.send({ ...object, timestamp: sent.length * INTERVAL_MS });
       await sleep(INTERVAL_MS);
     }
   }
   feed.done();
 }
 
-function outcomeOf(sent: Sent, events: readonly ProxyEvent[], received: readonly ReceivedObject[]): Outcome {
+function outcomeOf(
+  sent: Sent,
+  events: readonly ProxyEvent[],
+  received: readonly ReceivedObject[],
+  keepsIds: boolean,
+): Outcome {
   const { groupId, objectId } = sent;
   const isIt = (other: { groupId: bigint; objectId: bigint }): boolean =>
     other.groupId === groupId && other.objectId === objectId;
@@ -63,9 +69,11 @@ function outcomeOf(sent: Sent, events: readonly ProxyEvent[], received: readonly
   );
   const action = applied.includes("DropElide") ? "dropped" : applied.includes("Delay") ? "delayed" : "passed";
 
-  const arrival = received.find(isIt);
+  // Each payload is unique, and where objects carry no IDs it is all that tells them apart.
+  const isSame = (other: ReceivedObject): boolean => Buffer.compare(other.payload, sent.payload) === 0;
+  const arrival = received.find(keepsIds ? isIt : (other): boolean => other.groupId === groupId && isSame(other));
   const latencyMs = arrival && arrival.time - sent.time;
-  const intact = arrival !== undefined && Buffer.compare(arrival.payload, sent.payload) === 0;
+  const intact = arrival !== undefined && isSame(arrival);
   const asExpected =
     action === "dropped" ? !arrival : intact && (action !== "delayed" || Number(latencyMs) >= DELAY_MS);
   return { groupId, objectId, action, latencyMs, asExpected };
@@ -94,7 +102,8 @@ export async function runFaults(
       throw new Error(`The demo's track did not arrive within ${TIME_LIMIT_MS / 1000} s.`);
     });
     await Promise.race([subscription.done, tooLong]);
-    return sent.map((object) => outcomeOf(object, events, subscription.objects));
+    const keepsIds = codecFor(draft)?.traits.objectIds === "sent";
+    return sent.map((object) => outcomeOf(object, events, subscription.objects, keepsIds));
   } finally {
     await stage.close();
   }

@@ -76,7 +76,12 @@ async function publish(feed: Feed, { intervalMs, objectsPerGroup, sizeOf }: Cade
   for (let count = 0; feed.active; count++) {
     const objectId = count % objectsPerGroup;
     const payload = new Uint8Array(sizeOf(objectId));
-    await feed.send({ groupId: Math.floor(count / objectsPerGroup), objectId, payload });
+    await feed.send({
+      groupId: Math.floor(count / objectsPerGroup),
+      objectId,
+      payload,
+      timestamp: Math.round(count * intervalMs),
+    });
     // A live source that was blocked does not make up for the lost time.
     due = Math.max(due + intervalMs, performance.now());
     await sleep(Math.max(1, due - performance.now()));

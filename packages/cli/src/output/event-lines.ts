@@ -8,7 +8,6 @@ import type { ControlMessage } from "@moqtap/wire";
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
-const FORCE_DRAFT = "If it is moq-lite, --require-draft N makes the peers speak a draft.";
 
 type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
 
@@ -99,9 +98,7 @@ export class EventFormatter {
       case "DraftDetected":
         this.drafts.set(event.sessionId, event.draft);
         if (event.draft === undefined) {
-          return colors.yellow(
-            `not a known draft (from ${event.source}), so no rule sees its messages or objects. ${FORCE_DRAFT}`,
-          );
+          return colors.yellow(`not a known draft (from ${event.source}), so no rule sees its messages or objects.`);
         }
         return `draft ${event.draft} (from ${event.source})${event.installed ? "" : colors.yellow(", not installed")}`;
       case "ControlMessage": {

@@ -173,7 +173,7 @@ export type EventBody =
   /** A peer whose streams are stalled has used the last of its credit. */
   | { readonly type: "StreamCreditSpent"; readonly from: Side; readonly rule: string | undefined }
   | { readonly type: "DrainSignalled"; readonly from: Side; readonly signal: DrainSignal }
-  /** `draft` is undefined for another protocol, such as moq-lite. A stronger source may follow. */
+  /** `draft` is undefined for a protocol that has no codec. A stronger source may follow. */
   | {
       readonly type: "DraftDetected";
       readonly draft: DraftId | undefined;
@@ -206,7 +206,8 @@ export type EventBody =
   | (OnStream & {
       readonly type: "MessageEdited";
       readonly unit: number;
-      readonly edit: "SetupLocation" | "SetupVersions" | "GoawayUri";
+      /** The last two follow a fault on a message that this one refers to by counting. */
+      readonly edit: "SetupLocation" | "SetupVersions" | "GoawayUri" | "Renumbered" | "Withheld";
     })
   /** `replyKey` names the other direction. With no `streamRole`, StreamIdentified follows once the bytes tell. */
   | (OnStream & {
@@ -241,6 +242,10 @@ export type EventBody =
         readonly header: HeaderInfo | undefined;
         /** Set where this end is how the requester cancels a request with this role. */
         readonly cancels: MessageRole | undefined;
+        /** Set where this end is how the publisher refuses a request, or ends a subscription. */
+        readonly means?: "request-error" | "publish-done";
+        /** The role of the request whose own stream this is. */
+        readonly requestRole?: MessageRole;
       })
   /** The payload of an object that was announced without it. Only under `reveal.payloads`. */
   | (OnStream & { readonly type: "Payload"; readonly unit: number; readonly payload: Uint8Array })

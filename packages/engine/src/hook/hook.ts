@@ -79,6 +79,8 @@ export interface ObjectInfo {
   readonly status: bigint | undefined;
   /** The name of a fetch stream's end-of-range marker. Actions treat a marker as a status object. */
   readonly marker: string | undefined;
+  /** In the track's own units, where the protocol has timestamps. */
+  readonly timestamp?: bigint;
   readonly payloadLength: number;
   /** Undefined under `payloads: false`, and for an object too large to buffer. */
   readonly payload: Uint8Array | undefined;

@@ -19,6 +19,7 @@ export function objectInfo(
     priority: object.priority ?? (object.streamKind === "fetch" ? undefined : request?.publisherPriority),
     status: object.status,
     marker: object.marker,
+    timestamp: object.timestamp,
     payloadLength: object.payloadLength,
     payload,
     indexInStream: object.indexInStream,
@@ -37,6 +38,7 @@ export function objectEventFields(info: ObjectInfo, reveal: Reveal | undefined):
     priority: info.priority,
     status: info.status,
     marker: info.marker,
+    timestamp: info.timestamp,
     payloadLength: info.payloadLength,
     indexInStream: info.indexInStream,
   };

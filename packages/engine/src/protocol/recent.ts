@@ -12,7 +12,7 @@ export function weightOf(track: Track | undefined): number {
 }
 
 /** A map of what a peer can add to at will. When it is full, it forgets what was used longest ago. */
-export function recentMap<Key extends bigint | string, Value extends {}>(
+export function recentMap<Key extends bigint | number | string, Value extends {}>(
   weigh: (value: Value, key: Key) => number,
 ): LRUCache<Key, Value> {
   return new LRUCache({

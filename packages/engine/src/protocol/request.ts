@@ -1,4 +1,4 @@
-import type { GroupOrder, MessageFacts, MessageRole } from "@moqtap/wire";
+import type { GroupOrder, Location, MessageFacts, MessageRole } from "@moqtap/wire";
 import type { Side, Track } from "../hook/hook.js";
 
 export const DEFAULT_PRIORITY = 128;
@@ -7,6 +7,10 @@ export const DEFAULT_PRIORITY = 128;
 export class Request {
   /** The `trackId` of its data, once it has one. */
   trackId: number | undefined;
+  /** Where another request's answer gives the track's priority and order: that request. */
+  describedBy: Request | undefined;
+  /** The first object that the publisher was asked to fetch. */
+  fetchStart: Location | undefined;
   #subscriberPriority: number | undefined;
   #fillPriority: number | undefined;
   #publisherPriority = DEFAULT_PRIORITY;
@@ -38,7 +42,7 @@ export class Request {
 
   /** The priority of objects that carry none. */
   get publisherPriority(): number {
-    return this.#original.#publisherPriority;
+    return (this.#original.describedBy ?? this.#original).#publisherPriority;
   }
 
   /** The order in which the subscription's groups should be sent. */
@@ -47,7 +51,7 @@ export class Request {
   }
 
   get publisherOrder(): GroupOrder | undefined {
-    return this.#original.#publisherOrder;
+    return (this.#original.describedBy ?? this.#original).#publisherOrder;
   }
 
   get reachedPublisher(): boolean {
@@ -79,6 +83,7 @@ export class Request {
 
   /** The publisher has been sent this request, as `facts` has it. */
   asked(facts: MessageFacts): void {
+    this.fetchStart = facts.range?.start;
     this.#asked = { fill: facts.fillGroupOrder, order: facts.groupOrder ?? this.#asked?.order };
   }
 
@@ -88,9 +93,9 @@ export class Request {
     this.#publisherOrder = replaced.#publisherOrder;
   }
 
-  /** Its stream was reset or stopped by `side`. Returns true if that is what cancels it. */
-  cancelledBy(side: Side): boolean {
-    if (this.#over || side !== this.by) return false;
+  /** Returns true if it was not over yet. */
+  end(): boolean {
+    if (this.#over) return false;
     this.#over = true;
     return true;
   }

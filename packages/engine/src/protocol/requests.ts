@@ -1,7 +1,7 @@
 // Follows the control plane far enough to say which request each message, alias and fetch stream belongs to.
 
 import type { MessageFacts, MessageRole } from "@moqtap/wire";
-import type { Side } from "../hook/hook.js";
+import type { Side, StreamEnd } from "../hook/hook.js";
 import { otherSide, perSide } from "../hook/sides.js";
 import { NamedTrack } from "../hook/track.js";
 import type { DraftDetector } from "./draft-detector.js";
@@ -23,6 +23,15 @@ const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-o
 
 const ORDER_ROLES: ReadonlySet<MessageRole> = new Set(["fetch", "subscribe", "request-update"]);
 
+/** Requests that last until a side ends them. */
+const LASTING_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-namespace"]);
+
+/** What the end of a request's stream stands for. */
+interface EndMeaning {
+  readonly cancels?: MessageRole;
+  readonly means?: "request-error" | "publish-done";
+}
+
 export interface RequestsListener {
   /** `alias` now stands for a request's track. */
   named(publisher: Side, alias: bigint): void;
@@ -36,6 +45,11 @@ export class Requests {
   readonly #byRequester = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
   readonly #byPublisher = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
   readonly #trackIds = perSide(() => new TrackIds(() => ++this.#tracks));
+  /** By `trackId`: the latest request of each role, where one describes the track for the other. */
+  readonly #latest = {
+    subscribe: recentMap<number, Request>(({ track }) => weightOf(track)),
+    "track-status": recentMap<number, Request>(({ track }) => weightOf(track)),
+  };
   #requests = 0;
   #tracks = 0;
 
@@ -68,6 +82,20 @@ export class Requests {
     this.forwarded(request, facts);
     this.#learn(request, from, facts, false);
     return request;
+  }
+
+  /** One direction of a stream has ended. */
+  streamEnded(from: Side, { kind }: StreamEnd, exchange: Exchange | undefined): EndMeaning {
+    const request = exchange?.request;
+    if (!request || kind === "Cancelled") return {};
+    const endsSpeak = this.#detector.codec?.traits.requestsEndBy === "stream-end";
+    if (kind === "Fin" && !(endsSpeak && LASTING_ROLES.has(request.role))) return {};
+    const by = kind === "Stopped" ? otherSide(from) : from;
+    if (by === request.by) return request.end() ? { cancels: request.role } : {};
+    if (!endsSpeak || kind === "Stopped") return {};
+    const refuses = kind === "Reset" && exchange.answeredBy(by) !== undefined;
+    if (!(refuses || request.role === "subscribe") || !request.end()) return {};
+    return { means: refuses ? "request-error" : "publish-done" };
   }
 
   byAlias(publisher: Side, alias: bigint): Request | undefined {
@@ -105,7 +133,17 @@ export class Requests {
     const request = new Request(number ?? ++this.#requests, facts.role, from, track);
     if (facts.requestId !== undefined) requests.set(facts.requestId, request);
     exchange?.start(request);
+    if (this.#detector.codec?.traits.trackDescribedBy === "track-status") this.#pair(request, facts.trackAlias);
     return request;
+  }
+
+  /** Joins a subscription to the request that describes its track, whichever comes first. */
+  #pair(request: Request, alias: bigint | undefined): void {
+    if (request.role !== "subscribe" && request.role !== "track-status") return;
+    const trackId = this.trackIdOf(otherSide(request.by), request, alias) ?? 0;
+    this.#latest[request.role].set(trackId, request);
+    const subscription = this.#latest.subscribe.get(trackId);
+    if (subscription) subscription.describedBy ??= this.#latest["track-status"].get(trackId);
   }
 
   #find(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {

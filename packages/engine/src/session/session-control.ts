@@ -1,6 +1,7 @@
 // What a hook, a scenario or the control API can do to a session with no unit at hand.
 
-import type { DraftId } from "@moqtap/wire";
+import { hasLastingControl, whyNotInjectable } from "@moqtap/capability/internal";
+import type { Codec, DraftId } from "@moqtap/wire";
 import { durationProblem } from "../decide/argument-checks.js";
 import { Decision, type DecisionParts, type Kinded } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
@@ -10,9 +11,12 @@ import type { HeaderInfo, InjectOptions, OpenStreamOptions, SessionControl, Side
 import { otherSide, SIDES } from "../hook/sides.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { headerInfo } from "../protocol/header-info.js";
+import type { Requests } from "../protocol/requests.js";
 import { Fates } from "../report/fates.js";
 import type { SessionShaper } from "../shaping/shaper.js";
+import { joinBytes } from "../stream/bytes.js";
 import type { ControlStreams } from "../stream/control-streams.js";
+import { messageFields } from "../stream/message-reports.js";
 import { type ProbeParts, probe } from "./probes.js";
 import type { StreamTable } from "./stream-table.js";
 
@@ -21,6 +25,7 @@ interface Parts extends DecisionParts, ProbeParts {
   readonly executor: Executor;
   readonly detector: DraftDetector;
   readonly controls: ControlStreams;
+  readonly requests: Requests;
   readonly streams: StreamTable;
   readonly shaper: SessionShaper;
 }
@@ -28,6 +33,14 @@ interface Parts extends DecisionParts, ProbeParts {
 type Options<Method extends keyof SessionControl> = SessionControl[Method] extends (options: infer Given) => void
   ? NonNullable<Given>
   : never;
+
+/** A stream that the proxy opens by itself. A code for `end` is a reset. */
+interface OwnStream {
+  readonly to: Side;
+  readonly kind: "uni" | "bidi";
+  readonly content: Uint8Array;
+  readonly end: "fin" | "open" | bigint;
+}
 
 const FOR_EVER = Number.POSITIVE_INFINITY;
 
@@ -62,39 +75,22 @@ export class SessionActions implements SessionControl {
       return detector.codec.encodeMessage(detector.codec.buildMessage(type, fields));
     };
     const decision = this.#decide({ kind: "Inject" }, rule, from);
-    if (this.#admit(decision)) controls.inject(from, { decision, encode });
+    if (!this.#admit(decision)) return;
+    if (detector.codec && !hasLastingControl(detector.codec.traits))
+      this.#injectAlone(detector.codec, to, given, decision);
+    else controls.inject(from, { decision, encode });
   }
 
   openStream({ to, kind = "uni", bytes = "", end = "fin", rule }: OpenStreamOptions): void {
-    const { executor, lifetime, legs, streams, reporter } = this.#parts;
+    const { executor } = this.#parts;
     const content = bytesArgument("bytes", bytes);
     const code = typeof end === "object" ? codeArgument(end.reset) : undefined;
     const decision = this.#decide({ kind: "OpenStream" }, rule, otherSide(sideArgument("to", to)));
     const refusal = code === undefined ? undefined : executor.codeRefusal(code, to);
     if (refusal ? !decision.refused(refusal) : !this.#admit(decision)) return;
 
-    lifetime.outsideBlackhole(() => {
-      if (!lifetime.reaches(to)) return;
-      const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
-      bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
-      bidi?.receive.resume();
-      const fates = new Fates(reporter, { from: otherSide(to) }, this.#parts.unsettled);
-      const left = fates.departureOfAction(decision.applied({ kind: "Injected", bytes: content.length }));
-      const egress = streams.inject(to, bidi?.send ?? legs[to].openUni());
-      const header = bidi ? undefined : this.#headerOf(content);
-      reporter.emit({
-        type: "Told",
-        from: otherSide(to),
-        rule,
-        toStreamId: egress.streamId,
-        size: content.length,
-        header,
-      });
-      egress.write(content);
-      if (end !== "open") egress.end(code === undefined ? undefined : { code: BigInt(code) }, { left });
-      else if (left) egress.whenLeft(left);
-      egress.commit();
-    });
+    const told = (): object => ({ header: kind === "bidi" ? undefined : this.#headerOf(content) });
+    this.#open({ to, kind, content, end: code === undefined ? (end as "fin" | "open") : BigInt(code) }, decision, told);
   }
 
   stallStreams({ from, ms = FOR_EVER, rule }: Options<"stallStreams">): void {
@@ -166,6 +162,50 @@ export class SessionActions implements SessionControl {
     const refusal = this.#parts.executor.closeRefusal(code);
     if (refusal) decision.refused(refusal);
     else this.#parts.executor.actOnSession(decision);
+  }
+
+  /** With no control stream, a message that starts a stream gets a new one. It stays open, since its end would cancel. */
+  #injectAlone(codec: Codec, to: Side, given: InjectOptions["message"], decision: Decision<Kinded>): void {
+    const { requests, reporter } = this.#parts;
+    try {
+      const why = whyNotInjectable(codec, given instanceof Uint8Array ? undefined : given.type);
+      if (why) throw new Error(why);
+      const { type, ...fields } = given as Exclude<typeof given, Uint8Array>;
+      const message = codec.buildMessage(type, fields);
+      const [bytes, facts] = [codec.encodeMessage(message), codec.describe(message)];
+      const content = joinBytes([codec.messages.get(type)?.streamType ?? new Uint8Array(), bytes]);
+      this.#open({ to, kind: "bidi", content, end: "open" }, decision, () =>
+        messageFields(reporter, codec, { message, bytes }, facts, requests.written(otherSide(to), facts, undefined)),
+      );
+    } catch (error) {
+      decision.failed(error instanceof Error ? error.message : String(error));
+    }
+  }
+
+  /** `told` gives what the Told event says of the content. */
+  #open({ to, kind, content, end }: OwnStream, decision: Decision<Kinded>, told: () => object): void {
+    const { lifetime, legs, streams, reporter } = this.#parts;
+    lifetime.outsideBlackhole(() => {
+      if (!lifetime.reaches(to)) return;
+      const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
+      bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
+      bidi?.receive.resume();
+      const fates = new Fates(reporter, { from: otherSide(to) }, this.#parts.unsettled);
+      const left = fates.departureOfAction(decision.applied({ kind: "Injected", bytes: content.length }));
+      const egress = streams.inject(to, bidi?.send ?? legs[to].openUni());
+      reporter.emit({
+        type: "Told",
+        from: otherSide(to),
+        rule: decision.subject.rule,
+        toStreamId: egress.streamId,
+        size: content.length,
+        ...told(),
+      });
+      egress.write(content);
+      if (end !== "open") egress.end(end === "fin" ? undefined : { code: end }, { left });
+      else if (left) egress.whenLeft(left);
+      egress.commit();
+    });
   }
 
   #decide<const Variant extends Kinded>(variant: Variant, rule: string | undefined, from?: Side): Decision<Variant> {

@@ -74,8 +74,10 @@ export class StreamTable {
     const role = likely === "control" ? likely : "request";
     const exchange = new Exchange();
     const pair = new BidiPair(from, isFirst);
-    const start = (stream: Stream): void =>
-      stream.pipe.start(new BidiIdentifier(parts, stream, pair), this.#interceptsControl);
+    const mayBringObjects = detector.codec?.traits.fetchAnsweredOn === "request-stream";
+    const interceptsReply = mayBringObjects && (parts.executor.hook?.onObject !== undefined || parts.shaper.active);
+    const start = (stream: Stream, intercepts = false): void =>
+      stream.pipe.start(new BidiIdentifier(parts, stream, pair), intercepts || this.#interceptsControl);
 
     this.#checkCredit(from, "bidi");
     const outward = this.#add(from, source.receive, role, exchange);
@@ -100,7 +102,7 @@ export class StreamTable {
       for (const { pipe } of [outward, reply]) pipe.egress.setPriority(PRIORITY[role]);
       if (earlyStop) reply.pipe.destinationStopped(earlyStop);
       start(outward);
-      start(reply);
+      start(reply, interceptsReply);
     });
   }
 

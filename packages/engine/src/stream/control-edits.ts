@@ -1,7 +1,8 @@
-// The only changes that the proxy makes to a message without a hook. Each is asked for by an option, and reported.
+// The only changes that the proxy makes to a message without a hook. Each is reported, and is asked for by an
+// option or keeps an earlier fault from spreading.
 
 import { codecFor } from "@moqtap/capability/internal";
-import type { Codec, ControlMessage, MessageFacts, SetupLocation } from "@moqtap/wire";
+import type { Codec, ControlMessage, MessageFacts, MessageRepair, SetupLocation } from "@moqtap/wire";
 import type { EventBody } from "../contract/events.js";
 import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
@@ -32,6 +33,23 @@ export function editsControl({ edits, detector }: EditParts): boolean {
 
 function same(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
   return a && b ? Buffer.compare(a, b) === 0 : a === b;
+}
+
+/** A message that refers to another, as its receiver must get it. Undefined if that other one was dropped. */
+export function repairMessage(
+  { reporter }: EditParts,
+  { record }: Stream,
+  codec: Codec,
+  repair: MessageRepair | undefined,
+  arrived: Encoded,
+  unit: number,
+): Encoded | undefined {
+  const message = repair ? repair.translate(arrived.message) : arrived.message;
+  if (message === arrived.message) return arrived;
+  reporter.emit({ type: "MessageEdited", ...record.place, unit, edit: message ? "Renumbered" : "Withheld" });
+  if (message) return { message, bytes: codec.encodeMessage(message) };
+  record.fates.discarded(unit, "action");
+  return undefined;
 }
 
 /** The message to forward for one that arrived: the same, unless an option asks to edit SETUP or GOAWAY. */

@@ -1,9 +1,17 @@
-import type { Codec, ControlFrame, ControlFramerOptions, Framer, MessageFacts } from "@moqtap/wire";
+import type {
+  Codec,
+  ControlFrame,
+  ControlFramerOptions,
+  ControlMessage,
+  MessageFacts,
+  MessageFramer,
+  MessageRepair,
+} from "@moqtap/wire";
 import { contentVariant, VERBATIM } from "../decide/decision.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Request } from "../protocol/request.js";
 import type { Requests } from "../protocol/requests.js";
-import { type EditParts, editMessage } from "./control-edits.js";
+import { type EditParts, editMessage, repairMessage } from "./control-edits.js";
 import type { ControlStreams } from "./control-streams.js";
 import { messageFields, reportTold, trackOf } from "./message-reports.js";
 import type { Reader } from "./reader.js";
@@ -21,7 +29,7 @@ export interface ControlReaderParts extends UnitWriterParts, EditParts {
 
 export interface ControlFraming {
   readonly codec: Codec;
-  createFramer(options: ControlFramerOptions): Framer<ControlFrame>;
+  createFramer(options: ControlFramerOptions): MessageFramer;
   /** Makes the reader that takes over when the draft is in doubt after SETUP. */
   identifyAgain(): Reader;
 }
@@ -32,7 +40,8 @@ export class ControlReader implements Reader {
   readonly #stream: Stream;
   readonly #codec: Codec;
   readonly #identifyAgain: () => Reader;
-  readonly #framer: Framer<ControlFrame>;
+  readonly #framer: MessageFramer;
+  readonly #repair: MessageRepair | undefined;
   #readAny = false;
 
   constructor(parts: ControlReaderParts, stream: Stream, { codec, createFramer, identifyAgain }: ControlFraming) {
@@ -41,6 +50,7 @@ export class ControlReader implements Reader {
     this.#codec = codec;
     this.#identifyAgain = identifyAgain;
     this.#framer = createFramer({ maxMessageBytes: parts.limits.maxControlMessageBytes });
+    this.#repair = stream.pipe.intercepts ? this.#framer.createRepair?.() : undefined;
     if (parts.isWatched()) parts.reporter.totals.framersCreated++;
   }
 
@@ -65,6 +75,10 @@ export class ControlReader implements Reader {
       // A pipe that does not intercept has forwarded any partial message, and nothing may be put inside it.
       if (!pipe.intercepts && this.#readAny) controls.boundary(stream, framer.unfinished() === undefined);
       return false;
+    }
+    if (frame.kind === "stream-type") {
+      pipe.forward(frame.bytes);
+      return true;
     }
     this.#readAny = true;
     if (pipe.intercepts) controls.boundary(stream, false);
@@ -107,7 +121,9 @@ export class ControlReader implements Reader {
     const request = requests.arrived(from, facts, exchange);
     const seq = this.#announce(frame, facts, request);
 
-    const { message, bytes } = editMessage(parts, stream, codec, frame, facts, seq);
+    const repaired = repairMessage(parts, stream, codec, this.#repair, frame, seq);
+    if (!repaired) return;
+    const { message, bytes } = editMessage(parts, stream, codec, repaired, facts, seq);
     const ctx = Object.assign(record.context(seq, bytes), { track: trackOf(facts, request), role: facts.role });
     const decision = executor.decide("Control", ctx, () => executor.hook?.onControlMessage?.(message, ctx), {
       streamRole,
@@ -115,13 +131,36 @@ export class ControlReader implements Reader {
 
     const variant = contentVariant(decision);
     const written = variant?.kind === "Replace" ? variant.bytes : bytes;
+    const content = contentOf(variant, bytes);
+    const framer = written === frame.bytes ? undefined : this.#framer.createStandIn();
+    this.#repair?.sent(
+      frame.message,
+      content.parts.flatMap((part) => (part === bytes ? message : this.#messagesIn(part))),
+    );
     const onWritten = (): void => {
       if (variant?.kind === "Drop") return;
       if (written === frame.bytes) requests.forwarded(request, facts);
-      else reportTold(parts, stream, codec, written, { unit: seq, rule: decision?.subject.rule, request, answers });
+      else
+        reportTold(parts, stream, codec, written, {
+          unit: seq,
+          rule: decision?.subject.rule,
+          request,
+          answers,
+          framer,
+        });
     };
     const unit = { seq, arrivedAt: ctx.arrivedAt, remaining: 0, onWritten };
-    new UnitWriter(parts, stream, unit, decision, contentOf(variant, bytes));
+    new UnitWriter(parts, stream, unit, decision, content);
+  }
+
+  /** What a receiver reads in bytes that replace the latest message. */
+  #messagesIn(bytes: Uint8Array): ControlMessage[] {
+    const framer = this.#framer.createStandIn();
+    const messages: ControlMessage[] = [];
+    framer.push(bytes);
+    for (let frame = framer.next(); frame; frame = framer.next())
+      if (frame.kind === "message") messages.push(frame.message);
+    return messages;
   }
 
   #announce(frame: MessageFrame, facts: MessageFacts, request: Request | undefined): number {

@@ -47,13 +47,14 @@ export class DataReader implements Reader {
   #drained = false;
   #lentView = false;
 
-  constructor(parts: DataReaderParts, stream: Stream, codec: Codec) {
+  constructor(parts: DataReaderParts, stream: Stream, codec: Codec, framer?: StreamFramer) {
     const { limits, reporter, markerHasPayloadLength } = parts;
     const { hook } = parts.executor;
     this.#parts = parts;
     this.#stream = stream;
     this.#codec = codec;
-    this.#framer = codec.createStreamFramer({ maxHeaderBytes: limits.maxHeaderBytes, markerHasPayloadLength });
+    this.#framer =
+      framer ?? codec.createStreamFramer({ maxHeaderBytes: limits.maxHeaderBytes, markerHasPayloadLength });
     this.#watched = stream.pipe.intercepts || parts.isWatched();
     this.#buffersPayloads = hook?.onObject !== undefined && hook.payloads !== false;
     this.#revealsPayloads = reporter.reveal?.payloads === true && reporter.observed;
@@ -153,7 +154,7 @@ export class DataReader implements Reader {
       waits.whenNamed(from, header.trackAlias, pipe.suspend());
       return true;
     }
-    const request = requests.byRequestId(from, header.requestId);
+    const request = header.requestId === undefined ? undefined : requests.byRequestId(from, header.requestId);
     if (!this.#codec.traits.fetchNeedsGroupOrder || !request?.reachedPublisher || request.fetchOrder) return false;
     waits.whenOrderKnown(request, pipe.suspend());
     return true;

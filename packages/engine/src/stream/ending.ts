@@ -82,7 +82,9 @@ function decideCancel(
   ctx: StreamContext,
 ): Decision<ActionVariant> | undefined {
   const request = record.exchange?.request;
-  if (!request || end.kind !== (record.from === request.by ? "Reset" : "Stopped")) return undefined;
+  const isRequesters =
+    record.from === request?.by ? end.kind === "Reset" || end.kind === "Fin" : end.kind === "Stopped";
+  if (!request || !isRequesters) return undefined;
   if (!cancels) return cancelAnswers.get(request);
   const decision = executor.decide("Control", ctx, () => executor.hook?.onCancel?.(cancels, ctx), {
     streamRole: "request",

@@ -1,6 +1,7 @@
 // The first reader of every stream. It finds out what the stream is, and hands over to the reader for that.
 
 import { startsWithSetup } from "@moqtap/capability/internal";
+import type { Location, StreamFramer } from "@moqtap/wire";
 import type { Side } from "../hook/hook.js";
 import { PRIORITY } from "../sending/priorities.js";
 import { joinBytes } from "./bytes.js";
@@ -184,6 +185,10 @@ export class BidiIdentifier extends Identifier {
       pipe.stopParsing(head, detector.protocol.draft === undefined ? "UnknownProtocol" : "UnknownStreamType");
       return true;
     }
+    if (sender === "acceptor" && "createObjectFramer" in kind && kind.createObjectFramer) {
+      this.#readAsObjects(kind.createObjectFramer);
+      return true;
+    }
     record.identify(kind.role);
     if (kind.role === "control") controls.adopt(stream);
     this.readAsControl(
@@ -191,5 +196,16 @@ export class BidiIdentifier extends Identifier {
       () => new BidiIdentifier(parts, stream, pair, false),
     );
     return true;
+  }
+
+  /** Objects that answer a request on its own stream. Only what the publisher was asked says which they are. */
+  #readAsObjects(createFramer: (start: Location) => StreamFramer): void {
+    const { parts, stream, head } = this;
+    const { codec } = parts.detector;
+    const start = stream.record.request?.fetchStart;
+    stream.record.exchange?.heard(stream.record.from, "fetch-ok");
+    stream.record.identify("data");
+    if (codec && start) stream.pipe.switchTo(new DataReader(parts, stream, codec, createFramer(start)), head);
+    else stream.pipe.stopParsing(head, "FramingLost");
   }
 }

@@ -1,6 +1,6 @@
 // Control messages in events: those that arrive, and those that the proxy writes itself.
 
-import type { Codec, ControlMessage, MessageFacts, MessageRole } from "@moqtap/wire";
+import type { Codec, ControlFrame, ControlMessage, Framer, MessageFacts, MessageRole } from "@moqtap/wire";
 import type { MessageFields } from "../contract/events.js";
 import type { Track } from "../hook/hook.js";
 import { NamedTrack } from "../hook/track.js";
@@ -43,6 +43,8 @@ export interface Origin {
   readonly rule?: string;
   readonly request?: Request;
   readonly answers?: MessageRole;
+  /** Reads the bytes in their place in the stream. Default: as on the control stream. */
+  readonly framer?: Framer<ControlFrame>;
 }
 
 /** Learns and reports what a peer is told by bytes that the proxy wrote. They may hold any number of messages. */
@@ -51,10 +53,9 @@ export function reportTold(
   { record, pipe }: Stream,
   codec: Codec | undefined,
   bytes: Uint8Array,
-  { unit, rule, request: replaced, answers }: Origin,
+  { unit, rule, request: replaced, answers, framer = codec?.createControlFramer() }: Origin,
 ): void {
   const told = { type: "Told", ...record.place, unit, rule, toStreamId: pipe.egress.streamId } as const;
-  const framer = codec?.createControlFramer();
   let undecoded = bytes.length;
   framer?.push(bytes);
   for (let frame = framer?.next(); codec && frame && frame.kind !== "lost"; frame = framer?.next()) {

@@ -60,7 +60,7 @@ export class StreamRecord {
 
   /** A request stream's. The control stream carries many requests, and so has none. */
   get exchange(): Exchange | undefined {
-    return this.#role === "request" ? this.#exchange : undefined;
+    return this.#role === "control" ? undefined : this.#exchange;
   }
 
   /** The request that the stream carries or answers. A data stream's may become known at any time. */
@@ -124,9 +124,8 @@ export class StreamRecord {
     if (this.#ended) return undefined;
     this.#ended = true;
     const { reporter } = this.#parts;
-    const request = this.exchange?.request;
-    const cancelled = end.code !== undefined && request?.cancelledBy(end.kind === "Reset" ? this.from : this.to);
-    const cancels = cancelled ? request?.role : undefined;
+    const { exchange } = this;
+    const { cancels, means } = this.#parts.requests.streamEnded(this.from, end, exchange);
     if (!reporter.observed) return { seq: reporter.skip(), cancels };
     if (!this.#opened) this.reportOpened(false);
     const seq = reporter.emit({
@@ -138,6 +137,8 @@ export class StreamRecord {
       ...this.belonging,
       header: this.#header,
       cancels,
+      means,
+      requestRole: exchange?.request?.role,
     });
     return { seq, cancels };
   }

@@ -1,5 +1,6 @@
 // The control API and its page.
 
+import { isNamedDraft } from "@moqtap/capability/internal";
 import type { Status } from "@moqtap/dashboard";
 import { page } from "@moqtap/dashboard/page";
 import type { ProxyEvent } from "@moqtap/engine";
@@ -62,7 +63,8 @@ export class Api {
     const routes: Routes = {
       "GET /api/status": () => statusOf(context),
       "GET /api/events?after&types&follow": (call) => streams.open(call),
-      "GET /api/drafts/*": ({ name }) => draftInfo(parse(z.coerce.number().int().nonnegative(), name)),
+      "GET /api/drafts/*": ({ name }) =>
+        draftInfo(isNamedDraft(name) ? name : parse(z.coerce.number().int().nonnegative(), name)),
       "GET /metrics": (call) => sendMetrics(context, call),
       ...sessionRoutes(context),
       ...scenarioRoutes(context),

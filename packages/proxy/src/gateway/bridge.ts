@@ -3,7 +3,7 @@
 
 import type { Connection, SessionOptions } from "@moqtap/engine";
 import type { Call } from "./call.js";
-import { answerToClient, bridgeableOffer, listOffer, SETUP_ALPN } from "./negotiation.js";
+import { answerToClient, bridgeableOffer, carriesPath, listOffer, SETUP_ALPN } from "./negotiation.js";
 import { Refusal, STATUS, shuttingDown } from "./refusal.js";
 import { SetupReader } from "./setup-reader.js";
 
@@ -15,8 +15,13 @@ export type Legs = Pick<SessionOptions, "client" | "relay" | "path" | "relocate"
 /** A WebTransport client of a raw QUIC relay. */
 export async function bridgeToQuic(call: Call, offer: readonly string[]): Promise<Legs> {
   const { request, settings } = call;
-  const named = bridgeableOffer(offer).filter((protocol) => protocol !== SETUP_ALPN);
   const path = call.pathFor(request.path);
+  const usable = bridgeableOffer(offer).filter((protocol) => protocol !== SETUP_ALPN);
+  const named = usable.filter((protocol) => path === "/" || carriesPath(protocol));
+  if (named.length === 0 && usable.length > 0) {
+    const message = `the URL has a path or a query, and ${listOffer(usable)} cannot carry one to a raw QUIC relay`;
+    throw new Refusal("protocol-mismatch", message, STATUS.badRequest);
+  }
   // A WebTransport server that knows nothing on offer answers nothing, and SETUP decides. On QUIC that takes a second
   // dial: with both in one offer, a relay could prefer the draft that the client did not ask for.
   const relay = await call.dial(named.length > 0 ? named : [SETUP_ALPN], path).catch((error: Refusal) => {

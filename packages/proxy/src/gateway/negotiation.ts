@@ -33,6 +33,12 @@ export function bridgeableOffer(offer: readonly string[]): string[] {
   });
 }
 
+/** Whether a raw QUIC session of this protocol can be told a path. That takes a SETUP. */
+export function carriesPath(protocol: string): boolean {
+  const draft = draftOfProtocol(protocol);
+  return draft === undefined || outlineOf(draft).controlStreams !== "none";
+}
+
 /** The relay's answer, as a WebTransport client or a raw client of a raw relay must hear it. */
 export function answerToClient(offer: readonly string[], answer: string | undefined): string | undefined {
   if (answer === undefined || offer.includes(answer)) return answer;

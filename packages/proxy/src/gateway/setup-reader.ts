@@ -1,7 +1,7 @@
 // Finds the PATH in a raw QUIC client's SETUP, before there is a relay to forward anything to.
 
 import type { DraftId } from "@moqtap/capability";
-import { codecFor, draftOfProtocol, outlineOf, readSetupVersions, startsWithSetup } from "@moqtap/capability/internal";
+import { codecFor, draftOfProtocol, outlineOf, protocolOf, readSetupVersions } from "@moqtap/capability/internal";
 import type { Clock, Connection, Timer } from "@moqtap/engine";
 import type { ProxyLimits } from "../options/limits.js";
 import { type HeldStream, holdConnection } from "./held-connection.js";
@@ -47,6 +47,7 @@ export class SetupReader {
         this.fail(new Refusal("client-gone", `the client left before the relay answered (${how})`));
       },
     });
+    if (this.draft !== undefined && outlineOf(this.draft).controlStreams === "none") this.found();
   }
 
   /** Aborts, with a Refusal, once the client cannot have a session. That may be after `path` has resolved. */
@@ -72,16 +73,17 @@ export class SetupReader {
   }
 
   private consider(stream: HeldStream, direction: "uni" | "bidi"): void {
-    const controlIsUni = this.draft !== undefined && outlineOf(this.draft).controlStreams === "unidirectional";
+    const protocol = protocolOf(this.draft);
+    const controlIsUni = protocol.hasUniControlStreams;
     const mayBeControl = controlIsUni ? direction === "uni" : direction === "bidi" && this.peeked.size === 0;
     if (!this.settle || !mayBeControl) return;
     this.peeked.add(stream);
     let head: Uint8Array = new Uint8Array();
     stream.peek((bytes) => {
       head = Buffer.concat(bytes ? [head, bytes] : [head]);
-      const isControl = !controlIsUni || startsWithSetup(head);
-      if (isControl === false) return stream.pause();
-      if (!isControl) return;
+      const kind = controlIsUni ? protocol.uniStreamKind(head) : "control";
+      if (kind === undefined) return;
+      if (kind !== "control") return stream.pause();
       const codec = this.codecOf(head);
       if (codec) this.read(stream, codec, head);
       if (!bytes) this.found();
@@ -106,7 +108,8 @@ export class SetupReader {
     const framer = codec.createControlFramer({ maxMessageBytes: this.limits.maxControlMessageBytes });
     const take = (bytes: Uint8Array | undefined): void => {
       if (bytes) framer.push(bytes);
-      const frame = framer.next();
+      const first = framer.next();
+      const frame = first?.kind === "stream-type" ? framer.next() : first;
       if (frame?.kind === "message") this.found(codec.describe(frame.message).path);
       else if (frame || !bytes) this.found();
     };

@@ -1,4 +1,5 @@
 import { X509Certificate } from "node:crypto";
+import { isNamedDraft } from "@moqtap/capability/internal";
 import { DEFAULT_LIMITS, type Transport, type Trust } from "@moqtap/engine";
 import { requireHook } from "@moqtap/engine/internal";
 import { type Certificate, keptCertificate, loadCertificate, readPem } from "./certificate.js";
@@ -29,12 +30,13 @@ export function checkOptions(options: ProxyOptions): void {
   }
   if (vars !== undefined && scenario === undefined) throw new Error("Variables (--set, vars) need a scenario.");
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
+  for (const [name, draft] of Object.entries({ assumeDraft, requireDraft })) {
+    if (draft !== undefined && !isNamedDraft(draft)) requireWhole(name, draft, 7);
+  }
   const isWhole = typeof seed === "bigint" || Number.isSafeInteger(seed);
   if (seed !== undefined && !(isWhole && seed >= 0 && seed < 2n ** 64n)) {
     throw new RangeError(`seed must be a whole number from 0 to 2^64-1, and a bigint from 2^53 on, not ${seed}.`);
   }
-  requireWhole("assumeDraft", assumeDraft, 7);
-  requireWhole("requireDraft", requireDraft, 7);
   const unknown = Object.keys(limits ?? {}).find((name) => !LIMITS.includes(name));
   if (unknown !== undefined) throw new RangeError(`Unknown limit "${unknown}". Use one of: ${LIMITS.join(", ")}.`);
   for (const [name, value] of Object.entries(splitLimits(limits).own)) {

@@ -1,7 +1,7 @@
 // Says before any traffic which rules a draft would refuse, and which could never match.
 
 import { type ActionKind, Capabilities, type CapCtx, type DraftId, type Site as EngineSite } from "@moqtap/capability";
-import { codecFor, explainRefusal, installedDrafts } from "@moqtap/capability/internal";
+import { codecFor, explainRefusal, installedDrafts, whyNotInjectable } from "@moqtap/capability/internal";
 import { type Action, DEFAULT_LIMITS, Gate, type StreamAction } from "@moqtap/engine";
 import type { Codec } from "@moqtap/wire";
 import { actsOnSession, NotPossible, sessionAction, streamAction, unitAction } from "../actions/build-action.js";
@@ -32,8 +32,8 @@ export interface CheckOptions {
 
 /** Something in a scenario that cannot work on some drafts. */
 export interface Finding {
-  /** An error is in a part that works on none of the drafts that were checked. */
-  readonly severity: "error" | "warning";
+  /** An error is in a part that works on none of the drafts that were checked. A note is in one that works. */
+  readonly severity: "error" | "warning" | "note";
   readonly drafts: readonly DraftId[];
   /** The place, the part's name, and the reason. */
   readonly message: string;
@@ -54,7 +54,9 @@ const MAX_CODE = 2n ** 62n - 1n;
 function possibleUnits({ on, match = {} }: RuleSpec, codec: Codec): CapCtx[] {
   const selector = { on, ...match };
   if (on === "datagram") return [{ payloadDelimited: codec.traits.datagramPayloadDelimited ? undefined : false }];
-  if (on !== "control" && on !== "stream-end") return [{ lateOpen: true }];
+  const onlyFetches = match.stream?.every((stream) => stream === "fetch");
+  if (on !== "control" && on !== "stream-end")
+    return [{ lateOpen: true, streamKind: onlyFetches ? "fetch" : undefined }];
   const streams =
     on === "control" ? streamsOf(selector, messagesOf(selector, codec), codec) : (match.stream ?? ["data"]);
   return streams.map((stream) => ({ streamRole: stream === "control" || stream === "request" ? stream : "data" }));
@@ -78,6 +80,8 @@ function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamActio
 
 function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
   const materials = { codec, gate: (): Gate => new Gate(), streamKey: (): string => "" };
+  const notInjectable = rule.do.inject && whyNotInjectable(codec, rule.do.inject.message);
+  if (notInjectable) return `${notInjectable}.`;
   try {
     if (!rule.on || actsOnSession(rule)) return void sessionAction(rule.do, rule.name, codec);
     const build = rule.on === "stream-open" || rule.on === "stream-header" ? streamAction : unitAction;

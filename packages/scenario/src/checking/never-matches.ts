@@ -1,8 +1,9 @@
 // Why no traffic of a draft could meet a selector.
 
+import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Codec } from "@moqtap/wire";
 import { eventsOf } from "../matching/matching.js";
-import { CANCEL_ROLES } from "../matching/observation.js";
+import { CANCEL_ROLES, roleSentAs } from "../matching/observation.js";
 import { fold, isMap, suggest } from "../syntax/building-blocks.js";
 import { fieldsOfEvent } from "../syntax/event-fields.js";
 import type { Selector, Site } from "../syntax/match.js";
@@ -62,7 +63,8 @@ export function streamsOf({ stream }: Selector, types: readonly string[], { mess
     "namespace-subscriptions": roles.some((role) => NAMESPACE_SUBSCRIPTION_ROLES.includes(role)),
     all: roles.some((role) => !CONTROL_ONLY_ROLES.includes(role)),
   }[traits.requestStreams];
-  const possible = onRequestStream ? (["control", "request"] as const) : (["control"] as const);
+  const onControl = hasLastingControl(traits) || roles.includes("setup");
+  const possible = [...(onControl ? ["control" as const] : []), ...(onRequestStream ? ["request" as const] : [])];
   return possible.filter((each) => stream?.includes(each) ?? true);
 }
 
@@ -157,6 +159,7 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
     const mend = event === "StreamOpened" ? " Nothing has been read yet: use stream-header." : "";
     return `${selector.on ?? event} has no "${stray}".${mend}`;
   }
+  if (event === "Datagram" && !codec.traits.hasDatagrams) return "the draft has no datagrams.";
   const why =
     event === "ControlMessage"
       ? whyNoMessage(selector, codec)
@@ -172,7 +175,12 @@ export function selectsCancel({ role = [], message, fields }: Selector, codec: C
 
 /** For a mark or an expectation. */
 export function whyNeverSelects(selector: Selector, codec: Codec): string | undefined {
-  return selectsCancel(selector, codec) || selector.fired !== undefined ? undefined : whyNeverMatches(selector, codec);
+  const { role = [], message, fields } = selector;
+  const isAnswer = role.includes("request-error") || role.includes("publish-done");
+  const selectsEnd = isAnswer && !message && !fields && codec.traits.requestsEndBy === "stream-end";
+  return selectsEnd || selectsCancel(selector, codec) || selector.fired !== undefined
+    ? undefined
+    : whyNeverMatches(selector, codec);
 }
 
 /** For a rule. Undefined if it could match. */
@@ -183,8 +191,10 @@ export function whyNeverMatches(selector: Selector, codec: Codec): string | unde
 }
 
 /** For a session's name, which a message type or a role gives. */
-export function whyNeverSent(sends: readonly string[], { messages }: Codec): string | undefined {
+export function whyNeverSent(sends: readonly string[], codec: Codec): string | undefined {
+  const { messages } = codec;
   const roles = [...messages.values()].flatMap((each) => each.roles);
-  if (sends.some((each) => messages.has(each) || roles.some((role) => fold(role) === fold(each)))) return undefined;
+  if (sends.some((each) => messages.has(each) || roles.some((role) => fold(role) === fold(roleSentAs(each, codec)))))
+    return undefined;
   return `the draft has no message or role ${sends.join(" or ")}. ${suggest(sends[0] ?? "", [...messages.keys()])}`;
 }

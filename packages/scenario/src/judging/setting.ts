@@ -17,7 +17,7 @@ import type { Spoiler } from "./peers.js";
 const MAX_TRACKS_NAMED = 8;
 const MAX_TRACKS_KEPT = 1024;
 const MAX_KEPT_NAME_LENGTH = 8192;
-const UNPARSED = "no session spoke an installed draft (--require-draft keeps peers off moq-lite)";
+const UNPARSED = "no session spoke an installed draft";
 
 /** Refusals of a client that are the relay's doing. */
 const RELAY_FAILURES: ReadonlySet<string> = new Set(["unreachable", "bad-address", "certificate"]);

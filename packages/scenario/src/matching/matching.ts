@@ -6,7 +6,7 @@ import type { Codec, ControlMessage, DraftId } from "@moqtap/wire";
 import { BadValue, fold, isMap } from "../syntax/building-blocks.js";
 import type { Selector } from "../syntax/match.js";
 import { namespaceMatches, patternMatches, trackMatches } from "../syntax/patterns.js";
-import { type Code, type Range, readHex, readId, readRange } from "../syntax/values.js";
+import { type Code, type DraftRange, type Range, readHex, readId, readRange, splitDraft } from "../syntax/values.js";
 import { asCancelMessage, type Observation, type SessionFacts } from "./observation.js";
 
 const utf8 = new TextEncoder();
@@ -17,8 +17,13 @@ export function within(ranges: readonly Range[] | undefined, value: bigint | num
   return value !== undefined && ranges.some(({ min = value, max = value }) => value >= min && value <= max);
 }
 
-export function isAmongDrafts(ranges: readonly Range[] | undefined, draft: DraftId | undefined): boolean {
-  return within(ranges, typeof draft === "number" ? draft : undefined);
+export function isAmongDrafts(ranges: readonly DraftRange[] | undefined, draft: DraftId | undefined): boolean {
+  if (!ranges || draft === undefined) return !ranges;
+  const { family, number } = splitDraft(draft);
+  return within(
+    ranges.filter((range) => range.family === family),
+    number,
+  );
 }
 
 function among(choices: readonly string[] | undefined, value: string | undefined): boolean {

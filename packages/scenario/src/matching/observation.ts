@@ -83,7 +83,7 @@ export interface Observation extends Position {
   readonly message?: ControlMessage;
   /** A control message's, or that of the message which a cancelled request stream stands for. */
   readonly role?: MessageRole;
-  /** Set where this end of a request stream is how the draft cancels a request. */
+  /** Set where this end of a request stream is how the draft cancels, refuses or ends a request. */
   readonly cancel?: { readonly role: MessageRole; readonly from: Side };
   /** On a signal: the rule kept its unit from the peer. */
   readonly withheld?: boolean;
@@ -170,10 +170,10 @@ export class SessionView {
         return { site, ...this.positionOf(event, event, time), object: event.objectId, size: event.payloadLength };
       }
       case "StreamEnded": {
-        const { header, cancels, end, from } = event;
+        const { header, cancels, means, end, from } = event;
         const position = header ? this.positionOf(header, event, time) : { stream: event.streamRole };
-        const canceller = end.kind === "Reset" ? from : from === "client" ? "relay" : "client";
-        const role = cancels && CANCEL_ROLES[cancels];
+        const canceller = end.kind !== "Stopped" ? from : from === "client" ? "relay" : "client";
+        const role = cancels ? CANCEL_ROLES[cancels] : means;
         return {
           site: end.kind === "Cancelled" ? undefined : "stream-end",
           ...position,
@@ -188,7 +188,8 @@ export class SessionView {
 
   private name(type: string, role: string): void {
     for (const [name, { sends }] of Object.entries(this.namings)) {
-      if (sends.some((each) => each === type || fold(each) === fold(role))) this.facts.names.add(name);
+      if (sends.some((each) => each === type || fold(roleSentAs(each, this.facts.codec)) === fold(role)))
+        this.facts.names.add(name);
     }
   }
 
@@ -203,6 +204,12 @@ export class SessionView {
     const { groupIndex, liveIndex } = counter.indexesOf(group, stream === "fetch" ? "fetch" : request, time);
     return { stream, alias, group, groupIndex, liveIndex, subgroup, priority };
   }
+}
+
+/** Where namespaces are never offered unasked, a publisher shows itself by answering with one. */
+export function roleSentAs(sends: string, codec: Codec | undefined): string {
+  if (!codec || fold(sends) !== fold("publish-namespace")) return sends;
+  return [...codec.messages.values()].some(({ roles }) => roles.includes("publish-namespace")) ? sends : "namespace";
 }
 
 /** A cancelled request stream, as the control message that it stands for. */

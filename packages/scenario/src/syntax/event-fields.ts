@@ -9,7 +9,16 @@ const SUBJECT = [...PLACE, "site", "unit", "rule"] as const;
 const BELONGING = ["track", "trackId", "request"] as const;
 const CLOSURE = ["code", "bare", "reason", "failed"] as const;
 const POSITION = ["streamKind", "trackAlias", "groupId", "subgroupId", "priority", ...BELONGING] as const;
-const OBJECT = [...POSITION, "objectId", "status", "marker", "payloadLength", "indexInStream", "extensions"] as const;
+const OBJECT = [
+  ...POSITION,
+  "objectId",
+  "status",
+  "marker",
+  "timestamp",
+  "payloadLength",
+  "indexInStream",
+  "extensions",
+] as const;
 
 const FIELDS = {
   SessionStarted: ["client", "relay", "remoteAddress", "path", "requestedAt"],
@@ -26,7 +35,7 @@ const FIELDS = {
   StreamHeader: [...PLACE, ...POSITION, "streamType", "subgroupIdMode", "endOfGroup", "hasExtensions", "requestId"],
   Object: [...PLACE, ...OBJECT],
   Datagram: [...OBJECT, "from", "decoded", "endOfGroup", "size"],
-  StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", ...BELONGING],
+  StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", "means", "requestRole", ...BELONGING],
   ParseError: [...PLACE, "error", "field", "offset"],
   ActionApplied: [...SUBJECT, "action", "effect", "releasedBy"],
   ActionRefused: [...SUBJECT, "action", "refusal"],

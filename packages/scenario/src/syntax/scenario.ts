@@ -69,7 +69,7 @@ export const scenario = map({
   ...optional({
     version,
     seed: value.id,
-    drafts: value.ranges("a draft, or a range such as 14..20", (text) => value.readId(text.replace(/^draft-/i, ""))),
+    drafts: value.draftRanges,
     vars: value.fields.nullable(),
     sessions: z.record(z.string(), map({ sends: oneOrMore(value.messageType) })),
     tests: side,

@@ -1,5 +1,7 @@
 // Numbers, units, ranges and bytes. A value that could mean two things is refused.
 
+import type { DraftId } from "@moqtap/capability";
+import { DRAFT_FORMS, draftNamed } from "@moqtap/capability/internal";
 import { z } from "zod";
 import { BadValue, checked, exactlyOne, oneOrMore, options, scalar, word } from "./building-blocks.js";
 
@@ -134,6 +136,32 @@ export function wholeNumber(least: number): z.ZodType<number, unknown> {
   });
 }
 
+/** Drafts that have names belong to a `family`, and are compared by the numbers in their names. */
+export interface DraftRange extends Range {
+  readonly family?: string;
+}
+
+/** Splits "name-05" into its family and number. A plain number has no family. */
+export function splitDraft(draft: DraftId): { family: string | undefined; number: number } {
+  const [, family, digits] = /^(?:(.*)-)?(\d+)$/.exec(String(draft)) ?? [];
+  return { family, number: Number(digits) };
+}
+
+function readDraftRange(text: string): DraftRange {
+  const families = new Set<string | undefined>();
+  const range = readRange(text, (end) => {
+    const draft = draftNamed(end);
+    if (draft === undefined && /^(?!draft-)[a-z]/i.test(end))
+      throw new BadValue(`"${end}" is not a draft. Write ${DRAFT_FORMS}.`);
+    const { family, number } = splitDraft(draft ?? String(readId(end.replace(/^draft-/i, ""))));
+    if (families.add(family).size > 1)
+      throw new BadValue(`the range ${text} joins two protocols. Write a list of two ranges.`);
+    return BigInt(number);
+  });
+  const [family] = families;
+  return family === undefined ? range : { ...range, family };
+}
+
 export function ranges(wanted: string, readEnd: (text: string) => bigint | number): z.ZodType<Range[], unknown> {
   return oneOrMore(scalar(wanted, (text) => readRange(text, readEnd)));
 }
@@ -153,6 +181,7 @@ export const rate = scalar("a rate, such as 2Mbit or 250kB/s", readRate, NEEDS_U
 export const size = scalar("a number of bytes, such as 1200 or 64KiB", readSize);
 export const positiveSize = checked(size, (value) => value < 1 && "must be at least 1 byte.");
 export const probability = scalar("a probability, such as 0.5 or 50%", readProbability);
+export const draftRanges = oneOrMore(scalar("a draft, or a range such as 14..20", readDraftRange));
 export const idRanges = ranges("a number, or a range such as 3..5", readId);
 export const sizeRanges = ranges("a number of bytes, or a range such as 100kB..", readSize);
 export const messageType = scalar("a message type, such as SUBSCRIBE_OK", constantName);

@@ -2,7 +2,7 @@
 // reads `traits`; it never compares draft numbers.
 
 import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
-import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
+import type { GroupOrder, Location, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
 
 /** Names a codec: an IETF draft by its number, and any other protocol by text. Only a codec may read meaning into it. */
 export type DraftId = number | string;
@@ -37,8 +37,11 @@ export interface Traits {
   /** The number that SETUP lists and selects, where the token does not settle the draft. */
   readonly setupVersion: bigint | undefined;
   readonly varint: Varint;
-  /** Control is the client's first bidirectional stream, or one unidirectional stream each way. */
-  readonly controlStreams: "bidirectional" | "unidirectional";
+  /**
+   * Control is the client's first bidirectional stream, or one unidirectional stream each way. With "setup-only", those
+   * two hold SETUP and then end, and nobody waits for them. With "none", there is no SETUP either.
+   */
+  readonly controlStreams: "bidirectional" | "unidirectional" | "setup-only" | "none";
   /** Which requests open a bidirectional stream of their own. */
   readonly requestStreams: "none" | "namespace-subscriptions" | "all";
   /** Each side counts its requests from zero, or the client's IDs are even and the server's odd. */
@@ -55,6 +58,18 @@ export interface Traits {
   readonly fetchNeedsGroupOrder: boolean;
   /** Whether ReplacePayload may splice a datagram. The capability table says no for draft 14 alone. */
   readonly datagramPayloadDelimited: boolean;
+  readonly hasDatagrams: boolean;
+  /**
+   * With "by-position", a group is one stream and an object's ID is its place there, so no receiver can see a gap.
+   * Such objects have no subgroup but 0, and no status, extensions or priority of their own.
+   */
+  readonly objectIds: "sent" | "by-position";
+  /** With "request-stream", a fetch is answered by bare objects: no acceptance, and no stream header. */
+  readonly fetchAnsweredOn: "own-stream" | "request-stream";
+  /** With "stream-end", a reset refuses a request, and a FIN from either side ends a subscription. */
+  readonly requestsEndBy: "message" | "stream-end";
+  /** Which request's answer gives a track's priority and order. */
+  readonly trackDescribedBy: "subscribe" | "track-status";
 }
 
 /** Code names by value. A draft that defines no stream reset codes has an empty `reset`. */
@@ -74,6 +89,8 @@ export type ControlFrame<Message = ControlMessage> =
       /** The message breaks the draft in a way that a known implementation does. `decodeMessage` rejects it. */
       readonly violation?: DecodeError;
     }
+  /** The type that starts a stream, where that is no part of its first message. */
+  | { readonly kind: "stream-type"; readonly bytes: Uint8Array }
   /** The frame's length was readable and its body was not. Framing goes on. */
   | { readonly kind: "undecodable"; readonly error: DecodeError; readonly bytes: Uint8Array }
   | FramingLost;
@@ -95,6 +112,22 @@ export interface Framer<Frame> {
   unfinished(): DecodeError | undefined;
 }
 
+/** Frames one direction of a control or request stream. */
+export interface MessageFramer<Message = ControlMessage> extends Framer<ControlFrame<Message>> {
+  /** Frames bytes that are sent in place of the latest message. A message's place may be all that gives its type. */
+  createStandIn(): Framer<ControlFrame<Message>>;
+  /** For a forwarder that drops, repeats or replaces messages. Only where messages refer to others by counting. */
+  createRepair?(): MessageRepair<Message>;
+}
+
+/** Keeps references to earlier messages true. Tell it of every message, in order. */
+export interface MessageRepair<Message = ControlMessage> {
+  /** `message` as the receiver must get it: itself, a copy, or undefined if it is about one that never got there. */
+  translate(message: Message): Message | undefined;
+  /** `written` went to the receiver in place of `message`. */
+  sent(message: Message, written: readonly Message[]): void;
+}
+
 export type UniStreamKind = "control" | "subgroup" | "fetch" | "padding" | "unknown";
 
 export interface ControlFramerOptions {
@@ -108,7 +141,9 @@ export type BidiStreamKind<Message = ControlMessage> =
   | {
       readonly role: "control" | "request";
       /** Frames one direction from its first byte. */
-      createFramer(sender: "opener" | "acceptor", options?: ControlFramerOptions): Framer<ControlFrame<Message>>;
+      createFramer(sender: "opener" | "acceptor", options?: ControlFramerOptions): MessageFramer<Message>;
+      /** Where objects answer the request, frames the acceptor's direction. `start` is that of the request's range. */
+      createObjectFramer?(start: Location): StreamFramer;
     };
 
 export interface StreamFramerOptions {
@@ -134,15 +169,22 @@ export interface SetupLocation {
   readonly authority: Uint8Array | undefined;
 }
 
+export interface MessageType {
+  readonly roles: readonly string[];
+  readonly fields: readonly string[];
+  /** Where streams have types, and this message can be its opener's first: the bytes that go before it. */
+  readonly streamType?: Uint8Array;
+}
+
 export interface Codec<Message extends { readonly type: string } = ControlMessage> {
   readonly draft: DraftId;
   readonly traits: Traits;
   readonly codes: Codes;
   /** Each message type with its roles and field names, for checks made before any traffic. */
-  readonly messages: ReadonlyMap<string, { readonly roles: readonly string[]; readonly fields: readonly string[] }>;
+  readonly messages: ReadonlyMap<string, MessageType>;
 
-  /** Decodes exactly one whole frame: type, length and body. */
-  decodeMessage(bytes: Uint8Array): Decoded<Message>;
+  /** Decodes exactly one whole frame. Where frames do not name their type, give `type`, unless only one type fits. */
+  decodeMessage(bytes: Uint8Array, type?: string): Decoded<Message>;
   /** Throws an error that names the field if a value is missing or out of range. */
   encodeMessage(message: Message): Uint8Array;
   /**
@@ -151,7 +193,7 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
    */
   buildMessage(type: string, fields?: Readonly<Record<string, unknown>>): Message;
   /** Frames the control stream from its first byte. */
-  createControlFramer(options?: ControlFramerOptions): Framer<ControlFrame<Message>>;
+  createControlFramer(options?: ControlFramerOptions): MessageFramer<Message>;
 
   /**
    * What a message means, in terms that hold on every draft. For the first reply on a request's stream, pass the

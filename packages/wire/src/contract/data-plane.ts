@@ -25,12 +25,15 @@ export interface SubgroupHeader {
   readonly hasExtensions: boolean;
   readonly endOfGroup: boolean;
   readonly startsAtFirstObject: boolean;
+  /** Where objects are numbered by position, and the header says from what. */
+  readonly firstObjectId?: bigint;
 }
 
 export interface FetchHeader {
   readonly streamKind: "fetch";
   readonly type: bigint;
-  readonly requestId: bigint;
+  /** Undefined where the objects come on the request's own stream. The header then has no bytes. */
+  readonly requestId: bigint | undefined;
 }
 
 export type StreamHeader = SubgroupHeader | FetchHeader;
@@ -56,6 +59,8 @@ export interface ObjectHeader {
   readonly marker: string | undefined;
   /** A fetch record's flags, in the drafts that have them. */
   readonly serializationFlags?: number;
+  /** In the track's own units, where the protocol has one. */
+  readonly timestamp?: bigint;
   readonly payloadLength: number;
   /** Zero for a datagram. */
   readonly indexInStream: number;
@@ -73,6 +78,8 @@ export interface ObjectFields {
   readonly marker?: string;
   /** A fetch record's flags. By default, the fewest fields are sent. */
   readonly serializationFlags?: number;
+  /** Ignored where the protocol has none. Default: that of the object before, or zero. */
+  readonly timestamp?: bigint;
   readonly extensions?: readonly Extension[];
   readonly payload?: Uint8Array;
 }
@@ -108,7 +115,7 @@ export interface StreamFramer extends Framer<StreamFrame> {
   createRepair(): StreamRepair;
 }
 
-/** Keeps the survivors' IDs and inherited fields true after drops. Tell it of every object, in order. */
+/** Keeps the survivors' IDs, timestamps and inherited fields true after drops. Tell it of every object, in order. */
 export interface StreamRepair {
   /** Whether objects still to come would be misread if they were forwarded as they are. */
   readonly owed: boolean;
@@ -136,6 +143,7 @@ export interface DatagramFields {
   readonly priority?: number;
   readonly status?: bigint;
   readonly endOfGroup?: boolean;
+  readonly timestamp?: bigint;
   readonly extensions?: readonly Extension[];
   readonly payload?: Uint8Array;
 }

@@ -27,6 +27,10 @@ export const MESSAGE_ROLES = [
   "unsubscribe-namespace",
   "namespace",
   "namespace-done",
+  /** The publisher says that some groups of a subscription will not come. */
+  "groups-dropped",
+  /** A bitrate that is asked for or measured. */
+  "probe",
   /** Any acceptance that has no role of its own. */
   "request-ok",
   /** Any refusal of a request. */
@@ -99,10 +103,23 @@ export type MessageIntent =
       readonly uri?: Uint8Array;
     }
   | ({ readonly role: "subscribe"; readonly trackAlias: bigint } & TrackIntent)
-  | { readonly role: "subscribe-ok"; readonly requestId: bigint; readonly trackAlias: bigint }
+  | ({ readonly role: "track-status" } & TrackIntent)
+  | {
+      readonly role: "subscribe-ok";
+      readonly requestId: bigint;
+      readonly trackAlias: bigint;
+      readonly firstGroup?: bigint;
+    }
+  /** Answers a namespace subscription with what follows its prefix. */
+  | { readonly role: "namespace"; readonly namespace: readonly Uint8Array[] }
   | { readonly role: "unsubscribe"; readonly requestId: bigint }
   /** The track ended. */
-  | { readonly role: "publish-done"; readonly requestId: bigint; readonly streamCount: bigint }
+  | {
+      readonly role: "publish-done";
+      readonly requestId: bigint;
+      readonly streamCount: bigint;
+      readonly groupAfterLast?: bigint;
+    }
   | ({
       readonly role: "fetch";
       readonly groupOrder: GroupOrder;
@@ -124,7 +141,9 @@ export type MessageIntent =
     }
   | {
       readonly role: "request-ok";
-      readonly answers: "publish-namespace" | "subscribe-namespace";
+      readonly answers: "publish-namespace" | "subscribe-namespace" | "track-status";
+      /** How many namespaces follow at once. */
+      readonly namespaceCount?: bigint;
       readonly requestId: bigint;
       readonly namespace: readonly Uint8Array[];
     }

@@ -44,7 +44,23 @@ export type Meaning =
   | "lastObject"
   | "lastObjectPlusOne"
   | "largestGroup"
-  | "largestObject";
+  | "largestObject"
+  // The bounds of what a subscription delivers.
+  | "firstGroup"
+  | "groupAfterLast"
+  // A namespace as one string with slashes, and an ID that is both the request's and the track's alias.
+  | "joinedNamespace"
+  | "subscriptionId"
+  // Priorities of which the higher goes first, and orders that are 1 for ascending and 0 for descending.
+  | "subscriberUrgency"
+  | "publisherUrgency"
+  | "subscriberOrdered"
+  | "publisherOrdered"
+  // Zero if the namespace has ended.
+  | "namespaceActive"
+  | "namespaceCount"
+  // Which namespace message of its stream this refers to, from zero.
+  | "namespaceOrdinal";
 
 export type Meanings = Partial<Record<Meaning, unknown>>;
 

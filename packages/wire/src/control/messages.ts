@@ -4,7 +4,7 @@ import { ChunkFramer } from "../bytes/chunk-framer.js";
 import { hex, Reader } from "../bytes/reader.js";
 import type { VarintFormat } from "../bytes/varint.js";
 import { refuse, Writer } from "../bytes/writer.js";
-import type { ControlFrame, ControlMessage, Decoded, Redaction } from "../contract/codec.js";
+import type { ControlFrame, ControlMessage, Decoded, MessageFramer, Redaction } from "../contract/codec.js";
 import type { MessageFacts, MessageIntent, MessageRole } from "../contract/roles.js";
 import { buildStruct } from "./build.js";
 import { type Field, type Fields, type Flat, type StructOf, struct } from "./fields.js";
@@ -20,6 +20,8 @@ export interface MessageNotes {
   readonly answers?: MessageRole;
   /** The role that it takes on when it answers a request of some role. */
   readonly roleWhenAnswering?: Readonly<Partial<Record<MessageRole, MessageRole>>>;
+  /** A role that its own fields can give it. */
+  readonly alsoRole?: MessageRole;
   /** The draft's defaults for what the message leaves unsaid. */
   readonly defaults?: Meanings;
   /** Fields as a known implementation miswrites them, with the same values. A framer falls back on these. */
@@ -27,7 +29,8 @@ export interface MessageNotes {
 }
 
 export interface MessageDeclaration<F extends Fields = Fields> extends MessageNotes {
-  readonly id: number;
+  /** Undefined where only its place in a stream says what a message is. */
+  readonly id: number | undefined;
   readonly role: MessageRole;
   readonly fields: F;
 }
@@ -41,7 +44,7 @@ export type MessageOf<Table extends MessageTable, Type extends keyof Table = key
 
 /** Declares a message: its type number, its role, and the fields after its length. */
 export function message<F extends Fields>(
-  id: number,
+  id: number | undefined,
   role: MessageRole,
   fields: F,
   notes: MessageNotes = {},
@@ -50,8 +53,8 @@ export function message<F extends Fields>(
 }
 
 /** Every role that a message can have. */
-export function rolesOf({ role, roleWhenAnswering = {} }: MessageDeclaration): MessageRole[] {
-  return [role, ...Object.values(roleWhenAnswering)];
+export function rolesOf({ role, alsoRole, roleWhenAnswering = {} }: MessageDeclaration): MessageRole[] {
+  return [role, ...(alsoRole ? [alsoRole] : []), ...Object.values(roleWhenAnswering)];
 }
 
 export interface ControlLayout {
@@ -64,7 +67,9 @@ export class ControlPlane {
   readonly #nameById: ReadonlyMap<bigint, string>;
 
   constructor(readonly layout: ControlLayout) {
-    this.#nameById = new Map(Object.entries(layout.messages).map(([name, { id }]) => [BigInt(id), name]));
+    this.#nameById = new Map(
+      Object.entries(layout.messages).flatMap(([name, { id }]) => (id === undefined ? [] : [[BigInt(id), name]])),
+    );
   }
 
   readLength(reader: Reader): number {
@@ -78,38 +83,52 @@ export class ControlPlane {
     const id = reader.varint("type");
     const type = this.#nameById.get(id);
     if (type === undefined) reader.fail("type", 0, `is ${hex(id)}, which is not a message of this draft`);
+    return this.decodeFromLength(reader, type, tolerant);
+  }
+
+  /** Reads the rest of a frame, which must be all that `reader` has. With no `type`, the reader has failed. */
+  protected decodeFromLength(reader: Reader, type: string | undefined, tolerant = false): Decoded<ControlMessage> {
     const length = this.readLength(reader);
     if (type === undefined || !reader.has(length, "body")) return { ok: false, error: reader.error() };
     reader.end = reader.position + length;
-    const { fields, tolerated } = this.#declaration(type);
+    const { fields, tolerated } = this.declaration(type);
     const values = readStruct(reader, tolerant ? { ...fields, ...tolerated } : fields, "");
     reader.expectEnd("body");
-    reader.end = frame.length;
+    reader.end = reader.bytes.length;
     reader.expectEnd("input");
     return reader.result({ type, ...values });
   }
 
   encode(message: ControlMessage): Uint8Array {
-    const { id, fields } = this.#declaration(message.type);
+    const { id, fields } = this.declaration(message.type);
     const body = new Writer(this.layout.varint);
     writeStruct(body, fields, message, "");
-    const frame = new Writer(this.layout.varint).varint(id, "type");
+    const frame = new Writer(this.layout.varint);
+    if (id !== undefined) frame.varint(id, "type");
     if (this.layout.messageLength === "uint16") frame.uint16(body.length, "length");
     else frame.varint(body.length, "length");
     return frame.finish(body.view());
   }
 
   build(type: string, input: unknown): ControlMessage {
-    const message = { type, ...buildStruct(this.#declaration(type).fields, input, "") };
+    const message = { type, ...buildStruct(this.declaration(type).fields, input, "") };
     // Encoding finds the values that are out of range.
     this.encode(message);
     return message;
   }
 
   describe(message: ControlMessage, answers?: MessageRole): MessageFacts {
-    const { role, roleWhenAnswering, defaults } = this.#declaration(message.type);
-    const meanings = { ...defaults, ...collectMeanings(this.#body(message), message, this.layout.varint) };
-    return factsFrom((answers && roleWhenAnswering?.[answers]) ?? role, meanings);
+    const { role, roleWhenAnswering } = this.declaration(message.type);
+    return factsFrom((answers && roleWhenAnswering?.[answers]) ?? role, this.meaningsOf(message));
+  }
+
+  meaningsOf(message: ControlMessage): Meanings {
+    const { defaults } = this.declaration(message.type);
+    return { ...defaults, ...collectMeanings(this.#body(message), message, this.layout.varint) };
+  }
+
+  protected meaningsFor(intent: MessageIntent, version: bigint | undefined): Meanings {
+    return meaningsFrom(intent, version);
   }
 
   compose(intent: MessageIntent, version: bigint | undefined): ControlMessage | undefined {
@@ -118,7 +137,7 @@ export class ControlPlane {
       const { from = wanted.from, answers = wanted.answers } = declaration;
       return rolesOf(declaration).includes(intent.role) && from === wanted.from && answers === wanted.answers;
     });
-    return found && this.build(found[0], fillStruct(found[1].fields, meaningsFrom(intent, version)));
+    return found && this.build(found[0], fillStruct(found[1].fields, this.meaningsFor(intent, version)));
   }
 
   redact(message: ControlMessage, what?: Redaction): ControlMessage {
@@ -126,27 +145,31 @@ export class ControlPlane {
   }
 
   replace(message: ControlMessage, role: MessageRole, meanings: Meanings): ControlMessage {
-    if (this.#declaration(message.type).role !== role) refuse(message.type, `is not a ${role} message`);
+    if (this.declaration(message.type).role !== role) refuse(message.type, `is not a ${role} message`);
     return mapValue(this.#body(message), message, replacing(meanings)) as ControlMessage;
   }
 
   #body(message: ControlMessage): Field {
-    return struct(this.#declaration(message.type).fields);
+    return struct(this.declaration(message.type).fields);
   }
 
-  #declaration(type: string): MessageDeclaration {
+  protected declaration(type: string): MessageDeclaration {
     const { messages } = this.layout;
     if (Object.hasOwn(messages, type)) return messages[type] as MessageDeclaration;
     return refuse("type", `is ${JSON.stringify(type)}, not one of ${Object.keys(messages).join(", ")}`);
   }
 }
 
-export class ControlFramer extends ChunkFramer<ControlFrame> {
+export class ControlFramer extends ChunkFramer<ControlFrame> implements MessageFramer {
   readonly #control: ControlPlane;
 
   constructor(control: ControlPlane, maxMessageBytes = 1024 * 1024) {
     super(control.layout.varint, maxMessageBytes);
     this.#control = control;
+  }
+
+  createStandIn(): ControlFramer {
+    return new ControlFramer(this.#control);
   }
 
   protected override parse(reader: Reader): ControlFrame | undefined {

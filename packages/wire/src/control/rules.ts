@@ -52,6 +52,24 @@ export function requiredWhen(name: string, values: readonly number[], type: stri
   };
 }
 
+/** No two items of a list are the same, zeros aside. No two pairs have the same type. */
+export const noRepeats: Rule = (items) => {
+  const keys = (items as (bigint | Pair)[])
+    .filter(Boolean)
+    .map((item) => (typeof item === "object" ? item.type : item));
+  const seen = new Set<unknown>();
+  const repeated = keys.find((key) => seen.size === seen.add(key).size);
+  return repeated === undefined ? undefined : `has ${repeated} twice`;
+};
+
+/** An end that is sent plus one, with zero for none, is not before the field `start`. */
+export function endsFrom(start: string): Rule {
+  return (value, siblings) => {
+    const end = BigInt(value as bigint);
+    return end > 0n && end <= (siblings[start] as bigint) ? `ends before ${start}` : undefined;
+  };
+}
+
 /** An integer, or each part of a location, is zero when the earlier field `name` has one of `values`. */
 export function zeroWhen(name: string, values: readonly number[]): Rule {
   return (value, siblings) => {

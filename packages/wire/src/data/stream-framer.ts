@@ -1,18 +1,18 @@
 // Cuts a subgroup or fetch stream into its header, its objects and the rest of their payloads.
 
-import { ChunkFramer } from "../bytes/chunk-framer.js";
 import { decodeError, hex, type Reader } from "../bytes/reader.js";
-import type { DecodeError, StreamFramerOptions } from "../contract/codec.js";
+import type { StreamFramerOptions } from "../contract/codec.js";
 import type { StreamFrame, StreamFramer, StreamRepair } from "../contract/data-plane.js";
 import type { GroupOrder } from "../contract/roles.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, readPayloadLength } from "./object.js";
+import { PayloadFramer } from "./payload-framer.js";
 import { type LeadFormat, Prior } from "./record.js";
 import { Repair } from "./repair.js";
 import { leadFormatFor, readStreamHeader } from "./stream-header.js";
 import { ID_RESERVED } from "./subgroup.js";
 
-export class DataStreamFramer extends ChunkFramer<StreamFrame> implements StreamFramer {
+export class DataStreamFramer extends PayloadFramer implements StreamFramer {
   groupOrder: GroupOrder = "ascending";
   readonly markerHasPayloadLength: boolean;
   readonly #layout: DataLayout;
@@ -20,26 +20,11 @@ export class DataStreamFramer extends ChunkFramer<StreamFrame> implements Stream
   /** Undefined until the stream's header has been read. */
   #lead: LeadFormat | undefined;
   #objectCount = 0;
-  #payloadLeft = 0;
-  #payloadOffset = 0;
 
   constructor(layout: DataLayout, options: StreamFramerOptions = {}) {
     super(layout.varint, options.maxHeaderBytes ?? 64 * 1024);
     this.#layout = layout;
     this.markerHasPayloadLength = options.markerHasPayloadLength ?? false;
-  }
-
-  override next(): StreamFrame | undefined {
-    if (this.#payloadLeft === 0) return super.next();
-    if (this.available() === 0) return undefined;
-    const bytes = this.take(0, this.#payloadLeft);
-    this.#payloadLeft -= bytes.length;
-    return { kind: "payload", bytes, remaining: this.#payloadLeft };
-  }
-
-  override unfinished(): DecodeError | undefined {
-    if (this.#payloadLeft === 0) return super.unfinished();
-    return decodeError("incomplete", "payload", this.#payloadOffset, `is cut short by ${this.#payloadLeft} byte(s)`);
   }
 
   createRepair(): StreamRepair {
@@ -72,11 +57,6 @@ export class DataStreamFramer extends ChunkFramer<StreamFrame> implements Stream
 
     object.indexInStream = this.#objectCount++;
     this.#prior.advance(object);
-    const headerLength = reader.position - start;
-    this.#payloadOffset = this.offset + headerLength;
-    const bytes = this.take(headerLength, object.payloadLength);
-    const remaining = object.payloadLength - (bytes.length - headerLength);
-    this.#payloadLeft = remaining;
-    return { kind: "object", object, bytes, headerLength, remaining, violation: object.violation(statusOffset) };
+    return this.takeObject(object, reader.position - start, object.violation(statusOffset));
   }
 }

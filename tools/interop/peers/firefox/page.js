@@ -19,5 +19,5 @@ addEventListener("error", ({ message }) => say(`page: ${message}`));
 addEventListener("unhandledrejection", ({ reason }) => say(`page: ${reason}`));
 
 const { role, draft } = Object.fromEntries(new URLSearchParams(location.search));
-const take = role === "subscribe" ? subscribe(say, Number(draft)) : obeyOrders(say);
+const take = role === "subscribe" ? subscribe(say, draft) : obeyOrders(say);
 new EventSource("input").onmessage = ({ data }) => take(JSON.parse(data));

@@ -17,10 +17,13 @@ export function subscribe(say, draft) {
 
   async function run(url, namespace, hash) {
     // With no token of its own to offer, it offers all that it has, and in SETUP it puts moq-lite first.
-    const offer = draft < FIRST_WITH_OWN_TOKEN ? {} : { protocols: [`moqt-${draft}`] };
+    const isLite = draft.startsWith("lite-");
+    const offer =
+      Number(draft) < FIRST_WITH_OWN_TOKEN ? {} : { protocols: [isLite ? `moq-${draft}` : `moqt-${draft}`] };
     const webtransport = { serverCertificateHashes: [{ value: hash }], ...offer };
     connection = await Moq.Connection.connect(new URL(url), { webtransport, websocket: { enabled: false } });
-    if (connection.version !== `moq-transport-${draft}`) throw new Error(`the session speaks ${connection.version}`);
+    if (connection.version !== (isLite ? `moq-${draft}` : `moq-transport-${draft}`))
+      throw new Error(`the session speaks ${connection.version}`);
     say("ready");
     const path = Moq.Path.from(namespace);
     await connection.announced(path).next();

@@ -1,0 +1,39 @@
+import { registerDraft } from "@moqtap/capability";
+import { defineLite, type LiteCodec, type MessageOf } from "@moqtap/wire/tables";
+import { reset, termination } from "./codes.js";
+import { messages } from "./messages.js";
+
+/** A message of moq-lite 06. `Message<"SUBSCRIBE">` is one kind of them. */
+export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
+
+/** The codec of draft-lcurley-moq-lite-06. */
+export const codec: LiteCodec<Message> = defineLite({
+  draft: "lite-06",
+  protocol: "moq-lite-06",
+  messages,
+  streams: [
+    {
+      type: 0x1,
+      opener: { first: "ANNOUNCE_REQUEST" },
+      acceptor: { first: "ANNOUNCE_OK", later: ["ANNOUNCE_START", "ANNOUNCE_END", "ANNOUNCE_UPDATE"] },
+    },
+    {
+      type: 0x2,
+      opener: { first: "SUBSCRIBE", later: ["SUBSCRIBE_UPDATE"] },
+      acceptor: { later: ["SUBSCRIBE_OK", "SUBSCRIBE_END", "SUBSCRIBE_DROP"] },
+    },
+    { type: 0x3, opener: { first: "FETCH" }, acceptor: "frames" },
+    { type: 0x4, opener: { later: ["PROBE"] }, acceptor: { later: ["PROBE"] } },
+    { type: 0x5, opener: { first: "GOAWAY" }, acceptor: {} },
+    { type: 0x6, opener: { first: "TRACK" }, acceptor: { first: "TRACK_INFO" } },
+  ],
+  groupStreamType: 0x0,
+  setupStreamType: 0x1,
+  maxDatagramBytes: 1200,
+  timestamps: true,
+  frameStart: true,
+  reset,
+  termination,
+});
+
+registerDraft(codec);
