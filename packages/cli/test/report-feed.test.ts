@@ -31,6 +31,12 @@ test("all of a burst at the end is read", async () => {
   expect([await problems(), taken.length]).toEqual([[], 50_000]);
 });
 
+test("a flood of bad lines is counted, and what follows it is not read", async () => {
+  const { path, taken, problems } = follow();
+  appendFileSync(path, `${"y\n".repeat(5003)}1`);
+  expect([(await problems()).at(-1), taken]).toEqual(["5001 more reports could not be read", []]);
+});
+
 test.each([
   ['1\n{"fail":"cut sh', "line 2: it is not JSON"],
   [`"${"x".repeat(300_000)}"\n1\n`, "line 1: it is longer than 65536 bytes"],

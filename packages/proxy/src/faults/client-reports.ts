@@ -7,6 +7,9 @@ import { messageOf } from "../options/errors.js";
 const MAX_NAMED = 3;
 const MAX_QUOTED_LENGTH = 200;
 const MAX_REPORT_BYTES = 64 * 1024;
+/** A bad line costs far more than a good one, and traffic waits meanwhile. By then the run cannot pass anyway. */
+const MAX_UNREAD = 1000;
+const TOO_MANY = new ScenarioError(`${MAX_UNREAD} reports were malformed, so no more are read.`);
 
 /** Drops a byte order mark. */
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -34,6 +37,10 @@ export class ClientReports {
 
   /** Takes one line of JSON, or none if it is blank. Returns what is wrong with it. */
   takeLine(line: Uint8Array, where: string): ScenarioError | undefined {
+    if (this.unread >= MAX_UNREAD) {
+      this.unread++;
+      return TOO_MANY;
+    }
     if (line.length > MAX_REPORT_BYTES) return this.refuse(where, `it is longer than ${MAX_REPORT_BYTES} bytes`);
     let text: string | undefined;
     try {
