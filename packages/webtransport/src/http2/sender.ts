@@ -117,7 +117,8 @@ export class Sender implements SendStream {
 
   onStopped(code: bigint): void {
     if (this.#over) return;
-    this.#kept = this.#acknowledged;
+    // TCP delivers what has been sent, and a stop often overtakes the answer to the PING that would show it.
+    this.#kept = this.#written - this.#unsent;
     this.abandon();
     if (this.#listener === undefined) this.#missedStop = code;
     else this.host.tasks.now(() => this.#listener?.stopped(code));
