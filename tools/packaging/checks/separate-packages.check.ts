@@ -76,12 +76,12 @@ describe.each(drafts.map((each) => [each.manifest.name, each]))("%s alone", (nam
   it("encodes and decodes, and has types that need nothing from Node", async () => {
     const seen = await app.evaluate(`
       import { codec } from "${name}";
-      const writer = codec.createStreamWriter({ streamKind: "subgroup", trackAlias: 1n, groupId: 0n, priority: 1 });
+      const writer = codec.createStreamWriter({ streamKind: "subgroup", trackAlias: 1n, groupId: 5n, priority: 1 });
       const framer = codec.createStreamFramer();
       framer.push(writer.header);
-      framer.push(writer.encode({ objectId: 5n, payload: new Uint8Array(3) }));
+      framer.push(writer.encode({ objectId: 0n, payload: new Uint8Array(3) }));
       framer.next();
-      console.log(JSON.stringify([codec.draft, Number(framer.next().object.objectId)]));`);
+      console.log(JSON.stringify([codec.draft, Number(framer.next().object.groupId)]));`);
     expect(seen).toEqual([draftOf(draft), 5]);
     await app.checkTypes(`export { codec, type Message } from "${name}";`, []);
   });

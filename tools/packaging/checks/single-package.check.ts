@@ -39,7 +39,7 @@ function itIsWhole(app: Application): void {
       import { draftIsCompiled, startProxy } from "moqtap";
       const proxy = await startProxy({ upstream: "https://127.0.0.1:4443", listen: "127.0.0.1:0" });
       await proxy.close();
-      console.log(JSON.stringify([...Array(100).keys()].filter(draftIsCompiled)));
+      console.log(JSON.stringify([...Array(100).keys(), "lite-03", "lite-04", "lite-05", "lite-06"].filter(draftIsCompiled)));
       for (const subpath of ${JSON.stringify(subpaths)}) await import(subpath);`);
     expect(compiled).toEqual(drafts.map(draftOf));
   });
