@@ -1131,6 +1131,9 @@ importers:
       '@moqtap/recording':
         specifier: workspace:^
         version: link:../../packages/recording
+      '@moqtap/scenario':
+        specifier: workspace:^
+        version: link:../../packages/scenario
       '@moqtap/webtransport':
         specifier: workspace:^
         version: link:../../packages/webtransport

@@ -2,10 +2,13 @@ description: A unidirectional stream reaches the relay while the client's SETUP 
 x-report: https://github.com/openmoq/moqx/issues/696
 version: 1
 drafts: [7.., lite-05..] # earlier moq-lite has no SETUP
+tests: relay
+giveUpAfter: "${giveUp}"
 vars:
   hex: "0500" # a fetch stream's header, which reads the same on every draft
   lead: 200ms
   settle: 1s
+  giveUp: 30s
 rules:
   - name: late-setup
     on: control

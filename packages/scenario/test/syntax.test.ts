@@ -200,8 +200,8 @@ expect: [{ end: cancelled }, { event: [Object, Shaped], fields: { outcome: dropp
     expect(await findings(`drafts: 15..\n${content}`)).toEqual([]);
   });
 
-  test("finds nothing in the fourteen built-in scenarios, on any draft", async () => {
-    expect([builtinNames().length, drafts.length >= 14]).toEqual([14, true]);
+  test("finds nothing in the built-in scenarios, on any draft", async () => {
+    expect([builtinNames().length, drafts.length >= 14]).toEqual([21, true]);
     for (const name of builtinNames()) expect(checkScenario(await loadScenario(name))).toEqual([]);
   });
 });

@@ -33,28 +33,29 @@ describe.each([16, 18])("on draft %i", (draft) => {
   }
 
   test("it goes on after streams that are reset before their first byte", async () => {
-    const { proxy, play, next } = await watching("reset-before-first-byte", QUICK);
+    const { proxy, feed, play, next } = await watching("reset-before-first-byte", { ...QUICK, start: "0ms" });
     await play(0);
     expect(await next(1)).toEqual([0]);
-    await expectPass(proxy);
+    await proxy.waitFor({ fired: "empty-bidi" });
     await play(1);
     expect(await next(1)).toEqual([1]);
+    await expectPass(proxy, feed);
   });
 
   test("it skips streams that finish before their header does", async () => {
-    const { proxy, play, next } = await watching("fin-before-header", QUICK);
+    const { proxy, feed, play, next } = await watching("fin-before-header", { ...QUICK, start: "0ms" });
     await play(0);
     expect(await next(1)).toEqual([0]);
     await play(1, 2, 3);
     expect(await next(1)).toEqual([3]);
-    await expectPass(proxy);
+    await expectPass(proxy, feed);
   });
 
   test("it keeps an object that beats SUBSCRIBE_OK", async () => {
-    const { proxy, play, next } = await watching("objects-before-subscribe-ok", QUICK);
+    const { proxy, feed, play, next } = await watching("objects-before-subscribe-ok", QUICK);
     await play(0);
     expect(await next(1)).toEqual([0]);
-    await expectPass(proxy);
+    await expectPass(proxy, feed);
   });
 
   const loses = draft === 16;
@@ -68,12 +69,17 @@ describe.each([16, 18])("on draft %i", (draft) => {
   });
 
   test("it hands on an older group that comes late", async () => {
-    const { proxy, play, next } = await watching("newer-group-first", { ...QUICK, lead: "500ms" });
+    const { proxy, feed, play, next } = await watching("newer-group-first", {
+      ...QUICK,
+      lead: "500ms",
+      older: 0,
+      newer: 1,
+    });
     await play(0);
     expect(await next(1)).toEqual([0]);
     await play(1, 2);
     expect(await next(2)).toEqual([2, 1]);
-    await expectPass(proxy);
+    await expectPass(proxy, feed);
   });
 
   if (draft >= 17) {

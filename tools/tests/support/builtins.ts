@@ -22,18 +22,32 @@ export async function decided(proxy: RunningProxy): Promise<Verdict> {
   return proxy.verdict();
 }
 
-export async function expectPass(proxy: RunningProxy): Promise<void> {
-  expect(await decided(proxy)).toMatchObject({ reasons: [], outcome: "pass" });
+/** With a `feed`, media goes on meanwhile. */
+export async function expectPass(proxy: RunningProxy, feed?: Feed): Promise<void> {
+  expect(await (feed ? playUntilDecided(proxy, feed) : decided(proxy))).toMatchObject({ reasons: [], outcome: "pass" });
 }
 
-/** Sends each group on a stream of its own, once the proxy has seen the one before. */
+/** Groups that are this far apart are live, and no backlog. */
+const GROUP_MS = 60;
+
+/** Sends each group on a stream of its own, a while after the proxy has seen the one before. */
 export async function play(proxy: RunningProxy, feed: Feed, groups: number[], payload = "frame"): Promise<void> {
   for (const groupId of groups) {
     const stream = feed.openSubgroup({ groupId });
     await stream.write({ objectId: 0, payload });
     stream.finish();
     await proxy.waitFor({ on: "stream-header", group: groupId });
+    await sleep(GROUP_MS);
   }
+}
+
+/** Sends new groups for as long as the verdict needs them. */
+export async function playUntilDecided(proxy: RunningProxy, feed: Feed): Promise<Verdict> {
+  for (let groupId = 1000; groupId < 1400 && !proxy.verdict().decided; groupId++) {
+    void feed.send({ groupId, objectId: 0, payload: "frame" });
+    await sleep(GROUP_MS);
+  }
+  return decided(proxy);
 }
 
 /** Time in which something that must not happen would have. */

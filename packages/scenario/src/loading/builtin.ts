@@ -16,34 +16,56 @@ export interface SuiteMember {
   readonly vars: Record<string, unknown>;
 }
 
-const member = (name: string, vars: SuiteMember["vars"] = {}): SuiteMember => ({
-  scenario: BUILTIN_PREFIX + name,
-  vars,
-});
+/** With groups of 2 s, the last of a player's faults comes 6 s after it subscribes. */
+const SOON = { giveUp: "10s" };
+/** The time counts from the publisher's session, and a viewer may start well after it. */
+const LATER = { giveUp: "20s" };
 
-/** For a scenario in which the relay publishes unless told otherwise. */
-const FROM_CLIENT = { from: "client" };
+function member(name: string, vars: SuiteMember["vars"] = {}): SuiteMember {
+  return { scenario: BUILTIN_PREFIX + name, vars: vars };
+}
 
-/** The scenarios that test each kind of peer, in the order in which they run. */
+function withVars(common: SuiteMember["vars"]): (each: SuiteMember) => SuiteMember {
+  return ({ scenario, vars }) => ({ scenario, vars: { ...vars, ...common } });
+}
+
+/** The scenarios that test each kind of peer, in the order in which they run. The player's must fit in 100 s. */
 const SUITES: ReadonlyMap<string, readonly SuiteMember[]> = new Map([
   [
     "player",
     [
+      member("lost-keyframe"),
+      member("late-keyframe"),
+      member("reset-group"),
+      member("outage"),
+      member("bandwidth-step"),
+      member("goaway"),
+      member("clean-close"),
       member("objects-before-subscribe-ok"),
       member("reset-before-first-byte"),
       member("fin-before-header"),
-      member("newer-group-first"),
-    ],
+      member("newer-group-first", { needs: "newer-group" }),
+    ].map(withVars(SOON)),
   ],
-  ["publisher", [member("stopped-subgroup", FROM_CLIENT), member("stream-credit-runs-out")]],
+  [
+    "publisher",
+    [
+      member("stopped-subgroup", { from: "client" }),
+      member("outage", { from: "client" }),
+      member("stream-credit-runs-out"),
+    ].map(withVars(LATER)),
+  ],
   [
     "relay",
     [
       member("stream-before-setup"),
-      member("fin-before-header", FROM_CLIENT),
+      member("reset-before-first-byte", { to: "relay" }),
+      member("fin-before-header", { from: "client" }),
+      member("large-objects-in-slices", { size: "1kB..", slice: 500 }),
       member("stopped-subgroup"),
-      member("last-viewer-leaves"),
-    ],
+      // A relay may keep a subscription for a while, in case a viewer comes back.
+      member("last-viewer-leaves", { within: "40s" }),
+    ].map(withVars(LATER)),
   ],
 ]);
 
