@@ -12,7 +12,7 @@ const UNKNOWN_STREAM_COUNT = 2n ** 62n - 1n;
 /** A subscriber's request. Its promises reject on a refusal, a cancellation or a close, and need not be awaited. */
 interface Request<Outcome> {
   readonly requestId: bigint;
-  /** Resolves with the facts of the peer's acceptance. */
+  /** Resolves with the facts of the peer's acceptance. A subscription's include its alias, whoever chose it. */
   readonly accepted: Promise<MessageFacts>;
   /** In order of arrival. */
   readonly objects: readonly ReceivedObject[];
@@ -103,7 +103,7 @@ export class Subscriber extends Peer {
       } else if (facts.role === "subscribe-ok") {
         if (facts.trackAlias !== undefined) arrivals = this.#aliases.claim(facts.trackAlias);
         this.#aliases.answered(requestId);
-        accepted.resolve(facts);
+        accepted.resolve(ownAlias ? { ...facts, trackAlias: sent.trackAlias } : facts);
       } else if (facts.role === "publish-done" && requestsEndBy === "message") {
         conclude(facts);
       }

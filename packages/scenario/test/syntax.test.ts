@@ -201,7 +201,7 @@ expect: [{ end: cancelled }, { event: [Object, Shaped], fields: { outcome: dropp
   });
 
   test("finds nothing in the built-in scenarios, on any draft", async () => {
-    expect([builtinNames().length, drafts.length >= 14]).toEqual([21, true]);
+    expect([builtinNames().length, drafts.length >= 14]).toEqual([23, true]);
     for (const name of builtinNames()) expect(checkScenario(await loadScenario(name))).toEqual([]);
   });
 });

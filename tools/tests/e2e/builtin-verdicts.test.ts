@@ -21,38 +21,41 @@ test("every built-in has a sound peer, a peer with its bug, and a peer to kill",
   expect([...new Set(complete.map(([key]) => nameOf(key)))].sort()).toEqual(builtinNames());
 });
 
-describe.each(Object.entries(CASES))("%s", (key, { tests, sound, alsoSound = {}, bugs, drafts = DRAFTS }) => {
-  describe.each(drafts)("on draft %i", (draft) => {
-    const run = (changes = {}) => simulate(`builtin:${nameOf(key)}`, draft, { ...sound, ...changes });
+describe.each(Object.entries(CASES))(
+  "%s",
+  (key, { tests, sound, alsoSound = {}, bugs, drafts = [...DRAFTS, "lite-05"] }) => {
+    describe.each(drafts)("on draft %s", (draft) => {
+      const run = (changes = {}) => simulate(`builtin:${nameOf(key)}`, draft, { ...sound, ...changes });
 
-    test(`a sound ${tests} passes`, async () => {
-      expectVerdict(await run(), PASS);
-    });
-
-    for (const [what, changes] of Object.entries(alsoSound)) {
-      test(`a ${tests} that ${what} passes`, async () => {
-        expectVerdict(await run(changes), PASS);
+      test(`a sound ${tests} passes`, async () => {
+        expectVerdict(await run(), PASS);
       });
-    }
 
-    for (const [what, [changes, expectation]] of Object.entries(bugs)) {
-      test(`a ${tests} that ${what} fails`, async () => {
-        const verdict = await run(changes);
-        expectVerdict(verdict, { outcome: "fail", decided: true });
-        const failed = verdict.expectations.filter(({ outcome }) => outcome === "fail");
-        expect(failed.map(({ name }) => name).join("\n"), verdict.reasons.join("\n")).toMatch(expectation);
+      for (const [what, changes] of Object.entries(alsoSound)) {
+        test(`a ${tests} that ${what} passes`, async () => {
+          expectVerdict(await run(changes), PASS);
+        });
+      }
+
+      for (const [what, [changes, expectation]] of Object.entries(bugs)) {
+        test(`a ${tests} that ${what} fails`, async () => {
+          const verdict = await run(changes);
+          expectVerdict(verdict, { outcome: "fail", decided: true });
+          const failed = verdict.expectations.filter(({ outcome }) => outcome === "fail");
+          expect(failed.map(({ name }) => name).join("\n"), verdict.reasons.join("\n")).toMatch(expectation);
+        });
+      }
+
+      test(`a ${tests} that is killed at the fault does not pass`, async () => {
+        expect((await run({ killed: tests })).outcome).not.toBe("pass");
       });
-    }
 
-    test(`a ${tests} that is killed at the fault does not pass`, async () => {
-      expect((await run({ killed: tests })).outcome).not.toBe("pass");
+      test(`an absent ${tests} decides nothing`, async () => {
+        expectVerdict(await run({ absent: tests }), { outcome: "inconclusive" });
+      });
     });
-
-    test(`an absent ${tests} decides nothing`, async () => {
-      expectVerdict(await run({ absent: tests }), { outcome: "inconclusive" });
-    });
-  });
-});
+  },
+);
 
 function expectVerdict({ outcome, reasons, decided }, wanted) {
   expect({ outcome, reasons, decided }, `${outcome}: ${reasons.join("; ")}`).toMatchObject(wanted);

@@ -1,6 +1,6 @@
 // For each built-in scenario: the peers that it needs, whom it tests, and that peer's bugs.
 
-import { VIDEO } from "./media.js";
+import { FRAME_BYTES, VIDEO } from "./media.js";
 import type { Part, Setting } from "./world.js";
 
 export interface Case {
@@ -12,7 +12,7 @@ export interface Case {
   alsoSound?: Record<string, Setting>;
   /** Each bug, with the expectation that must catch it. */
   bugs: Record<string, [Setting, RegExp]>;
-  drafts?: number[];
+  drafts?: (number | string)[];
 }
 
 const player = (settings) => ({ players: [settings] });
@@ -46,8 +46,9 @@ function afterGapOf(ms) {
   };
 }
 
-/** True of a video stream whose first object is no keyframe. */
-const lacksKeyframe = (event, self) => isVideo(event, self) && event.indexInStream === 0 && event.objectId > 0n;
+/** True of a video stream whose first object is no keyframe. Where objects have no IDs, only its content shows that. */
+const lacksKeyframe = (event, self) =>
+  isVideo(event, self) && event.indexInStream === 0 && event.payloadLength === FRAME_BYTES;
 
 const reopens = {
   bug: ({ type, trackAlias, groupId }, { senders }) =>
@@ -76,6 +77,20 @@ function crashesBeforeSetup() {
   return (event, relay) => {
     if (event.facts?.role === "setup") hasSetup.add(relay);
     if (event.type === "streamEnd" && !hasSetup.has(relay)) relay.world.kill("relay");
+  };
+}
+
+/** True of the end of a subscription's stream. A TRACK stream ends before any video has come. */
+const isLateRequestEnd = ({ type, streamKind }, self) =>
+  type === "streamEnd" && streamKind === "request" && self.groups.length > 0;
+
+/** True of the first TRACK_INFO, if an object came before it. */
+function isLateTrackInfo() {
+  const firstOfTheTwo = new WeakMap();
+  return ({ type, message }, self) => {
+    const isInfo = message?.type === "TRACK_INFO";
+    if ((isInfo || type === "object") && !firstOfTheTwo.has(self)) firstOfTheTwo.set(self, type);
+    return isInfo && firstOfTheTwo.get(self) === "object";
   };
 }
 
@@ -210,6 +225,24 @@ export const CASES: Record<string, Case> = {
     tests: "player",
     sound: { endsAfterMs: 3000 },
     bugs: { "loses the late groups": [endsAtPublishDone, /gets the late groups/] },
+  },
+  "end-before-groups": {
+    tests: "player",
+    drafts: ["lite-03", "lite-06"],
+    sound: { endsAfterMs: 3000 },
+    bugs: { "loses the late groups": [playerThat(sticks, isLateRequestEnd, NO_WATCHDOG), /gets the late groups/] },
+  },
+  "track-info-after-frames": {
+    tests: "player",
+    drafts: ["lite-05", "lite-06"],
+    sound: {},
+    bugs: {
+      "closes its session": [playerThat(givesUp, isLateTrackInfo(), SILENT), /keeps its session/],
+      "takes no more objects": [
+        playerThat(sticks, isLateTrackInfo(), { reports: ["received"], tracks: [VIDEO] }),
+        /keeps playing/,
+      ],
+    },
   },
   "reply-lost-to-reset": {
     tests: "player",

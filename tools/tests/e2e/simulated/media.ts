@@ -5,6 +5,8 @@ export const NAMESPACE = "room/7";
 export const [CATALOG, VIDEO, AUDIO] = ["index.json", "0.m4s", "1.m4s"];
 export const TRACKS = [CATALOG, VIDEO, AUDIO];
 
+/** Of a frame that is no keyframe, by default. */
+export const FRAME_BYTES = 3000;
 const FRAME_MS = 100;
 const CACHED_GROUPS = 7;
 
@@ -51,7 +53,7 @@ export class Broadcast {
 }
 
 /** Fills a broadcast: a catalog of one object, video in groups of `groupMs`, and audio in groups of one object. */
-export function film(clock, broadcast, { groupMs = 1000, frameBytes = 3000 } = {}) {
+export function film(clock, broadcast, { groupMs = 1000, frameBytes = FRAME_BYTES } = {}) {
   const frameMs = Math.min(FRAME_MS, groupMs / 2);
   const perGroup = groupMs / frameMs;
   const [keyframe, delta, sound] = [4 * frameBytes, frameBytes, 100].map((size) => new Uint8Array(size));

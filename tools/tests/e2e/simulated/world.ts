@@ -119,7 +119,7 @@ class World {
 }
 
 /** The verdict, how long it took, and what the players and the proxy saw. */
-export async function simulate(scenario: string, draft: number, setting: Setting = {}) {
+export async function simulate(scenario: string, draft: number | string, setting: Setting = {}) {
   const world = new World(draft, setting.media);
   const { clock, players, events } = world;
   await world.start(scenario, setting);
