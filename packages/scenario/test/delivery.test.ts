@@ -1,8 +1,10 @@
 // Expectations about media: that it goes on, that it was received, and how it was delivered.
 
+import { connectedPair } from "@moqtap/engine/memory";
+import { Publisher, Subscriber } from "@moqtap/peers";
 import { describe, expect, test } from "vitest";
 import { loadScenario } from "../src/index.js";
-import { playing } from "./rig.js";
+import { playing, rig } from "./rig.js";
 
 const LOSE = "rules: [{ name: lose, on: object, match: { group: 1, object: 0 }, do: drop }]";
 
@@ -207,4 +209,138 @@ test.each([
   [{ track: "video", optional: true }, /optional goes with metric and received/],
 ])("%j is refused", async (expectation, reason) => {
   await expect(loadScenario({ expect: [expectation] })).rejects.toThrow(reason);
+});
+
+describe("a sound client is not blamed", () => {
+  test("for media that a rule still holds", async () => {
+    const r = await stream(`rules:
+  - { name: lose, on: object, match: { group: 1, object: 0 }, do: drop }
+  - { name: late, on: object, match: { group: 2.. }, do: { delay: 20s }, optional: true }
+expect: [{ keepsPlaying: client, after: lose, for: 2s, within: 2s }]`);
+    expectVerdict(r, "inconclusive", /own faults held back the media/);
+  });
+
+  test.each([
+    [true, "pass", ""],
+    [false, "fail", /unsubscribed from video/],
+  ])("for a fault in the publisher's session, if it stays: %s", async (stays, outcome, reason) => {
+    const r = await playing(`rules: [{ name: lose, on: object, match: { from: client, group: 1 }, do: drop }]
+expect: [{ keepsPlaying: client, after: lose, for: 1s, within: 1s }]`);
+    const [front, back] = [0, 1].map(() => connectedPair({ clock: r.clock, protocol: "moqt-16" }));
+    r.engine.startSession({ client: front.server, relay: back.client });
+    const publisher = new Publisher(front.client, { role: "client", draft: 16, clock: r.clock });
+    const subscribed = publisher.track("live", "video").subscribed();
+    new Subscriber(back.server, { role: "server", draft: 16, clock: r.clock }).subscribe("live", "video");
+    await r.clock.advance(0);
+    const feed = await subscribed;
+    for (let groupId = 0; groupId < 8; groupId++) {
+      void feed.send({ groupId, objectId: 0, payload: "abcd" });
+      await r.play([groupId]);
+      if (!stays && groupId === 2) r.subscription.unsubscribe();
+      await r.clock.advance(400);
+    }
+    expectVerdict(r, outcome, reason);
+  });
+
+  test.each([
+    ["closes", (r) => r.subscriber.close(), 4, "pass", ""],
+    ["unsubscribes", (r) => r.subscription.unsubscribe(), 4, "pass", ""],
+    ["closes with an error", (r) => r.subscriber.close(3), 4, "fail", /video 4\/0 left/],
+    ["closes, long after its last report", (r) => r.subscriber.close(), 1, "fail", /video 1\/0 left/],
+  ])("for what was on its way when it %s", async (_, leave, unreported, outcome, reason) => {
+    const each = reporting((group) => group < unreported);
+    const r = await stream("expect: [{ received: { track: video }, within: 1s }]", each, 5);
+    leave(r);
+    await r.clock.advance(3000);
+    expectVerdict(r, outcome, reason);
+  });
+});
+
+test.each(["received: { track: video }, for: 1s", "longestGap: 1s, to: relay, for: 1s"])(
+  "{ %s } is decided once its time is over, though nothing came of it",
+  async (expectation) => {
+    const r = await stream(`expect: [{ ${expectation} }]`);
+    expect(r.run.verdict()).toMatchObject({ outcome: "inconclusive", decided: true });
+  },
+);
+
+describe("a figure of delivery needs evidence", () => {
+  test("a gap is not bounded by writing to a dead client", async () => {
+    const r = await stream(
+      "expect: [{ longestGap: 500ms, for: 1s }]",
+      at(1, ({ front }) => front.kill("client")),
+      3,
+    );
+    expect(r.run.verdict()).toMatchObject({ outcome: "inconclusive", decided: false });
+  });
+
+  test("a catalog does not decide the time to the first object", async () => {
+    const r = await rig("expect: [{ firstObject: 1s }]");
+    const { subscribe } = await r.connect();
+    await (await subscribe("catalog")).play([0], 1);
+    expect(r.run.verdict().decided).toBe(false);
+    await (await subscribe("video")).play([0]);
+    expect(r.run.verdict()).toMatchObject({ outcome: "pass", decided: true });
+  });
+
+  test("a subscription that is refused and made again has the second one's first object", async () => {
+    const r = await rig("expect: [{ firstObject: 1s }]");
+    const { subscriber, subscribe } = await r.connect();
+    subscriber.subscribe("live/cam", "video");
+    await r.clock.advance(100);
+    await (await subscribe()).play([0]);
+    expect(r.run.verdict()).toMatchObject({ outcome: "pass", decided: true });
+  });
+
+  test("another viewer is no recovery", async () => {
+    const r = await stream(
+      "rules: [{ name: cut, when: { time: 450ms }, scope: run, do: { close: {} } }]\nexpect: [{ recovery: 1s, after: cut }]",
+      undefined,
+      1,
+    );
+    await (await (await r.connect(undefined, { remoteAddress: "10.0.0.2:1" })).subscribe()).play([7]);
+    await r.clock.advance(2000);
+    expectVerdict(r, "fail", /did not recover/);
+  });
+
+  test("a gap is not forgotten after a thousand more subscriptions", async () => {
+    const r = await playing("expect: [{ longestGap: 500ms }]");
+    await r.play([0]);
+    await r.clock.advance(600);
+    await r.play([1]);
+    r.subscription.unsubscribe();
+    await r.clock.advance(0);
+    const asked = r.events.find(({ role }) => role === "subscribe");
+    for (let request = 100; request < 1200; request++) r.run.onEvent({ ...asked, request, trackId: undefined });
+    await (await r.subscribe("audio")).play([0]);
+    expectVerdict(r, "fail", /had a gap for 600 ms/);
+  });
+});
+
+describe("recovery from a fault of the whole session", () => {
+  const scenario = `rules:
+  - { name: kick, on: object, match: { group: 1, object: 0 }, times: 1, scope: run, do: { inject: { to: client, message: GOAWAY } } }
+expect: [{ recovery: 2s, after: kick }]`;
+  const leave = (r) => r.subscription.unsubscribe();
+  const join = async (r) => (await (await r.connect()).subscribe()).play([2]);
+
+  test.each([
+    ["plays on", [], "pass", ""],
+    ["leaves, with objects still on their way", [leave], "fail", /did not recover/],
+    ["leaves and comes back", [leave, join], "pass", ""],
+    ["moves before it leaves", [join, leave], "pass", ""],
+  ])("for a client that %s", async (_, acts, outcome, reason) => {
+    const r = await stream(scenario, (each, group, object) => group === 1 && acts[object - 1]?.(each), 8);
+    expectVerdict(r, outcome, reason);
+  });
+
+  test("is not decided by the rest of the group", async () => {
+    expect((await stream(scenario, undefined, 2)).run.verdict()).toMatchObject({ outcome: "pass", decided: false });
+    expect((await stream(scenario, undefined, 3)).run.verdict()).toMatchObject({ outcome: "pass", decided: true });
+  });
+});
+
+test("a pass rule is no fault to recover from", async () => {
+  const r = await stream("rules: [{ name: spare, on: object, do: pass }]", undefined, 2);
+  expect(r.run.verdict().delivery[0].departure.recoveries).toEqual([]);
 });

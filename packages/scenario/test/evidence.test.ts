@@ -365,3 +365,111 @@ test.each([
   );
   expectVerdict(r, outcome, /the relay was not available: no answer/);
 });
+
+describe("a window rests on the peers that were there", () => {
+  const QUIET = `${LOSE}\nexpect: [{ never: { role: goaway }, after: lose, for: 3s }]`;
+
+  test("a client that leaves does not pass for a relay that has yet to answer", async () => {
+    const r = await playing(QUIET, ALIVE);
+    await r.play([0, 1]);
+    r.back.kill("server");
+    await r.clock.advance(2900);
+    r.subscriber.close();
+    await r.clock.advance(200);
+    expect(r.run.verdict()).toMatchObject({ outcome: "inconclusive", decided: false });
+    await r.clock.advance(6000);
+    expectVerdict(r, "inconclusive", /the relay stopped answering/);
+  });
+
+  test.each([2999, 3000, 3001])("a client may leave at %i ms", async (ms) => {
+    const r = await playing(QUIET, ALIVE);
+    await r.play([0, 1]);
+    await r.clock.advance(ms);
+    r.subscriber.close();
+    await r.clock.advance(100);
+    expect(r.run.verdict()).toMatchObject({ outcome: "pass", decided: true });
+  });
+
+  test("each session that the fault reached must answer", async () => {
+    const r = await playing(QUIET, ALIVE);
+    const second = await r.connect();
+    const { play } = await second.subscribe();
+    await r.play([0, 1]);
+    await play([0, 1]);
+    second.front.kill("client");
+    await r.clock.advance(10_000);
+    expectVerdict(r, "fail", /the client stopped answering.* in session 2/);
+  });
+
+  test("a later close by the proxy does not hide a death", async () => {
+    const r = await afterFault(QUIET, async ({ front, clock, engine }) => {
+      front.kill("client");
+      await clock.advance(4000);
+      engine.sessions()[0].close({ code: 0 });
+    });
+    expectVerdict(r, "inconclusive", /the client has not been heard/);
+  });
+
+  test("an open session is remembered, however many come after it", async () => {
+    const r = await playing(QUIET, ALIVE);
+    for (let sessionId = 2; sessionId < 4200; sessionId++) {
+      r.run.onEvent({ type: "SessionStarted", client: {}, sessionId, seq: 0, time: 0 });
+      r.run.onEvent({ type: "SessionEnded", by: "client", code: 0n, reason: "", sessionId, seq: 0, time: 0 });
+    }
+    await r.play([0, 1]);
+    r.front.kill("client");
+    await r.clock.advance(10_000);
+    expectVerdict(r, "fail", /the client stopped answering/);
+  });
+
+  test.each(["run", "session"])("a relay's clean close leaves no time to act, with scope %s", async (scope) => {
+    const scenario = `${LOSE}\nexpect: [{ role: fetch, from: client, after: lose, within: 1s, scope: ${scope} }]`;
+    expectVerdict(await afterFault(scenario, (r) => r.publisher.close()), "inconclusive", /relay closed with NO_ERROR/);
+    expectVerdict(await afterFault(scenario, (r) => r.subscriber.close()), "fail", /saw 0/);
+  });
+
+  test.each([
+    [7, "client"],
+    [14, "client"],
+    [16, "client"],
+    [18, "client"],
+    [16, "proxy"],
+  ])("no reply is owed on draft %i once the %s has closed", async (draft, side) => {
+    const r = await rig(
+      "marks: [{ name: asked, role: subscribe }]\nexpect: [{ role: subscribe-ok, afterEach: asked, within: 1s }]",
+      { draft, legs: { back: { latencyMs: 100 } } },
+    );
+    const { subscriber, publisher } = await r.connect();
+    await r.clock.advance(500);
+    publisher.track("live", "video");
+    subscriber.subscribe("live", "video");
+    await r.clock.advance(10);
+    if (side === "client") subscriber.close();
+    else r.engine.sessions()[0].close({ code: 0 });
+    await r.clock.advance(10_000);
+    expectVerdict(r, "inconclusive", /the client closed with|the proxy ended/);
+  });
+
+  test("a request's window ends with its session", async () => {
+    const r = await playing(
+      "marks: [{ name: asked, role: subscribe }]\nexpect: [{ never: { role: request-error }, afterEach: asked }]",
+    );
+    r.subscriber.close();
+    await r.clock.advance(1000);
+    expect(r.run.verdict()).toMatchObject({ outcome: "pass", decided: true });
+  });
+
+  test("the relay's death is not the end that was expected of the client", async () => {
+    const r = await afterFault(`${LOSE}\nexpect: [{ event: SessionEnded, after: lose, within: 1s }]`, ({ back }) =>
+      back.cut("gone"),
+    );
+    expectVerdict(r, "inconclusive", /the relay was lost/);
+  });
+
+  test("a peer that is lost in the scenario's own outage is not blamed", async () => {
+    const r = await afterFault(`tests: relay\n${QUIET}`, ({ back }) => back.cut("timed out"), {
+      mayBeCutOff: () => true,
+    });
+    expectVerdict(r, "inconclusive", /the relay was lost .* own outage/);
+  });
+});

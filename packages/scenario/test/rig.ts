@@ -13,11 +13,11 @@ export const text = (bytes) => Buffer.from(bytes).toString();
 export const idsOf = (objects) => objects.map(({ groupId, objectId }) => `${groupId}.${objectId}`);
 
 /** `scenario` is YAML or an object. `legs` has options for the `front` pair, the `back` one or `both`. Others are the engine's. */
-export async function rig(scenario, { draft = 16, live = false, legs = {}, ...options } = {}) {
+export async function rig(scenario, { draft = 16, live = false, legs = {}, mayBeCutOff, ...options } = {}) {
   const clock = new VirtualClock();
   const loaded = await loadScenario(typeof scenario === "string" ? parse(scenario) : scenario);
   requireRunnable(loaded, {});
-  const run = new ScenarioRun(loaded, { clock, live });
+  const run = new ScenarioRun(loaded, { clock, live, mayBeCutOff });
   const events = [];
   const onEvent = (event) => {
     events.push(event);

@@ -11,6 +11,7 @@ import type { Peers } from "./peers.js";
 import { asksForRedial, asksForReplyTo, requestKeyOf } from "./ties.js";
 
 const WHOLE_RUN = "run";
+const MAX_WITNESSES = 1024;
 
 export interface CountingContext {
   readonly peers: Peers;
@@ -25,6 +26,8 @@ interface Window {
   readonly base: number;
   /** The session in which it opened. */
   readonly session: SessionFacts | undefined;
+  /** The others in which the same rule or mark fired while it was open. */
+  others?: Set<SessionFacts>;
 }
 
 /** The windows of the run, a session, a request or a cut client. The oldest has the highest count and closes first. */
@@ -101,9 +104,10 @@ export class Counting implements Judge {
       if (!timeline.windows.isEmpty()) this.#count(timeline, seen);
       if (timeline.disorder && this.#concerns(timeline)) this.#fail(timeline.disorder, seen.time);
     }
-    if (anchor && opensWindow(anchor, seen) && (repeats || !this.#opened.has(own))) {
+    if (anchor && opensWindow(anchor, seen)) {
+      if (repeats || !this.#opened.has(own)) this.#open(this.#timelineOpenedBy(own, seen), seen.time, seen.session);
+      else this.#addWitness(this.#timelines.get(own)?.windows.peekFront(), seen.session);
       this.#opened.add(own);
-      this.#open(this.#timelineOpenedBy(own, seen), seen.time, seen.session);
     }
     if (seen.event.type === "SessionStarted" || seen.event.type.startsWith("Peer")) this.#wake(seen.time);
   }
@@ -134,8 +138,8 @@ export class Counting implements Judge {
   }
 
   #timelineOpenedBy(own: number | string, cause: Observation): Timeline {
+    if (asksForReplyTo(this.#spec, cause)) return this.#timelineOf(requestKeyOf(cause), cause.session, cause);
     const session = own === WHOLE_RUN ? undefined : cause.session;
-    if (asksForReplyTo(this.#spec, cause)) return this.#timelineOf(requestKeyOf(cause), session, cause);
     if (asksForRedial(this.#spec)) return this.#timelineOf(`cut ${cause.session.id}`, session, cause);
     return this.#timelineOf(own, session);
   }
@@ -173,6 +177,12 @@ export class Counting implements Judge {
     if (anchor || session) this.#setAlarm(opensAt + windowMs);
   }
 
+  #addWitness(window: Window | undefined, session: SessionFacts): void {
+    if (!window || window.session === session) return;
+    window.others ??= new Set();
+    if (window.others.size < MAX_WITNESSES) window.others.add(session);
+  }
+
   #count(timeline: Timeline, seen: Observation): void {
     const { steps } = this.#spec;
     const from = this.isOrder ? timeline.count : 0;
@@ -182,7 +192,10 @@ export class Counting implements Judge {
       timeline.disorder ??= `step ${step + 1} came before step ${from + 1}: ${describeEvidence(seen)}`;
       return;
     }
-    if (seen.event.type === "SessionEnded" && this.#min > 0) this.#context.peers.excuse(seen.session.id);
+    const { by, fields } = steps[step] ?? {};
+    // To expect an end is not to expect a death, unless the selector says more.
+    if (seen.event.type === "SessionEnded" && this.#min > 0 && (!seen.event.failed || by || fields))
+      this.#context.peers.excuse(seen.session.id);
     this.lastMatch = seen;
     this.#seen++;
     timeline.count++;
@@ -209,7 +222,6 @@ export class Counting implements Judge {
   }
 
   #endSession({ session, time }: Observation): void {
-    if (this.#spec.scope !== "session") return;
     this.#opened.delete(session.id);
     for (const [key, timeline] of this.#timelines) {
       if (timeline.session !== session) continue;
@@ -258,7 +270,9 @@ export class Counting implements Judge {
       windows.shift();
       if (!this.#concerns(timeline)) continue;
       if (count - window.base < this.#min) {
-        this.#fail(this.#shortfall(timeline, window, cutShort), Math.min(now, window.closesAt));
+        const doubt = this.#deserted(timeline, window);
+        if (doubt) this.#result ??= doubt;
+        else this.#fail(this.#shortfall(timeline, window, cutShort), Math.min(now, window.closesAt));
         continue;
       }
       this.#held++;
@@ -267,11 +281,22 @@ export class Counting implements Judge {
     }
   }
 
-  /** The sessions whose silence a window rests on: the one in which it opened if that could speak, else all. */
-  #witnesses({ session, opensAt }: Window, until: number): number[] {
+  /** Undefined unless the other peer left early in every session that could have met the window. */
+  #deserted({ session, cause }: Timeline, { opensAt, closesAt }: Window): Judgement | undefined {
+    if (!Number.isFinite(closesAt) || asksForRedial(this.#spec)) return undefined;
     const { peers } = this.#context;
-    if (session && this.#admits(session) && peers.endOf(session.id)?.by !== "proxy") return [session.id];
-    return peers.during(opensAt, until, (facts) => this.#admits(facts));
+    const ids = session ? [session.id] : peers.during(opensAt, closesAt, (facts) => this.#admits(facts));
+    const doubts = ids.map((id) => peers.leftEarly(id, opensAt, closesAt, cause?.from));
+    return doubts.every(Boolean) ? doubts[0] : undefined;
+  }
+
+  /** The sessions whose silence a window rests on: those of its rule or mark if they could speak, else all. */
+  #witnesses({ session, others = new Set(), opensAt }: Window, until: number): number[] {
+    const { peers } = this.#context;
+    const own = [...(session ? [session] : []), ...others].filter(
+      (each) => this.#admits(each) && peers.endOf(each.id)?.by !== "proxy",
+    );
+    return own.length > 0 ? own.map(({ id }) => id) : peers.during(opensAt, until, (facts) => this.#admits(facts));
   }
 
   /** A window with no end lasts as long as its peers choose to stay, so only a death cuts it short. */

@@ -35,13 +35,31 @@ export interface DeliveryReport {
   readonly departure: Figures;
 }
 
+/** What a rule or mark does to the tracks. */
+export interface Hindrance {
+  readonly name: string;
+  /** Whether the report lists its recoveries. */
+  readonly listed: boolean;
+  /** It acts on the session, and not on its unit. */
+  readonly ofSession: boolean;
+}
+
+interface Pending {
+  readonly recovery: Recovery;
+  /** Objects from this event on can show a recovery. */
+  readonly seq: number;
+  readonly ofSession: boolean;
+}
+
 /** A track's objects at one end of the proxy. */
 export class Flow {
   firstAt: number | undefined;
   readonly recoveries: Recovery[] = [];
   /** By rule or mark. */
-  readonly slowest = new Map<string, Recovery>();
-  #pending = new Map<string, { readonly recovery: Recovery; readonly seq: number }>();
+  readonly #slowest = new Map<string, Recovery>();
+  #pending = new Map<string, Pending>();
+  /** Objects are still on their way while a peer reacts to a fault of its session, so these stand only once a later group comes. */
+  readonly #tentative = new Map<string, Pending>();
   #lastAt: number | undefined;
   #longestGap: { readonly ms: number; readonly endsAt: number } | undefined;
   #furthest: readonly [bigint, bigint] | undefined;
@@ -57,26 +75,53 @@ export class Flow {
     return this.#pending.get(rule)?.recovery.atMs;
   }
 
-  add({ group = 0n, object = 0n, time, event }: Observation): void {
+  slowest(rule: string): Recovery | undefined {
+    const [firm, tentative] = [this.#slowest.get(rule), this.#tentative.get(rule)?.recovery];
+    return (tentative?.ms ?? -1) >= (firm?.ms ?? 0) ? tentative : firm;
+  }
+
+  isTentative(rule: string): boolean {
+    return this.#tentative.has(rule) && !this.#slowest.has(rule);
+  }
+
+  /** What comes after the subscriber has gone is not `wanted`, and shows no recovery. */
+  add({ group = 0n, object = 0n, time, event }: Observation, wanted: boolean): void {
     const [lastGroup, lastObject] = this.#furthest ?? [-1n, -1n];
     if (group < lastGroup || (group === lastGroup && object <= lastObject)) return;
     this.#furthest = [group, object];
     this.firstAt ??= time;
     this.#longestGap = this.longestGap(time);
     this.#lastAt = time;
-    for (const [rule, { recovery, seq }] of this.#pending) {
-      if (event.seq < seq) continue;
-      recovery.ms = time - recovery.atMs;
-      if (recovery.ms >= (this.slowest.get(rule)?.ms ?? 0)) this.slowest.set(rule, recovery);
+    if (group > lastGroup) this.confirm();
+    for (const [rule, pending] of this.#pending) {
+      if (!wanted || event.seq < pending.seq) continue;
+      pending.recovery.ms = time - pending.recovery.atMs;
       this.#pending.delete(rule);
+      if (pending.ofSession && !this.#tentative.has(rule)) this.#tentative.set(rule, pending);
+      else this.#record(pending.recovery);
     }
   }
 
+  /** The tentative recoveries stand. */
+  confirm(): void {
+    for (const { recovery } of this.#tentative.values()) this.#record(recovery);
+    this.#tentative.clear();
+  }
+
+  /** The tentative recoveries were none. */
+  relapse(): void {
+    for (const [rule, pending] of this.#tentative) {
+      pending.recovery.ms = undefined;
+      this.#pending.set(rule, pending);
+    }
+    this.#tentative.clear();
+  }
+
   /** Objects from the event `seq` on can show a recovery. Faults that come before it are one fault. */
-  fault(rule: string, atMs: number, seq: number, listed: boolean): void {
+  fault({ name: rule, listed, ofSession }: Hindrance, atMs: number, seq: number): void {
     if (this.#pending.has(rule)) return;
     const recovery = { rule, atMs };
-    this.#pending.set(rule, { recovery, seq });
+    this.#pending.set(rule, { recovery, seq, ofSession });
     if (listed && this.recoveries.length < MAX_LISTED_RECOVERIES) this.recoveries.push(recovery);
   }
 
@@ -90,6 +135,10 @@ export class Flow {
   /** The same track in a later session is how this one recovers from a close. */
   continues(earlier: Flow): void {
     this.#pending = earlier.#pending;
+  }
+
+  #record(recovery: Recovery): void {
+    if ((recovery.ms ?? 0) >= (this.#slowest.get(recovery.rule)?.ms ?? 0)) this.#slowest.set(recovery.rule, recovery);
   }
 }
 
@@ -113,6 +162,16 @@ export class TrackDelivery {
     return this.sample.session;
   }
 
+  /** The same for this track in each of its client's sessions. */
+  get name(): string {
+    return `${this.from} ${this.session.client} ${shortKey(trackKey(this.sample))}`;
+  }
+
+  continues(earlier: TrackDelivery): void {
+    this.arrival.continues(earlier.arrival);
+    this.departure.continues(earlier.departure);
+  }
+
   /** Until when a silence counts as a gap. A track with one object, such as a catalog, has none. */
   watchedUntil(now: number): number | undefined {
     return this.objects > 1 ? (this.ended?.at ?? now) : undefined;
@@ -125,8 +184,15 @@ export class Delivery {
   readonly #known = new RecentMap<string, TrackDelivery>(4 * MAX_TRACKS);
   readonly #latestByName = new RecentMap<string, TrackDelivery>(MAX_TRACKS);
 
+  /** Each is told of a track that is forgotten to make room. */
+  readonly onForget: ((track: TrackDelivery, now: number) => void)[] = [];
+
   get tracks(): TrackDelivery[] {
     return [...this.#tracks];
+  }
+
+  trackOf({ session, trackId }: Observation): TrackDelivery | undefined {
+    return this.#known.get(`${session.id} track ${trackId}`);
   }
 
   observe(seen: Observation): void {
@@ -143,17 +209,19 @@ export class Delivery {
   /** `unit` will not leave. */
   lost(unit: Observation): void {
     const { group, object = 0n, site } = unit;
-    const track = this.#known.get(`${unit.session.id} track ${unit.trackId}`);
+    const track = this.trackOf(unit);
     if (track && group !== undefined && site !== "stream-end" && unit.stream !== "fetch")
       track.brokenGroups.obtain(group, () => object);
   }
 
   /** A rule or mark has taken `unit`. `seq` is that of the latest event. */
-  fault(name: string, unit: Observation, time: number, seq: number, isRule: boolean): void {
-    const own = unit.group === undefined ? undefined : this.#known.get(`${unit.session.id} track ${unit.trackId}`);
-    for (const track of own ? [own] : this.#ofSession(unit).filter((each) => each.objects > 1 && !each.ended)) {
-      track.arrival.fault(name, time, seq + 1, isRule);
-      track.departure.fault(name, time, own ? unit.event.seq : seq + 1, isRule);
+  fault(what: Hindrance, unit: Observation, time: number, seq: number): void {
+    const own = unit.group === undefined ? undefined : this.trackOf(unit);
+    const isOfUnit = own && !what.ofSession;
+    const isPlaying = (each: TrackDelivery): boolean => each === own || (each.objects > 1 && !each.ended);
+    for (const track of isOfUnit ? [own] : this.#ofSession(unit).filter(isPlaying)) {
+      track.arrival.fault(what, time, seq + 1);
+      track.departure.fault(what, time, isOfUnit ? unit.event.seq : seq + 1);
     }
   }
 
@@ -219,20 +287,34 @@ export class Delivery {
 
   #add(from: Side, { event, session, time, track, trackId, alias }: Observation): TrackDelivery {
     const added = new TrackDelivery(from, { event, session, time, track, trackId, alias });
-    const name = `${from} ${shortKey(trackKey(added.sample))}`;
+    const { name } = added;
     const earlier = this.#latestByName.get(name);
-    if (earlier?.ended && earlier.session !== session) {
-      added.arrival.continues(earlier.arrival);
-      added.departure.continues(earlier.departure);
-    }
+    if (earlier?.ended && earlier.session !== session) added.continues(earlier);
     this.#latestByName.set(name, added);
     this.#tracks.add(added);
-    if (this.#tracks.size > MAX_TRACKS) this.#tracks.delete(this.#tracks.values().next().value as TrackDelivery);
+    if (this.#tracks.size > MAX_TRACKS) this.#forgetOne(time);
     return added;
   }
 
+  /** The oldest that has ended, or else the oldest. */
+  #forgetOne(now: number): void {
+    const { tracks } = this;
+    const track = tracks.find(({ ended }) => ended) ?? (tracks[0] as TrackDelivery);
+    this.#tracks.delete(track);
+    for (const callback of this.onForget) callback(track, now);
+  }
+
   #end(track: TrackDelivery | undefined, at: number, by: NonNullable<TrackDelivery["ended"]>["by"]): void {
-    if (track) track.ended ??= { at, by };
+    if (!track || track.ended) return;
+    track.ended = { at, by };
+    // A client may subscribe in its next session before it leaves this one.
+    const latest = this.#latestByName.get(track.name);
+    const next = latest?.ended ? undefined : latest;
+    for (const flow of [track.arrival, track.departure]) {
+      if (by === "publisher" || next?.objects) flow.confirm();
+      else flow.relapse();
+    }
+    if (next?.objects === 0) next.continues(track);
   }
 
   #object(seen: Observation): void {
@@ -243,11 +325,12 @@ export class Delivery {
       `${seen.session.id} track ${trackId}`,
       () => this.#ofRequest(seen) ?? this.#add(from, seen),
     );
+    const wanted = track.ended?.by !== "subscriber";
     if (seen.departed) {
-      if (object < (track.brokenGroups.get(group) ?? object + 1n)) track.departure.add(seen);
+      if (object < (track.brokenGroups.get(group) ?? object + 1n)) track.departure.add(seen, wanted);
     } else {
       track.objects++;
-      track.arrival.add(seen);
+      track.arrival.add(seen, wanted);
     }
   }
 }

@@ -20,6 +20,8 @@ import { decide, type ExpectationReport, type Fault, type RuleReport, type Verdi
 export interface JuryContext {
   wakeAt(time: number, callback: (now: number) => void): Timer;
   mayBeCutOff(side: Side): boolean;
+  /** Whether a rule still makes a unit wait that came from the same side as `unit`, and no later. */
+  holds(unit: Observation): boolean;
 }
 
 /** What the rules and the caller have to add, at the time of a verdict. */
@@ -42,10 +44,12 @@ export class Jury {
   readonly #judges: readonly Judge[];
   readonly #stated: readonly Side[];
   readonly #reached = new Set<Side>();
+  readonly #holds: JuryContext["holds"];
   #relayDown: Spoiler | undefined;
 
   /** `names` has each expectation's title. */
-  constructor(spec: ScenarioSpec, names: readonly string[], { wakeAt, mayBeCutOff }: JuryContext) {
+  constructor(spec: ScenarioSpec, names: readonly string[], { wakeAt, mayBeCutOff, holds }: JuryContext) {
+    this.#holds = holds;
     this.#stated = sidesUnderTest(spec);
     this.#spec = spec;
     this.#names = names;
@@ -143,13 +147,13 @@ export class Jury {
     const { check } = spec;
     const { reports, delivery, context } = this;
     if (check.kind === "count") return new Counting(spec, context, true);
-    if (check.kind === "delivery") return new DeliveryBound({ ...spec, check }, delivery);
+    if (check.kind === "delivery") return new DeliveryBound({ ...spec, check }, delivery, context);
     const judge =
       check.kind === "metric"
         ? new MetricBound({ ...spec, check })
         : check.kind === "received"
-          ? new ReceivedCheck({ ...spec, check }, reports)
-          : new KeepsPlaying({ ...spec, check }, { ...context, delivery, reports });
+          ? new ReceivedCheck({ ...spec, check }, reports, delivery)
+          : new KeepsPlaying({ ...spec, check }, { ...context, delivery, reports, holds: this.#holds });
     reports.listen(judge);
     return judge;
   }

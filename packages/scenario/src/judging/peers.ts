@@ -7,7 +7,7 @@ import { RecentMap } from "../matching/recent-map.js";
 import { doubted, failed, type Judgement } from "./judge.js";
 
 const SIDES: readonly Side[] = ["client", "relay"];
-const MAX_SESSIONS = 4096;
+const MAX_ENDED_SESSIONS = 4096;
 /** A peer that was heard this recently is not pinged just to see that it has not died. */
 const RECENTLY_MS = 250;
 
@@ -15,8 +15,8 @@ interface Peer {
   /** Its transport was heard then. */
   heardAt: number;
   asked: boolean;
-  /** Its close, or its death: it was lost, or does not answer. */
-  left?: { readonly at: number; readonly died: boolean; readonly what: string };
+  /** Its close, or its death: it was lost, or does not answer. A loss in the scenario's own outage is `cutOff`. */
+  left?: { readonly at: number; readonly died: boolean; readonly what: string; readonly cutOff?: boolean };
 }
 
 interface Session {
@@ -43,7 +43,8 @@ export interface PeersContext {
 
 export class Peers {
   readonly #context: PeersContext;
-  readonly #sessions = new RecentMap<number, Session>(MAX_SESSIONS);
+  readonly #sessions = new Map<number, Session>();
+  readonly #ended = new RecentMap<number, number>(MAX_ENDED_SESSIONS, (id) => this.#sessions.delete(id));
   /** Each side's first death, and its first close with an error, in a session that was not meant to end so. */
   readonly #troubles = new Map<string, Spoiler & { side: Side; died: boolean; session: Session }>();
   #onAnswer: (() => void)[] = [];
@@ -68,11 +69,14 @@ export class Peers {
       this.#sessions.set(facts.id, { facts, startedAt: time, peers: { client: peer(), relay: peer() } });
       return;
     }
-    if (!event.type.startsWith("Peer") && event.type !== "SessionEnded") return;
+    const isClosing = event.type === "ActionApplied" && event.effect.kind === "SessionClosing";
+    if (!isClosing && !event.type.startsWith("Peer") && event.type !== "SessionEnded") return;
     const session = this.#sessions.get(facts.id);
     if (!session) return;
 
-    if (event.type === "PeerAnswered" || event.type === "PeerSilent") {
+    if (isClosing) {
+      session.ended ??= { at: time, by: "proxy" };
+    } else if (event.type === "PeerAnswered" || event.type === "PeerSilent") {
       const peer = session.peers[event.from];
       peer.asked = false;
       peer.heardAt = Math.max(peer.heardAt, time - (event.time - event.heardAt));
@@ -91,13 +95,16 @@ export class Peers {
       if (event.endsSession) {
         session.ended = { at: time, by: event.from };
         const what = `${describeClose(event, facts)} ${atTime(time)}`;
-        this.#left(session, event.from, event.failed ? peer.heardAt : time, event.failed, what, event.code !== 0n);
+        if (event.failed && this.#context.mayBeCutOff(event.from))
+          peer.left ??= { at: time, died: false, cutOff: true, what: `${what}, in the scenario's own outage,` };
+        else this.#left(session, event.from, peer.heardAt, event.failed, what, event.code !== 0n);
         // A client may leave because its relay has died, and the session's end would hide that.
         this.#ask(session, "relay", RECENTLY_MS);
       }
     } else if (event.type === "SessionEnded") {
       session.ended ??= { at: time, by: event.by };
       session.control = undefined;
+      this.#ended.set(facts.id, facts.id);
     }
     for (const callback of this.#onAnswer.splice(0)) callback();
   }
@@ -127,17 +134,36 @@ export class Peers {
   /** Undefined once both peers are known to have outlived `time`, or the one under test closed by itself before it. */
   survival(id: number, time: number): Judgement | undefined {
     const session = this.#sessions.get(id);
-    if (!session || session.ended?.by === "proxy" || session.excused) return undefined;
+    if (!session || session.excused) return undefined;
     const { ended, peers } = session;
     const unproven = SIDES.filter((side) => peers[side].heardAt < time);
     for (const side of unproven) {
       const { left } = peers[side];
+      if (left?.cutOff) return doubted(`the ${side} ${left.what} in session ${id}`, true);
       if (left && (left.died || !this.#context.isTested(side)))
         return this.blame(side, `${left.what} in session ${id}`, time);
     }
-    if (unproven.length === 0 || (ended && ended.at < time)) return undefined;
+    if (unproven.length === 0) return undefined;
+    // Once a session is over nothing more can be asked, but what was asked before must still be answered.
+    const awaited = unproven.some((side) => peers[side].asked && !peers[side].left);
+    if (ended && ended.at <= time && !(awaited && session.control)) return undefined;
+    if (ended?.by === "proxy" && !awaited) return undefined;
     for (const side of unproven) this.#ask(session, side, 0);
     return doubted(`the ${unproven[0]} has not been heard since the window closed`, !session.control);
+  }
+
+  /**
+   * Undefined unless a peer that did not owe what was expected ended the session inside that window.
+   * `asker` is the side that waits for a reply, which nobody owes once that side or the proxy has closed.
+   */
+  leftEarly(id: number, from: number, until: number, asker?: Side): Judgement | undefined {
+    const { ended, peers } = this.#sessions.get(id) ?? {};
+    if (!ended || ended.at <= from || ended.at >= until) return undefined;
+    if (ended.by === "proxy") return asker && doubted(`the proxy ended session ${id} ${atTime(ended.at)}`, true);
+    const left = peers?.[ended.by].left;
+    const isTested = this.#context.isTested(ended.by);
+    const owesNothing = left?.cutOff || !isTested || (ended.by === asker && !left?.died);
+    return left && owesNothing ? doubted(`the ${ended.by} ${left.what} in session ${id}`, true) : undefined;
   }
 
   /** Undefined unless one of a session's peers has died. */

@@ -16,6 +16,7 @@ const OBJECTS_OF_A_NEW_TRACK = 3;
 interface Context extends CountingContext {
   readonly delivery: Delivery;
   readonly reports: ClientReports;
+  holds(unit: Observation): boolean;
 }
 
 interface Window {
@@ -38,6 +39,9 @@ export class KeepsPlaying implements Judge, ReportListener {
   #reported = false;
   #takenOnNewTracks = 0;
   #offered = 0;
+  #firstOffered: Observation | undefined;
+  /** The fault was in a session whose media all goes the other way, so any session may show that it goes on. */
+  #anySession = false;
   #withheld = 0;
   #result: Judgement | undefined;
 
@@ -60,8 +64,10 @@ export class KeepsPlaying implements Judge, ReportListener {
     if (this.#result || signal || (site !== "object" && site !== "datagram") || time < window.opensAt) return;
     if (seen.from !== this.#sender || seen.stream === "fetch" || time > window.closesAt || !this.#admits(window, seen))
       return;
-    if (!departed) this.#offered++;
-    else if (this.#took) this.#newGroup ??= this.#startsNewGroup(this.#took, seen) ? seen : undefined;
+    if (!departed) {
+      this.#offered++;
+      this.#firstOffered ??= seen;
+    } else if (this.#took) this.#newGroup ??= this.#startsNewGroup(this.#took, seen) ? seen : undefined;
     else if (this.#isKnownTrack(window, seen) || ++this.#takenOnNewTracks >= OBJECTS_OF_A_NEW_TRACK) {
       this.#took = seen;
       this.#context.peers.survival(seen.session.id, time);
@@ -92,6 +98,11 @@ export class KeepsPlaying implements Judge, ReportListener {
     const [{ track, namespace } = {}] = this.#spec.steps;
     if (side === "relay" || (side === "receiver" && cause.from === "client")) this.#sender = "client";
     const { delivery, wakeAt } = this.#context;
+    const isFrom = (own: boolean, sender: boolean): boolean =>
+      delivery.tracks.some(
+        (each) => (each.session === cause.session) === own && (each.from === this.#sender) === sender,
+      );
+    this.#anySession = isFrom(true, false) && !isFrom(true, true) && isFrom(false, true);
     const playing = delivery.tracks.filter(
       (each) => each.from === this.#sender && each.objects > 0 && this.#isOwn(cause, each.session),
     );
@@ -113,7 +124,7 @@ export class KeepsPlaying implements Judge, ReportListener {
   /** A session that is named; else the one of the fault and its redials, if it could have this media; else any. */
   #isOwn(cause: Observation, session: SessionFacts): boolean {
     const [{ session: named } = {}] = this.#spec.steps;
-    if (named || !this.#spec.anchor) return sessionMatches(named, session);
+    if (named || this.#anySession || !this.#spec.anchor) return sessionMatches(named, session);
     return session === cause.session || isRedialOf(session, cause);
   }
 
@@ -164,7 +175,8 @@ export class KeepsPlaying implements Judge, ReportListener {
     if (now < closesAt) return doubted(`the run ended before the ${side} took new media`);
     const period = `from ${atTime(opensAt).slice(3)} to ${atTime(closesAt).slice(3)}`;
     const blame = (culprit: Side, what: string): Judgement => peers.blame(culprit, what, closesAt);
-    if (this.#withheld > 0) return doubted(`the scenario's own faults held back the media ${period}`, true);
+    const isHeld = this.#firstOffered && this.#context.holds(this.#firstOffered);
+    if (this.#withheld > 0 || isHeld) return doubted(`the scenario's own faults held back the media ${period}`, true);
     if (this.#offered > 0) return blame(side, `took none of the ${this.#offered} objects that came for it ${period}`);
 
     const admitted = delivery.tracks.filter((each) => each.from === this.#sender && this.#admits(window, each.sample));

@@ -4,6 +4,7 @@ import { type Observation, shortKey } from "../matching/observation.js";
 import { RecentMap } from "../matching/recent-map.js";
 import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { ClientReports, Received, ReportListener } from "./client-reports.js";
+import type { Delivery } from "./delivery.js";
 import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed } from "./judge.js";
 
 const MAX_TRACKS = 256;
@@ -14,20 +15,32 @@ const MAX_OBJECTS_PER_GROUP = 256;
 interface Delivered {
   readonly time: number;
   readonly what: string;
+  readonly session: number;
 }
 
 /** By group and then by object, or undefined for a group as a whole. Oldest first. */
 type Unreported = Map<bigint, Map<bigint | undefined, Delivered>>;
+
+/** Whether the client unsubscribes here, or closes with no error. */
+function isLeaving({ event, signal, departed, cancel, role, from }: Observation): boolean {
+  if (signal || departed || (cancel?.from ?? from) !== "client") return false;
+  if (event.type === "PeerClosed") return event.endsSession && !event.failed && event.code === 0n;
+  return (cancel?.role ?? role) === "unsubscribe";
+}
 
 /** Requires that what was delivered to the client is reported as received. */
 export class ReceivedCheck implements Judge, ReportListener {
   readonly #spec: ExpectationSpec<"received">;
   readonly #reports: ClientReports;
   readonly #tracks = new RecentMap<string, Unreported>(MAX_TRACKS);
+  readonly #delivery: Delivery;
+  /** By track: the highest group that was reported. */
+  readonly #furthest = new RecentMap<string, bigint>(MAX_TRACKS);
   #opensAt: number | undefined;
   #confirmed = 0;
 
-  constructor(spec: ExpectationSpec<"received">, reports: ClientReports) {
+  constructor(spec: ExpectationSpec<"received">, reports: ClientReports, delivery: Delivery) {
+    this.#delivery = delivery;
     this.#spec = spec;
     this.#reports = reports;
   }
@@ -38,6 +51,7 @@ export class ReceivedCheck implements Judge, ReportListener {
 
   observe(seen: Observation): void {
     if (opensWindow(this.#spec.anchor, seen)) this.#opensAt ??= seen.time;
+    if (isLeaving(seen)) this.#forgive(seen);
     const { group, object, time } = seen;
     const track = seen.track?.name;
     if (this.#opensAt === undefined || time > this.#closesAt || track === undefined || group === undefined) return;
@@ -46,14 +60,17 @@ export class ReceivedCheck implements Judge, ReportListener {
       this.#confirmed++;
       return;
     }
+    if (seen.stream !== "fetch" && this.#delivery.trackOf(seen)?.ended?.by === "subscriber") return;
     const groups = this.#tracks.obtain(shortKey(track), () => new Map());
     const objects = groups.get(group) ?? new Map();
     if (groups.size >= MAX_GROUPS || objects.size >= MAX_OBJECTS_PER_GROUP || objects.has(object)) return;
-    groups.set(group, objects.set(object, { time, what: describeUnit(seen) }));
+    groups.set(group, objects.set(object, { time, what: describeUnit(seen), session: seen.session.id }));
   }
 
   received({ track, group, object }: Received): void {
-    const groups = this.#tracks.get(shortKey(track));
+    const key = shortKey(track);
+    if (group > (this.#furthest.get(key) ?? -1n)) this.#furthest.set(key, group);
+    const groups = this.#tracks.get(key);
     const objects = groups?.get(group);
     if (!objects) return;
     const before = objects.size;
@@ -77,15 +94,33 @@ export class ReceivedCheck implements Judge, ReportListener {
     }
     const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
     if (this.#confirmed > 0) return passed(`${this.#confirmed} received`, windowOver && !oldest);
+    const tooLate = this.#opensAt !== undefined && now >= this.#closesAt + check.withinMs;
     if (!this.#reports.anyReceived) {
       const why = "the client does not report what it receives";
-      return check.optional ? passed(`not checked: ${why}`) : doubted(why);
+      return check.optional ? passed(`not checked: ${why}`) : doubted(why, tooLate);
     }
     if (oldest) return doubted(`the run ended before the client could report ${oldest.what}`);
     if (check.optional) return passed("not checked: none of it was on a track that the client reports on", windowOver);
     return this.#opensAt === undefined
       ? neverOpened(anchor)
-      : doubted("none of it was on a track that the client reports on");
+      : doubted("none of it was on a track that the client reports on", tooLate);
+  }
+
+  /**
+   * A client that leaves owes no report for the tail of a track, if it still had time for one. It does for a group that
+   * it went past, and for a rule's own unit, which may be why it left.
+   */
+  #forgive({ track, session, time }: Observation): void {
+    if (this.#spec.steps[0]?.fired !== undefined) return;
+    for (const [key, groups] of this.#tracks) {
+      if (track && key !== shortKey(track.name ?? "")) continue;
+      for (const [group, objects] of groups) {
+        if (group < (this.#furthest.get(key) ?? 0n)) continue;
+        for (const [object, each] of objects)
+          if (each.session === session.id && time < each.time + this.#spec.check.withinMs) objects.delete(object);
+        if (objects.size === 0) groups.delete(group);
+      }
+    }
   }
 
   #isDelivery(seen: Observation): boolean {

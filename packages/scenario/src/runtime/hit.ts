@@ -59,6 +59,11 @@ export class Hit {
     return this.#settled;
   }
 
+  /** The rule has made its unit wait, and that has not yet gone on. */
+  get isWaiting(): boolean {
+    return this.#heldBack && !this.#applied;
+  }
+
   /** A gate that opens with `latch`, or at the trigger's timeout. */
   gateFor(latch: Latch | undefined, clock: Clock): Gate {
     if (!latch || latch.gate.released) throw new NotPossible("what it waits for had already passed");
@@ -106,7 +111,7 @@ export class Hit {
 
   /** `side` has given up on the session. If it was still waiting for this unit, it has felt the wait. */
   gaveUp(side: Side): void {
-    if (!this.#heldBack || this.#applied || this.unit.from === side) return;
+    if (!this.isWaiting || this.unit.from === side) return;
     this.#withheld = true;
     this.reached();
   }

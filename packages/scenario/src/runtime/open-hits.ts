@@ -2,6 +2,7 @@
 
 import type { ProxyEvent } from "@moqtap/engine";
 import { explainDiscard } from "@moqtap/engine/internal";
+import type { Observation } from "../matching/observation.js";
 import type { Hit, Outcome } from "./hit.js";
 
 export class OpenHits {
@@ -77,6 +78,13 @@ export class OpenHits {
         }
       }
     }
+  }
+
+  /** Whether a rule still makes a unit wait that came from the same side as `unit`, and no later. */
+  holds({ from, event }: Observation): boolean {
+    return this.#onUnits().some(
+      ({ isWaiting, unit }) => isWaiting && unit.from === from && unit.event.seq <= event.seq,
+    );
   }
 
   end(): void {

@@ -6,6 +6,7 @@
 
 import type { Clock, DiscardCause, Hook, HookFactory, ProxyEvent, Side, Timer } from "@moqtap/engine";
 import { stringify } from "yaml";
+import { actsOnSession } from "../actions/build-action.js";
 import { unmatchableProblems } from "../checking/check.js";
 import { Jury } from "../judging/jury.js";
 import { type Fault, faultOf, type Verdict } from "../judging/verdict.js";
@@ -69,7 +70,11 @@ export class ScenarioRun {
     const { spec, data } = scenario;
     const names = spec.expect.map(({ name }, index) => name ?? oneLine((data.expect as unknown[])[index]));
     this.#options = options;
-    this.#jury = new Jury(spec, names, { mayBeCutOff, wakeAt: (time, callback) => this.#wakeAt(time, callback) });
+    this.#jury = new Jury(spec, names, {
+      mayBeCutOff,
+      wakeAt: (time, callback) => this.#wakeAt(time, callback),
+      holds: (unit) => this.#sessions.get(unit.session.id)?.holds(unit) ?? false,
+    });
     this.#waiters = new Waiters(
       this.#jury.context,
       () => this.#elapsed(),
@@ -209,7 +214,9 @@ export class ScenarioRun {
       rules: () => this.rulebook.rules,
       hasFired: (name): boolean => this.#fired.has(name),
       hit: ({ spec }, unit): void => {
-        this.#jury.delivery.fault(spec.name, unit, this.#elapsed(), this.#latestSeq, true);
+        const ofSession = actsOnSession(spec) || Boolean(spec.do.close ?? spec.do.blackhole);
+        const hindrance = { name: spec.name, listed: !spec.do.pass, ofSession };
+        this.#jury.delivery.fault(hindrance, unit, this.#elapsed(), this.#latestSeq);
         this.#signal(spec.name, "arrived", unit);
       },
       // Other rules may go on from here. For expectations a fault has not fired until it has reached the peer.
@@ -268,7 +275,8 @@ export class ScenarioRun {
     const isFault = this.scenario.spec.expect.some(
       ({ check, anchor }) => check.kind === "delivery" && anchor?.rule === name,
     );
-    if (isFault) this.#jury.delivery.fault(name, cause, this.#elapsed(), this.#latestSeq, false);
+    if (isFault)
+      this.#jury.delivery.fault({ name, listed: false, ofSession: false }, cause, this.#elapsed(), this.#latestSeq);
     for (const phase of phases) this.#signal(name, phase, cause);
   }
 

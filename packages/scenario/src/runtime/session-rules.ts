@@ -69,6 +69,10 @@ export class SessionRules {
     this.hits.onEvent(event);
   }
 
+  holds(unit: Observation): boolean {
+    return this.hits.holds(unit);
+  }
+
   end(): void {
     this.hits.end();
   }
