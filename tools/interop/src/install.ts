@@ -6,6 +6,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const SOURCES = fileURLToPath(new URL("../peers", import.meta.url));
+export const VIDEO_EXAMPLE = fileURLToPath(new URL("../../../examples/video", import.meta.url));
 const INSTALL_MS = 600_000;
 const NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 12))";
 const FIREFOX_VERSION = "157.0";
@@ -15,7 +16,7 @@ const HOME = resolve(process.env.MOQTAP_PEERS_DIR ?? CACHE);
 /** Holds the logs of the last run. */
 export const LOGS = join(CACHE, "logs");
 
-export type PeerName = "aiomoqt" | "moq-rs" | "moqtransport" | "webtransport-go" | "firefox";
+export type PeerName = "aiomoqt" | "moq-rs" | "moqtransport" | "webtransport-go" | "firefox" | "video";
 
 /** How to start each peer, or why it cannot be had. */
 export type Peers = Partial<Record<PeerName, { readonly command?: readonly string[]; readonly missing?: string }>>;
@@ -26,7 +27,8 @@ function run(command: string, ...args: string[]): void {
   if (status !== 0) throw new Error(`failed: ${command} ${args.join(" ")}`);
 }
 
-function installPython(script: string): string[] {
+/** Returns the Python that has them. */
+function installPackages(requirements: string): string {
   const python = join(HOME, "venv", "bin", "python");
   if (!existsSync(python)) {
     const candidates = process.env.PYTHON ? [process.env.PYTHON] : ["python3", "python3.12", "python3.13"];
@@ -34,8 +36,20 @@ function installPython(script: string): string[] {
     if (!base) throw new Error(`none of ${candidates.join(", ")} is Python 3.12 or later; name one in PYTHON`);
     run(base, "-m", "venv", join(HOME, "venv"));
   }
-  run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", "requirements.txt");
-  return [python, "-B", join(SOURCES, script)];
+  run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements);
+  return python;
+}
+
+function installPython(script: string): string[] {
+  return [installPackages("requirements.txt"), "-B", join(SOURCES, script)];
+}
+
+/** Its command is only the Python that the example is to use. */
+function installVideo(): string[] {
+  run("ffmpeg", "-version");
+  run(process.env.CHROMIUM ?? "chromium", "--version");
+  run("npm", "install", "--prefix", VIDEO_EXAMPLE, "--no-audit", "--no-fund", "--loglevel", "error");
+  return [installPackages(join(VIDEO_EXAMPLE, "requirements.txt"))];
 }
 
 function installGo(name: string): string[] {
@@ -65,6 +79,7 @@ const INSTALLERS: Readonly<Record<PeerName, () => string[]>> = {
   moqtransport: () => installGo("moqtransport"),
   "webtransport-go": () => installGo("webtransport-go"),
   firefox: installFirefox,
+  video: installVideo,
 };
 
 export function installPeers(names: readonly PeerName[]): Peers {

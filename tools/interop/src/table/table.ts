@@ -1,5 +1,7 @@
 import { MODES, type Mode, nameOf, type Pairing, SCHEMES, type Scheme } from "../pairings.js";
 import type { Outcome } from "../verdict.js";
+import { nameOfCheck } from "../video/checks.js";
+import type { VideoRow } from "../video/rows.js";
 import { CHECKS } from "../webtransport/checks.js";
 import { type Column, nameOfPair, ROUTES } from "../webtransport/pairs.js";
 
@@ -72,12 +74,25 @@ function webTransportTable(columns: readonly Column[], verdicts: Verdicts): stri
   return markdown([["Check", ...titles], ...body]);
 }
 
+function videoTable(rows: readonly VideoRow[], verdicts: Verdicts): string {
+  const body = rows.map((row) => [
+    row.check.name,
+    "skipped" in row ? verdicts.skipped(row.skipped) : verdicts.of(row.outcome, nameOfCheck(row.check)),
+  ]);
+  return markdown([["Video", "Result"], ...body]);
+}
+
 /** The tables with their notes. */
-export function report(rows: readonly Row[], columns: readonly Column[]): { text: string; exitCode: number } {
+export function report(
+  rows: readonly Row[],
+  columns: readonly Column[],
+  video: readonly VideoRow[],
+): { text: string; exitCode: number } {
   const verdicts = new Verdicts();
   const parts = [
     rows.length > 0 ? moqtTable(rows, verdicts) : "",
     columns.length > 0 ? webTransportTable(columns, verdicts) : "",
+    video.length > 0 ? videoTable(video, verdicts) : "",
     verdicts.notes.map((note, index) => `${index + 1}. ${note}`).join("\n"),
   ];
   return { text: parts.filter(Boolean).join("\n\n"), exitCode: verdicts.exitCode };
