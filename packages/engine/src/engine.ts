@@ -79,10 +79,7 @@ export class Engine {
   /** Reports a change to faults that are made outside the engine. */
   reportChange(change: SettingsChange): void {
     const { redactor } = this.#events;
-    this.#events.emit(
-      NO_SESSION,
-      change.type === "RulesChanged" ? { ...change, rules: redactor.data(change.rules) } : change,
-    );
+    this.#events.emit(NO_SESSION, redactor.data(change));
   }
 
   /** The sessions that are open, oldest first. */

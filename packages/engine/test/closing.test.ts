@@ -191,3 +191,26 @@ describe("WebTransport", () => {
     expect(r.impairments()).toEqual([{ kind: "DrainNotForwarded", signal: "goaway" }]);
   });
 });
+
+test("an injected stream with no credit does not hold a close past the limit", async () => {
+  const r = await established({ clientLeg: { client: { maxUniStreams: 1 } } });
+  r.publish([0], { open: true });
+  await r.clock.advance(1);
+  r.handle.control.openStream({ to: "client", bytes: "abc" });
+  r.relay.connection.close(0n, utf8(""));
+  await r.clock.advance(100_000);
+  expect(r.client.closed.at).toBeLessThan(6000);
+});
+
+test("a timed blackhole that starts after a close delays the rest, and loses none of it", async () => {
+  const hook = {
+    onObject: ({ objectId }) =>
+      objectId === 0n ? Action.pass().delayed(100) : objectId === 1n ? Action.blackhole(50) : undefined,
+  };
+  const r = await established({ hook, limits: { maxPendingBytes: 1 } });
+  const { parts } = r.publish([0, 1, 2]);
+  await r.clock.advance(10);
+  r.relay.connection.close(0n, utf8(""));
+  await r.clock.advance(10000);
+  expect(r.data[0].bytes).toEqual(join(parts));
+});

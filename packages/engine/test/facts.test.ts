@@ -197,3 +197,61 @@ test("a change of shaping is an event", () => {
   r.engine.setShaping(shaping);
   expect(r.ofType("ShapingChanged")).toMatchObject([{ sessionId: 0, shaping }]);
 });
+
+const outcomes = (r) =>
+  r.events.filter(({ type }) => type === "Forwarded" || type === "Discarded").map((event) => event.cause ?? event.type);
+
+test.each(["fin", "open"])("an injected stream that its receiver stops is reported as lost (end: %s)", async (end) => {
+  const r = await established({ departures: true, clientLeg: { client: { streamWindow: 64 } } });
+  r.client.paused = true;
+  r.handle.control.openStream({ to: "client", bytes: new Uint8Array(5000), end });
+  await r.clock.advance(10);
+  r.data[0].stop(1n);
+  await r.clock.advance(1000);
+  expect(outcomes(r)).toEqual(["stop"]);
+  expect(r.impairments()).toMatchObject([{ kind: "QueuedBytesAtTeardown", cause: "stop" }]);
+});
+
+test("queued units within a reset's reliable size are Forwarded", async () => {
+  const r = await established({ departures: true, clientLeg: { client: { maxUniStreams: 1 } } });
+  const first = r.publish([0], { open: true });
+  const { sent, parts } = r.publish([0], { open: true, groupId: 6n });
+  await r.clock.advance(10);
+  sent.stream.reset(1n, { reliableBytes: join(parts).length });
+  await r.clock.advance(10);
+  first.sent.finish();
+  await r.clock.advance(100);
+  expect(r.data[1].bytes).toEqual(join(parts));
+  expect(outcomes(r).filter((f) => f !== "Forwarded")).toEqual([]);
+});
+
+test.each([
+  ["a hook", { onObject() {} }],
+  ["no hook", undefined],
+])("objects that arrived before a reset are Forwarded, with %s", async (_, hook) => {
+  const r = await established({ hook, departures: true });
+  r.front.setRate("server", 10_000);
+  const sent = r.relay
+    .openUni()
+    .write(join(subgroup(r.codec, [0, 1, { objectId: 2n, payload: new Uint8Array(20_000) }])));
+  await r.clock.advance(1000);
+  sent.stream.reset(1n);
+  await r.clock.advance(1000);
+  expect(r.data[0].size).toBeGreaterThan(5000);
+  expect(r.ofType("Object").map(({ seq }) => r.events.find((e) => e.unit === seq).type)).toEqual([
+    "Forwarded",
+    "Forwarded",
+    "Discarded",
+  ]);
+});
+
+test("a delayed stop that the session does not outlive is Discarded", async () => {
+  const r = await established({ departures: true, hook: { onStreamEnd: () => Action.pass().delayed(500) } });
+  r.publish([0], { open: true });
+  await r.clock.advance(1);
+  r.data[0].stop(1n);
+  await r.clock.advance(1);
+  r.relay.connection.close(0n, utf8(""));
+  await r.clock.advance(10_000);
+  expect(r.ofType("Discarded").map((e) => e.cause)).toEqual(["receiver-closed"]);
+});

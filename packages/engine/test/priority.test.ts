@@ -88,3 +88,24 @@ test("an update changes the priority of streams that are waiting", async () => {
   const update = () => r.up.sent.write(r.codec.encodeMessage(r.codec.buildMessage("REQUEST_UPDATE", fields)));
   expect(await finishingOrder(r, [{ trackAlias: 1n }, { trackAlias: 2n }], update)).toEqual([1, 0]);
 });
+
+test("groups keep their order behind many idle streams", async () => {
+  const r = await established();
+  const { type, ...f } = r.codec.compose({
+    role: "subscribe",
+    requestId: 0n,
+    namespace: [utf8("a")],
+    trackName: utf8("b"),
+    trackAlias: 1n,
+  });
+  r.up.sent.write(r.codec.encodeMessage(r.codec.buildMessage(type, { ...f, groupOrder: "ascending" })));
+  await r.clock.advance(0);
+  r.down.sent.write(r.subscribeOkBytes);
+  for (let g = 0n; g < 15n; g++) r.publish([0], { groupId: g, open: true });
+  await r.clock.advance(10);
+  r.front.setRate("server", 100_000);
+  for (const groupId of [21n, 20n]) r.publish([{ objectId: 0n, payload: new Uint8Array(20000) }], { groupId });
+  await r.clock.advance(5000);
+  const [later, earlier] = r.data.slice(15).toSorted((a, b) => Number(a.stream.id - b.stream.id));
+  expect(earlier.end.at).toBeLessThan(later.end.at - 100);
+});

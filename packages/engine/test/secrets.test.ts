@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
+import { Action } from "../src/index.js";
 import { KnownSecrets } from "../src/secrets/known-secrets.js";
 import { established, hex, rig, utf8 } from "./rig.js";
 
@@ -107,4 +108,53 @@ test("what is remembered is bounded, and a secret that is seen again is kept", (
     secrets.add(filler(index));
   }
   expect(secrets.hide("seen once, seen often", "#")).toBe("seen once, #");
+});
+
+const subscribe = (r, fields) =>
+  r.up.sent.write(
+    r.codec.encodeMessage(
+      r.codec.buildMessage("SUBSCRIBE", { trackNamespace: ["live"], trackName: "video", ...fields }),
+    ),
+  );
+
+test("a token is hidden in the extensions of what a peer was told", async () => {
+  const r = await established({
+    session: { path: "/?token=hunter2" },
+    hook: { onDatagram: () => Action.rewritePayload(utf8("xyz")) },
+  });
+  r.relay.connection.sendDatagram(r.datagram({ extensions: [{ type: 0x21n, value: utf8("hunter2") }] }));
+  await r.clock.advance(1);
+  expect(r.ofType("Told")).toHaveLength(1);
+  expect(r.events.filter((e) => shown(e).includes("hunter2")).map((e) => e.type)).toEqual([]);
+});
+
+test("a track's name is hidden once it is known to hold a token", async () => {
+  const r = await established({ draft: 16, session: { path: "/?token=another" } });
+  subscribe(r, { trackName: "video-hunter2" });
+  await r.clock.advance(0);
+  r.engine.learnSecrets("/?token=hunter2");
+  r.events.length = 0;
+  r.down.sent.write(r.subscribeOkBytes);
+  r.publish([0]);
+  await r.clock.advance(1);
+  expect(r.events.filter((e) => e.track?.name.includes("hunter2")).map((e) => e.type)).toEqual([]);
+});
+
+test.each(["author", "keyframes", "design", "signal", "bypass"])(
+  "a query parameter named %s is not taken for a token",
+  async (name) => {
+    const r = await established({ draft: 16, session: { path: `/?${name}=video` } });
+    subscribe(r, {});
+    await r.clock.advance(0);
+    expect(r.ofType("ControlMessage")[0].track.name).toBe("video");
+  },
+);
+
+test("a token is hidden in a change of shaping", async () => {
+  const r = await established({ session: { path: "/?token=hunter2" } });
+  r.engine.setShaping({
+    buckets: [{ name: "b", bitsPerSecond: 1000 }],
+    classes: [{ name: "a", bucket: "b", match: { trackName: "video-hunter2" } }],
+  });
+  expect(shown(r.events)).not.toContain("hunter2");
 });

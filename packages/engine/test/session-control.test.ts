@@ -173,3 +173,24 @@ describe("limits", () => {
     expect(() => rig({ limits: { drainMs: -1 } })).toThrow("drainMs must be");
   });
 });
+
+test("openStream is reported even if the session closes inside a blackhole", async () => {
+  const r = await established();
+  r.handle.control.blackhole({ ms: 1000 });
+  r.handle.control.openStream({ to: "client", bytes: "abc" });
+  r.handle.control.close({ code: 0 });
+  await r.clock.advance(5000);
+  expect(r.events.filter((e) => e.action === "OpenStream")).toHaveLength(1);
+});
+
+test("injected streams count against the session's queues", async () => {
+  const r = await established({
+    limits: { maxSessionPendingBytes: 10_000 },
+    clientLeg: { client: { maxUniStreams: 1 } },
+  });
+  r.publish([0], { open: true });
+  await r.clock.advance(1);
+  for (let i = 0; i < 1000; i++) r.handle.control.openStream({ to: "client", bytes: new Uint8Array(1000) });
+  await r.clock.advance(1);
+  expect(r.engine.counters().queuedBytes).toBeLessThanOrEqual(11_000);
+});

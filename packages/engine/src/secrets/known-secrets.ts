@@ -34,11 +34,13 @@ export class KnownSecrets {
     return this.#byStart.size === 0;
   }
 
-  add(secret: string): void {
-    if (secret.length < SHORTEST || secret.length > MAX_BYTES || this.#recent.get(secret)) return;
+  /** Returns whether the secret is new. */
+  add(secret: string): boolean {
+    if (secret.length < SHORTEST || secret.length > MAX_BYTES || this.#recent.get(secret)) return false;
     this.#recent.set(secret, true);
     const start = startOf(secret, 0);
     this.#byStart.set(start, (this.#byStart.get(start) ?? new Set<string>()).add(secret));
+    return true;
   }
 
   /** `text` with `marker` in place of each secret. */

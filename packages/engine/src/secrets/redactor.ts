@@ -14,6 +14,8 @@ const IN_TEXT = "[redacted]";
 const IN_BYTES = "redacted";
 
 const SECRET_NAME = /token|jwt|auth|key|secret|sig|pass|pwd|cred|cookie|session|^cat$/i;
+/** Words that only happen to contain a secret's name. */
+const INNOCENT_WORDS = /author(?!i[sz])|keyframe|keyword|design|assign|signal|bypass|compass/gi;
 /** A parameter of a URL that is quoted in some text. */
 const QUOTED_PARAMETER = /([?&#])([\w.-]{1,40})=[^\s&#"']+/g;
 /** A shorter value under an innocent name, such as `lang=en`, is not looked for. */
@@ -24,6 +26,11 @@ interface Scrubbed {
   track?: Track | undefined;
   payload?: Uint8Array;
   extensions?: readonly Extension[];
+  object?: Omit<Scrubbed, "type">;
+}
+
+function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name.replace(INNOCENT_WORDS, ""));
 }
 
 function bytewise(content: Uint8Array | string): string {
@@ -49,7 +56,7 @@ export class Redactor {
   readonly #tokens = new KnownSecrets();
   /** The rest of a query. It may well be a room's name, so it is hidden in text and not in names or media. */
   readonly #suspects = new KnownSecrets();
-  readonly #shownTracks = new WeakMap<Track, Track>();
+  #shownTracks = new WeakMap<Track, Track>();
   readonly #reveal: Reveal;
 
   constructor(reveal: Reveal = {}) {
@@ -60,7 +67,7 @@ export class Redactor {
   learnRequest(url: string, headers: Readonly<Record<string, string>> = {}): void {
     this.#learnUri(splitUri(bytewise(url)));
     for (const [name, value] of Object.entries(headers)) {
-      if (!SECRET_NAME.test(name)) continue;
+      if (!namesSecret(name)) continue;
       // "Bearer TOKEN", or "name=TOKEN; other=VALUE".
       const values = bytewise(value)
         .split(";")
@@ -85,8 +92,9 @@ export class Redactor {
   }
 
   /** Hides tokens in the track, extensions and payload of an event that has just been made. */
-  scrub(event: Scrubbed): void {
+  scrub(event: Partial<Scrubbed>): void {
     if (this.#tokens.empty) return;
+    if (event.object) this.scrub(event.object);
     if (event.track) event.track = this.#track(event.track);
     if (event.payload) event.payload = this.#bytes(event.payload);
     if (event.extensions) event.extensions = mapBytes(event.extensions, (value) => this.#bytes(value)) as Extension[];
@@ -136,7 +144,7 @@ export class Redactor {
     );
     if (this.#reveal.tokens) return known;
     return known.replace(QUOTED_PARAMETER, (whole, sign, name) =>
-      SECRET_NAME.test(name) ? `${sign}${name}=${marker}` : whole,
+      namesSecret(name) ? `${sign}${name}=${marker}` : whole,
     );
   }
 
@@ -148,13 +156,16 @@ export class Redactor {
     this.#learn(credentials.slice(credentials.indexOf(":") + 1), credentials.includes(":"));
     for (const parameter of `${query.slice(1)}&${fragment.slice(1)}`.split("&")) {
       const valueStart = parameter.indexOf("=") + 1;
-      this.#learn(parameter.slice(valueStart), SECRET_NAME.test(parameter.slice(0, Math.max(0, valueStart - 1))));
+      this.#learn(parameter.slice(valueStart), namesSecret(parameter.slice(0, Math.max(0, valueStart - 1))));
     }
   }
 
   #learn(secret: string, isToken: boolean): void {
     if (this.#reveal.tokens || (!isToken && secret.length < SHORTEST_SUSPECT)) return;
-    for (const spelling of spellingsOf(secret)) (isToken ? this.#tokens : this.#suspects).add(spelling);
+    for (const spelling of spellingsOf(secret)) {
+      const isNew = (isToken ? this.#tokens : this.#suspects).add(spelling);
+      if (isNew && isToken) this.#shownTracks = new WeakMap();
+    }
   }
 }
 

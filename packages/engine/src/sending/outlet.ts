@@ -13,7 +13,6 @@ export class Outlet {
   #writtenBytes = 0;
   #run: Uint8Array | undefined;
   #runLength = 0;
-  #departing: { readonly endsAt: number; readonly left: OnLeft }[] | undefined;
   /** What ends at or past this byte, and has not left, never will. */
   #cutAt = Number.POSITIVE_INFINITY;
 
@@ -62,8 +61,8 @@ export class Outlet {
 
   /** Calls back once what has been written so far has left the socket, unless the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    this.#departing ??= [];
-    this.#departing.push({ endsAt: this.#writtenBytes, left });
+    const endsAt = this.#writtenBytes;
+    this.whenFlushed(() => endsAt < this.#cutAt && left(this.id));
   }
 
   /** Calls back once what has been written so far has left the socket, or never can. */
@@ -74,12 +73,6 @@ export class Outlet {
 
   commit(): void {
     this.#writeRun();
-    const departing = this.#departing;
-    if (!departing) return;
-    this.#departing = undefined;
-    this.whenFlushed(() => {
-      for (const { endsAt, left } of departing) if (endsAt < this.#cutAt) left(this.id);
-    });
   }
 
   finish(): void {

@@ -6,7 +6,7 @@ import type { Side } from "../hook/hook.js";
 import { DEFAULT_PRIORITY, type Request } from "../protocol/request.js";
 
 /** Only a track's first streams are told apart. The others wait behind them in any case. */
-const RANKS = 16;
+const RANKS = 256;
 
 /** The transport sends the highest first. A stream that has not been read yet has 0. */
 function transportPriority(subscriber: number, publisher: number, rank: number): number {

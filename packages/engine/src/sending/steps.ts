@@ -53,7 +53,7 @@ export function splitSteps(steps: readonly Step[], bytes: number): { kept: Step[
   const kept: Step[] = [];
   let left = bytes;
   for (const [index, step] of steps.entries()) {
-    if (left <= 0) return { kept, rest: steps.slice(index) };
+    if (left <= 0 && !(step.kind === "call" && kept.length > 0)) return { kept, rest: steps.slice(index) };
     if (step.kind === "write" && step.bytes.length > left) {
       kept.push({ ...step, bytes: step.bytes.subarray(0, left) });
       return { kept, rest: [{ ...step, bytes: step.bytes.subarray(left) }, ...steps.slice(index + 1)] };

@@ -80,7 +80,8 @@ export class Closing {
     const { lifetime, budget } = this.#parts;
     if (!this.#ending || this.#stage !== "queues") return;
     lifetime.after(0, () => {
-      if (lifetime.blackholed || budget.drained) this.#closeLegs();
+      const hopeless = lifetime.blackholedForEver || this.#ending?.by === "proxy";
+      if (lifetime.blackholed ? hopeless : budget.drained) this.#closeLegs();
     });
   }
 

@@ -75,7 +75,7 @@ export class SessionActions implements SessionControl {
       return detector.codec.encodeMessage(detector.codec.buildMessage(type, fields));
     };
     const decision = this.#decide({ kind: "Inject" }, rule, from);
-    if (!this.#admit(decision)) return;
+    if (!this.#admit(decision, this.#noRoom)) return;
     if (detector.codec && !hasLastingControl(detector.codec.traits))
       this.#injectAlone(detector.codec, to, given, decision);
     else controls.inject(from, { decision, encode });
@@ -87,7 +87,7 @@ export class SessionActions implements SessionControl {
     const code = typeof end === "object" ? codeArgument(end.reset) : undefined;
     const decision = this.#decide({ kind: "OpenStream" }, rule, otherSide(sideArgument("to", to)));
     const refusal = code === undefined ? undefined : executor.codeRefusal(code, to);
-    if (refusal ? !decision.refused(refusal) : !this.#admit(decision)) return;
+    if (refusal ? !decision.refused(refusal) : !this.#admit(decision, this.#noRoom)) return;
 
     const told = (): object => ({ header: kind === "bidi" ? undefined : this.#headerOf(content) });
     this.#open({ to, kind, content, end: code === undefined ? (end as "fin" | "open") : BigInt(code) }, decision, told);
@@ -185,14 +185,18 @@ export class SessionActions implements SessionControl {
   /** `told` gives what the Told event says of the content. */
   #open({ to, kind, content, end }: OwnStream, decision: Decision<Kinded>, told: () => object): void {
     const { lifetime, legs, streams, reporter } = this.#parts;
+    const giveUp = (): void => void decision.failed("the session ended before the stream could be opened");
+    const unsubscribe = lifetime.teardown.onRelease(giveUp);
     lifetime.outsideBlackhole(() => {
-      if (!lifetime.reaches(to)) return;
+      if (lifetime.closing) return;
+      unsubscribe();
+      if (!lifetime.reaches(to)) return giveUp();
       const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
       bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
       bidi?.receive.resume();
       const fates = new Fates(reporter, { from: otherSide(to) }, this.#parts.unsettled);
       const left = fates.departureOfAction(decision.applied({ kind: "Injected", bytes: content.length }));
-      const egress = streams.inject(to, bidi?.send ?? legs[to].openUni());
+      const egress = streams.inject(to, bidi?.send ?? legs[to].openUni(), fates);
       reporter.emit({
         type: "Told",
         from: otherSide(to),
@@ -210,6 +214,10 @@ export class SessionActions implements SessionControl {
 
   #decide<const Variant extends Kinded>(variant: Variant, rule: string | undefined, from?: Side): Decision<Variant> {
     return new Decision(this.#parts, { site: "Session", from, rule }, variant);
+  }
+
+  get #noRoom(): string | undefined {
+    return this.#parts.budget.full ? "the session's queues are full" : undefined;
   }
 
   #admit(decision: Decision<Kinded>, problem?: string): boolean {

@@ -64,7 +64,10 @@ export function startSession(id: number, shared: Shared, options: SessionOptions
   const clock = sessionClock(shared.clock, guard, reporter);
   const lifetime: Lifetime = new Lifetime(clock, {
     closing: (ending): void => closing.begin(ending),
-    blackholeEnded: (): void => streams.wakeAll(),
+    blackholeEnded(): void {
+      streams.wakeAll();
+      closing.checkDrained();
+    },
   });
   const budget: Budget = new Budget(limits.maxSessionPendingBytes, reporter, guard, () => closing.checkDrained());
   const basics = { clock, guard, limits, legs, reporter, lifetime, budget };

@@ -5,6 +5,7 @@ import type { Side } from "../hook/hook.js";
 import { otherSide, perSide } from "../hook/sides.js";
 import type { StreamKey } from "../hook/stream-action.js";
 import { Exchange } from "../protocol/request.js";
+import type { Fates } from "../report/fates.js";
 import type { EndCode } from "../sending/codes.js";
 import { Egress } from "../sending/egress.js";
 import { PRIORITY } from "../sending/priorities.js";
@@ -19,7 +20,7 @@ export class StreamTable {
   readonly #parts: StreamParts & ReaderParts;
   readonly #streams = new Map<StreamKey, Stream>();
   /** The queues of streams that the proxy opened by itself, and where they go. */
-  readonly #injected = new Map<Egress, Side>();
+  readonly #injected = new Map<Egress, { readonly to: Side; lose(cause: DiscardCause): void }>();
   readonly #counts = perSide(() => 0);
   /** Why each side is given no stream credit. */
   readonly #creditHolds = perSide(() => new Set<object>());
@@ -41,7 +42,8 @@ export class StreamTable {
 
   /** Whether any stream waits for a peer to take what it has. */
   get awaitsPeer(): boolean {
-    return [...this.#streams.values()].some(({ pipe }) => pipe.egress.awaitsPeer);
+    const queues = [...this.#streams.values()].map(({ pipe }) => pipe.egress);
+    return [...queues, ...this.#injected.keys()].some((egress) => egress.awaitsPeer);
   }
 
   get(key: StreamKey): Stream | undefined {
@@ -107,14 +109,21 @@ export class StreamTable {
   }
 
   /** A queue for a stream that has no source, so that its reset too gives the bytes time to arrive. */
-  inject(to: Side, destination: SendStream): Egress {
+  inject(to: Side, destination: SendStream, fates: Fates): Egress {
+    const lose = (cause: DiscardCause): void => {
+      egress.abandon();
+      fates.discardRest(cause);
+      const bytes = egress.takeLoss();
+      if (bytes > 0)
+        this.#parts.reporter.impair({ kind: "QueuedBytesAtTeardown", bytes, cause }, { from: otherSide(to) });
+    };
     const egress: Egress = new Egress(this.#parts, to, {
       wake: (): void => move(egress),
-      stopped: (): void => egress.abandon(),
+      stopped: (): void => lose("stop"),
       ended(): void {},
       done: (): void => void this.#injected.delete(egress),
     });
-    this.#injected.set(egress, to);
+    this.#injected.set(egress, { to, lose });
     egress.attach(destination);
     return egress;
   }
@@ -148,7 +157,7 @@ export class StreamTable {
   /** Nothing more will reach `side`. */
   loseDestination(side: Side, cause: DiscardCause): void {
     for (const { record, pipe } of [...this.#streams.values()]) if (record.to === side) pipe.loseDestination(cause);
-    for (const [egress, to] of this.#injected) if (to === side) egress.abandon();
+    for (const { to, lose } of this.#injected.values()) if (to === side) lose(cause);
   }
 
   /** Nothing more will come from `side`. */
@@ -158,7 +167,7 @@ export class StreamTable {
 
   abandon(cause: DiscardCause): void {
     for (const { pipe } of [...this.#streams.values()]) pipe.abandon(cause);
-    for (const egress of this.#injected.keys()) egress.abandon();
+    for (const { lose } of this.#injected.values()) lose(cause);
   }
 
   /** Whether control messages must be read before they are forwarded. */

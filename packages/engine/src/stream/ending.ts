@@ -22,7 +22,7 @@ export interface EndingParts extends WaitParts {
 /** A stream's end on its way across. */
 interface Crossing {
   readonly parts: EndingParts;
-  readonly from: Side;
+  readonly record: StreamRecord;
   readonly pipe: Pipe;
   readonly end: StreamEnd;
   readonly reliableBytes: number | undefined;
@@ -50,7 +50,7 @@ export function concludeStream(
   const onCancel = ctx && decideCancel(executor, record, end, reported, ctx);
   const decision = onCancel ?? (ctx && executor.decide("StreamEnd", ctx, () => hook?.onStreamEnd?.(end, ctx), facts));
   const left = record.fates.departure(seq, decision?.releases);
-  const crossing = { parts, from: record.from, pipe, end, reliableBytes, left };
+  const crossing = { parts, record, pipe, end, reliableBytes, left };
   if (!ctx || !decision) {
     mirror(crossing);
     return;
@@ -101,7 +101,14 @@ function decideCancel(
   return decision;
 }
 
-function mirror({ parts: { lifetime, legs, guard }, from, pipe, end, reliableBytes, left }: Crossing): void {
+function mirror({
+  parts: { lifetime, legs, guard },
+  record: { from },
+  pipe,
+  end,
+  reliableBytes,
+  left,
+}: Crossing): void {
   if (!lifetime.accepting) return;
   if (end.kind === "Reset") {
     pipe.resetNow({ code: end.code, bare: end.bare, reliableBytes }, "reset", left);
@@ -122,6 +129,7 @@ function mirrorLate(crossing: Crossing, decision: Decision<ActionVariant>, arriv
     const unsubscribe = parts.lifetime.teardown.onRelease(() => {
       timer.cancel();
       listener.discarded();
+      crossing.record.fates.discardRest(parts.lifetime.accepting ? "receiver-closed" : "proxy-closed");
     });
     const timer = whenOver(parts, wait, (cause) => {
       unsubscribe();

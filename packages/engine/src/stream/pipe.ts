@@ -55,6 +55,10 @@ export class Pipe {
   /** Why the stream did not go through whole. The first cause counts. */
   #cause: DiscardCause | undefined;
   #lostBytes = 0;
+  /** Under `departures`, an observed chunk is written unit by unit as it is read, so that each has its own flush. */
+  #unwritten: Uint8Array | undefined;
+  /** Written, and not yet seen by the reader as part of a unit. */
+  #ahead = 0;
   #reachedFin = false;
   #endedGate: Gate | undefined;
   #stallWatch: Timer | undefined;
@@ -113,6 +117,7 @@ export class Pipe {
         this.egress.advance();
         this.egress.commit();
         while (this.#reader && (!this.#intercepts || this.#hasRoom()) && this.#reader.step());
+        if (this.#unwritten) this.#writeObserved(this.#unwritten.length);
         this.egress.commit();
         if (this.#inlet.hasNext) this.#takeNext();
       } while (this.#runAgain);
@@ -128,6 +133,16 @@ export class Pipe {
   /** A reader's output. Where the pipe does not intercept, those bytes have gone already. */
   forward(bytes: Uint8Array, style?: WriteStyle): void {
     if (this.#intercepts) this.write(bytes, style);
+    else this.#ahead -= bytes.length;
+    if (this.#ahead < 0) this.#writeObserved(-this.#ahead);
+  }
+
+  #writeObserved(count: number): void {
+    const bytes = this.#unwritten;
+    if (!bytes) return;
+    this.#unwritten = count < bytes.length ? bytes.subarray(count) : undefined;
+    this.#ahead += Math.min(count, bytes.length);
+    this.write(bytes.subarray(0, count));
   }
 
   write(bytes: Uint8Array, style?: WriteStyle): void {
@@ -265,14 +280,15 @@ export class Pipe {
   }
 
   #receive(chunk: Uint8Array): boolean {
-    const { totals, observed } = this.#parts.reporter;
+    const { totals, observed, departures } = this.#parts.reporter;
     const reader = this.#reader;
     totals.bytesIn += chunk.length;
     if (!reader) {
       this.#forwardUnparsed(chunk);
     } else {
       reader.push(chunk);
-      if (!this.#intercepts) this.write(chunk);
+      if (!this.#intercepts) this.#unwritten = chunk;
+      if (!departures || this.#record.role !== "data") this.#writeObserved(chunk.length);
     }
     this.wake();
     const viewsGone = this.#reader ? this.#reader.doneWithChunk === true : !reader || !(observed || this.#intercepts);
