@@ -28,7 +28,7 @@ rules:
   # The fault has happened once this has left. The delay only makes it a rule that must fire.
   - name: early-object
     on: object
-    match: { from: relay, track: "${track}", groupIndex: 0 }
+    match: { from: relay, track: "${track}" }
     times: 1
     do: { delay: 1ms }
 expect:

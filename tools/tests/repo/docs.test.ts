@@ -15,7 +15,6 @@ const INSTALLS = "it installs packages, as `npm run check:packages` does";
 /** By page, and then by how the block or the shell line starts. */
 const NOT_RUN = {
   "docs/api.md": { "API=": "it belongs to the curl lines", curl: "it needs a running proxy with a session" },
-  "docs/architecture.md": { "cli ->": "a diagram", "source ->": "a diagram" },
   "docs/commands.md": { "2.992 #28": "output" },
   "docs/connecting.md": {
     curl: "it needs a running proxy",
