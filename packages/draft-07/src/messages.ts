@@ -31,11 +31,11 @@ const subscriberPriority = means("subscriberPriority", uint8({ usual: 128 }));
 
 const filterTypes = { LATEST_GROUP: 0x1, LATEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = {
-  filterType: varint(oneOf(filterTypes, 0x2)),
-  startGroup: when("filterType", [0x3, 0x4], varint()),
-  startObject: when("filterType", [0x3, 0x4], varint()),
-  endGroup: when("filterType", [0x4], varint()),
-  endObject: when("filterType", [0x4], varint()),
+  filterType: means("rangeForm", varint(oneOf(filterTypes, 0x2))),
+  startGroup: when("filterType", [0x3, 0x4], means("startGroup", varint())),
+  startObject: when("filterType", [0x3, 0x4], means("startObject", varint())),
+  endGroup: when("filterType", [0x4], means("endGroup", varint())),
+  endObject: when("filterType", [0x4], means("endObjectPlusOne", varint())),
 };
 
 const setupParameters = pairs(
@@ -88,9 +88,9 @@ export const messages = {
     subscribeId,
     expires: varint(),
     groupOrder: publisherOrder,
-    contentExists: flag,
-    largestGroupId: when("contentExists", [1], varint()),
-    largestObjectId: when("contentExists", [1], varint()),
+    contentExists: means("contentExists", flag),
+    largestGroupId: when("contentExists", [1], means("largestGroup", varint())),
+    largestObjectId: when("contentExists", [1], means("largestObject", varint())),
     parameters,
   }),
   SUBSCRIBE_ERROR: message(
@@ -101,10 +101,10 @@ export const messages = {
   ),
   SUBSCRIBE_UPDATE: message(0x02, "request-update", {
     subscribeId,
-    startGroup: varint(),
-    startObject: varint(),
-    endGroup: varint(),
-    endObject: varint(),
+    startGroup: means("startGroup", varint()),
+    startObject: means("startObject", varint()),
+    endGroup: means("endGroupPlusOne", varint()),
+    endObject: means("endObjectPlusOne", varint()),
     subscriberPriority,
     parameters,
   }),
@@ -113,9 +113,9 @@ export const messages = {
     subscribeId,
     statusCode: code(codes.subscribeDone),
     reasonPhrase,
-    contentExists: flag,
-    finalGroup: when("contentExists", [1], varint()),
-    finalObject: when("contentExists", [1], varint()),
+    contentExists: means("contentExists", flag),
+    finalGroup: when("contentExists", [1], means("largestGroup", varint())),
+    finalObject: when("contentExists", [1], means("largestObject", varint())),
   }),
   FETCH: message(0x16, "fetch", {
     subscribeId,
@@ -153,8 +153,8 @@ export const messages = {
       trackNamespace,
       trackName,
       statusCode: means("code", varint(oneOf(codes.trackStatus))),
-      lastGroupId: checked(varint(), zeroWithoutObjects),
-      lastObjectId: checked(varint(), zeroWithoutObjects),
+      lastGroupId: checked(means("largestGroup", varint()), zeroWithoutObjects),
+      lastObjectId: checked(means("largestObject", varint()), zeroWithoutObjects),
     },
     { answers: "track-status" },
   ),

@@ -32,10 +32,10 @@ const subscriberPriority = means("subscriberPriority", uint8({ usual: 128 }));
 
 const filterTypes = { LATEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = {
-  filterType: varint(oneOf(filterTypes, 0x2)),
-  startGroup: when("filterType", [0x3, 0x4], varint()),
-  startObject: when("filterType", [0x3, 0x4], varint()),
-  endGroup: when("filterType", [0x4], varint()),
+  filterType: means("rangeForm", varint(oneOf(filterTypes, 0x2))),
+  startGroup: when("filterType", [0x3, 0x4], means("startGroup", varint())),
+  startObject: when("filterType", [0x3, 0x4], means("startObject", varint())),
+  endGroup: when("filterType", [0x4], means("endGroup", varint())),
 };
 
 const setupParameters = pairs(
@@ -63,7 +63,10 @@ const standalone = struct({
   endGroup: means("endGroup", varint()),
   endObject: means("endObjectPlusOne", varint()),
 });
-const joining = struct({ joiningSubscribeId: means("relatedRequestId", varint()), precedingGroupOffset: varint() });
+const joining = struct({
+  joiningSubscribeId: means("relatedRequestId", varint()),
+  precedingGroupOffset: means("joiningStart", varint()),
+});
 const zeroWithoutObjects = zeroWhen("statusCode", [codes.trackStatus.DOES_NOT_EXIST, codes.trackStatus.NOT_YET_BEGUN]);
 
 /** Every control message, by name. */
@@ -97,9 +100,9 @@ export const messages = {
     subscribeId,
     expires: varint(),
     groupOrder: publisherOrder,
-    contentExists: flag,
-    largestGroupId: when("contentExists", [1], varint()),
-    largestObjectId: when("contentExists", [1], varint()),
+    contentExists: means("contentExists", flag),
+    largestGroupId: when("contentExists", [1], means("largestGroup", varint())),
+    largestObjectId: when("contentExists", [1], means("largestObject", varint())),
     parameters,
   }),
   SUBSCRIBE_ERROR: message(
@@ -110,9 +113,9 @@ export const messages = {
   ),
   SUBSCRIBE_UPDATE: message(0x02, "request-update", {
     subscribeId,
-    startGroup: varint(),
-    startObject: varint(),
-    endGroup: varint(),
+    startGroup: means("startGroup", varint()),
+    startObject: means("startObject", varint()),
+    endGroup: means("endGroupPlusOne", varint()),
     subscriberPriority,
     parameters,
   }),
@@ -127,7 +130,7 @@ export const messages = {
     subscribeId,
     subscriberPriority,
     groupOrder,
-    fetchType: varint(oneOf({ STANDALONE: 0x1, JOINING: 0x2 })),
+    fetchType: means("fetchForm", varint(oneOf({ STANDALONE: 0x1, JOINING: 0x2 }))),
     standalone: when("fetchType", [0x1], standalone),
     joining: when("fetchType", [0x2], joining),
     parameters,
@@ -155,8 +158,8 @@ export const messages = {
       trackNamespace,
       trackName,
       statusCode: means("code", varint(oneOf(codes.trackStatus))),
-      lastGroupId: checked(varint(), zeroWithoutObjects),
-      lastObjectId: checked(varint(), zeroWithoutObjects),
+      lastGroupId: checked(means("largestGroup", varint()), zeroWithoutObjects),
+      lastObjectId: checked(means("largestObject", varint()), zeroWithoutObjects),
     },
     { answers: "track-status" },
   ),

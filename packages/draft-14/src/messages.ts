@@ -24,19 +24,20 @@ const trackNamespace = means("namespace", list(bytes(), { min: 1, max: 32 }));
 const trackName = means("trackName", checked(bytes(), nameFits(4096, "trackNamespace")));
 const errorReason = means("reason", bytes({ max: 1024 }));
 const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
-const location = struct({ group: varint(), object: varint() });
+const largest = means("largest", struct({ group: varint(), object: varint() }));
+const start = struct({ group: means("startGroup", varint()), object: means("startObject", varint()) });
 const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 const groupOrder = means("groupOrder", uint8(oneOf({ PUBLISHERS_ORDER: 0x0, ...orders })));
 const publisherOrder = means("trackGroupOrder", uint8(oneOf(orders)));
 const subscriberPriority = means("subscriberPriority", uint8({ usual: 128 }));
-const forward = uint8({ max: 1, usual: 1 });
+const forward = means("forward", uint8({ max: 1, usual: 1 }));
 
 const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = {
-  filterType: varint(oneOf(filterTypes, 0x2)),
-  startLocation: when("filterType", [0x3, 0x4], location),
-  endGroup: when("filterType", [0x4], varint()),
+  filterType: means("rangeForm", varint(oneOf(filterTypes, 0x2))),
+  startLocation: when("filterType", [0x3, 0x4], start),
+  endGroup: when("filterType", [0x4], means("endGroup", varint())),
 };
 
 const token = sized(
@@ -66,10 +67,13 @@ const parameters = pairs({
 const standalone = struct({
   trackNamespace,
   trackName,
-  startLocation: struct({ group: means("startGroup", varint()), object: means("startObject", varint()) }),
+  startLocation: start,
   endLocation: struct({ group: means("endGroup", varint()), object: means("endObjectPlusOne", varint()) }),
 });
-const joining = struct({ joiningRequestId: means("relatedRequestId", varint()), joiningStart: varint() });
+const joining = struct({
+  joiningRequestId: means("relatedRequestId", varint()),
+  joiningStart: means("joiningStart", varint()),
+});
 const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObjectPlusOne", varint()) });
 
 // The TRACK_STATUS messages have the same fields as these.
@@ -88,8 +92,8 @@ const subscribeOk = {
   trackAlias,
   expires: varint(),
   groupOrder: publisherOrder,
-  contentExists: flag,
-  largestLocation: when("contentExists", [1], location),
+  contentExists: means("contentExists", flag),
+  largestLocation: when("contentExists", [1], largest),
   parameters,
 };
 const subscribeError = { requestId, errorCode: code(codes.subscribeError), errorReason };
@@ -117,8 +121,8 @@ export const messages = {
   SUBSCRIBE_UPDATE: message(0x02, "request-update", {
     requestId,
     subscriptionRequestId: means("relatedRequestId", varint()),
-    startLocation: location,
-    endGroup: varint(),
+    startLocation: start,
+    endGroup: means("endGroupPlusOne", varint()),
     subscriberPriority,
     forward,
     parameters,
@@ -136,8 +140,8 @@ export const messages = {
     trackName,
     trackAlias,
     groupOrder: publisherOrder,
-    contentExists: flag,
-    largestLocation: when("contentExists", [1], location),
+    contentExists: means("contentExists", flag),
+    largestLocation: when("contentExists", [1], largest),
     forward,
     parameters,
   }),
@@ -164,7 +168,7 @@ export const messages = {
     requestId,
     subscriberPriority,
     groupOrder,
-    fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+    fetchType: means("fetchForm", varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 }))),
     standalone: when("fetchType", [0x1], standalone),
     joining: when("fetchType", [0x2, 0x3], joining),
     parameters,

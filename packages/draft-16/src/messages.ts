@@ -27,15 +27,16 @@ const partialNamespace = means("namespace", namespaceFields);
 const trackName = means("trackName", checked(bytes(), nameFits(4096, "trackNamespace")));
 const errorReason = means("reason", bytes({ max: 1024 }));
 const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
-const location = struct({ group: varint(), object: varint() });
+const largest = means("largest", struct({ group: varint(), object: varint() }));
+const start = struct({ group: means("startGroup", varint()), object: means("startObject", varint()) });
 const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 
 const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = struct({
-  filterType: varint(oneOf(filterTypes)),
-  startLocation: when("filterType", [0x3, 0x4], location),
-  endGroup: when("filterType", [0x4], varint()),
+  filterType: means("rangeForm", varint(oneOf(filterTypes))),
+  startLocation: when("filterType", [0x3, 0x4], start),
+  endGroup: when("filterType", [0x4], means("endGroup", varint())),
 });
 
 const token = sized(
@@ -64,10 +65,10 @@ const parameters = pairs(
     DELIVERY_TIMEOUT: [0x02, varint({ min: 1 })],
     AUTHORIZATION_TOKEN: [0x03, token],
     EXPIRES: [0x08, varint()],
-    LARGEST_OBJECT: [0x09, sized(location)],
-    FORWARD: [0x10, varint({ max: 1 })],
+    LARGEST_OBJECT: [0x09, sized(largest)],
+    FORWARD: [0x10, means("forward", varint({ max: 1 }))],
     SUBSCRIBER_PRIORITY: [0x20, means("subscriberPriority", varint({ max: 255 }))],
-    SUBSCRIPTION_FILTER: [0x21, sized(filter)],
+    SUBSCRIPTION_FILTER: [0x21, sized(means("subscriptionFilter", filter))],
     GROUP_ORDER: [0x22, means("groupOrder", varint(oneOf(orders)))],
     NEW_GROUP_REQUEST: [0x32, varint()],
     // Not in this draft: moq-rs negotiates it in SETUP (draft-lcurley-moq-hidden).
@@ -84,19 +85,22 @@ const extensionTable = {
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
 } as const;
 const immutable = bytes({ holds: pairs(extensionTable, { types: "delta", extent: "rest" }) });
-const trackExtensions = pairs(
-  { ...extensionTable, IMMUTABLE_EXTENSIONS: [0x0b, immutable] },
-  { types: "delta", extent: "rest" },
+const trackExtensions = means(
+  "trackProperties",
+  pairs({ ...extensionTable, IMMUTABLE_EXTENSIONS: [0x0b, immutable] }, { types: "delta", extent: "rest" }),
 );
 const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
 
 const standalone = struct({
   trackNamespace,
   trackName,
-  startLocation: struct({ group: means("startGroup", varint()), object: means("startObject", varint()) }),
+  startLocation: start,
   endLocation: struct({ group: means("endGroup", varint()), object: means("endObjectPlusOne", varint()) }),
 });
-const joining = struct({ joiningRequestId: means("relatedRequestId", varint()), joiningStart: varint() });
+const joining = struct({
+  joiningRequestId: means("relatedRequestId", varint()),
+  joiningStart: means("joiningStart", varint()),
+});
 const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObjectPlusOne", varint()) });
 
 /** Every control message, by name. */
@@ -144,7 +148,7 @@ export const messages = {
     "fetch",
     {
       requestId,
-      fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+      fetchType: means("fetchForm", varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 }))),
       standalone: when("fetchType", [0x1], standalone),
       joining: when("fetchType", [0x2, 0x3], joining),
       parameters,

@@ -29,15 +29,16 @@ const trackNamespace = means("namespace", namespaceFields);
 const trackName = means("trackName", checked(bytes(), nameFits(4096, "trackNamespace")));
 const errorReason = means("reason", bytes({ max: 1024 }));
 const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
-const location = struct({ group: varint(), object: varint() });
+const largest = means("largest", struct({ group: varint(), object: varint() }));
+const start = struct({ group: means("startGroup", varint()), object: means("startObject", varint()) });
 const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 
 const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = struct({
-  filterType: varint(oneOf(filterTypes)),
-  startLocation: when("filterType", [0x3, 0x4], location),
-  endGroupDelta: when("filterType", [0x4], varint()),
+  filterType: means("rangeForm", varint(oneOf(filterTypes))),
+  startLocation: when("filterType", [0x3, 0x4], start),
+  endGroupDelta: when("filterType", [0x4], means("endGroupDelta", varint())),
 });
 
 const token = sized(
@@ -70,14 +71,22 @@ const parametersOf = scopedPairs(
     ],
     RENDEZVOUS_TIMEOUT: [0x04, varint(), ["SUBSCRIBE"]],
     EXPIRES: [0x08, varint(), ["SUBSCRIBE_OK", "PUBLISH", "PUBLISH_OK", "REQUEST_OK"]],
-    LARGEST_OBJECT: [0x09, location, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
-    FORWARD: [0x10, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "PUBLISH_OK", "SUBSCRIBE_NAMESPACE"]],
+    LARGEST_OBJECT: [0x09, largest, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
+    FORWARD: [
+      0x10,
+      means("forward", flag),
+      ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "PUBLISH_OK", "SUBSCRIBE_NAMESPACE"],
+    ],
     SUBSCRIBER_PRIORITY: [
       0x20,
       means("subscriberPriority", uint8()),
       ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "PUBLISH_OK"],
     ],
-    SUBSCRIPTION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
+    SUBSCRIPTION_FILTER: [
+      0x21,
+      sized(means("subscriptionFilter", filter)),
+      ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"],
+    ],
     GROUP_ORDER: [0x22, means("groupOrder", uint8(oneOf(orders))), ["SUBSCRIBE", "PUBLISH_OK", "FETCH"]],
     NEW_GROUP_REQUEST: [0x32, varint(), ["SUBSCRIBE", "PUBLISH_OK", "REQUEST_UPDATE"]],
     // Not in this draft: @moq/net negotiates these in SETUP (draft-lcurley-moq-cluster).
@@ -97,19 +106,22 @@ const propertyTable = {
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
 } as const;
 const immutable = bytes({ holds: pairs(propertyTable, { types: "delta", extent: "rest" }) });
-const trackProperties = pairs(
-  { ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] },
-  { types: "delta", extent: "rest" },
+const trackProperties = means(
+  "trackProperties",
+  pairs({ ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] }, { types: "delta", extent: "rest" }),
 );
 const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
 
 const standalone = struct({
   trackNamespace,
   trackName,
-  startLocation: struct({ group: means("startGroup", varint()), object: means("startObject", varint()) }),
+  startLocation: start,
   endLocation: struct({ group: means("endGroup", varint()), object: means("endObjectPlusOne", varint()) }),
 });
-const joining = struct({ joiningRequestId: means("relatedRequestId", varint()), joiningStart: varint() });
+const joining = struct({
+  joiningRequestId: means("relatedRequestId", varint()),
+  joiningStart: means("joiningStart", varint()),
+});
 const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObjectPlusOne", varint()) });
 
 /** Every control message, by name. */
@@ -166,7 +178,7 @@ export const messages = {
     {
       requestId,
       requiredRequestIdDelta,
-      fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+      fetchType: means("fetchForm", varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 }))),
       standalone: when("fetchType", [0x1], standalone),
       joining: when("fetchType", [0x2, 0x3], joining),
       parameters: parametersOf("FETCH"),

@@ -30,15 +30,16 @@ const name = checked(bytes(), nameFits(4096, "trackNamespace"));
 const trackName = means("trackName", name);
 const errorReason = means("reason", bytes({ max: 1024 }));
 const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
-const location = struct({ group: varint(), object: varint() });
+const largest = means("largest", struct({ group: varint(), object: varint() }));
+const start = struct({ group: means("startGroup", varint()), object: means("startObject", varint()) });
 const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 
 const filterTypes = { NEXT_GROUP_START: 0x1, LARGEST_OBJECT: 0x2, ABSOLUTE_START: 0x3, ABSOLUTE_RANGE: 0x4 };
 const filter = struct({
-  filterType: varint(oneOf(filterTypes)),
-  startLocation: when("filterType", [0x3, 0x4], location),
-  endGroupDelta: when("filterType", [0x4], checked(varint(), groupDeltaFits("startLocation"))),
+  filterType: means("rangeForm", varint(oneOf(filterTypes))),
+  startLocation: when("filterType", [0x3, 0x4], start),
+  endGroupDelta: when("filterType", [0x4], means("endGroupDelta", checked(varint(), groupDeltaFits("startLocation")))),
 });
 // Starts and ends in turn, each a delta from the one before. The last end may be left out.
 const ranges = trailing(list(varint(), { extent: "rest" }));
@@ -88,15 +89,23 @@ const parametersOf = scopedPairs(
     RENDEZVOUS_TIMEOUT: [0x04, varint(), ["SUBSCRIBE", "SUBSCRIBE_TRACKS"]],
     SUBGROUP_DELIVERY_TIMEOUT: [0x06, varint(), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     EXPIRES: [0x08, varint(), ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
-    LARGEST_OBJECT: [0x09, location, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
+    LARGEST_OBJECT: [0x09, largest, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
     FILL_TIMEOUT: [0x0a, varint(), ["FETCH"]],
-    FORWARD: [0x10, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "REQUEST_OK", "SUBSCRIBE_TRACKS"]],
+    FORWARD: [
+      0x10,
+      means("forward", flag),
+      ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "REQUEST_OK", "SUBSCRIBE_TRACKS"],
+    ],
     SUBSCRIBER_PRIORITY: [
       0x20,
       means("subscriberPriority", uint8()),
       ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "REQUEST_OK", "SUBSCRIBE_TRACKS"],
     ],
-    LOCATION_FILTER: [0x21, sized(filter), ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
+    LOCATION_FILTER: [
+      0x21,
+      sized(means("subscriptionFilter", filter)),
+      ["SUBSCRIBE", "REQUEST_OK", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"],
+    ],
     GROUP_ORDER: [
       0x22,
       means("groupOrder", uint8(oneOf(orders))),
@@ -131,19 +140,22 @@ const propertyTable = {
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
 } as const;
 const immutable = bytes({ holds: pairs(propertyTable, { types: "delta", extent: "rest" }) });
-const trackProperties = pairs(
-  { ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] },
-  { types: "delta", extent: "rest" },
+const trackProperties = means(
+  "trackProperties",
+  pairs({ ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] }, { types: "delta", extent: "rest" }),
 );
 const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
 
 const standalone = struct({
   trackNamespace,
   trackName,
-  startLocation: struct({ group: means("startGroup", varint()), object: means("startObject", varint()) }),
+  startLocation: start,
   endLocation: struct({ group: means("endGroup", varint()), object: means("endObjectPlusOne", varint()) }),
 });
-const joining = struct({ joiningRequestId: means("relatedRequestId", varint()), joiningStart: varint() });
+const joining = struct({
+  joiningRequestId: means("relatedRequestId", varint()),
+  joiningStart: means("joiningStart", varint()),
+});
 const fetchEnd = struct({ group: means("lastGroup", varint()), object: means("lastObjectPlusOne", varint()) });
 const redirect = struct({ connectUri: bytes({ secret: "query" }), trackNamespace: namespaceFields, trackName: name });
 
@@ -187,7 +199,7 @@ export const messages = {
     "fetch",
     {
       requestId,
-      fetchType: varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 })),
+      fetchType: means("fetchForm", varint(oneOf({ STANDALONE: 0x1, RELATIVE_JOINING: 0x2, ABSOLUTE_JOINING: 0x3 }))),
       standalone: when("fetchType", [0x1], standalone),
       joining: when("fetchType", [0x2, 0x3], joining),
       parameters: parametersOf("FETCH"),

@@ -32,7 +32,7 @@ const name = checked(bytes(), nameFits(4096, "trackNamespace"));
 const trackName = means("trackName", name);
 const errorReason = means("reason", bytes({ max: 1024 }));
 const newSessionUri = means("uri", bytes({ max: 8192, secret: "query" }));
-const location = struct({ group: varint(), object: varint() });
+const largest = means("largest", struct({ group: varint(), object: varint() }));
 const flag = uint8({ max: 1 });
 const orders = { ASCENDING: 0x1, DESCENDING: 0x2 };
 
@@ -73,7 +73,7 @@ const fillPairs = pairs(
   {
     FILL_TIMEOUT: [0x0a, varint()],
     SUBSCRIBER_PRIORITY: [0x20, means("fillPriority", uint8())],
-    LOCATION_FILTER: [0x21, sized(filter)],
+    LOCATION_FILTER: [0x21, sized(means("locationFilter", filter))],
     GROUP_ORDER: [0x22, means("fillGroupOrder", uint8(oneOf(orders)))],
     SUBGROUP_FILTER: [0x25, rangeFilter],
     OBJECTID_FILTER: [0x26, rangeFilter],
@@ -110,9 +110,13 @@ const parametersOf = scopedPairs(
     RENDEZVOUS_TIMEOUT: [0x04, varint(), ["SUBSCRIBE", "SUBSCRIBE_TRACKS"]],
     SUBGROUP_DELIVERY_TIMEOUT: [0x06, varint(), ["SUBSCRIBE", "PUBLISH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     EXPIRES: [0x08, varint(), ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
-    LARGEST_OBJECT: [0x09, location, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK", "PUBLISH_STATE_NOTIFY"]],
+    LARGEST_OBJECT: [0x09, largest, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK", "PUBLISH_STATE_NOTIFY"]],
     FILL_TIMEOUT: [0x0a, varint(), ["FETCH"]],
-    FORWARD: [0x10, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS", "PUBLISH_STATE_NOTIFY"]],
+    FORWARD: [
+      0x10,
+      means("forward", flag),
+      ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS", "PUBLISH_STATE_NOTIFY"],
+    ],
     SUBSCRIBER_PRIORITY: [
       0x20,
       means("subscriberPriority", uint8()),
@@ -120,7 +124,7 @@ const parametersOf = scopedPairs(
     ],
     LOCATION_FILTER: [
       0x21,
-      sized(filter),
+      sized(means("locationFilter", filter)),
       ["SUBSCRIBE", "FETCH", "PUBLISH", "REQUEST_UPDATE", "PUBLISH_STATE_NOTIFY", "SUBSCRIBE_TRACKS"],
     ],
     GROUP_ORDER: [
@@ -128,7 +132,7 @@ const parametersOf = scopedPairs(
       means("groupOrder", uint8(oneOf(orders))),
       ["SUBSCRIBE", "PUBLISH", "FETCH", "SUBSCRIBE_TRACKS"],
     ],
-    FILL_PARAMETERS: [0x23, sized(fillParameters), ["SUBSCRIBE", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
+    FILL_PARAMETERS: [0x23, means("fill", sized(fillParameters)), ["SUBSCRIBE", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     SUBGROUP_FILTER: [0x25, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     OBJECTID_FILTER: [0x26, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     PRIORITY_FILTER: [0x27, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
@@ -154,9 +158,9 @@ const propertyTable = {
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
 } as const;
 const immutable = bytes({ holds: pairs(propertyTable, { types: "delta", extent: "rest" }) });
-const trackProperties = pairs(
-  { ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] },
-  { types: "delta", extent: "rest" },
+const trackProperties = means(
+  "trackProperties",
+  pairs({ ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] }, { types: "delta", extent: "rest" }),
 );
 const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
 

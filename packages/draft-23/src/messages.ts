@@ -119,7 +119,11 @@ const parametersOf = scopedPairs(
     EXPIRES: [0x08, varint(), ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK"]],
     LARGEST_OBJECT: [0x09, largestObject, ["SUBSCRIBE_OK", "PUBLISH", "REQUEST_OK", "PUBLISH_STATE_NOTIFY"]],
     FILL_TIMEOUT: [0x0a, varint(), ["FETCH"]],
-    PAUSED: [0x11, flag, ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS", "PUBLISH_STATE_NOTIFY"]],
+    PAUSED: [
+      0x11,
+      means("paused", flag),
+      ["SUBSCRIBE", "REQUEST_UPDATE", "PUBLISH", "SUBSCRIBE_TRACKS", "PUBLISH_STATE_NOTIFY"],
+    ],
     SUBSCRIBER_PRIORITY: [
       0x20,
       means("subscriberPriority", uint8()),
@@ -135,7 +139,11 @@ const parametersOf = scopedPairs(
       means("groupOrder", uint8(oneOf(orders))),
       ["SUBSCRIBE", "PUBLISH", "FETCH", "SUBSCRIBE_TRACKS"],
     ],
-    FILL_PARAMETERS: [0x23, fillParameters, ["SUBSCRIBE", "PUBLISH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
+    FILL_PARAMETERS: [
+      0x23,
+      means("fill", fillParameters),
+      ["SUBSCRIBE", "PUBLISH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"],
+    ],
     SUBGROUP_FILTER: [0x25, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     OBJECTID_FILTER: [0x26, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
     PRIORITY_FILTER: [0x27, rangeFilter, ["SUBSCRIBE", "FETCH", "REQUEST_UPDATE", "SUBSCRIBE_TRACKS"]],
@@ -158,9 +166,9 @@ const propertyTable = {
   DYNAMIC_GROUPS: [0x30, varint({ max: 1 })],
 } as const;
 const immutable = bytes({ holds: pairs(propertyTable, { types: "delta", extent: "rest" }) });
-const trackProperties = pairs(
-  { ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] },
-  { types: "delta", extent: "rest" },
+const trackProperties = means(
+  "trackProperties",
+  pairs({ ...propertyTable, IMMUTABLE_PROPERTIES: [0x0b, immutable] }, { types: "delta", extent: "rest" }),
 );
 const trackDefaults = { defaultPriority: 128, trackGroupOrder: orders.ASCENDING };
 

@@ -12,13 +12,13 @@ const subscription = {
   subscriberPriority,
   subscriberOrdered: means("subscriberOrdered", uint8({ max: 1 })),
   subscriberMaxLatency: varint(),
-  startGroup: varint(),
-  endGroup: varint(),
+  startGroup: means("startGroupPlusOne", varint()),
+  endGroup: means("endGroupPlusOne", varint()),
 };
 const delivery = {
   publisherPriority: means("publisherUrgency", uint8({ usual: 127 })),
   publisherOrdered: means("publisherOrdered", uint8({ max: 1 })),
-  publisherMaxLatency: varint(),
+  publisherMaxLatency: means("retentionMs", varint()),
 };
 
 export const messages = {
@@ -40,7 +40,11 @@ export const messages = {
   }),
   SUBSCRIBE_UPDATE: message(UNTYPED, "request-update", subscription),
   SUBSCRIBE_OK: message(0x0, "subscribe-ok", { ...delivery, startGroup: varint(), endGroup: varint() }),
-  SUBSCRIBE_DROP: message(0x1, "groups-dropped", { startGroup: varint(), endGroup: varint(), errorCode: code({}) }),
+  SUBSCRIBE_DROP: message(0x1, "groups-dropped", {
+    startGroup: means("firstDropped", varint()),
+    endGroup: means("lastDropped", varint()),
+    errorCode: code({}),
+  }),
   FETCH: message(
     UNTYPED,
     "fetch",

@@ -25,13 +25,13 @@ const subscription = {
   subscriberPriority,
   subscriberOrdered: means("subscriberOrdered", uint8({ max: 1 })),
   subscriberMaxLatency: varint(),
-  groupStart: varint(),
-  groupEnd: varint(),
+  groupStart: means("startGroupPlusOne", varint()),
+  groupEnd: means("endGroupPlusOne", varint()),
 };
 const delivery = {
   publisherPriority: means("publisherUrgency", uint8({ usual: 127 })),
   publisherOrdered: means("publisherOrdered", uint8({ max: 1 })),
-  publisherMaxLatency: varint(),
+  publisherMaxLatency: means("retentionMs", varint()),
 };
 
 const setupParameters = pairs(
@@ -71,12 +71,16 @@ export const messages = {
   SUBSCRIBE_UPDATE: message(UNTYPED, "request-update", subscription),
   SUBSCRIBE_OK: message(0x0, "subscribe-ok", { group: means("firstGroup", varint()) }),
   SUBSCRIBE_END: message(0x1, "publish-done", { group: means("groupAfterLast", varint()) }),
-  SUBSCRIBE_DROP: message(0x2, "groups-dropped", { groupStart: varint(), groupEnd: varint(), errorCode: code({}) }),
+  SUBSCRIBE_DROP: message(0x2, "groups-dropped", {
+    groupStart: means("firstDropped", varint()),
+    groupEnd: means("lastDropped", varint()),
+    errorCode: code({}),
+  }),
   TRACK: message(UNTYPED, "track-status", track),
   TRACK_INFO: message(
     UNTYPED,
     "request-ok",
-    { ...delivery, timescale: varint({ min: 1, usual: 1000 }) },
+    { ...delivery, timescale: means("timescale", varint({ min: 1, usual: 1000 })) },
     { answers: "track-status" },
   ),
   FETCH: message(

@@ -25,14 +25,14 @@ const subscriberPriority = means("subscriberUrgency", uint8({ usual: 127 }));
 const subscription = {
   subscriberPriority,
   subscriberMaxAge: varint(),
-  groupStart: varint(),
-  groupEnd: varint(),
-  frameStart: varint(),
-  frameEnd: checked(varint(), zeroWhen("groupEnd", [0])),
+  groupStart: means("floorGroup", varint()),
+  groupEnd: means("endGroupPlusOne", varint()),
+  frameStart: means("startObject", varint()),
+  frameEnd: means("endObjectPlusOne", checked(varint(), zeroWhen("groupEnd", [0]))),
 };
 const delivery = {
   publisherPriority: means("publisherUrgency", uint8({ usual: 127 })),
-  publisherMaxAge: varint(),
+  publisherMaxAge: means("retentionMs", varint()),
 };
 const route = { hopIds: checked(list(varint()), noRepeats), warmRouteCost: varint(), coldRouteCost: varint() };
 const announceId = means("namespaceOrdinal", varint());
@@ -70,12 +70,16 @@ export const messages = {
   SUBSCRIBE_UPDATE: message(UNTYPED, "request-update", subscription),
   SUBSCRIBE_OK: message(0x0, "subscribe-ok", { group: means("firstGroup", varint()) }),
   SUBSCRIBE_END: message(0x1, "publish-done", { group: means("groupAfterLast", varint()) }),
-  SUBSCRIBE_DROP: message(0x2, "groups-dropped", { groupStart: varint(), groupEnd: varint(), errorCode: code({}) }),
+  SUBSCRIBE_DROP: message(0x2, "groups-dropped", {
+    groupStart: means("firstDropped", varint()),
+    groupEnd: means("lastDropped", varint()),
+    errorCode: code({}),
+  }),
   TRACK: message(UNTYPED, "track-status", track),
   TRACK_INFO: message(
     UNTYPED,
     "request-ok",
-    { ...delivery, timescale: varint({ min: 1, usual: 1000 }) },
+    { ...delivery, timescale: means("timescale", varint({ min: 1, usual: 1000 })) },
     { answers: "track-status" },
   ),
   FETCH: message(

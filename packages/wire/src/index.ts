@@ -1,3 +1,11 @@
 export type * from "./contract/codec.js";
 export type * from "./contract/data-plane.js";
-export type { GroupOrder, Location, MessageFacts, MessageIntent, MessageRole } from "./contract/roles.js";
+export type {
+  Filter,
+  GroupOrder,
+  Location,
+  MessageFacts,
+  MessageIntent,
+  MessageRole,
+  TrackFacts,
+} from "./contract/roles.js";

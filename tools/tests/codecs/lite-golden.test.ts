@@ -22,6 +22,8 @@ const late = {
   frameStart: 2n,
   frameEnd: 4n,
 };
+const earlyFilter = { start: { group: 5n, object: 0n } };
+const lateFilter = { start: { groupsBack: 1n }, floor: { group: 5n, object: 2n }, end: { group: 7n, object: 3n } };
 const subscribed = {
   role: "subscribe",
   requestId: 7n,
@@ -35,20 +37,20 @@ const fetched = { role: "fetch", ...named, subscriberPriority: 254 };
 
 // biome-ignore format: a table
 const MESSAGES = [
-  [[3, 4], "SUBSCRIBE", `0d 07 ${names} c8 01 43e8 06 00`, { subscribeId: 7n, ...track, ...early, startGroup: 6n, endGroup: 0n }, { ...subscribed, groupOrder: "ascending" }],
-  [[5], "SUBSCRIBE", `0d 07 ${names} c8 01 43e8 06 00`, { subscribeId: 7n, ...track, ...early, groupStart: 6n, groupEnd: 0n }, { ...subscribed, groupOrder: "ascending" }],
-  [[6], "SUBSCRIBE", `0e 07 ${names} c8 43e8 05 08 02 04`, { subscribeId: 7n, ...track, ...late }, { ...subscribed, groupOrder: "descending" }],
-  [[3, 4], "SUBSCRIBE_UPDATE", "06 c8 00 43e8 06 00", { ...early, subscriberOrdered: 0, startGroup: 6n, endGroup: 0n }, { role: "request-update", subscriberPriority: 55, groupOrder: "descending" }],
-  [[5], "SUBSCRIBE_UPDATE", "06 c8 00 43e8 06 00", { ...early, subscriberOrdered: 0, groupStart: 6n, groupEnd: 0n }, { role: "request-update", subscriberPriority: 55, groupOrder: "descending" }],
-  [[6], "SUBSCRIBE_UPDATE", "07 c8 43e8 05 08 02 04", late, { role: "request-update", subscriberPriority: 55 }],
-  [[3, 4], "SUBSCRIBE_OK", "00 05 ff 01 0a 03 00", { publisherPriority: 255, publisherOrdered: 1, publisherMaxLatency: 10n, startGroup: 3n, endGroup: 0n }, { role: "subscribe-ok", defaultPriority: 0, trackGroupOrder: "ascending" }],
+  [[3, 4], "SUBSCRIBE", `0d 07 ${names} c8 01 43e8 06 00`, { subscribeId: 7n, ...track, ...early, startGroup: 6n, endGroup: 0n }, { ...subscribed, groupOrder: "ascending", filter: earlyFilter }],
+  [[5], "SUBSCRIBE", `0d 07 ${names} c8 01 43e8 06 00`, { subscribeId: 7n, ...track, ...early, groupStart: 6n, groupEnd: 0n }, { ...subscribed, groupOrder: "ascending", filter: earlyFilter }],
+  [[6], "SUBSCRIBE", `0e 07 ${names} c8 43e8 05 08 02 04`, { subscribeId: 7n, ...track, ...late }, { ...subscribed, groupOrder: "descending", filter: lateFilter }],
+  [[3, 4], "SUBSCRIBE_UPDATE", "06 c8 00 43e8 06 00", { ...early, subscriberOrdered: 0, startGroup: 6n, endGroup: 0n }, { role: "request-update", subscriberPriority: 55, groupOrder: "descending", filter: earlyFilter }],
+  [[5], "SUBSCRIBE_UPDATE", "06 c8 00 43e8 06 00", { ...early, subscriberOrdered: 0, groupStart: 6n, groupEnd: 0n }, { role: "request-update", subscriberPriority: 55, groupOrder: "descending", filter: earlyFilter }],
+  [[6], "SUBSCRIBE_UPDATE", "07 c8 43e8 05 08 02 04", late, { role: "request-update", subscriberPriority: 55, filter: lateFilter }],
+  [[3, 4], "SUBSCRIBE_OK", "00 05 ff 01 0a 03 00", { publisherPriority: 255, publisherOrdered: 1, publisherMaxLatency: 10n, startGroup: 3n, endGroup: 0n }, { role: "subscribe-ok", defaultPriority: 0, trackGroupOrder: "ascending", retentionMs: 10n }],
   [[5, 6], "SUBSCRIBE_OK", "00 01 03", { group: 3n }, { role: "subscribe-ok" }],
   [[5, 6], "SUBSCRIBE_END", "01 01 09", { group: 9n }, { role: "publish-done" }],
   [[3, 4], "SUBSCRIBE_DROP", "01 03 02 04 05", { startGroup: 2n, endGroup: 4n, errorCode: 5n }, { role: "groups-dropped", code: 5n }],
   [[5, 6], "SUBSCRIBE_DROP", "02 03 02 04 05", { groupStart: 2n, groupEnd: 4n, errorCode: 5n }, { role: "groups-dropped", code: 5n }],
   [[5, 6], "TRACK", `06 ${names}`, track, { role: "track-status", ...named }],
-  [[5], "TRACK_INFO", "05 00 00 0a 43e8", { publisherPriority: 0, publisherOrdered: 0, publisherMaxLatency: 10n, timescale: 1000n }, { role: "request-ok", defaultPriority: 255, trackGroupOrder: "descending" }],
-  [[6], "TRACK_INFO", "04 00 0a 43e8", { publisherPriority: 0, publisherMaxAge: 10n, timescale: 1000n }, { role: "request-ok", defaultPriority: 255 }],
+  [[5], "TRACK_INFO", "05 00 00 0a 43e8", { publisherPriority: 0, publisherOrdered: 0, publisherMaxLatency: 10n, timescale: 1000n }, { role: "request-ok", defaultPriority: 255, trackGroupOrder: "descending", retentionMs: 10n, timescale: 1000n }],
+  [[6], "TRACK_INFO", "04 00 0a 43e8", { publisherPriority: 0, publisherMaxAge: 10n, timescale: 1000n }, { role: "request-ok", defaultPriority: 255, retentionMs: 10n, timescale: 1000n }],
   [[3, 4, 5], "FETCH", `08 ${names} 01 05`, { ...track, subscriberPriority: 1, groupSequence: 5n }, { ...fetched, range: { start: { group: 5n, object: 0n }, end: { group: 5n } } }],
   [[6], "FETCH", `0a ${names} 01 05 02 04`, { ...track, subscriberPriority: 1, groupSequence: 5n, frameStart: 2n, frameEnd: 4n }, { ...fetched, range: { start: { group: 5n, object: 2n }, end: { group: 5n, object: 3n } } }],
   [[3], "ANNOUNCE_PLEASE", "01 00", { broadcastPathPrefix: text("") }, { role: "subscribe-namespace", namespace: [] }],

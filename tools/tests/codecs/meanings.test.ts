@@ -26,12 +26,20 @@ describe.each(codecs)("draft $draft", (codec) => {
     const alias = (side: string) => (traits.aliasChosenBy === side ? 9n : undefined);
     const request = { role: "subscribe", requestId: 4n, namespace, trackName, trackAlias: 9n };
     const expected = { ...request, requester: "sender", trackAlias: alias("subscriber"), subscriberPriority };
-    expect(facts(request)).toEqual(expected);
+    const { fields } = codec.messages.get("SUBSCRIBE");
+    const filter = fields.includes("filterType") ? { start: "next-object" } : undefined;
+    expect(facts(request)).toEqual({ ...expected, filter, forward: fields.includes("forward") || undefined });
     const accepted = facts({ role: "subscribe-ok", requestId: 4n, trackAlias: 9n });
     expect(accepted).toMatchObject({ ...answered, trackGroupOrder: "ascending" });
     expect(accepted.trackAlias).toBe(alias("publisher"));
     expect(accepted.defaultPriority).toBe(codec.definition.subgroup.bits?.defaultPriority && 128);
     expect(codec.compose({ role: "unsubscribe", requestId: 4n })?.type).toBe(answered.requester && "UNSUBSCRIBE");
+  });
+
+  test("an acceptance states the largest object only if there is one", () => {
+    const accepted = { role: "subscribe-ok", requestId: 4n, trackAlias: 9n };
+    expect(facts(accepted).largest).toBeUndefined();
+    expect(facts({ ...accepted, largest: start }).largest).toEqual(start);
   });
 
   test.each([

@@ -1,5 +1,7 @@
 // The control plane in terms that mean the same on every draft.
 
+import type { Extension } from "./data-plane.js";
+
 export type GroupOrder = "ascending" | "descending";
 
 export const MESSAGE_ROLES = [
@@ -44,8 +46,33 @@ export interface Location {
   readonly object: bigint;
 }
 
+/** Which objects a request asks for. Both ends are included, and an `end` with no object is the whole group. */
+export interface Filter {
+  /** "next-object" follows the largest so far. `groupsBack` is 0 for the next group, and 1 for the current one. */
+  readonly start: Location | "next-object" | { readonly groupsBack: bigint };
+  /** Nothing before this is wanted, wherever a relative start falls. */
+  readonly floor?: Location;
+  readonly end?: { readonly group: bigint; readonly object?: bigint };
+}
+
+/** What a publisher says of a track. */
+export interface TrackFacts {
+  /** The publisher's own order for the track, with the draft's default applied. */
+  readonly trackGroupOrder?: GroupOrder;
+  /** The priority of objects that carry none. */
+  readonly defaultPriority?: number;
+  /** The largest object so far. */
+  readonly largest?: Location;
+  /** Units of a timestamp in a second. */
+  readonly timescale?: bigint;
+  /** For how long the publisher keeps a group that is not the latest. */
+  readonly retentionMs?: bigint;
+  /** Every track property, known to the draft or not. Absent if there is none. */
+  readonly trackProperties?: readonly Extension[];
+}
+
 /** A fact is absent where the message does not state it. */
-export interface MessageFacts {
+export interface MessageFacts extends TrackFacts {
   readonly role: MessageRole;
   /** The request that this message starts or is about. Absent where only the stream says which. */
   readonly requestId?: bigint;
@@ -60,14 +87,16 @@ export interface MessageFacts {
   readonly groupOrder?: GroupOrder;
   /** The order asked for a subscription's fill. */
   readonly fillGroupOrder?: GroupOrder;
-  /** The publisher's own order for the track, with the draft's default applied. */
-  readonly trackGroupOrder?: GroupOrder;
   /** How urgent the subscriber says that its request is. Lower goes first. */
   readonly subscriberPriority?: number;
   /** The same for a subscription's fill. */
   readonly fillPriority?: number;
-  /** The priority of objects that carry none. */
-  readonly defaultPriority?: number;
+  /** What a subscription or an update asks for, or a fetch that has no `range`. */
+  readonly filter?: Filter;
+  /** The subscription also asks for past objects, on a fetch stream. With no filter here, by its own. */
+  readonly fill?: { readonly filter?: Filter };
+  /** False asks the publisher to send no objects for now. */
+  readonly forward?: boolean;
   /** A fetch's range, both ends included. An `end` with no object is the whole group. */
   readonly range?: { readonly start: Location; readonly end: { readonly group: bigint; readonly object?: bigint } };
   readonly code?: bigint;
@@ -87,6 +116,9 @@ interface TrackIntent {
   readonly trackName: Uint8Array;
 }
 
+/** The names that drafts have for a code. The first that this draft has is sent, or else zero. */
+type CodeNames = readonly string[];
+
 /** Enough to run a session on any draft. A draft ignores the values that its message does not carry. */
 export type MessageIntent =
   | {
@@ -104,21 +136,24 @@ export type MessageIntent =
     }
   | ({ readonly role: "subscribe"; readonly trackAlias: bigint } & TrackIntent)
   | ({ readonly role: "track-status" } & TrackIntent)
-  | {
+  | ({
       readonly role: "subscribe-ok";
       readonly requestId: bigint;
       readonly trackAlias: bigint;
       readonly firstGroup?: bigint;
-    }
+    } & TrackFacts)
+  | { readonly role: "groups-dropped"; readonly firstDropped: bigint; readonly lastDropped: bigint }
   /** Answers a namespace subscription with what follows its prefix. */
   | { readonly role: "namespace"; readonly namespace: readonly Uint8Array[] }
   | { readonly role: "unsubscribe"; readonly requestId: bigint }
-  /** The track ended. */
+  /** By default, the track ended. */
   | {
       readonly role: "publish-done";
       readonly requestId: bigint;
       readonly streamCount: bigint;
       readonly groupAfterLast?: bigint;
+      readonly largest?: Location;
+      readonly code?: CodeNames;
     }
   | ({
       readonly role: "fetch";
@@ -133,24 +168,30 @@ export type MessageIntent =
       readonly end: Location;
       /** The track's largest object. Some drafts require it when it lies in the range asked for. */
       readonly largest?: Location;
+      readonly trackProperties?: TrackFacts["trackProperties"];
     }
   | {
       readonly role: "publish-namespace" | "subscribe-namespace";
       readonly requestId: bigint;
       readonly namespace: readonly Uint8Array[];
     }
-  | {
+  | ({
       readonly role: "request-ok";
-      readonly answers: "publish-namespace" | "subscribe-namespace" | "track-status";
+      readonly answers: "publish-namespace" | "subscribe-namespace" | "track-status" | "request-update";
       /** How many namespaces follow at once. */
       readonly namespaceCount?: bigint;
       readonly requestId: bigint;
       readonly namespace: readonly Uint8Array[];
-    }
-  /** The track does not exist. */
+      readonly trackName?: Uint8Array;
+      /** A track's status, on the drafts that have one. */
+      readonly code?: CodeNames;
+    } & TrackFacts)
+  /** By default, the track does not exist. */
   | {
       readonly role: "request-error";
-      readonly answers: "subscribe" | "fetch";
+      readonly answers: MessageRole;
       readonly requestId: bigint;
+      readonly namespace?: readonly Uint8Array[];
+      readonly code?: CodeNames;
       readonly reason: Uint8Array;
     };

@@ -3,34 +3,36 @@
 import { Reader } from "../bytes/reader.js";
 import type { VarintFormat } from "../bytes/varint.js";
 import type { Redaction } from "../contract/codec.js";
+import type { Extension } from "../contract/data-plane.js";
 import type { Field, Fields, Pair, PairsShape, Values } from "./fields.js";
 import type { Meanings } from "./meanings.js";
 import { readField } from "./read.js";
-import { inWireOrder, isCalledFor, lowestLegal, pairField } from "./rules.js";
+import { inWireOrder, isCalledFor, lowestLegal, pairField, pairName, pairNumber } from "./rules.js";
 import { hideInUri, splitAuthority, splitUri } from "./uri-secrets.js";
 
 type Change = (field: Field, value: unknown) => unknown;
 
 /** A copy of `value` with `change` applied to each of its parts, and then to the whole. */
-export function mapValue(field: Field, value: unknown, change: Change): unknown {
-  return change(field, mapParts(field, value, change));
+export function mapValue(field: Field, value: unknown, change: Change, isOpaque?: (field: Field) => boolean): unknown {
+  const mapPart: Change = (part, each) => mapValue(part, each, change, isOpaque);
+  return change(field, isOpaque?.(field) ? value : mapParts(field, value, mapPart));
 }
 
-function mapParts(field: Field, value: unknown, change: Change): unknown {
+function mapParts(field: Field, value: unknown, mapPart: Change): unknown {
   switch (field.kind) {
     case "sized":
-      return mapValue(field.of, value, change);
+      return mapPart(field.of, value);
     case "list":
-      return (value as unknown[]).map((item) => mapValue(field.of, item, change));
+      return (value as unknown[]).map((item) => mapPart(field.of, item));
     case "pairs":
       return (value as Pair[]).map((pair) => ({
         type: pair.type,
-        value: mapValue(pairField(field, pair.type), pair.value, change),
+        value: mapPart(pairField(field, pair.type), pair.value),
       }));
     case "struct": {
       const copy: Record<string, unknown> = { ...(value as Values) };
       for (const [name, part] of Object.entries(field.fields)) {
-        if (copy[name] !== undefined) copy[name] = mapValue(part, copy[name], change);
+        if (copy[name] !== undefined) copy[name] = mapPart(part, copy[name]);
       }
       return copy;
     }
@@ -39,17 +41,27 @@ function mapParts(field: Field, value: unknown, change: Change): unknown {
   }
 }
 
+const isFill = (field: Field): boolean => field.meaning === "fill";
+
+/** A field's value, in terms that do not depend on the draft's tables. */
+function neutralValue(field: Field, value: unknown, format: VarintFormat): unknown {
+  if (isFill(field)) return collectMeanings({ ...field, meaning: undefined }, value, format);
+  if (field.kind === "pairs") return (value as Pair[]).map((pair) => ({ ...pair, type: pairNumber(field, pair.type) }));
+  if (field.kind !== "integer" || (field.meaning !== "rangeForm" && field.meaning !== "fetchForm")) return value;
+  return Object.entries(field.names ?? {}).find(([, each]) => each === Number(value))?.[0];
+}
+
 /** Of two fields with one meaning, the first counts. */
 export function collectMeanings(body: Field, message: unknown, format: VarintFormat): Meanings {
   const meanings: Meanings = {};
   const collect: Change = (field, value) => {
-    if (field.meaning) meanings[field.meaning] ??= value;
+    if (field.meaning) meanings[field.meaning] ??= neutralValue(field, value, format);
     if (field.kind === "bytes" && field.holds) {
       mapValue(field.holds, readField(new Reader(format, value as Uint8Array), field.holds, ""), collect);
     }
     return value;
   };
-  mapValue(body, message, collect);
+  mapValue(body, message, collect, isFill);
   return meanings;
 }
 
@@ -77,8 +89,9 @@ function fillField(field: Field, meanings: Meanings): unknown {
     case "sized":
       return stated ?? fillField(field.of, meanings);
     case "struct":
-      return fillStruct(field.fields, meanings);
+      return typeof stated === "object" ? stated : fillStruct(field.fields, meanings);
     case "pairs":
+      if (stated) return (stated as Extension[]).map(({ type, value }) => ({ type: pairName(field, type), value }));
       return Object.entries(field.table)
         .filter(([type, [, value]]) => field.required?.includes(type) || isStated(value, meanings))
         .map(([type, [, value]]) => ({ type, value: fillField(value, meanings) }));

@@ -1,6 +1,7 @@
 // Translates between draft-neutral facts and intents, and the meanings that a draft gives its fields.
 
-import type { GroupOrder, MessageFacts, MessageIntent, MessageRole } from "../contract/roles.js";
+import type { GroupOrder, MessageFacts, MessageIntent, MessageRole, TrackFacts } from "../contract/roles.js";
+import { endOf, filterOf } from "./filters.js";
 
 /** Meanings whose field holds the fact of the same name as it is. */
 const PLAIN_FACTS = [
@@ -16,6 +17,8 @@ const PLAIN_FACTS = [
   "path",
   "authority",
   "uri",
+  "timescale",
+  "retentionMs",
 ] as const;
 
 const ORDER_FACTS = ["groupOrder", "fillGroupOrder", "trackGroupOrder"] as const;
@@ -30,24 +33,41 @@ export type Meaning =
   | "selectedVersion"
   | "maxRequestId"
   | "firstUnprocessedRequestId"
-  // The range that a fetch asks for. An end object "plus one" is zero for the whole group.
+  | "forward"
+  | "paused"
+  | "trackProperties"
+  // The range that a request asks for. A value "plus one" is zero for none. A form is read as its name.
   | "rangeForm"
+  | "fetchForm"
+  | "joiningStart"
+  | "startGroupPlusOne"
+  | "endGroupPlusOne"
+  | "floorGroup"
   | "startGroup"
   | "startObject"
   | "endGroup"
   | "endGroupDelta"
   | "endObject"
   | "endObjectPlusOne"
+  // What holds a range: for subscriptions alone, or for fetches too. A fill's meanings are collected apart.
+  | "subscriptionFilter"
+  | "locationFilter"
+  | "fill"
   // What the answer to a fetch will deliver.
   | "deliveryOrder"
   | "lastGroup"
   | "lastObject"
   | "lastObjectPlusOne"
+  // The largest object, as one field or as two.
+  | "contentExists"
+  | "largest"
   | "largestGroup"
   | "largestObject"
   // The bounds of what a subscription delivers.
   | "firstGroup"
   | "groupAfterLast"
+  | "firstDropped"
+  | "lastDropped"
   // A namespace as one string with slashes, and an ID that is both the request's and the track's alias.
   | "joinedNamespace"
   | "subscriptionId"
@@ -66,6 +86,7 @@ export type Meanings = Partial<Record<Meaning, unknown>>;
 
 const ORDER_ON_WIRE: Readonly<Record<GroupOrder, number>> = { ascending: 1, descending: 2 };
 const ORDER_BY_VALUE: readonly (GroupOrder | undefined)[] = [undefined, "ascending", "descending"];
+const DEFAULT_PRIORITY = 128;
 const GENEROUS_MAX_REQUEST_ID = 1_000_000_000n;
 
 const ABOUT_RECEIVERS_REQUEST: ReadonlySet<MessageRole> = new Set<MessageRole>([
@@ -78,20 +99,14 @@ const ABOUT_RECEIVERS_REQUEST: ReadonlySet<MessageRole> = new Set<MessageRole>([
 ]);
 
 function rangeOf(meanings: Meanings): MessageFacts["range"] {
-  const { startGroup, startObject, endGroup, endGroupDelta, endObject, endObjectPlusOne } = meanings as Partial<
-    Record<Meaning, bigint>
-  >;
-  if (startGroup === undefined || startObject === undefined) return undefined;
-  const group = endGroupDelta === undefined ? endGroup : startGroup + endGroupDelta;
-  if (group === undefined) return undefined;
-  const object = endObjectPlusOne ? endObjectPlusOne - 1n : endObject;
-  return {
-    start: { group: startGroup, object: startObject },
-    end: object === undefined ? { group } : { group, object },
-  };
+  const { startGroup: group, startObject: object } = meanings as Partial<Record<Meaning, bigint>>;
+  const end = endOf(meanings);
+  return group === undefined || object === undefined ? undefined : end && { start: { group, object }, end };
 }
 
-export function factsFrom(role: MessageRole, meanings: Meanings): MessageFacts {
+export function factsFrom(role: MessageRole, own: Meanings): MessageFacts {
+  const fill = own.fill as Meanings | undefined;
+  const meanings = fill ? { ...own, fillPriority: fill.fillPriority, fillGroupOrder: fill.fillGroupOrder } : own;
   const facts: Partial<Record<keyof MessageFacts, unknown>> = { role };
   for (const name of PLAIN_FACTS) facts[name] = meanings[name];
   for (const name of ORDER_FACTS) facts[name] = ORDER_BY_VALUE[Number(meanings[name] ?? 0)];
@@ -99,7 +114,24 @@ export function factsFrom(role: MessageRole, meanings: Meanings): MessageFacts {
   for (const name of PRIORITY_FACTS) if (meanings[name] !== undefined) facts[name] = Number(meanings[name]);
   if (meanings.selectedVersion !== undefined) facts.versions = [meanings.selectedVersion];
   if (role === "fetch") facts.range = rangeOf(meanings);
+  if (!facts.range) facts.filter = filterOf(meanings);
+  if (fill) facts.fill = { filter: filterOf(fill) };
+  const { forward, paused, largest, largestGroup: group, largestObject: object, trackProperties } = meanings;
+  if ((forward ?? paused) !== undefined) facts.forward = forward === undefined ? !paused : Boolean(forward);
+  facts.largest = largest ?? (group === undefined ? undefined : { group, object });
+  if ((trackProperties as unknown[] | undefined)?.length) facts.trackProperties = trackProperties;
   return Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)) as unknown as MessageFacts;
+}
+
+/** What is the default on every draft is left unsaid. */
+function trackMeanings({ largest, defaultPriority, trackGroupOrder }: TrackFacts): Meanings {
+  return {
+    contentExists: largest && 1,
+    largestGroup: largest?.group,
+    largestObject: largest?.object,
+    defaultPriority: defaultPriority === DEFAULT_PRIORITY ? undefined : defaultPriority,
+    trackGroupOrder: trackGroupOrder === "descending" ? ORDER_ON_WIRE.descending : undefined,
+  };
 }
 
 /** A `code` or a `rangeForm` is given as the names that drafts have for it. */
@@ -115,6 +147,7 @@ export function meaningsFrom(intent: MessageIntent, version: bigint | undefined)
         ...intent,
         groupOrder: ORDER_ON_WIRE[intent.groupOrder],
         rangeForm: [end.object === undefined ? "ABSOLUTE_START_GROUP_END" : "ABSOLUTE_RANGE"],
+        locationFilter: true,
         startGroup: start.group,
         startObject: start.object,
         endGroup: end.group,
@@ -132,14 +165,18 @@ export function meaningsFrom(intent: MessageIntent, version: bigint | undefined)
         lastObjectPlusOne: intent.end.object + 1n,
         largestGroup: intent.largest?.group,
         largestObject: intent.largest?.object,
+        trackProperties: intent.trackProperties,
       };
     case "goaway":
       // The intent does not say which requests were seen, so it claims none of them as safe to retry elsewhere.
       return { ...intent, firstUnprocessedRequestId: GENEROUS_MAX_REQUEST_ID + (intent.from === "client" ? 1n : 0n) };
+    case "subscribe-ok":
+    case "request-ok":
+      return { ...intent, ...trackMeanings(intent) };
     case "publish-done":
-      return { ...intent, code: ["TRACK_ENDED"] };
+      return { ...intent, ...trackMeanings(intent), code: intent.code ?? ["TRACK_ENDED"] };
     case "request-error":
-      return { ...intent, code: ["DOES_NOT_EXIST", "TRACK_DOES_NOT_EXIST"] };
+      return { ...intent, code: intent.code ?? ["DOES_NOT_EXIST", "TRACK_DOES_NOT_EXIST"] };
     default:
       return intent;
   }

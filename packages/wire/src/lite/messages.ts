@@ -4,7 +4,7 @@ import { decodeError, hex, Reader } from "../bytes/reader.js";
 import { quicVarint } from "../bytes/varint.js";
 import { refuse, Writer } from "../bytes/writer.js";
 import type { ControlMessage, Decoded } from "../contract/codec.js";
-import type { MessageFacts, MessageIntent } from "../contract/roles.js";
+import type { MessageFacts, MessageIntent, TrackFacts } from "../contract/roles.js";
 import { factsFrom, type Meanings } from "../control/meanings.js";
 import { ControlPlane, type MessageTable } from "../control/messages.js";
 
@@ -83,8 +83,16 @@ export class LitePlane extends ControlPlane {
   protected override meaningsFor(intent: MessageIntent): Meanings {
     const meanings = super.meaningsFor(intent, undefined);
     if (intent.role === "fetch") this.#checkRange(intent.range);
-    const joinedNamespace = "namespace" in intent ? join(intent.namespace) : undefined;
-    return { ...meanings, joinedNamespace, subscriptionId: meanings.requestId, namespaceActive: 1 };
+    const joinedNamespace = "namespace" in intent && intent.namespace ? join(intent.namespace) : undefined;
+    const { defaultPriority, trackGroupOrder } = intent as TrackFacts;
+    return {
+      ...meanings,
+      joinedNamespace,
+      subscriptionId: meanings.requestId,
+      namespaceActive: 1,
+      publisherUrgency: priorityOf(defaultPriority),
+      publisherOrdered: trackGroupOrder && Number(trackGroupOrder === "ascending"),
+    };
   }
 
   #checkRange({ start, end }: NonNullable<MessageFacts["range"]>): void {
