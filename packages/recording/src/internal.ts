@@ -1,7 +1,8 @@
 // For moqtap's own packages. Not public API.
 
-export { trackLine } from "./format/event-line.js";
+export { messageOfLine, trackLine } from "./format/event-line.js";
 export { headerLine } from "./format/header.js";
 export { toHex, toJson } from "./format/json.js";
 export { EventLog } from "./log/event-log.js";
 export { LogWriter } from "./log/log-writer.js";
+export { EventFile } from "./read/event-file.js";

@@ -1,6 +1,6 @@
 import type { ProxyEvent, Track } from "@moqtap/engine";
 import { toHex, toJson } from "./json.js";
-import type { TrackLine } from "./lines.js";
+import type { EventOf, TrackLine } from "./lines.js";
 
 const REPLACEMENT = "\ufffd";
 
@@ -23,6 +23,24 @@ export function eventLine(event: ProxyEvent): string {
   const byteFields = "message" in event && event.message ? bytePaths(event.message, "") : undefined;
   const time = Math.round(event.time * 1000) / 1000;
   return `${toJson(track || byteFields ? { ...event, time, track, byteFields } : { ...event, time })}\n`;
+}
+
+type Message = Extract<ProxyEvent, { type: "ControlMessage" }>["message"];
+
+/** A line's message, with its integers and bytes as the codec has them. */
+export function messageOfLine({ message, byteFields = [] }: EventOf<"ControlMessage">): Message {
+  const revive = (value: unknown, path: string): unknown => {
+    const revivePart = (part: unknown, key: string | number): unknown =>
+      revive(part, path ? `${path}.${key}` : `${key}`);
+    if (Array.isArray(value)) return value.map(revivePart);
+    if (typeof value === "object" && value !== null) {
+      return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, revivePart(part, key)]));
+    }
+    if (typeof value !== "string") return value;
+    if (byteFields.includes(path)) return new Uint8Array(Buffer.from(value, "hex"));
+    return /^\d+$/.test(value) ? BigInt(value) : value;
+  };
+  return revive(message, "") as Message;
 }
 
 export function lostLine(count: number): string {

@@ -3,7 +3,16 @@ import { FORMAT, type RecordingHeader, VERSION } from "../format/header.js";
 import type { EventLine } from "../format/lines.js";
 import { version1Upgrader } from "./version-1.js";
 
-const MAX_LINE_LENGTH = 64 * 1024 * 1024;
+export const MAX_LINE_LENGTH = 64 * 1024 * 1024;
+export const NEWLINE = 0x0a;
+
+interface Line {
+  readonly text: string;
+  /** Of its first byte in the file. */
+  readonly offset: number;
+}
+
+type Convert<Result> = (event: EventLine, offset: number) => Result;
 
 /** A file that cannot be read as a recording. */
 export class RecordingError extends Error {
@@ -11,14 +20,24 @@ export class RecordingError extends Error {
 }
 
 /** A file's lines, a batch at a time, since an await for each would take longer than parsing it. */
-async function* linesOf(path: string): AsyncGenerator<string[]> {
-  let rest = "";
+async function* linesOf(path: string): AsyncGenerator<Line[]> {
+  let rest: Buffer[] = [];
+  let offset = 0;
+  let read = 0;
   try {
-    for await (const chunk of createReadStream(path, { encoding: "utf8", highWaterMark: 256 * 1024 })) {
-      const lines = (chunk as string).split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      if (rest.length > MAX_LINE_LENGTH) throw new Error("it has a line of more than 64 MiB, so it is no recording");
+    for await (const chunk of createReadStream(path, { highWaterMark: 256 * 1024 }) as AsyncIterable<Buffer>) {
+      const lines: Line[] = [];
+      let start = 0;
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+        const text = start > 0 ? chunk.toString("utf8", start, end) : Buffer.concat([...rest, chunk.subarray(0, end)]);
+        lines.push({ text: text.toString(), offset });
+        start = end + 1;
+        offset = read + start;
+      }
+      if (start > 0) rest = [];
+      rest.push(chunk.subarray(start));
+      read += chunk.length;
+      if (read - offset > MAX_LINE_LENGTH) throw new Error("it has a line of more than 64 MiB, so it is no recording");
       if (lines.length > 0) yield lines;
     }
   } catch (cause) {
@@ -26,7 +45,7 @@ async function* linesOf(path: string): AsyncGenerator<string[]> {
       (cause as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file." : (cause as Error).message;
     throw new RecordingError(`Cannot read ${path}: ${why}`, { cause });
   }
-  if (rest !== "") yield [rest];
+  if (read > offset) yield [{ text: Buffer.concat(rest).toString(), offset }];
 }
 
 function parseHeader(path: string, line = ""): RecordingHeader {
@@ -48,7 +67,7 @@ function parseHeader(path: string, line = ""): RecordingHeader {
   return header;
 }
 
-function parseEvent(line: string): EventLine {
+export function parseEvent(line: string): EventLine {
   const event = JSON.parse(line);
   const placed = event.type === "EventsLost" ? [event.count] : [event.seq, event.time, event.sessionId];
   if (typeof event.type !== "string" || !placed.every(Number.isFinite)) throw new TypeError("not an event");
@@ -57,8 +76,8 @@ function parseEvent(line: string): EventLine {
 
 /** A recording that is open to be read, once. */
 export class Recording {
-  readonly #firstLines: string[];
-  readonly #laterLines: AsyncGenerator<string[]>;
+  readonly #firstLines: Line[];
+  readonly #laterLines: AsyncGenerator<Line[]>;
   readonly #upgrade: ((event: EventLine) => EventLine[]) | undefined;
   #lineNumber = 1;
   #lost = 0;
@@ -67,8 +86,8 @@ export class Recording {
   private constructor(
     readonly path: string,
     readonly header: RecordingHeader,
-    firstLines: string[],
-    laterLines: AsyncGenerator<string[]>,
+    firstLines: Line[],
+    laterLines: AsyncGenerator<Line[]>,
   ) {
     this.#firstLines = firstLines;
     this.#laterLines = laterLines;
@@ -78,17 +97,20 @@ export class Recording {
   /** Rejects with an error that names the cause if the file is no recording, or too new. */
   static async open(path: string): Promise<Recording> {
     const batches = linesOf(path);
-    const lines: string[] = (await batches.next()).value ?? [];
+    const lines: Line[] = (await batches.next()).value ?? [];
     try {
-      return new Recording(path, parseHeader(path, lines.shift()), lines, batches);
+      return new Recording(path, parseHeader(path, lines.shift()?.text), lines, batches);
     } catch (error) {
       await batches.return(undefined);
       throw error;
     }
   }
 
-  /** Yields what `convert` makes of the events, in batches. A line that is no event is skipped, with a warning. */
-  async *read<Result>(convert: (event: EventLine) => Result): AsyncGenerator<Result[]> {
+  /**
+   * Yields what `convert` makes of the events, in batches. It is also given the byte offset of each one's line.
+   * A line that is no event is skipped, with a warning.
+   */
+  async *read<Result>(convert: Convert<Result>): AsyncGenerator<Result[]> {
     yield this.#convert(this.#firstLines, convert);
     for await (const lines of this.#laterLines) yield this.#convert(lines, convert);
   }
@@ -102,16 +124,16 @@ export class Recording {
     return warnings;
   }
 
-  #convert<Result>(lines: readonly string[], convert: (event: EventLine) => Result): Result[] {
+  #convert<Result>(lines: readonly Line[], convert: Convert<Result>): Result[] {
     const results: Result[] = [];
-    for (const line of lines) {
+    for (const { text: line, offset } of lines) {
       this.#lineNumber++;
       if (line === "" || line === "\r") continue;
       try {
         const event = parseEvent(line);
         if (event.type === "EventsLost") this.#lost += event.count;
-        if (this.#upgrade) for (const each of this.#upgrade(event)) results.push(convert(each));
-        else results.push(convert(event));
+        if (this.#upgrade) for (const each of this.#upgrade(event)) results.push(convert(each, offset));
+        else results.push(convert(event, offset));
       } catch {
         if (this.#damaged.count++ === 0) this.#damaged.first = this.#lineNumber;
       }
