@@ -3,5 +3,6 @@
 export { EVENT_TYPES } from "./contract/events.js";
 export { explainDiscard, explainImpairment } from "./contract/explain.js";
 export { HeldBytes } from "./contract/held-bytes.js";
+export { type HeldStream, holdConnection } from "./contract/held-connection.js";
 export { requireHook } from "./decide/hook-checks.js";
 export { hideSecretsInUrl, Redactor } from "./secrets/redactor.js";

@@ -3,8 +3,8 @@
 import type { DraftId } from "@moqtap/capability";
 import { codecFor, draftOfProtocol, outlineOf, protocolOf, readSetupVersions } from "@moqtap/capability/internal";
 import type { Clock, Connection, Timer } from "@moqtap/engine";
+import { type HeldStream, holdConnection } from "@moqtap/engine/internal";
 import type { ProxyLimits } from "../options/limits.js";
-import { type HeldStream, holdConnection } from "./held-connection.js";
 import { Refusal, STATUS } from "./refusal.js";
 
 type Codec = NonNullable<ReturnType<typeof codecFor>>;

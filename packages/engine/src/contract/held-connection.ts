@@ -1,4 +1,4 @@
-// Lets a bridge read the start of a connection, and then gives the engine that connection as if nobody had.
+// Lets one part read the start of a connection, and then gives another that connection as if nobody had.
 
 import type {
   BidiStream,
@@ -9,7 +9,7 @@ import type {
   ReceiveStream,
   SendListener,
   SendStream,
-} from "@moqtap/engine";
+} from "./transport.js";
 
 /** Keeps the calls to a listener, in order, until there is one. */
 class Backlog<Listener> {

@@ -1,6 +1,6 @@
-import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { expect, test } from "vitest";
-import { holdConnection } from "../src/gateway/held-connection.js";
+import { holdConnection } from "../src/contract/held-connection.js";
+import { connectedPair, VirtualClock } from "../src/memory/index.js";
 
 test("a held connection tells whether a stream's end has arrived, and whether credit is spent", async () => {
   const clock = new VirtualClock();
