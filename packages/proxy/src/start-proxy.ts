@@ -1,5 +1,5 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
-import { type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping, type Transport } from "@moqtap/engine";
+import { type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping } from "@moqtap/engine";
 import { type ScenarioApi, scenarioApi } from "./faults/scenario-api.js";
 import type { ScenarioControl, Surroundings } from "./faults/scenario-control.js";
 import { Gateway } from "./gateway/gateway.js";
@@ -10,7 +10,7 @@ import { asOptionError, certificateOf, checkOptions, trustOf } from "./options/c
 import { OptionError } from "./options/errors.js";
 import { splitLimits } from "./options/limits.js";
 import { arePlain, type PlainOptions, type ProxyOptions } from "./options/options.js";
-import { loadTransport, type TransportName } from "./options/transports.js";
+import { resolveTransport } from "./options/transports.js";
 import type { Watcher } from "./watcher.js";
 
 const DEFAULT_LISTEN = "127.0.0.1:4443";
@@ -33,10 +33,6 @@ export interface RunningProxy extends ScenarioApi {
   setShaping(shaping: Shaping | undefined): void;
   /** Closes every session cleanly, and frees the port. */
   close(): Promise<void>;
-}
-
-function resolveTransport(given: TransportName | Transport | undefined): Transport | Promise<Transport> {
-  return typeof given === "object" ? given : loadTransport(given);
 }
 
 /** The scenario package is slow to load, so a proxy that needs none does without. */

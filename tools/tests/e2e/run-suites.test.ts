@@ -2,10 +2,10 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { membersOf, runSuite } from "@moqtap/proxy/internal/running";
 import { expect, test } from "vitest";
 import { junitOf } from "../../../packages/cli/dist/run/junit.js";
-import { membersOf } from "../../../packages/cli/dist/run/members.js";
-import { runSuite } from "../../../packages/cli/dist/run/suite.js";
+import { suiteOf } from "../../../packages/cli/dist/run/one-run.js";
 import { describeUnless } from "../support/rig.js";
 import { judged, LOSE, newPath, player, relayProcess, scenarioFile, script } from "../support/running.js";
 import { moqtap } from "../support/watching.js";
@@ -73,7 +73,7 @@ test("--set goes to the scenarios that have the variable", async () => {
 });
 
 test.each([
-  ["a variable that none has", () => [passing(), "--set", "trak=a"], "--set trak: none of these scenarios"],
+  ["a variable that none has", () => [passing(), "--set", "trak=a"], "trak (--set, vars): none of these scenarios"],
   ["a missing file", () => ["none.yaml"], "Cannot read none.yaml"],
   [
     "a rule that cannot work",
@@ -114,9 +114,9 @@ async function asBuiltIn(sources, command) {
   const [, upstream, , , transport] = await relayProcess();
   const flags = { upstream, transport, quiet: true };
   const options = { upstream, transport, insecure: true, listen: "127.0.0.1:0", ui: true };
-  const members = (await membersOf(sources, flags, options)).map((member) => ({ ...member, isNamed: false }));
+  const members = (await membersOf(sources, options)).map((member) => ({ ...member, isNamed: false }));
   const plan = { name: "suite", flags, options, command, interruption: new AbortController().signal };
-  return runSuite(members, { ...plan, onStart() {}, onResult() {} });
+  return runSuite(members, suiteOf(plan));
 }
 
 const needsFetch = () =>

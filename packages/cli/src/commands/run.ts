@@ -1,5 +1,6 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { asOptionError, OptionError, toJson } from "@moqtap/proxy/internal";
+import type { RunReport, SuitePlan, SuiteReport } from "@moqtap/proxy/internal/running";
 import { type Command, Option } from "commander";
 import { EXIT, isOutputWhole } from "../exit-codes.js";
 import { interrupted } from "../interrupt.js";
@@ -7,8 +8,6 @@ import { printable } from "../output/text.js";
 import { addProxyFlags, type ProxyFlags, proxyOptionsOf } from "../proxy-flags.js";
 import { junitOf } from "../run/junit.js";
 import { prepareReportFile, writeReportFile } from "../run/report-file.js";
-import type { RunReport } from "../run/result.js";
-import type { SuitePlan, SuiteReport } from "../run/suite.js";
 import { suiteSummaryOf, summaryOf } from "../run/summary.js";
 
 interface RunFlags extends ProxyFlags {
@@ -85,11 +84,10 @@ async function deliver(report: RunReport | SuiteReport, flags: RunFlags): Promis
 async function run(given: string[], flags: RunFlags): Promise<void> {
   const { sources, command } = splitWords(given, flags);
   // These load the scenario package, which is slow, and which other commands can do without.
-  const [{ readDuration }, { isSuite, membersOf }, { runOne }, { runSuite }] = await Promise.all([
+  const [{ readDuration }, { isSuite, membersOf, runSuite }, { runOne, suiteOf }] = await Promise.all([
     import("@moqtap/scenario/internal"),
-    import("../run/members.js"),
+    import("@moqtap/proxy/internal/running"),
     import("../run/one-run.js"),
-    import("../run/suite.js"),
   ]);
   const timeoutMs = flags.timeout === undefined ? undefined : readDuration(flags.timeout, "--timeout");
   const waitMs = flags.waitUpstream === undefined ? undefined : readDuration(flags.waitUpstream, "--wait-upstream");
@@ -98,7 +96,7 @@ async function run(given: string[], flags: RunFlags): Promise<void> {
   // The command always gets the API. `--ui` says where, and shows the address.
   const options = await proxyOptionsOf({ ...flags, ui: flags.ui ?? true, scenario: sources[0] });
   await loadInstalledDrafts();
-  const members = isSuite(sources) ? await membersOf(sources, flags, options) : undefined;
+  const members = isSuite(sources) ? await membersOf(sources, options) : undefined;
   const stop = new AbortController();
   void interrupted().then(() => stop.abort());
   const plan = { name: sources.join(" "), options, flags, command, timeoutMs, waitMs, interruption: stop.signal };
@@ -106,5 +104,5 @@ async function run(given: string[], flags: RunFlags): Promise<void> {
 
   // Each run's printer of events listens to it.
   process.stdout.setMaxListeners(process.stdout.getMaxListeners() + members.length);
-  return deliver(await runSuite(members, { ...plan, ...progressOf(flags), until: flags.until }), flags);
+  return deliver(await runSuite(members, { ...suiteOf(plan, flags.until), ...progressOf(flags) }), flags);
 }

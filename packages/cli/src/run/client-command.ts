@@ -6,6 +6,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OptionError } from "@moqtap/proxy/internal";
+import type { Exit } from "@moqtap/proxy/internal/running";
 import spawn from "cross-spawn";
 import which from "which";
 import type { CommandOutput } from "./command-output.js";
@@ -15,12 +16,6 @@ const POLL_MS = 20;
 const IS_WINDOWS = process.platform === "win32";
 /** A terminal sends these to moqtap's group, which the command has left. */
 const FATAL_SIGNALS: readonly NodeJS.Signals[] = IS_WINDOWS ? [] : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
-
-/** How a command ended: one of the two is null. */
-export interface Exit {
-  readonly code: number | null;
-  readonly signal: NodeJS.Signals | null;
-}
 
 interface Surroundings {
   readonly variables: NodeJS.ProcessEnv;

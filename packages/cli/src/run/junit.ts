@@ -1,7 +1,7 @@
 // A result for a CI server.
 
+import type { SuiteEntry } from "@moqtap/proxy/internal/running";
 import { printable } from "../output/text.js";
-import type { SuiteEntry } from "./suite.js";
 import { remarksOf } from "./summary.js";
 
 interface TestCase {

@@ -1,18 +1,30 @@
 // One scenario, from the proxy's start to its close.
 
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ProxyEvent, ProxyOptions, RunningProxy, Verdict } from "@moqtap/proxy";
 import { type ClientReports, launchProxy, secretHider } from "@moqtap/proxy/internal";
+import {
+  cutShort,
+  INTERRUPTED,
+  type Limits,
+  type MemberPlan,
+  type Result,
+  type RunReport,
+  resultOf,
+  type SuitePlan,
+  supervise,
+} from "@moqtap/proxy/internal/running";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
+import { lostOutput } from "../exit-codes.js";
 import { eventPrinter } from "../output/event-printer.js";
 import { announce } from "../output/listening.js";
 import type { ProxyFlags } from "../proxy-flags.js";
-import { ClientCommand } from "./client-command.js";
+import { ClientCommand, isDueToStopping } from "./client-command.js";
 import { CommandOutput } from "./command-output.js";
+import { describeExit, describeOddEnding, quote } from "./exit-words.js";
 import { PrivateDirectory } from "./private-directory.js";
 import { ReportFeed } from "./report-feed.js";
-import { cutShort, INTERRUPTED, type Result, type RunReport, resultOf } from "./result.js";
-import { type Limits, supervise } from "./supervise.js";
 import { waitForUpstream } from "./wait-upstream.js";
 
 export interface Plan extends Limits {
@@ -24,6 +36,8 @@ export interface Plan extends Limits {
   readonly waitMs: number | undefined;
   readonly interruption: AbortSignal;
 }
+
+const REAL_TIME = { now: (): number => performance.now(), sleep };
 
 interface Stage {
   readonly proxy: RunningProxy;
@@ -63,12 +77,18 @@ async function conduct({ proxy, run, reports, directory }: Stage, plan: Plan): P
       throw error;
     },
   );
-  const ending = await supervise({ ...plan, proxy, run, command });
+  const ending = await supervise({ ...plan, proxy, run, client: command, time: REAL_TIME });
   // Reports are kept and passed around, so they hide tokens even when events show them.
   const lastLines = await output.finish(secretHider({ ...options, reveal: { ...options.reveal, tokens: false } }));
   await feed.finish();
   const verdict = (failures?: readonly string[]): Verdict => reports.qualify(run.verdict(failures));
-  return resultOf({ ...plan, ...ending, output: lastLines, unreadReports: reports.unread, verdict });
+  const quoted = quote(lastLines);
+  const words = {
+    failed: describeExit(ending.exit) + quoted,
+    overran: `the command was still running after ${plan.timeoutMs} ms${quoted}`,
+    endedOddly: isDueToStopping(ending.exit) ? undefined : describeOddEnding(ending.exit) + quoted,
+  };
+  return resultOf({ ...plan, ...ending, words, output: lastLines, unreadReports: reports.unread, verdict });
 }
 
 export async function runOne(plan: Plan, observe?: (event: ProxyEvent) => void): Promise<RunReport> {
@@ -91,4 +111,20 @@ export async function runOne(plan: Plan, observe?: (event: ProxyEvent) => void):
     printer?.finish();
     directory.remove();
   }
+}
+
+/** A suite in which each member is one run of the command. */
+export function suiteOf(plan: Omit<Plan, "until">, until: Limits["until"] | undefined): SuitePlan {
+  const planOf = (member: MemberPlan): Plan => ({
+    ...plan,
+    ...member,
+    options: { ...plan.options, ...member.options },
+  });
+  return {
+    ...plan,
+    until,
+    now: REAL_TIME.now,
+    run: (member, observe) => runOne(planOf(member), observe),
+    onBroken: lostOutput,
+  };
 }

@@ -30,3 +30,7 @@ export async function loadTransport(name?: TransportName): Promise<Transport> {
   const { createWebTransport } = await import("@moqtap/webtransport");
   return createWebTransport(missing ?? "It is available here: choose it in place of webtransport.");
 }
+
+export function resolveTransport(given: TransportName | Transport | undefined): Transport | Promise<Transport> {
+  return typeof given === "object" ? given : loadTransport(given);
+}

@@ -102,9 +102,9 @@ export async function loadScenario(input: string | object, options: LoadOptions 
   return scenarioOf(source);
 }
 
-/** The names under the `vars` of a file or a `builtin:NAME`. Rejects with a ScenarioError. */
-export async function declaredVariables(name: string, maxBytes = DEFAULT_MAX_BYTES): Promise<string[]> {
-  const { data } = await readSource(name, maxBytes);
+/** The names under the `vars` of a file, a `builtin:NAME` or an object. Rejects with a ScenarioError. */
+export async function declaredVariables(input: string | object, maxBytes = DEFAULT_MAX_BYTES): Promise<string[]> {
+  const data = typeof input === "string" ? (await readSource(input, maxBytes)).data : input;
   return isMap(data) && isMap(data.vars) ? Object.keys(data.vars) : [];
 }
 

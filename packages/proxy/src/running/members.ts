@@ -3,19 +3,23 @@
 import { existsSync } from "node:fs";
 import { basename, format, parse } from "node:path";
 import type { DraftId } from "@moqtap/capability";
-import { loadTransport, type ProxyOptions, type Side } from "@moqtap/proxy";
-import { cannotWrite, messageOf, OptionError } from "@moqtap/proxy/internal";
+import type { Side } from "@moqtap/engine";
 import { loadScenario, type Scenario } from "@moqtap/scenario";
 import { builtinSuite, declaredVariables, draftsToCheck, requireRunnable } from "@moqtap/scenario/internal";
-import { formatFields } from "../output/text.js";
-import type { ProxyFlags } from "../proxy-flags.js";
+import { cannotWrite } from "../new-file.js";
+import { messageOf, OptionError } from "../options/errors.js";
+import type { ProxyOptions, RecordOptions } from "../options/options.js";
+import { resolveTransport } from "../options/transports.js";
+
+/** A path, `builtin:NAME` or an object. */
+export type Source = NonNullable<ProxyOptions["scenario"]>;
 
 type Variables = Readonly<Record<string, unknown>>;
 
 interface Listed {
   /** What reports call it. */
   readonly name: string;
-  readonly source: string;
+  readonly source: Source;
   readonly vars: Variables;
   /** By the user, and not by a built-in suite. */
   readonly isNamed: boolean;
@@ -23,18 +27,20 @@ interface Listed {
 
 export interface Member extends Listed {
   readonly scenario: Scenario;
-  readonly recording: string | undefined;
-  /** Why the command line alone rules it out. */
+  readonly record: RecordOptions | undefined;
+  /** Why the options alone rule it out. */
   readonly ruledOut: string | undefined;
 }
 
-export function isSuite(sources: readonly string[]): boolean {
-  return sources.length > 1 || sources.some((source) => builtinSuite(source));
+export function isSuite(sources: readonly Source[]): boolean {
+  return sources.length > 1 || sources.some((source) => typeof source === "string" && builtinSuite(source));
 }
 
-function listed(source: string): Listed[] {
+function listed(source: Source, index: number): Listed[] {
+  if (typeof source !== "string") return [{ name: `scenario-${index + 1}`, source, vars: {}, isNamed: true }];
   const members = builtinSuite(source)?.map(({ scenario, vars }) => {
-    const name = Object.keys(vars).length === 0 ? scenario : `${scenario} (${formatFields(vars)})`;
+    const values = Object.entries(vars).map(([name, value]) => `${name}=${value}`);
+    const name = values.length === 0 ? scenario : `${scenario} (${values.join(" ")})`;
     return { name, source: scenario, vars, isNamed: false };
   });
   return members ?? [{ name: source, source, vars: {}, isNamed: true }];
@@ -47,7 +53,7 @@ async function withValues(list: readonly Listed[], { vars = {}, limits }: ProxyO
   const stray = Object.keys(vars).find((name) => !known.includes(name));
   if (stray !== undefined) {
     const choice = known.length === 0 ? "They have none." : `They have: ${known.join(", ")}.`;
-    throw new OptionError(`--set ${stray}: none of these scenarios has that variable. ${choice}`);
+    throw new OptionError(`${stray} (--set, vars): none of these scenarios has that variable. ${choice}`);
   }
   return list.map((each, index) => {
     const own = Object.entries(vars).filter(([name]) => declared[index]?.includes(name));
@@ -56,40 +62,40 @@ async function withValues(list: readonly Listed[], { vars = {}, limits }: ProxyO
 }
 
 /** `run.jsonl` becomes `run.03-late-keyframe.jsonl`. */
-function recordingOf({ record, overwrite }: ProxyFlags, source: string, index: number): string | undefined {
+function recordOf({ record }: ProxyOptions, { name: label, source }: Listed, index: number): RecordOptions | undefined {
   if (record === undefined) return undefined;
-  const { dir, name, ext } = parse(record);
-  const title = basename(source.replace(/^builtin:/, "")).replace(/\.(ya?ml|json)$/i, "");
+  const given = typeof record === "string" ? { path: record } : record;
+  const { dir, name, ext } = parse(given.path);
+  const title = basename(typeof source === "string" ? source.replace(/^builtin:/, "") : label).replace(
+    /\.(ya?ml|json)$/i,
+    "",
+  );
   const path = format({ dir, ext, name: `${name}.${String(index + 1).padStart(2, "0")}-${title}` });
-  if (!overwrite && existsSync(path)) throw cannotWrite(path, { code: "EEXIST" });
-  return path;
+  if (!given.overwrite && existsSync(path)) throw cannotWrite(path, { code: "EEXIST" });
+  return { ...given, path };
 }
 
-/** Throws if the scenario cannot run with the draft and the transports that the flags ask for. */
-async function requireFit(scenario: Scenario, flags: ProxyFlags): Promise<void> {
-  const { requireDraft: draft, limit, transport, upstreamTransport = transport } = flags;
-  if (draft !== undefined) requireRunnable(scenario, { draft, maxHoldMs: limit?.maxHoldMs });
-  const links = flags.network === undefined ? (scenario.spec.network ?? []) : [];
+/** Throws if the scenario cannot run with the draft and the transports that the options ask for. */
+async function requireFit(scenario: Scenario, options: ProxyOptions): Promise<void> {
+  const { requireDraft: draft, limits, transport, upstreamTransport = transport } = options;
+  if (draft !== undefined) requireRunnable(scenario, { draft, maxHoldMs: limits?.maxHoldMs });
+  const links = options.network === undefined ? (scenario.spec.network ?? []) : [];
   for (const side of new Set<Side>(links.map(({ leg = "client" }) => leg))) {
-    const { name, hasPackets } = await loadTransport(side === "client" ? transport : upstreamTransport);
+    const { name, hasPackets } = await resolveTransport(side === "client" ? transport : upstreamTransport);
     if (!hasPackets)
       throw new OptionError(`only the quic transport can impair packets, and the ${side}'s leg uses ${name}`);
   }
 }
 
-export async function membersOf(
-  sources: readonly string[],
-  flags: ProxyFlags,
-  options: ProxyOptions,
-): Promise<Member[]> {
+export async function membersOf(sources: readonly Source[], options: ProxyOptions): Promise<Member[]> {
   const members: Member[] = [];
   const { maxScenarioBytes: maxBytes, maxHoldMs } = options.limits ?? {};
   for (const [index, each] of (await withValues(sources.flatMap(listed), options)).entries()) {
     const scenario = await loadScenario(each.source, { vars: each.vars, maxBytes });
-    if (each.isNamed || flags.requireDraft === undefined) requireRunnable(scenario, { maxHoldMs });
-    const ruledOut = await requireFit(scenario, flags).then(() => undefined, messageOf);
+    if (each.isNamed || options.requireDraft === undefined) requireRunnable(scenario, { maxHoldMs });
+    const ruledOut = await requireFit(scenario, options).then(() => undefined, messageOf);
     if (ruledOut !== undefined && each.isNamed) throw new OptionError(`Cannot run ${each.name}: ${ruledOut}`);
-    members.push({ ...each, scenario, ruledOut, recording: recordingOf(flags, each.source, index) });
+    members.push({ ...each, scenario, ruledOut, record: recordOf(options, each, index) });
   }
   return members;
 }

@@ -1,47 +1,65 @@
 // Several scenarios, one run each, and what they come to together.
 
 import type { DraftId } from "@moqtap/capability";
-import type { ProxyEvent, RecordOptions, Verdict } from "@moqtap/proxy";
-import { messageOf } from "@moqtap/proxy/internal";
-import { lostOutput } from "../exit-codes.js";
+import type { ProxyEvent } from "@moqtap/engine";
+import type { Verdict } from "@moqtap/scenario";
+import { messageOf } from "../options/errors.js";
+import type { ProxyOptions } from "../options/options.js";
 import { type Member, whySkipped } from "./members.js";
-import { type Plan, runOne } from "./one-run.js";
 import type { RunReport } from "./result.js";
+import type { Limits } from "./supervise.js";
 
 const MEMBER_TIMEOUT_MS = 60_000;
 
-export interface SuiteEntry {
+export interface SuiteEntry<Run extends RunReport = RunReport> {
   readonly scenario: string;
   readonly outcome: Verdict["outcome"] | "skipped";
   readonly reasons: readonly string[];
   readonly recording?: string | undefined;
   /** Undefined if it was not run. */
-  readonly run?: RunReport;
+  readonly run?: Run;
 }
 
 /** What `--report` writes for a suite, and the last line under `--json`. */
-export interface SuiteReport extends Pick<Verdict, "outcome" | "reasons"> {
+export interface SuiteReport<Run extends RunReport = RunReport> extends Pick<Verdict, "outcome" | "reasons"> {
   readonly type: "Suite";
   readonly name: string;
   readonly durationMs: number;
-  readonly scenarios: readonly SuiteEntry[];
+  readonly scenarios: readonly SuiteEntry<Run>[];
 }
 
-export interface SuitePlan extends Omit<Plan, "until"> {
+/** What one member's run differs in. */
+export interface MemberPlan extends Limits {
+  readonly name: string;
+  readonly options: Pick<ProxyOptions, "scenario" | "vars" | "record">;
+}
+
+export interface SuitePlan<Run extends RunReport = RunReport> {
+  readonly name: string;
   /** Undefined leaves it to each scenario. */
-  readonly until: Plan["until"] | undefined;
-  onStart(name: string, position: number, count: number): void;
-  onResult(report: RunReport, outcome: SuiteEntry["outcome"]): void;
+  readonly until: Limits["until"] | undefined;
+  readonly timeoutMs: number | undefined;
+  readonly interruption: AbortSignal;
+  now(): number;
+  /** Makes one run, and shows its events to `observe`. */
+  run(plan: MemberPlan, observe: (event: ProxyEvent) => void): Promise<Run>;
+  onStart?(name: string, position: number, count: number): void;
+  onResult?(report: Run, outcome: SuiteEntry["outcome"]): void;
+  /** A run after the first could not be made, which ends the suite. */
+  onBroken?(why: string): void;
 }
 
-function planOf({ name, source, vars, isNamed, recording }: Member, suite: SuitePlan): Plan {
+function planOf(
+  { name, source, vars, isNamed, record }: Member,
+  suite: Pick<SuitePlan, "until" | "timeoutMs">,
+): MemberPlan {
   const until = suite.until ?? (isNamed ? "exit" : "decided");
   const timeoutMs = suite.timeoutMs ?? (!isNamed && until === "decided" ? MEMBER_TIMEOUT_MS : undefined);
-  const record = recording === undefined ? undefined : { ...(suite.options.record as RecordOptions), path: recording };
-  return { ...suite, name, until, timeoutMs, options: { ...suite.options, scenario: source, vars, record } };
+  return { name, until, timeoutMs, options: { scenario: source, vars, record } };
 }
 
-function entryOf({ name: scenario, isNamed, recording }: Member, run: RunReport): SuiteEntry {
+function entryOf<Run extends RunReport>({ name: scenario, isNamed, record }: Member, run: Run): SuiteEntry<Run> {
+  const recording = record?.path;
   const { outcome, reasons, inapplicable, mayHideFailure, endedBy } = run;
   const isSkipped = outcome === "inconclusive" && !isNamed && !mayHideFailure && endedBy !== "interrupt";
   if (isSkipped && inapplicable !== undefined)
@@ -75,9 +93,12 @@ function judge(
   return { outcome: failed.length > 0 ? "fail" : reasons.length > 0 ? "inconclusive" : "pass", reasons };
 }
 
-export async function runSuite(members: readonly Member[], suite: SuitePlan): Promise<SuiteReport> {
-  const startedAt = performance.now();
-  const entries: SuiteEntry[] = [];
+export async function runSuite<Run extends RunReport>(
+  members: readonly Member[],
+  suite: SuitePlan<Run>,
+): Promise<SuiteReport<Run>> {
+  const startedAt = suite.now();
+  const entries: SuiteEntry<Run>[] = [];
   const runs: RunReport[] = [];
   const agreed = new Set<DraftId | undefined>();
   const observe = (event: ProxyEvent): void => void (event.type === "DraftAgreed" && agreed.add(event.draft));
@@ -90,14 +111,14 @@ export async function runSuite(members: readonly Member[], suite: SuitePlan): Pr
       entries.push({ scenario, outcome: "skipped", reasons: [skipped] });
       continue;
     }
-    let run: RunReport | undefined;
+    let run: Run | undefined;
     if (stoppedBecause === undefined) {
-      suite.onStart(scenario, index + 1, members.length);
-      run = await runOne(planOf(member, suite), observe).catch((error) => {
+      suite.onStart?.(scenario, index + 1, members.length);
+      run = await suite.run(planOf(member, suite), observe).catch((error) => {
         if (runs.length === 0) throw error;
         // What the earlier runs found is still written.
         stoppedBecause = `${scenario} could not be run: ${messageOf(error)}`;
-        return void lostOutput(stoppedBecause);
+        return void suite.onBroken?.(stoppedBecause);
       });
     }
     if (!run) {
@@ -107,10 +128,10 @@ export async function runSuite(members: readonly Member[], suite: SuitePlan): Pr
     const entry = entryOf(member, run);
     runs.push(run);
     entries.push(entry);
-    suite.onResult(run, entry.outcome);
+    suite.onResult?.(run, entry.outcome);
     stoppedBecause = suite.interruption.aborted ? "the suite was interrupted" : whyHopeless(member, runs);
   }
-  const durationMs = performance.now() - startedAt;
+  const durationMs = suite.now() - startedAt;
   return {
     type: "Suite",
     name: suite.name,

@@ -1,0 +1,20 @@
+// How a result speaks of the command.
+
+import type { Exit } from "@moqtap/proxy/internal/running";
+
+export const LINES_IN_REASON = 5;
+
+export function describeExit({ code, signal }: Exit): string {
+  return signal ? `the command was killed by ${signal}` : `the command exited with ${code}`;
+}
+
+/** How a reason quotes the command. */
+export function quote(output: readonly string[]): string {
+  const lines = output.slice(-LINES_IN_REASON).map((line) => line.trim());
+  return lines.length === 0 ? "" : `; its last output: ${lines.join(" | ")}`;
+}
+
+export function describeOddEnding(exit: Exit): string {
+  const advice = 'If that is a failure, report {"fail":"why"}; if not, exit with 0 on SIGTERM';
+  return `${describeExit(exit)} while it was being stopped. ${advice}`;
+}
