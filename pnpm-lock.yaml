@@ -96,6 +96,9 @@ importers:
 
   examples:
     devDependencies:
+      '@moq/net':
+        specifier: 0.3.4
+        version: 0.3.4(@zod/mini@4.6.5(zod@4.6.7))(zod@4.6.7)
       '@moqtap/capability':
         specifier: workspace:^
         version: link:../packages/capability
@@ -114,12 +117,24 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../packages/engine
+      '@moqtap/explore':
+        specifier: workspace:^
+        version: link:../packages/explore
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../packages/lite-05
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../packages/peers
       '@moqtap/proxy':
         specifier: workspace:^
         version: link:../packages/proxy
+      '@zod/mini':
+        specifier: 4.6.5
+        version: 4.6.5(zod@4.6.7)
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
 
   packages/capability:
     dependencies:
@@ -138,6 +153,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      '@moqtap/explore':
+        specifier: workspace:^
+        version: link:../explore
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../peers
@@ -462,6 +480,40 @@ importers:
       '@moqtap/lite-06':
         specifier: workspace:^
         version: link:../lite-06
+
+  packages/explore:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
+      '@moqtap/proxy':
+        specifier: workspace:^
+        version: link:../proxy
+      '@moqtap/scenario':
+        specifier: workspace:^
+        version: link:../scenario
+    devDependencies:
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../draft-14
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../draft-18
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../recording
 
   packages/lite-03:
     dependencies:
@@ -879,6 +931,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../../packages/engine
+      '@moqtap/explore':
+        specifier: workspace:^
+        version: link:../../packages/explore
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../../packages/peers
@@ -1104,6 +1159,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../../packages/engine
+      '@moqtap/explore':
+        specifier: workspace:^
+        version: link:../../packages/explore
       '@moqtap/lite-03':
         specifier: workspace:^
         version: link:../../packages/lite-03

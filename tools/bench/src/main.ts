@@ -5,6 +5,7 @@ import { audio, datagrams, streamPerObject, video } from "./figures/cpu.js";
 import { framing } from "./figures/framing.js";
 import { firstByte, latency } from "./figures/latency.js";
 import { openStreams, queuedUnits } from "./figures/scaling.js";
+import { simulation } from "./figures/simulation.js";
 import { start } from "./figures/start.js";
 import { idle, lateness } from "./figures/timing.js";
 import { type Findings, reportOf } from "./report.js";
@@ -22,6 +23,7 @@ const FIGURES = new Map<string, () => Findings | Promise<Findings>>([
   ["queued-units", queuedUnits],
   ["framing", framing],
   ["start", start],
+  ["simulation", simulation],
 ]);
 
 function refuse(cause: string): never {

@@ -16,7 +16,8 @@ const BELOW = {
   recording: ["engine"],
   dashboard: ["recording"],
   proxy: ["quic", "webtransport", "scenario", "dashboard"],
-  cli: ["proxy", "peers"],
+  explore: ["proxy", "peers"],
+  cli: ["explore"],
 };
 
 const layerOf = (each) => (draftOf(each) === undefined ? each.manifest.name.slice(SCOPE.length) : "draft");

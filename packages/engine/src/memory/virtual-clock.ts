@@ -1,9 +1,13 @@
+import timers from "node:timers";
 import type { Clock, Timer } from "../contract/clock.js";
 
 interface Entry {
   readonly time: number;
   readonly callback: () => void;
 }
+
+/** Taken now, since a test may fake it later. */
+const realSetImmediate = timers.setImmediate;
 
 /** A tick queued from a microtask runs only when no microtask is left, which is far cheaper than an event loop turn. */
 async function settlePromises(): Promise<void> {
@@ -13,7 +17,7 @@ async function settlePromises(): Promise<void> {
 
 /** Also settles chains that pass through `process.nextTick`, as Node's streams do. */
 function settleEverything(): Promise<void> {
-  return new Promise((resolve) => setImmediate(resolve));
+  return new Promise((resolve) => realSetImmediate(resolve));
 }
 
 /** A clock that moves only when told to. Promise chains settle after each timer, before the next one fires. */
@@ -21,6 +25,12 @@ export class VirtualClock implements Clock {
   #now = 0;
   /** Latest first, so the next timer to fire is the last. */
   readonly #timers: Entry[] = [];
+  readonly #realWork: (() => Promise<unknown> | undefined) | undefined;
+
+  /** `realWork` is asked before time moves on. While it returns promises, such as for a file's read, time waits. */
+  constructor({ realWork }: { realWork?: () => Promise<unknown> | undefined } = {}) {
+    this.#realWork = realWork;
+  }
 
   /** Timers that have neither fired nor been cancelled. */
   get pendingTimers(): number {
@@ -63,7 +73,12 @@ export class VirtualClock implements Clock {
   async #runUntil(end: number, maxTimers: number): Promise<void> {
     for (let fired = 0; ; fired++) {
       await settlePromises();
-      if (this.#timers.at(-1)?.time !== this.#now) await settleEverything();
+      while (this.#timers.at(-1)?.time !== this.#now) {
+        await settleEverything();
+        const work = this.#realWork?.();
+        if (work === undefined) break;
+        await work;
+      }
       const next = this.#timers.at(-1);
       if (next === undefined || next.time > end) return;
       if (fired === maxTimers) throw new Error(`Still busy after ${maxTimers} timers, at ${this.#now} ms`);
