@@ -22,8 +22,8 @@ export function cutOf({ cut, kind, shape }: Case): number {
   return cut ?? (kind === "FinishAfter" ? 1 : shape.target.length - 1);
 }
 
-export function sliceBytesOf({ shape }: Case): number {
-  return Math.ceil(shape.target.length / 3);
+export function sliceBytesOf({ kind, shape }: Case): number {
+  return kind === "SliceHeader" ? 1 : Math.ceil(shape.target.length / 3);
 }
 
 /** What a deferral waits for. */
@@ -50,6 +50,8 @@ export function answerOf(testCase: Case, ctx: HookContext, awaited: Awaited): Ac
       return StreamAction.serializeAfter(awaited.key);
     case "FinishAfter":
       return StreamAction.finishAfter(cutOf(testCase));
+    case "SliceHeader":
+      return StreamAction.slice({ bytes: sliceBytesOf(testCase), gap: SLICE_GAP_MS });
     default:
       return actionOf(testCase, kind, testCase.inner ?? "Pass", awaited.gate);
   }
@@ -71,6 +73,8 @@ function actionOf(testCase: Case, kind: ActionKind, inner: ActionKind, gate: Gat
       return actionOf(testCase, inner, "Pass", gate).delayed(DELAY_MS);
     case "Hold":
       return actionOf(testCase, inner, "Pass", gate).held(gate);
+    case "LetPass":
+      return Action.pass().delayed(DELAY_MS, { letPass: true });
     case "DropElide":
       return Action.drop();
     case "Duplicate":

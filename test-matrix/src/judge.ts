@@ -182,16 +182,16 @@ function isFollower({ after }: Shape, datagram: Uint8Array): boolean {
 }
 
 function* judgeTiming(trial: Trial, exact: boolean): Mismatches {
-  const { outcome, testCase, sentAt, releasedAt } = trial;
+  const { outcome, sentAt, releasedAt } = trial;
   const due = releasedAt ?? sentAt + leastWaitOf(outcome);
-  const arrival = arrivalOf(trial, 0);
+  const arrival = arrivalOf(trial, outcome.overtakenBy ?? 0);
   if (arrival === undefined) return;
   if (outcome.waits && arrival < due) yield `the unit arrived ${due - arrival} ms early`;
   // A reset waits for the bytes ahead of it to arrive.
   if (exact && arrival > due && typeof outcome.end !== "bigint") yield `the unit arrived ${arrival - due} ms late`;
 
   const { sliced } = outcome;
-  for (let piece = 1; sliced && piece * sliced.bytes < testCase.shape.target.length; piece++) {
+  for (let piece = 1; sliced && piece * sliced.bytes < sliced.length; piece++) {
     const early = due + piece * sliced.gap - (arrivalOf(trial, piece * sliced.bytes) ?? 0);
     if (early > 0) yield `piece ${piece} arrived ${early} ms early`;
   }

@@ -37,8 +37,10 @@ export interface Outcome {
   readonly waits?: "time" | "gate" | "stream";
   /** The peer stream does not exist during the wait. */
   readonly opensLate?: true;
-  /** The target arrives in pieces of this size. */
-  readonly sliced?: { readonly bytes: number; readonly gap: number };
+  /** This many bytes that were sent after the target arrive before it. */
+  readonly overtakenBy?: number;
+  /** The unit, which is `length` bytes long, arrives in pieces of this size. */
+  readonly sliced?: { readonly bytes: number; readonly gap: number; readonly length: number };
 }
 
 const MAX_CODE = { quic: 2n ** 62n - 1n, webtransport: 2n ** 32n - 1n };
@@ -64,8 +66,14 @@ export function outcomeOf(testCase: Case): Outcome {
     const hookIsAsked = verdictOn("Pass").kind !== "Unreachable" && kind !== "ReplaceObject";
     return hookIsAsked ? unchanged(testCase, { type: "HookFailed" }) : unchanged(testCase);
   }
+  if (kind === "LetPass" && verdictOn("Delay").kind === "No") return outcomeOf({ ...testCase, kind: "Delay" });
   if (verdict.kind === "No") return refused(verdict.refusal);
 
+  if (kind === "LetPass") {
+    const late = outcomeOf({ ...testCase, kind: "Delay" });
+    const { carrier, before, target, after } = testCase.shape;
+    return carrier === "control" ? { ...late, parts: [before, after, target], overtakenBy: after.length } : late;
+  }
   if (kind === "Delay" || kind === "Hold") {
     if (!CONTENT.includes(inner)) return refused({ kind: "WrongComposition" });
     const innerVerdict = verdictOn(inner);
@@ -157,7 +165,7 @@ function contentOutcome(testCase: Case, kind: ActionKind): Outcome {
     case "Duplicate":
       return becomes({ kind: "Duplicated" }, target, target, after);
     case "Slice": {
-      const sliced = { bytes: sliceBytesOf(testCase), gap: SLICE_GAP_MS };
+      const sliced = { bytes: sliceBytesOf(testCase), gap: SLICE_GAP_MS, length: target.length };
       return { ...becomes({ kind: "Sliced" }, target, after), sliced };
     }
     default:
@@ -224,6 +232,11 @@ function streamOutcome(testCase: Case): Outcome {
     case "SerializeAfter":
       if (twist !== "unknown target") return { ...passes({ kind: "Queued" }), waits: "stream" };
       return { ...passes({ kind: "ForwardedVerbatim" }), impairments: ["SerializeTargetUnknown"] };
+    case "SliceHeader":
+      return {
+        ...passes({ kind: "Sliced" }),
+        sliced: { bytes: sliceBytesOf(testCase), gap: SLICE_GAP_MS, length: shape.headerLength ?? 0 },
+      };
     case "FinishAfter": {
       const forwarded = cutOf(testCase);
       const whole = Buffer.concat([shape.before, shape.target, shape.after]);

@@ -41,6 +41,7 @@ const ACTION_GRID: Partial<Record<ActionKind, readonly Cell[]>> = {
   RewritePayload: [WS, WS, hasPayload, decodedWithPayload, WS, WS],
   Delay: [OK, OK, OK, OK, OK, WS],
   Hold: [OK, OK, OK, OK, OK, WS],
+  LetPass: [OK, OK, WS, OK, WS, WS],
   DropElide: [OK, OK, droppable, OK, WS, WS],
   Duplicate: [OK, OK, WS, OK, WS, WS],
   Slice: [OK, OK, OK, WS, WS, WS],
@@ -51,13 +52,14 @@ const ACTION_GRID: Partial<Record<ActionKind, readonly Cell[]>> = {
 };
 
 /** The columns are StreamOpen, StreamHeader, and StreamHeader under `lateOpen`. */
-const STREAM_GRID: Partial<Record<ActionKind, readonly Ruling[]>> = {
+const STREAM_GRID: Partial<Record<ActionKind, readonly Cell[]>> = {
   Open: [OK, OK, OK],
   Reject: [OK, OK, OK],
   SerializeAfter: [OK, OK, OK],
   FinishAfter: [OK, OK, OK],
   OpenAfter: [OK, WS, OK],
   OpenWhen: [OK, WS, OK],
+  SliceHeader: [WS, decoded, decoded],
 };
 
 /** Whether a hook asks for `kind` with a StreamAction. */
@@ -75,7 +77,8 @@ export function rule(site: Site, kind: ActionKind, facts: CapCtx, build: Build):
   if (kind === "ReplaceObject" && site !== "Object") return cannotAsk("KindNotDefinedAtThisSite");
   if (isStreamSite(site)) {
     const column = site === "StreamOpen" ? 0 : 1 + Number(facts.lateOpen === true);
-    return STREAM_GRID[kind]?.[column] ?? cannotAsk("SiteReturnsStreamAction");
+    const cell = STREAM_GRID[kind]?.[column] ?? cannotAsk("SiteReturnsStreamAction");
+    return typeof cell === "function" ? cell(facts, build) : cell;
   }
   if (isStreamAction(kind)) return cannotAsk("SiteReturnsAction");
   if (!build.installed && site === "Object") {
@@ -97,6 +100,10 @@ export function rule(site: Site, kind: ActionKind, facts: CapCtx, build: Build):
 
 function cannotAsk(why: NotAttemptable): Ruling {
   return { kind: "NotAttemptable", why, refusal: { kind: "WrongSite" } };
+}
+
+function decoded(_: CapCtx, { installed }: Build): Ruling {
+  return installed ? OK : no("HeaderNotDecoded");
 }
 
 function hasPayload({ isStatusObject }: CapCtx): Ruling {

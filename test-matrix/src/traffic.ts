@@ -23,6 +23,8 @@ export interface Shape {
   readonly from: Side;
   /** What the other side must have asked first. */
   readonly request?: Uint8Array;
+  /** How much of `before` is the stream's header. */
+  readonly headerLength?: number;
   readonly before: Uint8Array;
   readonly target: Uint8Array;
   readonly after: Uint8Array;
@@ -141,6 +143,7 @@ function cutAround(
       : survivors.map((other, place) => ({ ...other, objectId: BigInt(place) }));
   return {
     carrier: header.streamKind,
+    headerLength: parts[0]?.length,
     before: Buffer.concat(parts.slice(0, index + 1)),
     target: parts[index + 1] as Uint8Array,
     after: Buffer.concat(parts.slice(index + 2)),

@@ -69,6 +69,10 @@ function atStreamSite(site: Site, kind: ActionKind, ctx: CapCtx, traits: Traits 
       detail: "a fetch is answered on its request's stream, with no header; act on its objects",
     });
   }
+  if (kind === "SliceHeader") {
+    if (site === "StreamOpen") return no({ kind: "WrongSite" });
+    return traits ? YES : no({ kind: "HeaderNotDecoded" });
+  }
   const defersOpening = kind === "OpenAfter" || kind === "OpenWhen";
   const alreadyOpen = site === "StreamHeader" && !ctx.lateOpen;
   return defersOpening && alreadyOpen ? no({ kind: "WrongSite" }) : YES;
@@ -83,6 +87,7 @@ function atControl(kind: ActionKind, ctx: CapCtx): Support {
     case "DropElide":
     case "Duplicate":
     case "Slice":
+    case "LetPass":
       return YES;
     default:
       return otherwise(kind);
@@ -113,6 +118,7 @@ function atDatagram(kind: ActionKind, ctx: CapCtx, traits: Traits | undefined): 
     case "Hold":
     case "DropElide":
     case "Duplicate":
+    case "LetPass":
       return YES;
     case "Replace":
       return conditional("WithinMaxDatagramSize");

@@ -28,6 +28,8 @@ export function explainRefusal(refusal: Refusal): string {
       return "the object carries a status and no payload";
     case "ReservedHeaderMode":
       return "the stream's header uses the reserved subgroup ID mode";
+    case "HeaderNotDecoded":
+      return "the header did not decode, or the draft is not installed";
     case "PayloadNotDelimited":
     case "NotInProtocol":
     case "WrongComposition":

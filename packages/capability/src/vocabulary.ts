@@ -11,9 +11,13 @@ export const STREAM_ACTION_KINDS = [
   "SerializeAfter",
   "FinishAfter",
   "OpenWhen",
+  "SliceHeader",
 ] as const;
 
-/** Every capability. ReplaceObject is the name of Replace when it is tried on an object. */
+/**
+ * Every capability. ReplaceObject is the name of Replace when it is tried on an object, and LetPass that of a Delay or
+ * Hold that later units may overtake.
+ */
 export const ACTION_KINDS = [
   "Pass",
   "Replace",
@@ -31,6 +35,7 @@ export const ACTION_KINDS = [
   "FinishStream",
   "StopSending",
   "Blackhole",
+  "LetPass",
   ...STREAM_ACTION_KINDS,
 ] as const;
 export type ActionKind = (typeof ACTION_KINDS)[number];
@@ -43,6 +48,7 @@ export type Refusal =
   | { readonly kind: "WouldRedefineSubgroupId" }
   | { readonly kind: "WouldDestroyStatusObject" }
   | { readonly kind: "ReservedHeaderMode" }
+  | { readonly kind: "HeaderNotDecoded" }
   | { readonly kind: "PayloadNotDelimited"; readonly detail: string }
   /** The protocol has nothing that the action could be done to. */
   | { readonly kind: "NotInProtocol"; readonly detail: string }
@@ -61,6 +67,7 @@ export const REFUSAL_SOURCES: Readonly<Record<Refusal["kind"], "classify" | "exe
   WouldRedefineSubgroupId: "classify",
   WouldDestroyStatusObject: "classify",
   ReservedHeaderMode: "classify",
+  HeaderNotDecoded: "classify",
   PayloadNotDelimited: "classify",
   NotInProtocol: "table-only",
   WrongComposition: "executor",

@@ -34,6 +34,7 @@ export function argumentProblem(variant: ActionVariant | StreamActionVariant): s
     case "Blackhole":
       return durationProblem(variant.ms);
     case "Slice":
+    case "SliceHeader":
       return countProblem(variant.bytes, 1) ?? durationProblem(variant.gap);
     case "Truncate":
     case "FinishStream":

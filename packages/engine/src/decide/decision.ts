@@ -3,12 +3,11 @@ import type { Effect, ReleaseCause, SessionActionKind, Subject } from "../contra
 import type { Limits } from "../contract/options.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Gate } from "../hook/gate.js";
-import type { StreamActionVariant } from "../hook/stream-action.js";
 import type { Wait } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
 
 export interface Kinded {
-  readonly kind: ActionVariant["kind"] | StreamActionVariant["kind"] | SessionActionKind;
+  readonly kind: ActionVariant["kind"] | ActionKind | SessionActionKind;
 }
 
 /** The name that the capability table and events use for a variant. */

@@ -166,6 +166,8 @@ export class Executor {
     const inner = "inner" in variant ? variant.inner : undefined;
     const outerRefusal = this.#verdictOn(site, variant, facts) ?? (inner && compositionRefusal(inner));
     if (outerRefusal) return decision.refused(outerRefusal);
+    const passingRefusal = "letPass" in variant && this.refusalOf(site, "LetPass", facts);
+    if (passingRefusal) return decision.refused(passingRefusal, { kind: "LetPass" });
     const innerRefusal = inner && this.#verdictOn(site, inner, facts);
     if (innerRefusal) return decision.refused(innerRefusal, inner);
     const codeRefusal = this.#codeRefusalOf(variant, site, from);

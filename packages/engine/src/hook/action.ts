@@ -8,13 +8,18 @@ export type ActionVariant =
   | { readonly kind: "Pass" | "Drop" | "Duplicate" }
   | { readonly kind: "Replace" | "ReplacePayload" | "RewritePayload"; readonly bytes: Uint8Array }
   | { readonly kind: "Slice"; readonly bytes: number; readonly gap: number }
-  | { readonly kind: "Delay"; readonly by: number; readonly inner: ActionVariant }
-  | { readonly kind: "Hold"; readonly gate: Gate; readonly inner: ActionVariant }
+  | { readonly kind: "Delay"; readonly by: number; readonly inner: ActionVariant; readonly letPass?: true }
+  | { readonly kind: "Hold"; readonly gate: Gate; readonly inner: ActionVariant; readonly letPass?: true }
   | { readonly kind: "Truncate"; readonly bytes: number; readonly code: Code }
   | { readonly kind: "ResetStream" | "StopSending"; readonly code: Code }
   | { readonly kind: "FinishStream"; readonly bytes: number }
   | { readonly kind: "CloseSession"; readonly code: Code; readonly reason: Uint8Array }
   | { readonly kind: "Blackhole"; readonly ms: number };
+
+export interface WaitOptions {
+  /** Later control messages overtake this one, unless they are about the same request. */
+  readonly letPass?: boolean;
+}
 
 /** What to do with the control message, object, datagram or stream end that a hook was shown. Immutable. */
 export class Action {
@@ -103,13 +108,15 @@ export class Action {
   }
 
   /** Carries this action out no earlier than `ms` after the unit arrived. */
-  delayed(ms: number): Action {
-    return new Action({ kind: "Delay", by: numberArgument("ms", ms), inner: this.variant }, this.releases, this.rule);
+  delayed(ms: number, { letPass }: WaitOptions = {}): Action {
+    const wait = { kind: "Delay", by: numberArgument("ms", ms), inner: this.variant } as const;
+    return new Action(letPass ? { ...wait, letPass } : wait, this.releases, this.rule);
   }
 
   /** Carries this action out when `gate` is released, at the longest hold, or when the session closes. */
-  held(gate: Gate): Action {
-    return new Action({ kind: "Hold", gate: gateArgument(gate), inner: this.variant }, this.releases, this.rule);
+  held(gate: Gate, { letPass }: WaitOptions = {}): Action {
+    const wait = { kind: "Hold", gate: gateArgument(gate), inner: this.variant } as const;
+    return new Action(letPass ? { ...wait, letPass } : wait, this.releases, this.rule);
   }
 
   /** Releases `gate` once the unit has left the socket or, if it is dropped, once its turn has passed. */

@@ -13,7 +13,8 @@ export type StreamActionVariant =
   | { readonly kind: "OpenAfter"; readonly after: number }
   | { readonly kind: "OpenWhen"; readonly gate: Gate }
   | { readonly kind: "SerializeAfter"; readonly key: StreamKey }
-  | { readonly kind: "FinishAfter"; readonly bytes: number };
+  | { readonly kind: "FinishAfter"; readonly bytes: number }
+  | { readonly kind: "SliceHeader"; readonly bytes: number; readonly gap: number };
 
 /** What to do with a unidirectional stream. Immutable. */
 export class StreamAction {
@@ -61,6 +62,15 @@ export class StreamAction {
   /** Ends the peer stream with FIN after `bytes` of it: none, or in the middle of a header. */
   static finishAfter(bytes: number): StreamAction {
     return new StreamAction({ kind: "FinishAfter", bytes: numberArgument("bytes", bytes) });
+  }
+
+  /** Writes the stream's header in pieces of at most `bytes` that leave in separate packets, `gap` ms apart. */
+  static slice({ bytes, gap = 0 }: { bytes: number; gap?: number }): StreamAction {
+    return new StreamAction({
+      kind: "SliceHeader",
+      bytes: numberArgument("bytes", bytes),
+      gap: numberArgument("gap", gap),
+    });
   }
 
   /** Names the rule behind this action, for its events. */

@@ -15,12 +15,13 @@ import { type EditParts, editMessage, repairMessage } from "./control-edits.js";
 import type { ControlStreams } from "./control-streams.js";
 import { messageFields, reportTold, trackOf } from "./message-reports.js";
 import type { Reader } from "./reader.js";
+import { letsPass, type SidingParts, Sidings } from "./sidings.js";
 import type { Stream } from "./stream.js";
-import { type Content, UnitWriter, type UnitWriterParts } from "./unit-writer.js";
+import { type Content, UnitWriter } from "./unit-writer.js";
 
 type MessageFrame = Extract<ControlFrame, { kind: "message" }>;
 
-export interface ControlReaderParts extends UnitWriterParts, EditParts {
+export interface ControlReaderParts extends SidingParts, EditParts {
   readonly controls: ControlStreams;
   readonly requests: Requests;
   /** Whether a hook, an observer or shaping has any use for what is read. */
@@ -42,6 +43,7 @@ export class ControlReader implements Reader {
   readonly #identifyAgain: () => Reader;
   readonly #framer: MessageFramer;
   readonly #repair: MessageRepair | undefined;
+  #sidings: Sidings | undefined;
   #readAny = false;
 
   constructor(parts: ControlReaderParts, stream: Stream, { codec, createFramer, identifyAgain }: ControlFraming) {
@@ -66,6 +68,7 @@ export class ControlReader implements Reader {
     const { pipe, record } = stream;
     const { detector, reporter, controls } = this.#parts;
     if (detector.codec !== this.#codec || (this.#readAny && !detector.settled && pipe.intercepts)) {
+      this.#sidings?.merge();
       pipe.switchTo(this.#identifyAgain(), framer.takeUnframed());
       return true;
     }
@@ -87,6 +90,7 @@ export class ControlReader implements Reader {
     } else {
       reporter.parseError(frame.error, record.place);
       controls.reportUndecodable(stream, frame.error.message, frame.kind === "lost");
+      if (frame.kind === "lost") this.#sidings?.merge();
       if (frame.kind === "lost") pipe.stopParsing(framer.takeUnframed());
       else pipe.forward(frame.bytes);
     }
@@ -96,6 +100,7 @@ export class ControlReader implements Reader {
 
   finish(withFin: boolean): void {
     const { pipe, record } = this.#stream;
+    this.#sidings?.merge();
     const error = this.#framer.unfinished();
     if (!error) return;
     if (withFin) {
@@ -106,7 +111,7 @@ export class ControlReader implements Reader {
   }
 
   abandon(): number {
-    return this.#framer.takeUnframed().length;
+    return this.#framer.takeUnframed().length + (this.#sidings?.abandon() ?? 0);
   }
 
   #handle(frame: MessageFrame): void {
@@ -150,7 +155,10 @@ export class ControlReader implements Reader {
         });
     };
     const unit = { seq, arrivedAt: ctx.arrivedAt, remaining: 0, onWritten };
-    new UnitWriter(parts, stream, unit, decision, content);
+    // On a request's own stream, other requests pass as it is.
+    if (streamRole === "control" && letsPass(decision)) this.#sidings ??= new Sidings(parts, stream);
+    if (this.#sidings) this.#sidings.write({ unit, decision, content, request: (request?.updates ?? request)?.number });
+    else new UnitWriter(parts, stream, unit, decision, content);
   }
 
   /** What a receiver reads in bytes that replace the latest message. */

@@ -1,18 +1,17 @@
 // Reads a subgroup or fetch stream: the StreamHeader site, then each object, buffered for the hook or streamed through.
 // If nobody watches, it reads only as far as the stream's priority.
 
-import type { Codec, DecodeError, ObjectFrame, StreamFrame, StreamFramer, StreamHeader } from "@moqtap/wire";
+import type { Codec, DecodeError, ObjectFrame, StreamFramer, StreamHeader } from "@moqtap/wire";
 import type { ContextWaits } from "../protocol/context-waits.js";
 import { headerInfo } from "../protocol/header-info.js";
 import type { Requests } from "../protocol/requests.js";
 import { joinBytes } from "./bytes.js";
+import { type HeaderFrame, writeHeader } from "./header-site.js";
 import { ObjectSite, type ObjectSiteParts } from "./object-site.js";
 import { type PayloadReport, type PayloadReportParts, startPayloadReport } from "./payload-report.js";
 import type { Reader } from "./reader.js";
 import type { Stream } from "./stream.js";
 import type { UnitWriter } from "./unit-writer.js";
-
-type HeaderFrame = Extract<StreamFrame, { kind: "header" }>;
 
 /** INTERNAL_ERROR on every draft that names reset codes. */
 const FIXUP_LOST_CODE = 0n;
@@ -127,11 +126,9 @@ export class DataReader implements Reader {
     record.fates.arrived(seq);
     stream.schedule({ ...read, priority: read.priority });
     if (frame.violation) this.#parts.reporter.parseError(frame.violation, record.place);
-    stream.opening?.headerRead(shown, seq, frame.bytes);
+    const decision = stream.opening?.headerRead(shown, seq, frame.bytes);
     if (pipe.reader !== this) return true;
-    pipe.forward(frame.bytes);
-    const left = record.fates.departure(seq);
-    if (left) pipe.egress.whenLeft(left);
+    writeHeader(this.#parts, stream, frame, seq, decision);
 
     if (pipe.reader !== this) return true;
     if (header.streamKind === "subgroup") {

@@ -14,7 +14,7 @@ import type { Pipe } from "./pipe.js";
 import type { StreamRecord } from "./stream-record.js";
 import { ENDED_FIRST } from "./unit-reports.js";
 
-type StreamDecision = Decision<StreamActionVariant>;
+export type StreamDecision = Decision<StreamActionVariant>;
 
 export interface OpeningParts extends WaitParts {
   readonly executor: Executor;
@@ -79,14 +79,15 @@ export class Opening {
     }
   }
 
-  /** The StreamHeader site. */
-  headerRead(header: HeaderInfo, seq: number, raw: Uint8Array | undefined): void {
+  /** The StreamHeader site. A decision about the header's own bytes is returned, for the reader to carry out. */
+  headerRead(header: HeaderInfo, seq: number, raw: Uint8Array | undefined): StreamDecision | undefined {
     const { executor } = this.#parts;
     const { hook } = executor;
     const ctx = hook?.onStreamHeader && this.#record.context(seq, raw);
     const decision = ctx && executor.decideStream("StreamHeader", ctx, () => hook?.onStreamHeader?.(header, ctx));
     if (ctx && decision) this.#carryOut(decision, ctx.arrivedAt);
     this.#open();
+    return decision;
   }
 
   /** No header will come: open the peer stream, unless that has been deferred or refused. */

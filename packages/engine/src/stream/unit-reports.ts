@@ -21,11 +21,12 @@ export function deferUnit(
   arrivedAt: number,
   egress: Egress,
   effect: Effect,
+  inLine = true,
 ): { wait: Wait; shift: number | undefined; listener: WaitListener } {
   const { variant } = decision;
   if (variant.kind !== "Delay" && variant.kind !== "Hold") throw new Error(`${variant.kind} defers nothing`);
   const own = decision.waitFor(variant.kind === "Delay" ? variant.by : variant.gate, arrivedAt, egress);
-  const wait = egress.clampToTail(own);
+  const wait = inLine ? egress.clampToTail(own) : own;
   decision.applied({ kind: "Queued", releaseAt: wait.until });
   const listener: WaitListener = {
     released(cause): void {

@@ -37,6 +37,11 @@ export interface Unit {
   readonly onWritten?: () => void;
 }
 
+/** What a decision reports when its content is written. */
+export function effectOf(decision: Decision<ActionVariant>, content: Content): Effect {
+  return contentVariant(decision)?.kind === "Slice" ? { kind: "Sliced" } : content.effect;
+}
+
 export class UnitWriter {
   readonly #parts: UnitWriterParts;
   readonly #stream: Stream;
@@ -106,7 +111,7 @@ export class UnitWriter {
       this.#done = true;
       return;
     }
-    const effect: Effect = this.#variant?.kind === "Slice" ? { kind: "Sliced" } : this.#content.effect;
+    const effect = effectOf(decision, this.#content);
     switch (variant.kind) {
       case "Delay":
       case "Hold": {

@@ -39,8 +39,8 @@ export function unitAction(spec: ActionSpec, materials: Materials): Action {
   if (spec.replacePayload) return Action.replacePayload(spec.replacePayload);
   if (spec.rewritePayload) return Action.rewritePayload(spec.rewritePayload);
   if (spec.slice) return Action.slice(spec.slice);
-  if (spec.delay) return unitAction(spec.delay.then ?? { pass: true }, materials).delayed(spec.delay.by);
-  if (spec.hold) return unitAction(spec.hold.then ?? { pass: true }, materials).held(materials.gate());
+  if (spec.delay) return unitAction(spec.delay.then ?? { pass: true }, materials).delayed(spec.delay.by, spec.delay);
+  if (spec.hold) return unitAction(spec.hold.then ?? { pass: true }, materials).held(materials.gate(), spec.hold);
   if (spec.reset) return Action.resetStream(code(spec.reset));
   if (spec.stopSending) return Action.stopSending(code(spec.stopSending));
   if (spec.truncate) return Action.truncate({ bytes: spec.truncate.bytes, code: code(spec.truncate) });
@@ -57,11 +57,12 @@ export function streamAction(spec: ActionSpec, materials: Materials): StreamActi
   if (spec.pass) return StreamAction.open();
   if (spec.reject) return StreamAction.reject(resolveCode(spec.reject.code, "reset", materials.codec));
   if (spec.finish) return StreamAction.finishAfter(spec.finish.bytes);
+  if (spec.slice) return StreamAction.slice(spec.slice);
   if (spec.openAfter !== undefined) return StreamAction.openAfter(spec.openAfter);
   if (spec.openWhen) return StreamAction.openWhen(materials.gate());
   if (spec.serializeAfter !== undefined) return StreamAction.serializeAfter(materials.streamKey());
   throw new NotPossible(
-    `${nameOf(spec)} does not act on a whole stream. Use reject, finish, openAfter, openWhen or serializeAfter.`,
+    `${nameOf(spec)} does not act on a whole stream. Use reject, finish, slice, openAfter, openWhen or serializeAfter.`,
   );
 }
 

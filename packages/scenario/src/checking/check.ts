@@ -68,6 +68,7 @@ function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamActio
   const kinds = ("inner" in variant ? [variant, variant.inner] : [variant]).map(
     ({ kind }): ActionKind => (kind === "Drop" ? "DropElide" : kind),
   );
+  if ("letPass" in variant) kinds.push("LetPass");
   const refusals = possibleUnits(rule, codec).map((facts) =>
     kinds
       .map((kind) => Capabilities.forDraft(codec.draft).supports(ENGINE_SITES[site], kind, facts))
@@ -75,7 +76,8 @@ function refusalOf(rule: RuleSpec, site: Site, { variant }: Action | StreamActio
   );
   const [first] = refusals;
   if (!first || refusals.includes(undefined)) return undefined;
-  return `${explainRefusal(first.refusal)} (${first.refusal.kind}: ${nameOf(rule.do)} on ${site}).`;
+  const name = `${nameOf(rule.do)}${"letPass" in variant ? " with letPass" : ""}`;
+  return `${explainRefusal(first.refusal)} (${first.refusal.kind}: ${name} on ${site}).`;
 }
 
 function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {

@@ -56,6 +56,7 @@ function oneAction<Shape extends z.ZodRawShape>(
 }
 
 const then = oneAction(contentKeys).optional();
+const letPass = value.flag.optional();
 const withCode = options({ code: value.code });
 
 const inject = checked(
@@ -72,12 +73,12 @@ const openStream = checked(
   (given) => atMostOne(given, "hex", "text") ?? ("code" in given && given.end !== "reset" && "code needs end: reset."),
 );
 
-const delayMap = map({ by: value.duration, then });
+const delayMap = map({ by: value.duration, then, letPass });
 
 export const action = oneAction({
   ...contentKeys,
   delay: z.union([value.duration.transform((by): z.output<typeof delayMap> => ({ by })), delayMap]),
-  hold: map({ until: trigger, then }),
+  hold: map({ until: trigger, then, letPass }),
   reset: withCode,
   reject: withCode,
   stopSending: withCode,
