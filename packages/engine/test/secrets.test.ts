@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
 import { Action } from "../src/index.js";
 import { KnownSecrets } from "../src/secrets/known-secrets.js";
-import { established, hex, rig, utf8 } from "./rig.js";
+import { established, fromHex, hex, rig, utf8 } from "./rig.js";
 
 const JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
 
@@ -82,6 +82,52 @@ test("a token is hidden in names, reasons, payloads and a hook's errors, and for
   expect(r.ofType("Object")).toMatchObject([{ track: { name: "video-redacted" }, payload: utf8("url=redacted") }]);
   expect(r.ofType("HookFailed")[0].error).toBe("Error: bad video-[redacted]");
   expect(shown(r.events) + inspect(r.events.map(({ track }) => track?.name))).not.toContain("hunter2");
+});
+
+describe("a ParseError", () => {
+  const TOKEN = hex(utf8("hunter2"));
+  /** A SUBSCRIBE of draft 16 for a/b, with these parameters. */
+  const subscribe = (parameters) => `03 00${hex([6 + fromHex(parameters).length])} 00 01 0161 0162 ${parameters}`;
+  async function errorOf(bytes, options) {
+    const r = await established({ draft: 16, ...options });
+    r.up.sent.write(fromHex(bytes)).finish();
+    await r.clock.advance(0);
+    expect(r.up.received.bytes).toEqual(fromHex(bytes));
+    const [{ messageType, size, raw }] = r.ofType("ParseError");
+    expect(size).toBe(fromHex(bytes).length);
+    return [messageType, hex(raw)];
+  }
+
+  test.each([
+    ["a type that has no secrets", "05 0009 00 10 00 09 6e6f6e6f6e", "REQUEST_ERROR", "050009001000096e6f6e6f6e"],
+    ["too few bytes for a secret", subscribe("01 21 01 3a"), "SUBSCRIBE", "03000a0001016101620121013a"],
+    ["a token before the error", subscribe(`02 03 09 0300${TOKEN} 3f`), "SUBSCRIBE", "0300130001016101620203090300"],
+    ["a short token", subscribe("02 03 04 0300 abcd 3f"), "SUBSCRIBE", "03000e0001016101620203040300"],
+    ["a token after the error", subscribe(`00 03 09 0300${TOKEN}`), "SUBSCRIBE", "03001200010161016200"],
+    ["an unknown type", `3f 0007 ${TOKEN}`, "0x3f", "3f0007"],
+    ["a message that is cut short", `03 00ff ${TOKEN}`, "SUBSCRIBE", "0300ff"],
+  ])("has the type, and the bytes up to any that could be secret: %s", async (_, bytes, type, raw) => {
+    expect(await errorOf(bytes)).toEqual([type, raw]);
+    expect(await errorOf(bytes, { reveal: { tokens: true } })).toEqual([type, hex(fromHex(bytes))]);
+  });
+
+  test("stops at a token that was seen elsewhere", async () => {
+    const options = { session: { path: "/?jwt=hunter2" } };
+    expect(await errorOf(`05 000b 00 10 00 3f ${TOKEN}`, options)).toEqual(["REQUEST_ERROR", "05000b0010003f"]);
+  });
+
+  test("about data has no payload", async () => {
+    const r = await established({ draft: 16 });
+    r.relay.connection.sendDatagram(fromHex(`3f 01 ${TOKEN}`));
+    r.relay.openUni().write(fromHex(`11 01 05 80  00 00 01 aa  00 01 01 07 ${TOKEN}`));
+    await r.clock.advance(0);
+    expect(
+      r
+        .ofType("ParseError")
+        .map(({ raw }) => hex(raw))
+        .sort(),
+    ).toEqual(["00010107", "3f"]);
+  });
 });
 
 test("a token is hidden in later sessions and refusals", async () => {

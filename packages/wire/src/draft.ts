@@ -85,6 +85,7 @@ export function defineDraft<Table extends MessageTable>(
       ]),
     ),
     decodeMessage: (bytes) => control.decode(bytes),
+    decodeBody: (type, body) => control.decodeBody(type, body),
     encodeMessage: (message) => control.encode(message),
     buildMessage: (type, fields) => control.build(type, fields ?? {}),
     createControlFramer: (options) => new ControlFramer(control, options?.maxMessageBytes),

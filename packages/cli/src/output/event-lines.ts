@@ -4,10 +4,12 @@ import type { DraftId } from "@moqtap/capability";
 import { codecFor, explainRefusal } from "@moqtap/capability/internal";
 import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal";
+import { toHex } from "@moqtap/proxy/internal";
 import type { ControlMessage } from "@moqtap/wire";
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
+const UNREAD_BYTE_LIMIT = 256;
 
 type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
 
@@ -26,6 +28,13 @@ function leg({ kind, protocol }: LegInfo): string {
 
 function describeMessage({ type, ...fields }: ControlMessage): string {
   return `${colors.cyan(type)} ${formatFields(fields, FIELD_BYTE_LIMIT)}`;
+}
+
+function describeParseError({ error, messageType, raw, size = 0 }: EventOf<"ParseError">): string {
+  const text = `parse error${messageType ? ` in ${messageType}` : ""}: ${printable(error)}`;
+  if (!raw || size === 0) return text;
+  const shown = raw.subarray(0, UNREAD_BYTE_LIMIT);
+  return `${text}; ${shown.length < size ? `the first ${shown.length} of ` : ""}its ${size} bytes: ${toHex(shown)}`;
 }
 
 function describeEffect(effect: Effect, time: number): string {
@@ -125,7 +134,7 @@ export class EventFormatter {
         return `stream ${event.streamId}: ${event.end.kind}${code} after ${event.bytes} bytes`;
       }
       case "ParseError":
-        return colors.red(`parse error: ${printable(event.error)}`);
+        return colors.red(describeParseError(event));
       case "ActionApplied":
         if (event.effect.kind === "ForwardedVerbatim" && !event.releasedBy && !event.effect.exempt) return undefined;
         return colors.magenta(`${event.action} on ${subject(event)}: ${describeEffect(event.effect, event.time)}`);

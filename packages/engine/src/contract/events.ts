@@ -1,5 +1,5 @@
 import type { ActionKind, DraftId, Refusal, Site, StreamRole } from "@moqtap/capability";
-import type { ControlMessage, Extension, MessageRole } from "@moqtap/wire";
+import type { ControlMessage, DecodeError, Extension, MessageRole } from "@moqtap/wire";
 import type { HeaderInfo, ObjectInfo, Side, StreamEnd, Track } from "../hook/hook.js";
 import type { StreamKey } from "../hook/stream-action.js";
 import type { Shaping } from "./shaping.js";
@@ -258,7 +258,20 @@ export type EventBody =
   | (Place & { readonly type: "Discarded"; readonly unit: number; readonly cause: DiscardCause })
   /** The wait of an OpenAfter, OpenWhen or SerializeAfter is over. With no `releasedBy`, the stream was cut first. */
   | (ActionSubject & { readonly type: "StreamWaitEnded"; readonly releasedBy: ReleaseCause | undefined })
-  | (Place & { readonly type: "ParseError"; readonly error: string; readonly field: string; readonly offset: number })
+  | (Place & {
+      readonly type: "ParseError";
+      readonly error: string;
+      /** "limit" is one of the proxy's own, and no fault of the sender. */
+      readonly kind: DecodeError["kind"];
+      readonly field: string;
+      readonly offset: number;
+      /** Of a control message: the draft's name for its type or, where the draft has none, its number in hex. */
+      readonly messageType?: string;
+      /** How many bytes of the unit had come. */
+      readonly size?: number;
+      /** Those bytes, as far as the first that could be a secret or a payload. */
+      readonly raw?: Uint8Array;
+    })
   | (ActionSubject & { readonly type: "ActionApplied"; readonly effect: Effect; readonly releasedBy?: ReleaseCause })
   | (ActionSubject & { readonly type: "ActionRefused"; readonly refusal: Refusal })
   | (ActionSubject & { readonly type: "ActionFailed"; readonly error: string })

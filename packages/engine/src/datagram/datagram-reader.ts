@@ -7,7 +7,7 @@ import type { DraftDetector } from "../protocol/draft-detector.js";
 import { isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
 import type { Requests } from "../protocol/requests.js";
 import type { Fates } from "../report/fates.js";
-import type { Reporter } from "../report/reporter.js";
+import { headerLengthAt, type Reporter } from "../report/reporter.js";
 
 const UNDECODED: DatagramInfo = Object.freeze({ decoded: false });
 
@@ -73,7 +73,7 @@ export class DatagramReader {
         })
       : reporter.skip();
     this.#fates.arrived(seq);
-    if (result && !result.ok) reporter.parseError(result.error, this.#place);
+    if (result && !result.ok) reporter.dataError(result.error, this.#place, bytes, headerLengthAt(result.error));
     return {
       bytes,
       decoded,

@@ -1,9 +1,16 @@
-import type { DecodeError } from "@moqtap/wire";
+import type { Codec, DecodeError } from "@moqtap/wire";
 import type { Totals } from "../contract/counters.js";
 import type { EventBody, Impairment, Place, Subject } from "../contract/events.js";
 import type { Reveal } from "../contract/options.js";
 import type { Redactor } from "../secrets/redactor.js";
 import type { EventSource } from "./event-source.js";
+
+const MAX_RAW_BYTES = 4096;
+
+/** How much of a unit that starts at `origin` is surely its header: up to the first byte of the field that failed. */
+export function headerLengthAt({ field, offset }: DecodeError, origin = 0): number {
+  return Math.max(0, offset - origin) + (field === "payload" ? 0 : 1);
+}
 
 /** Emits one session's events, and counts those that have a counter. */
 export class Reporter {
@@ -57,8 +64,23 @@ export class Reporter {
     this.impair(impairment, where);
   }
 
-  parseError({ message, field, offset }: DecodeError, where: Place): void {
+  /** `bytes` are those of the message. */
+  messageError(error: DecodeError, where: Place, codec: Codec, bytes: Uint8Array): void {
+    const shown = this.observed ? this.redactor.showableOfMessage(codec, bytes, error.partial) : 0;
+    this.#parseError(error, where, bytes, shown);
+  }
+
+  /** `bytes` are those of the header, object or datagram. Any after `headerLength` may be payload. */
+  dataError(error: DecodeError, where: Place, bytes: Uint8Array, headerLength = bytes.length): void {
+    this.#parseError(error, where, bytes, this.reveal?.payloads ? bytes.length : headerLength);
+  }
+
+  #parseError(error: DecodeError, where: Place, bytes: Uint8Array, shown: number): void {
+    const { message, kind, field, offset, partial } = error;
     this.totals.parseErrors++;
-    this.emit({ type: "ParseError", ...where, error: message, field, offset });
+    if (!this.observed) return;
+    const raw = this.redactor.beforeSecrets(bytes, Math.min(shown, MAX_RAW_BYTES));
+    const unit = { messageType: partial?.type, size: bytes.length, raw };
+    this.emit({ type: "ParseError", ...where, error: message, kind, field, offset, ...unit });
   }
 }

@@ -2,7 +2,7 @@
 
 import { unescape as percentDecode } from "node:querystring";
 import { isDeepStrictEqual } from "node:util";
-import type { Codec, ControlMessage, Extension, MessageFacts } from "@moqtap/wire";
+import type { Codec, ControlMessage, Extension, MessageFacts, PartialMessage } from "@moqtap/wire";
 import { findJwts, hideInUri, hideJwts, splitAuthority, splitUri, type UriParts } from "@moqtap/wire/internal";
 import type { Reveal } from "../contract/options.js";
 import type { Track } from "../hook/hook.js";
@@ -20,6 +20,12 @@ const INNOCENT_WORDS = /author(?!i[sz])|keyframe|keyword|design|assign|signal|by
 const QUOTED_PARAMETER = /([?&#])([\w.-]{1,40})=[^\s&#"']+/g;
 /** A shorter value under an innocent name, such as `lang=en`, is not looked for. */
 const SHORTEST_SUSPECT = 8;
+/** Fewer bytes than this are too few to be a secret. */
+const SHORTEST_SECRET = 4;
+/** No byte reads as this. */
+const NO_BYTE = "\uffff";
+/** How far past a cut a secret that starts before it is followed. */
+const SECRET_OVERHANG = 8192;
 
 interface Scrubbed {
   readonly type: string;
@@ -107,18 +113,46 @@ export class Redactor {
     { namespace = [], trackName }: MessageFacts,
   ): { message: ControlMessage; raw: Uint8Array | undefined } {
     const names = new Set([...namespace, trackName]);
-    const withoutOwn = codec.redact(message, {
-      tokens: !this.#reveal.tokens,
-      paths: this.#reveal.path === false,
-      found: (secret, kind): void => {
-        if (kind === "token") this.#learn(bytewise(secret), true);
-        else this.#learnUri((kind === "uri" ? splitUri : splitAuthority)(bytewise(secret)));
-      },
-    });
+    const withoutOwn = this.#withoutOwnSecrets(codec, message);
     const shown = mapBytes(withoutOwn, (field) =>
       names.has(field) ? this.#bytes(field) : changed(field, (text) => this.#hideInText(text, IN_BYTES)),
     ) as ControlMessage;
     return { message: shown, raw: isDeepStrictEqual(shown, message) ? bytes : undefined };
+  }
+
+  /** How many bytes of a message that does not decode come before a secret of its own, or before what could be one. */
+  showableOfMessage(codec: Codec, bytes: Uint8Array, partial: PartialMessage | undefined): number {
+    if (this.#reveal.tokens && this.#reveal.path !== false) return bytes.length;
+    // With no type, nothing is known of it.
+    const unread = partial ? (partial.secretsFrom ?? bytes.length) : 0;
+    let length = bytes.length - unread < SHORTEST_SECRET ? bytes.length : unread;
+    if (!partial?.fields) return length;
+    const read = { ...partial.fields, type: partial.type };
+    const starts: number[] = [];
+    const shown = this.#withoutOwnSecrets(codec, read, (secret) =>
+      starts.push(bytewise(bytes).indexOf(bytewise(secret))),
+    );
+    if (!isDeepStrictEqual(shown, read)) for (const start of starts) length = Math.min(length, Math.max(start, 0));
+    return length;
+  }
+
+  /** A copy of up to `length` bytes, which stops short of any secret that is known. */
+  beforeSecrets(bytes: Uint8Array, length: number): Uint8Array {
+    const text = bytewise(bytes.subarray(0, length + SECRET_OVERHANG));
+    const hidden = this.#hideInText(text, NO_BYTE).indexOf(NO_BYTE);
+    return new Uint8Array(bytes.subarray(0, hidden < 0 ? length : Math.min(length, hidden)));
+  }
+
+  #withoutOwnSecrets(codec: Codec, message: ControlMessage, onFound?: (secret: Uint8Array) => void): ControlMessage {
+    return codec.redact(message, {
+      tokens: !this.#reveal.tokens,
+      paths: this.#reveal.path === false,
+      found: (secret, kind): void => {
+        onFound?.(secret);
+        if (kind === "token") this.#learn(bytewise(secret), true);
+        else this.#learnUri((kind === "uri" ? splitUri : splitAuthority)(bytewise(secret)));
+      },
+    });
   }
 
   #track(track: Track): Track {

@@ -3,6 +3,7 @@ import type {
   ControlFrame,
   ControlFramerOptions,
   ControlMessage,
+  DecodeError,
   MessageFacts,
   MessageFramer,
   MessageRepair,
@@ -65,8 +66,8 @@ export class ControlReader implements Reader {
   step(): boolean {
     const stream = this.#stream;
     const framer = this.#framer;
-    const { pipe, record } = stream;
-    const { detector, reporter, controls } = this.#parts;
+    const { pipe } = stream;
+    const { detector, controls } = this.#parts;
     if (detector.codec !== this.#codec || (this.#readAny && !detector.settled && pipe.intercepts)) {
       this.#sidings?.merge();
       pipe.switchTo(this.#identifyAgain(), framer.takeUnframed());
@@ -88,11 +89,12 @@ export class ControlReader implements Reader {
     if (frame.kind === "message") {
       this.#handle(frame);
     } else {
-      reporter.parseError(frame.error, record.place);
+      const bytes = frame.kind === "lost" ? framer.takeUnframed() : frame.bytes;
+      this.#reportError(frame.error, bytes);
       controls.reportUndecodable(stream, frame.error.message, frame.kind === "lost");
       if (frame.kind === "lost") this.#sidings?.merge();
-      if (frame.kind === "lost") pipe.stopParsing(framer.takeUnframed());
-      else pipe.forward(frame.bytes);
+      if (frame.kind === "lost") pipe.stopParsing(bytes);
+      else pipe.forward(bytes);
     }
     if (pipe.intercepts && frame.kind !== "lost") controls.boundary(stream, true);
     return true;
@@ -103,15 +105,20 @@ export class ControlReader implements Reader {
     this.#sidings?.merge();
     const error = this.#framer.unfinished();
     if (!error) return;
+    const rest = this.#framer.takeUnframed();
     if (withFin) {
-      this.#parts.reporter.parseError(error, record.place);
+      this.#reportError(error, rest);
       record.impair({ kind: "ControlStreamTruncated" });
     }
-    pipe.forward(this.#framer.takeUnframed());
+    pipe.forward(rest);
   }
 
   abandon(): number {
     return this.#framer.takeUnframed().length + (this.#sidings?.abandon() ?? 0);
+  }
+
+  #reportError(error: DecodeError, bytes: Uint8Array): void {
+    this.#parts.reporter.messageError(error, this.#stream.record.place, this.#codec, bytes);
   }
 
   #handle(frame: MessageFrame): void {

@@ -5,6 +5,7 @@ import type { Codec, DecodeError, ObjectFrame, StreamFramer, StreamHeader } from
 import type { ContextWaits } from "../protocol/context-waits.js";
 import { headerInfo } from "../protocol/header-info.js";
 import type { Requests } from "../protocol/requests.js";
+import { headerLengthAt } from "../report/reporter.js";
 import { joinBytes } from "./bytes.js";
 import { type HeaderFrame, writeHeader } from "./header-site.js";
 import { ObjectSite, type ObjectSiteParts } from "./object-site.js";
@@ -45,6 +46,7 @@ export class DataReader implements Reader {
   /** Since the last chunk came: whether the framer has run dry, and whether a view has been kept or shown. */
   #drained = false;
   #lentView = false;
+  #framedBytes = 0;
 
   constructor(parts: DataReaderParts, stream: Stream, codec: Codec, framer?: StreamFramer) {
     const { limits, reporter, markerHasPayloadLength } = parts;
@@ -72,6 +74,7 @@ export class DataReader implements Reader {
 
   step(): boolean {
     const frame = this.#parked ?? this.#framer.next();
+    if (frame && frame !== this.#parked && frame.kind !== "lost") this.#framedBytes += frame.bytes.length;
     switch (frame?.kind) {
       case undefined:
         this.#drained = true;
@@ -125,7 +128,7 @@ export class DataReader implements Reader {
     const { header: shown, seq } = record.reportHeader(read);
     record.fates.arrived(seq);
     stream.schedule({ ...read, priority: read.priority });
-    if (frame.violation) this.#parts.reporter.parseError(frame.violation, record.place);
+    if (frame.violation) this.#parts.reporter.dataError(frame.violation, record.place, frame.bytes);
     const decision = stream.opening?.headerRead(shown, seq, frame.bytes);
     if (pipe.reader !== this) return true;
     writeHeader(this.#parts, stream, frame, seq, decision);
@@ -204,7 +207,7 @@ export class DataReader implements Reader {
   #giveUp(error: DecodeError | undefined, reason: "FramingLost" | undefined): void {
     const { pipe, record } = this.#stream;
     const rest = this.#framer.takeUnframed();
-    if (error) this.#parts.reporter.parseError(error, record.place);
+    if (error) this.#parts.reporter.dataError(error, record.place, rest, headerLengthAt(error, this.#framedBytes));
     if (this.#site?.repairOwed && rest.length > 0) {
       record.impair({ kind: "ElideFixupLost" });
       pipe.resetInTurn(FIXUP_LOST_CODE, {}, rest.length);

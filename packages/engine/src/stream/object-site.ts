@@ -52,7 +52,7 @@ export class ObjectSite {
     const seq = this.#announce(info, frame);
     this.#lastSeq = seq;
     record.fates.arrived(seq);
-    if (frame.violation) reporter.parseError(frame.violation, record.place);
+    if (frame.violation) reporter.dataError(frame.violation, record.place, frame.bytes, frame.headerLength);
 
     // Shaping goes first, so that no action is reported for an object that it then drops.
     const shaped = pipe.intercepts && shaper.active;

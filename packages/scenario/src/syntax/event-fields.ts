@@ -36,7 +36,7 @@ const FIELDS = {
   Object: [...PLACE, ...OBJECT],
   Datagram: [...OBJECT, "from", "decoded", "endOfGroup", "size"],
   StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", "means", "requestRole", ...BELONGING],
-  ParseError: [...PLACE, "error", "field", "offset"],
+  ParseError: [...PLACE, "error", "kind", "field", "offset", "messageType", "size", "raw"],
   ActionApplied: [...SUBJECT, "action", "effect", "releasedBy"],
   ActionRefused: [...SUBJECT, "action", "refusal"],
   ActionFailed: [...SUBJECT, "action", "error"],

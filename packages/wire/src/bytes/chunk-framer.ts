@@ -2,7 +2,7 @@
 // A unit that lies in one chunk is parsed in place. One that does not is copied, only as far as the parser
 // says it needs, and is not parsed again until that much is there. So the work is linear under any chunking.
 
-import type { DecodeError, Framer, FramingLost } from "../contract/codec.js";
+import type { DecodeError, Framer, FramingLost, PartialMessage } from "../contract/codec.js";
 import { NO_BYTES, Reader } from "./reader.js";
 import type { VarintFormat } from "./varint.js";
 import { Writer } from "./writer.js";
@@ -10,6 +10,8 @@ import { Writer } from "./writer.js";
 export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> {
   /** The count of bytes handed on so far. */
   protected offset = 0;
+  /** What the last `parse` that failed had read of a message. */
+  protected unfinishedMessage: PartialMessage | undefined;
   readonly #reader: Reader;
   readonly #limit: number;
   /** Chunks after the current one, as two stacks, so that taking the first is cheap however many wait. */
@@ -44,7 +46,7 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
       const frame = this.parse(reader);
       if (frame !== undefined) return frame;
       if (reader.needed === 0 || reader.needed - start > this.#limit) {
-        this.#lost = reader.error("limit", `passes the limit of ${this.#limit} bytes`);
+        this.#lost = this.#withMessage(reader.error("limit", `passes the limit of ${this.#limit} bytes`));
         return { kind: "lost", error: this.#lost };
       }
       this.#wanted = reader.needed - start;
@@ -62,7 +64,7 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
   }
 
   unfinished(): DecodeError | undefined {
-    return this.#lost ?? (this.#partial && this.#reader.error());
+    return this.#lost ?? (this.#partial && this.#withMessage(this.#reader.error()));
   }
 
   /** The count of bytes left in the current chunk, moving to the next if it is used up. */
@@ -83,6 +85,10 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
     this.#partial = undefined;
     this.offset += bytes.length;
     return bytes;
+  }
+
+  #withMessage(error: DecodeError): DecodeError {
+    return this.unfinishedMessage ? { ...error, partial: this.unfinishedMessage } : error;
   }
 
   #cut(count: number): Uint8Array {

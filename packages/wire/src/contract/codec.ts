@@ -15,6 +15,18 @@ export interface DecodeError {
   readonly offset: number;
   /** A sentence that names the field and the offset. */
   readonly message: string;
+  /** Where the bytes were a message, and they got as far as its type. */
+  readonly partial?: PartialMessage;
+}
+
+/** What was read of a message before its error. */
+export interface PartialMessage {
+  /** The draft's name for it or, where the draft has none, its number in hex. */
+  readonly type: string;
+  /** The fields that came whole. Undefined for an unknown type. */
+  readonly fields: Readonly<Record<string, unknown>> | undefined;
+  /** The place in the frame from which the bytes were not understood and could hold a secret. */
+  readonly secretsFrom: number | undefined;
 }
 
 export type Decoded<T> = { readonly ok: true; readonly value: T } | { readonly ok: false; readonly error: DecodeError };
@@ -185,6 +197,8 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
 
   /** Decodes exactly one whole frame. Where frames do not name their type, give `type`, unless only one type fits. */
   decodeMessage(bytes: Uint8Array, type?: string): Decoded<Message>;
+  /** Decodes what follows a message's type and length. Throws if the draft has no such type. */
+  decodeBody(type: string, body: Uint8Array): Decoded<Message>;
   /** Throws an error that names the field if a value is missing or out of range. */
   encodeMessage(message: Message): Uint8Array;
   /**

@@ -122,6 +122,22 @@ export function replacing(meanings: Meanings): Change {
 
 const REDACTED = "redacted";
 
+/** Whether `hidingSecrets` could find anything in a value of this field. */
+export function mayHoldSecret(field: Field): boolean {
+  switch (field.kind) {
+    case "integer":
+      return false;
+    case "bytes":
+      return field.secret !== undefined || field.meaning === "authority";
+    case "pairs":
+      return Object.values(field.table).some(([, value]) => mayHoldSecret(value));
+    case "struct":
+      return Object.values(field.fields).some(mayHoldSecret);
+    default:
+      return mayHoldSecret(field.of);
+  }
+}
+
 export function hidingSecrets(what: Redaction = {}): Change {
   return (field, value) => {
     if (field.kind !== "bytes" || !(field.secret || field.meaning === "authority")) return value;

@@ -1,14 +1,21 @@
 // A draft's control messages: their declarations, and everything that follows from those.
 
 import { ChunkFramer } from "../bytes/chunk-framer.js";
-import { hex, Reader } from "../bytes/reader.js";
+import { decodeError, hex, Reader } from "../bytes/reader.js";
 import type { VarintFormat } from "../bytes/varint.js";
 import { refuse, Writer } from "../bytes/writer.js";
-import type { ControlFrame, ControlMessage, Decoded, MessageFramer, Redaction } from "../contract/codec.js";
+import type {
+  ControlFrame,
+  ControlMessage,
+  Decoded,
+  MessageFramer,
+  PartialMessage,
+  Redaction,
+} from "../contract/codec.js";
 import type { MessageFacts, MessageIntent, MessageRole } from "../contract/roles.js";
 import { buildStruct } from "./build.js";
-import { type Field, type Fields, type Flat, type StructOf, struct } from "./fields.js";
-import { collectMeanings, fillStruct, hidingSecrets, mapValue, replacing } from "./interpret.js";
+import { type Field, type Fields, type Flat, type StructOf, struct, type Values } from "./fields.js";
+import { collectMeanings, fillStruct, hidingSecrets, mapValue, mayHoldSecret, replacing } from "./interpret.js";
 import { factsFrom, type Meanings, meaningsFrom } from "./meanings.js";
 import { readStruct } from "./read.js";
 import { writeStruct } from "./write.js";
@@ -72,6 +79,16 @@ export class ControlPlane {
     );
   }
 
+  nameOf(id: bigint): string | undefined {
+    return this.#nameById.get(id);
+  }
+
+  /** `understood` is how many bytes of the frame `fields` account for. */
+  partial(type: string, fields: Values, understood: number): PartialMessage {
+    if (!Object.hasOwn(this.layout.messages, type)) return { type, fields: undefined, secretsFrom: understood };
+    return { type, fields, secretsFrom: mayHoldSecret(this.#body({ type })) ? understood : undefined };
+  }
+
   readLength(reader: Reader): number {
     return this.layout.messageLength === "uint16" ? reader.uint16("length") : reader.number("length");
   }
@@ -81,22 +98,43 @@ export class ControlPlane {
     const reader = new Reader(this.layout.varint, frame);
     reader.origin = origin;
     const id = reader.varint("type");
-    const type = this.#nameById.get(id);
-    if (type === undefined) reader.fail("type", 0, `is ${hex(id)}, which is not a message of this draft`);
-    return this.decodeFromLength(reader, type, tolerant);
+    if (reader.failed) return { ok: false, error: reader.error() };
+    const type = this.nameOf(id);
+    if (type !== undefined) return this.decodeFromLength(reader, type, tolerant);
+    return this.unknownType(reader, id, "a message of this draft");
   }
 
-  /** Reads the rest of a frame, which must be all that `reader` has. With no `type`, the reader has failed. */
-  protected decodeFromLength(reader: Reader, type: string | undefined, tolerant = false): Decoded<ControlMessage> {
+  decodeBody(type: string, body: Uint8Array): Decoded<ControlMessage> {
+    return this.#readBody(new Reader(this.layout.varint, body), type, false);
+  }
+
+  /** The error for a frame whose type `reader` has just read. */
+  protected unknownType(reader: Reader, id: bigint | number, wanted: string): Decoded<never> {
+    this.readLength(reader);
+    const error = decodeError("invalid", "type", reader.origin, `is ${hex(id)}, which is not ${wanted}`);
+    return { ok: false, error: { ...error, partial: this.partial(hex(id), {}, reader.position) } };
+  }
+
+  /** Reads the rest of a frame, which must be all that `reader` has. */
+  protected decodeFromLength(reader: Reader, type: string, tolerant = false): Decoded<ControlMessage> {
     const length = this.readLength(reader);
-    if (type === undefined || !reader.has(length, "body")) return { ok: false, error: reader.error() };
+    if (!reader.has(length, "body")) return this.#failure(reader, type, {});
     reader.end = reader.position + length;
+    return this.#readBody(reader, type, tolerant);
+  }
+
+  #readBody(reader: Reader, type: string, tolerant: boolean): Decoded<ControlMessage> {
     const { fields, tolerated } = this.declaration(type);
     const values = readStruct(reader, tolerant ? { ...fields, ...tolerated } : fields, "");
     reader.expectEnd("body");
     reader.end = reader.bytes.length;
     reader.expectEnd("input");
-    return reader.result({ type, ...values });
+    return reader.failed ? this.#failure(reader, type, values) : { ok: true, value: { type, ...values } };
+  }
+
+  #failure(reader: Reader, type: string, fields: Values): Decoded<never> {
+    const error = reader.error();
+    return { ok: false, error: { ...error, partial: this.partial(type, fields, error.offset - reader.origin) } };
   }
 
   encode(message: ControlMessage): Uint8Array {
@@ -174,9 +212,14 @@ export class ControlFramer extends ChunkFramer<ControlFrame> implements MessageF
 
   protected override parse(reader: Reader): ControlFrame | undefined {
     const start = reader.position;
-    reader.number("type");
+    const id = reader.varint("type");
+    const hasType = !reader.failed;
     reader.skip(this.#control.readLength(reader), "body");
-    if (reader.failed) return undefined;
+    if (reader.failed) {
+      const type = this.#control.nameOf(id) ?? hex(id);
+      this.unfinishedMessage = hasType ? this.#control.partial(type, {}, reader.position - start) : undefined;
+      return undefined;
+    }
     const origin = this.offset;
     const bytes = this.take(reader.position - start, 0);
     const decoded = this.#control.decode(bytes, origin);

@@ -14,7 +14,12 @@ import {
   problemWith,
 } from "./rules.js";
 
-/** The result means nothing once the reader has failed. */
+/** Whether a value that was cut by a failure still has parts that came whole. */
+function hasWholeParts(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !(value instanceof Uint8Array) && Object.keys(value).length > 0;
+}
+
+/** Once the reader has failed, a list or a struct has what came before the failure, and any other result means nothing. */
 export function readField(reader: Reader, field: Field, path: string, siblings: Values = {}): unknown {
   const start = reader.position;
   const value = readShape(reader, field, path);
@@ -53,7 +58,8 @@ function readItems<T>(reader: Reader, shape: ListShape | PairsShape, path: strin
   const count = shape.extent === "prefixed" ? reader.number(path) : undefined;
   const items: T[] = [];
   while (!reader.failed && (count === undefined ? reader.remaining > 0 : items.length < count)) {
-    items.push(read(items.length));
+    const item = read(items.length);
+    if (!reader.failed || hasWholeParts(shape.kind === "pairs" ? (item as Pair).value : item)) items.push(item);
   }
   return items;
 }
@@ -89,9 +95,10 @@ function isNext(reader: Reader, field: Field): boolean {
 export function readStruct(reader: Reader, fields: Fields, path: string): Values {
   const values: Record<string, unknown> = {};
   for (const [name, field] of Object.entries(fields)) {
-    if (isCalledFor(field.presence, values) ?? isNext(reader, field)) {
-      values[name] = readField(reader, field, pathTo(path, name), values);
-    }
+    if (reader.failed) break;
+    if (!(isCalledFor(field.presence, values) ?? isNext(reader, field))) continue;
+    const value = readField(reader, field, pathTo(path, name), values);
+    if (!reader.failed || hasWholeParts(value)) values[name] = value;
   }
   return values;
 }

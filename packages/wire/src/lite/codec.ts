@@ -82,6 +82,7 @@ export function defineLite<Table extends MessageTable>(
     codes: codesOf(definition),
     messages: messageTypesOf(definition),
     decodeMessage: (bytes, type) => (type === undefined ? plane.decodeAlone(bytes) : plane.decodeAmong([type], bytes)),
+    decodeBody: (type, body) => plane.decodeBody(type, body),
     encodeMessage: (message) => plane.encode(message),
     buildMessage: (type, fields) => plane.build(type, fields ?? {}),
     createControlFramer: (options) => new SequenceFramer(plane, setup, options?.maxMessageBytes),

@@ -46,9 +46,13 @@ export class SequenceFramer extends ChunkFramer<ControlFrame> implements Message
 
     const types = this.#messages === 0 && first !== undefined ? [first] : later;
     if (types.length === 0) reader.fail("message", start, "comes where its sender has nothing more to send");
-    if (this.#plane.isTyped(types)) reader.number("type");
+    const id = this.#plane.isTyped(types) ? reader.number("type") : undefined;
+    const type = reader.failed ? undefined : (this.#plane.typeAmong(types, id) ?? hex(id ?? 0));
     reader.skip(reader.number("length"), "body");
-    if (reader.failed) return undefined;
+    if (reader.failed) {
+      this.unfinishedMessage = type === undefined ? undefined : this.#plane.partial(type, {}, reader.position - start);
+      return undefined;
+    }
     const origin = this.offset;
     const bytes = this.take(reader.position - start, 0);
     const decoded = this.#plane.decodeAmong(types, bytes, origin);

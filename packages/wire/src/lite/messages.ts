@@ -1,6 +1,6 @@
 // moq-lite's messages, most of which do not say their type, and their facts in the terms of the IETF drafts.
 
-import { decodeError, hex, Reader } from "../bytes/reader.js";
+import { decodeError, Reader } from "../bytes/reader.js";
 import { quicVarint } from "../bytes/varint.js";
 import { refuse, Writer } from "../bytes/writer.js";
 import type { ControlMessage, Decoded } from "../contract/codec.js";
@@ -45,13 +45,18 @@ export class LitePlane extends ControlPlane {
     return types.some((type) => this.declaration(type).id !== undefined);
   }
 
+  typeAmong(types: readonly string[], id: number | undefined): string | undefined {
+    return types.find((each) => this.declaration(each).id === id);
+  }
+
   /** Decodes a frame in a place where only `types` may stand. */
   decodeAmong(types: readonly string[], frame: Uint8Array, origin = 0): Decoded<ControlMessage> {
     const reader = new Reader(quicVarint, frame);
     reader.origin = origin;
     const id = this.isTyped(types) ? reader.number("type") : undefined;
-    const type = types.find((each) => this.declaration(each).id === id);
-    if (type === undefined) reader.fail("type", 0, `is ${hex(id ?? 0)}, which is not that of ${types.join(" or ")}`);
+    const type = this.typeAmong(types, id);
+    if (reader.failed) return { ok: false, error: reader.error() };
+    if (type === undefined) return this.unknownType(reader, id ?? 0, `that of ${types.join(" or ")}`);
     return this.decodeFromLength(reader, type);
   }
 
