@@ -87,6 +87,52 @@ test("what the proxy would tolerate is still a violation here", () => {
   expect(decode("16", "stream", ["16 01 05 09 04 01 aa"]).json()).toMatchObject([{ ok: false, offset: 0 }]);
 });
 
+test("a body alone is read as the message that --type names", () => {
+  expect(decode("16", "body", ["--type", "subscribe_ok", "00 01 00"]).json()).toMatchObject([
+    { ok: true, messages: [{ type: "SUBSCRIBE_OK", requestId: "0", trackAlias: "1", parameters: [] }] },
+  ]);
+});
+
+test("objects alone say nothing that only their header knew, and are not guessed at", () => {
+  const [plain, either, neither] = decode(
+    "14",
+    "objects",
+    [],
+    "05 02 cafe\n050000 000000 000000 000000\n05 09 aa",
+  ).json();
+  expect(plain.objects).toEqual([
+    { streamKind: "subgroup", objectId: "5", indexInStream: 0, extensions: [], payloadLength: 2, payload: "cafe" },
+  ]);
+  expect(plain.streamTypes).toEqual(["0x10", "0x12", "0x14", "0x18", "0x1a", "0x1c"]);
+  expect(either).toMatchObject({ ok: false, error: expect.stringContaining("type 0x10 and 0x11. Say which") });
+  expect(neither).toMatchObject({ ok: false, error: expect.stringContaining("Give --type to see why") });
+  expect(decode("14", "objects", ["--type", "0x11", "05 00 01 aa  00 00 09 bb"]).json()).toMatchObject([
+    {
+      error: "payload at offset 7 is cut short by 8 byte(s)",
+      offset: 7,
+      objects: [{ payload: "aa" }, { objectId: "6" }],
+    },
+  ]);
+});
+
+test("what was read before an error is shown, and nothing after it", () => {
+  const { stdout, status } = moqtap(["decode", "--draft", "18", "--as", "control", "05 00 04 10 02 6e 6f"]);
+  expect(stdout).toMatch(
+    /^REQUEST_ERROR\n {2}errorCode: 16\n {2}retryInterval: 2\nerror: \w+ at offset 6 is cut short\n$/,
+  );
+  expect(status).toBe(1);
+  const inputs = "0a 0001 05  04 0006 00 01 02 02 07 3f\n0a 0001 05  04 0009 00\n3f 0001 00";
+  const [parameters, cut, unknown] = decode("16", "control", [], inputs).json();
+  expect(parameters.messages).toEqual([{ type: "UNSUBSCRIBE", requestId: "5" }]);
+  expect(parameters.partial).toEqual({
+    type: "SUBSCRIBE_OK",
+    requestId: "0",
+    trackAlias: "1",
+    parameters: [{ type: "DELIVERY_TIMEOUT", value: "7" }],
+  });
+  expect([cut.partial, unknown.partial]).toEqual([{ type: "SUBSCRIBE_OK" }, { type: "0x3f" }]);
+});
+
 test("the group order decides a fetch stream's deltas", () => {
   const input = ["05 04  1c 09 00 80 01 aa  0c 01 00 01 bb"];
   const groups = (args) =>
@@ -108,6 +154,8 @@ test.each([
   [["--draft", "99", "--as", "control", "00"], "Draft 99 (@moqtap/draft-99) is not installed"],
   [["--draft", "x", "--as", "control", "00"], "A draft is a number"],
   [["--draft", "14", "00"], "--as"],
+  [["--draft", "14", "--as", "body", "00"], "needs --type with one of"],
+  [["--draft", "14", "--as", "objects", "--type", "16", "00"], "--type is one of 0x5, 0x10"],
 ])("decode %j is wrong usage", (args, cause) => {
   expect(moqtap(["decode", ...args])).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(cause) });
 });
