@@ -49,7 +49,8 @@ export const messages = {
   ANNOUNCE_OK: message(
     UNTYPED,
     "request-ok",
-    { hopId: varint(), activeCount: means("namespaceCount", varint()) },
+    // Zero stands for an unknown hop, which @moq/net 0.2.8 rejects.
+    { hopId: varint({ usual: 1 }), activeCount: means("namespaceCount", varint()) },
     { answers: "subscribe-namespace" },
   ),
   ANNOUNCE_BROADCAST: message(
