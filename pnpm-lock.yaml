@@ -559,6 +559,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      '@moqtap/recording':
+        specifier: workspace:^
+        version: link:../recording
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../wire
@@ -647,6 +650,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
       '@moqtap/quic':
         specifier: workspace:^
         version: link:../quic
@@ -687,9 +693,6 @@ importers:
       '@moqtap/draft-16':
         specifier: workspace:^
         version: link:../draft-16
-      '@moqtap/peers':
-        specifier: workspace:^
-        version: link:../peers
 
   packages/quic:
     dependencies:

@@ -1,5 +1,5 @@
 import type { SendStream } from "@moqtap/engine";
-import type { ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
+import type { DatagramFields, MessageFacts, MessageIntent, ObjectWriter, StreamHeaderFields } from "@moqtap/wire";
 import type { Exchange } from "./exchange.js";
 import { bodyOf, DEFAULT_PRIORITY, type ObjectInput } from "./inputs.js";
 import { DataStream, type OutgoingStream } from "./outgoing-stream.js";
@@ -14,7 +14,11 @@ export interface SubgroupOptions extends Pick<ObjectInput, "groupId" | "subgroup
   readonly endOfGroup?: boolean;
   /** Default true on the drafts that can say so. */
   readonly startsAtFirstObject?: boolean;
+  /** Where objects are numbered by position, and a stream may start inside its group. Default 0. */
+  readonly firstObjectId?: bigint;
 }
+
+type Details<Role> = Partial<Omit<Extract<MessageIntent, { readonly role: Role }>, "role">>;
 
 /** The publisher's side of one subscription. */
 export interface Feed {
@@ -55,6 +59,9 @@ export function openDataStream(
 }
 
 export class SubscriptionFeed implements Feed {
+  onUpdate: (facts: MessageFacts) => void = () => {};
+  /** The subscriber has left, or the session has closed. */
+  onAbort: () => void = () => {};
   #over = false;
   #streamCount = 0n;
   #groupAfterLast = 0n;
@@ -69,9 +76,11 @@ export class SubscriptionFeed implements Feed {
     private readonly exchange: Exchange,
     readonly requestId: bigint,
     readonly trackAlias: bigint,
+    acceptance: Details<"subscribe-ok"> = {},
   ) {
-    exchange.onMessage = ({ role }): void => {
-      if (role === "unsubscribe") this.#abort();
+    exchange.onMessage = (facts): void => {
+      if (facts.role === "unsubscribe") this.#abort();
+      else if (facts.role === "request-update") this.onUpdate(facts);
     };
     exchange.onAbort = (): void => this.#abort();
     if (session.codec.traits.requestsEndBy === "stream-end") {
@@ -80,7 +89,7 @@ export class SubscriptionFeed implements Feed {
         exchange.finish();
       };
     }
-    exchange.send({ role: "subscribe-ok", requestId, trackAlias });
+    exchange.send({ ...acceptance, role: "subscribe-ok", requestId, trackAlias });
   }
 
   get active(): boolean {
@@ -89,7 +98,10 @@ export class SubscriptionFeed implements Feed {
 
   async send(object: ObjectInput, delivery: Delivery = "stream-per-group"): Promise<boolean> {
     if (!this.active) return false;
-    if (delivery === "datagram") return this.#sendDatagram(object);
+    if (delivery === "datagram") {
+      const { groupId, priority = DEFAULT_PRIORITY } = object;
+      return this.sendDatagram({ ...bodyOf(object), groupId: BigInt(groupId), priority });
+    }
     const {
       groupId,
       priority,
@@ -110,9 +122,9 @@ export class SubscriptionFeed implements Feed {
     return this.#current.stream.write(object);
   }
 
-  openSubgroup(options: SubgroupOptions): OutgoingStream {
+  openSubgroup(options: SubgroupOptions): DataStream {
     if (!this.active) throw new Error("The subscription is over");
-    const { groupId, subgroupId = 0, priority = DEFAULT_PRIORITY, hasExtensions, endOfGroup } = options;
+    const { groupId, subgroupId = 0, priority = DEFAULT_PRIORITY, hasExtensions, endOfGroup, firstObjectId } = options;
     const { startsAtFirstObject = this.session.codec.traits.marksFirstObject } = options;
     const place = { trackAlias: this.trackAlias, groupId: BigInt(groupId), subgroupId: BigInt(subgroupId) };
     const header = {
@@ -122,6 +134,7 @@ export class SubscriptionFeed implements Feed {
       hasExtensions,
       endOfGroup,
       startsAtFirstObject,
+      firstObjectId,
     } as const;
     const writer = this.session.codec.createStreamWriter(header);
     this.#streamCount++;
@@ -133,30 +146,30 @@ export class SubscriptionFeed implements Feed {
     return stream;
   }
 
-  done(): void {
+  done(details: Details<"publish-done"> = {}): void {
     if (!this.active) return;
     this.#over = true;
     for (const stream of this.#open) stream.finish();
     const { exchange, requestId } = this;
-    exchange.send({
-      role: "publish-done",
-      requestId,
-      streamCount: this.#streamCount,
-      groupAfterLast: this.#groupAfterLast,
-    });
+    const counts = { streamCount: this.#streamCount, groupAfterLast: this.#groupAfterLast };
+    exchange.send({ ...counts, ...details, role: "publish-done", requestId });
     // Where no message counts the streams, the FIN says that all of them are accounted for.
     if (this.session.codec.traits.requestsEndBy === "message") exchange.finish();
     else void Promise.all(this.#underWay).then(() => exchange.finish());
+  }
+
+  /** For a stream that was opened elsewhere, and that PUBLISH_DONE counts. */
+  countStream(): void {
+    this.#streamCount++;
   }
 
   #reach(groupId: bigint): void {
     if (groupId >= this.#groupAfterLast) this.#groupAfterLast = groupId + 1n;
   }
 
-  #sendDatagram(object: ObjectInput): boolean {
+  sendDatagram(object: Omit<DatagramFields, "trackAlias">): boolean {
     const { codec, connection } = this.session;
-    const { priority = DEFAULT_PRIORITY } = object;
-    const fields = { ...bodyOf(object), trackAlias: this.trackAlias, groupId: BigInt(object.groupId), priority };
+    const fields = { ...object, trackAlias: this.trackAlias };
     const why = connection.sendDatagram(codec.encodeDatagram(fields));
     this.#reach(fields.groupId);
     if (why === "sent") return true;
@@ -168,6 +181,7 @@ export class SubscriptionFeed implements Feed {
     if (this.#over) return;
     this.#over = true;
     this.exchange.abandon();
+    this.onAbort();
     for (const stream of this.#open) stream.reset(this.session.cancelCode);
     if (this.session.closeError === undefined) this.session.emit({ type: "unsubscribed", requestId: this.requestId });
   }

@@ -37,6 +37,14 @@ export function keyOf(tuple: readonly Uint8Array[]): string {
   return tuple.map((part) => `${part.join()};`).join("");
 }
 
+export function isUnder(namespace: readonly Uint8Array[], prefix: readonly Uint8Array[]): boolean {
+  return keyOf(namespace.slice(0, prefix.length)) === keyOf(prefix);
+}
+
+export function compareIds(a: bigint, b: bigint): number {
+  return a === b ? 0 : a < b ? -1 : 1;
+}
+
 /** The fields of an object that do not come from a subgroup's header. */
 export function bodyOf(object: Omit<ObjectInput, "groupId">): ObjectFields {
   const { objectId, payload, status, extensions, timestamp } = object;

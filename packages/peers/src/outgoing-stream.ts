@@ -48,9 +48,27 @@ export class DataStream implements OutgoingStream {
 
   async writeFields(object: ObjectFields): Promise<boolean> {
     if (this.#over) return false;
-    this.stream.write(this.writer.encode(object));
-    if (!this.stream.writable) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    this.put(object);
+    if (this.isFull) await new Promise<void>((resolve) => this.whenRoom(resolve));
     return true;
+  }
+
+  get isOver(): boolean {
+    return this.#over;
+  }
+
+  get isFull(): boolean {
+    return !this.#over && !this.stream.writable;
+  }
+
+  /** Writes at once, full or not. */
+  put(object: ObjectFields): void {
+    if (!this.#over) this.stream.write(this.writer.encode(object));
+  }
+
+  /** Calls back when a full stream can take more, or is over. */
+  whenRoom(callback: () => void): void {
+    this.#waiting.push(callback);
   }
 
   flushed(): Promise<void> {

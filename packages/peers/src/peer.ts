@@ -1,12 +1,16 @@
 import { type DraftId, defaultDraft } from "@moqtap/capability";
 import { codecFor, installedDrafts, packageOf } from "@moqtap/capability/internal";
 import type { Clock, CloseInfo, Connection, ConnectionKind } from "@moqtap/engine";
-import type { Codec, ControlMessage, GroupOrder, MessageFacts } from "@moqtap/wire";
+import type { Codec, GroupOrder, MessageFacts } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, PeerEvent } from "./events.js";
 import type { Exchange } from "./exchange.js";
 import { toBytes } from "./inputs.js";
-import { codeNamed, Session } from "./session.js";
+import { NO_SUCH_TRACK, NOT_SUPPORTED, refuse, UNINTERESTED } from "./refusals.js";
+import { Session } from "./session.js";
+
+/** The same termination code on every draft. */
+export const INTERNAL_ERROR = 1n;
 
 /** The settings of a publisher or subscriber. */
 export interface PeerOptions {
@@ -40,13 +44,6 @@ export function protocolsFor(draft: DraftId, kind: ConnectionKind): string[] {
 
 function draftNamedBy(protocol: string | undefined): DraftId | undefined {
   return installedDrafts().find((draft) => protocolsFor(draft, "webtransport").some((each) => each === protocol));
-}
-
-/** The refusal of a PUBLISH. Later drafts have one error message for all requests, and some of those carry no ID. */
-function uninterested(codec: Codec, requestId: bigint): ControlMessage {
-  const type = codec.messages.has("PUBLISH_ERROR") ? "PUBLISH_ERROR" : "REQUEST_ERROR";
-  const id = codec.messages.get(type)?.fields.includes("requestId") ? { requestId } : {};
-  return codec.buildMessage(type, { ...id, errorCode: "UNINTERESTED", errorReason: "this peer takes no PUBLISH" });
 }
 
 /** What publishers and subscribers share. */
@@ -118,17 +115,13 @@ export abstract class Peer {
   }
 
   /** Accepts namespace requests, and refuses those for a track. */
-  protected onRequest({ role, requestId = 0n, namespace = [] }: MessageFacts, exchange: Exchange): void {
+  protected onRequest(facts: MessageFacts, exchange: Exchange): void {
+    const { role, requestId = 0n, namespace = [] } = facts;
     if (role === "publish-namespace" || role === "subscribe-namespace") {
       exchange.send({ role: "request-ok", answers: role, requestId, namespace });
-    } else if (this.session.codec.traits.requestsEndBy === "stream-end") {
-      exchange.cancel(codeNamed(this.session.codec.codes.reset, "NOT_FOUND"));
-    } else if (role === "subscribe" || role === "fetch") {
-      exchange.send({ role: "request-error", answers: role, requestId, reason: toBytes("no such track") });
-      exchange.finish();
-    } else if (role === "publish") {
-      exchange.sendMessage(uninterested(this.session.codec, requestId));
-      exchange.finish();
+    } else {
+      const refusal = role === "publish" ? UNINTERESTED : role === "subscribe-tracks" ? NOT_SUPPORTED : NO_SUCH_TRACK;
+      refuse(this.session.codec, exchange, facts, refusal);
     }
   }
 

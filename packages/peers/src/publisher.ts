@@ -3,15 +3,22 @@ import { Deferred } from "./deferred.js";
 import type { PeerEvent } from "./events.js";
 import type { Exchange } from "./exchange.js";
 import { type Feed, openDataStream, SubscriptionFeed } from "./feed.js";
-import { keyOf, type Name, type Namespace, type ObjectInput, placedBodyOf, toBytes, toTuple } from "./inputs.js";
+import {
+  compareIds,
+  isUnder,
+  keyOf,
+  type Name,
+  type Namespace,
+  type ObjectInput,
+  placedBodyOf,
+  toBytes,
+  toTuple,
+} from "./inputs.js";
 import type { DataStream } from "./outgoing-stream.js";
-import { Peer, refusalOf } from "./peer.js";
-import type { Session } from "./session.js";
+import { INTERNAL_ERROR, Peer, refusalOf } from "./peer.js";
+import { hasRole, type Session } from "./session.js";
 
 type StoredObject = ReturnType<typeof placedBodyOf>;
-
-/** The same termination code on every draft. */
-const INTERNAL_ERROR = 1n;
 
 /** A track that a publisher offers. Every subscription to it is accepted. */
 export interface Track {
@@ -19,14 +26,6 @@ export interface Track {
   subscribed(): Promise<Feed>;
   /** Adds objects for FETCH to find. */
   store(objects: Iterable<ObjectInput>): this;
-}
-
-function compareIds(a: bigint, b: bigint): number {
-  return a === b ? 0 : a < b ? -1 : 1;
-}
-
-function isUnder(namespace: readonly Uint8Array[], prefix: readonly Uint8Array[]): boolean {
-  return keyOf(namespace.slice(0, prefix.length)) === keyOf(prefix);
 }
 
 class OfferedTrack implements Track {
@@ -127,7 +126,7 @@ export class Publisher extends Peer {
     if (track && found.length > 0) {
       void this.#serveFetch(facts, exchange, track, found);
     } else if (track && role === "track-status") {
-      exchange.send({ role: "request-ok", answers: role, requestId, namespace });
+      exchange.send({ role: "request-ok", answers: role, requestId, namespace, trackName });
       exchange.finish();
     } else if (role === "subscribe-namespace" && !this.#offersNamespaces) {
       this.#answerAsker(exchange, namespace);
@@ -137,7 +136,7 @@ export class Publisher extends Peer {
   }
 
   get #offersNamespaces(): boolean {
-    return [...this.session.codec.messages.values()].some(({ roles }) => roles.includes("publish-namespace"));
+    return hasRole(this.session.codec, "publish-namespace");
   }
 
   #answerAsker(exchange: Exchange, prefix: readonly Uint8Array[]): void {

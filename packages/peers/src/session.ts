@@ -1,7 +1,7 @@
 // The control plane: SETUP, and requests, whether they share the control stream or have streams of their own.
 
 import type { BidiStream, CloseInfo, Connection, ReceiveStream, SendStream } from "@moqtap/engine";
-import type { Codec, ControlMessage, GroupOrder, MessageFacts, MessageIntent } from "@moqtap/wire";
+import type { Codec, ControlMessage, GroupOrder, MessageFacts, MessageIntent, MessageRole } from "@moqtap/wire";
 import { Deferred } from "./deferred.js";
 import type { EventBody, StreamKind } from "./events.js";
 import { Exchange } from "./exchange.js";
@@ -11,7 +11,15 @@ import { RequestCredit } from "./request-credit.js";
 
 /** Above data streams, which have priority 0. */
 const CONTROL_PRIORITY = 1;
-const REQUEST_ROLES = new Set(["subscribe", "fetch", "publish", "publish-namespace", "subscribe-namespace"]);
+const REQUEST_ROLES = new Set([
+  "subscribe",
+  "fetch",
+  "publish",
+  "publish-namespace",
+  "subscribe-namespace",
+  "subscribe-tracks",
+  "track-status",
+]);
 const ANSWER_ROLES = new Set(["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"]);
 
 export interface SessionHost {
@@ -25,6 +33,10 @@ export interface SessionHost {
 
 export function codeNamed(codes: ReadonlyMap<bigint, string>, name: string): bigint | undefined {
   return [...codes].find(([, each]) => each === name)?.[0];
+}
+
+export function hasRole(codec: Codec, role: MessageRole): boolean {
+  return [...codec.messages.values()].some(({ roles }) => roles.includes(role));
 }
 
 /** Early drafts name a namespace request by its namespace alone. */
@@ -272,8 +284,9 @@ export class Session implements Reception {
   }
 
   #accept(facts: MessageFacts, stream?: BidiStream): Exchange | undefined {
-    const isRequest = REQUEST_ROLES.has(facts.role) || facts.role === this.codec.traits.trackDescribedBy;
-    if (!isRequest || this.closeError !== undefined) return undefined;
+    // A peer that does not measure its bitrate says so with a reset.
+    if (facts.role === "probe" && stream) this.cancelStream(stream);
+    if (!REQUEST_ROLES.has(facts.role) || this.closeError !== undefined) return undefined;
     const exchange = this.#enter(this.#theirs, facts);
     exchange.stream = stream;
     this.afterSetup(() => {
@@ -286,7 +299,16 @@ export class Session implements Reception {
     if (facts.role === "setup") this.#onSetup(facts, message);
     else if (facts.role === "max-request-id") this.afterSetup(() => this.#credit.onGrant(message));
     else if (REQUEST_ROLES.has(facts.role)) this.#accept(facts);
+    else if (facts.relatedRequestId !== undefined) this.#onUpdate(facts);
     else (ANSWER_ROLES.has(facts.role) ? this.#ours : this.#theirs).get(requestKey(facts))?.onMessage(facts);
+  }
+
+  /** An update that has an ID of its own may have crossed the end of its request, and is still owed an answer. */
+  #onUpdate(facts: MessageFacts): void {
+    const { requestId = 0n, relatedRequestId } = facts;
+    const exchange = this.#theirs.get(relatedRequestId);
+    if (exchange) exchange.onMessage(facts);
+    else this.write({ role: "request-error", answers: facts.role, requestId, reason: toBytes("the request is over") });
   }
 
   #onSetup({ versions = [] }: MessageFacts, message: ControlMessage): void {

@@ -1,0 +1,1 @@
+export { Replay, type ReplayOptions } from "./replay.js";
