@@ -10,6 +10,7 @@ import { addExportCommand } from "./commands/export.js";
 import { addProxyCommand } from "./commands/proxy.js";
 import { addRunCommand } from "./commands/run.js";
 import { addScenariosCommand } from "./commands/scenarios.js";
+import { addServeCommand } from "./commands/serve.js";
 import { addViewCommand } from "./commands/view.js";
 import { EXIT, lostOutput } from "./exit-codes.js";
 import { printable } from "./output/text.js";
@@ -39,6 +40,7 @@ addScenariosCommand(program);
 addCapabilitiesCommand(program);
 addDraftsCommand(program);
 addDecodeCommand(program);
+addServeCommand(program);
 addViewCommand(program);
 addExportCommand(program);
 

@@ -48,7 +48,10 @@ function collectLimit(text: string, limits: Record<string, number> = {}): Record
 
 export function addProxyFlags(command: Command, defaultListen: string): Command {
   command
-    .requiredOption("--upstream <url>", "the relay: https://host:port/path, or moqt://host:port for raw QUIC")
+    .requiredOption(
+      "--upstream <url>",
+      "the relay: https://host:port/path, moqt://host:port for raw QUIC, or replay:FILE[,loop]",
+    )
     .option("--listen <host:port>", "where clients connect; port 0 picks a free one", defaultListen)
     .option("--hook <file>", "a module that decides what happens to the traffic")
     .option("--insecure", "accept any certificate from the relay")

@@ -3,8 +3,9 @@
 export { toHex, toJson } from "@moqtap/recording/internal";
 export type { ClientReports } from "./faults/client-reports.js";
 export { cannotWrite, createFile } from "./new-file.js";
-export { exposedAddress, parseListen, withoutSecrets } from "./options/addresses.js";
+export { exposedAddress, isReplay, parseListen, parseReplaySource, withoutSecrets } from "./options/addresses.js";
 export { asOptionError } from "./options/check-options.js";
 export { messageOf, OptionError } from "./options/errors.js";
 export { secretHider } from "./options/secrets.js";
+export { serveRecording } from "./replay/serve.js";
 export { launchProxy } from "./start-proxy.js";

@@ -1,16 +1,17 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
-import { type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping } from "@moqtap/engine";
+import { type Clock, type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping } from "@moqtap/engine";
 import { type ScenarioApi, scenarioApi } from "./faults/scenario-api.js";
 import type { ScenarioControl, Surroundings } from "./faults/scenario-control.js";
 import { Gateway } from "./gateway/gateway.js";
 import { legOptions } from "./gateway/leg-options.js";
 import { openListener } from "./gateway/listener.js";
-import { parseListen, parseUpstream, requireApart, urlOf } from "./options/addresses.js";
+import { isReplay, parseListen, parseUpstream, requireApart, urlOf } from "./options/addresses.js";
 import { asOptionError, certificateOf, checkOptions, trustOf } from "./options/check-options.js";
 import { OptionError } from "./options/errors.js";
 import { splitLimits } from "./options/limits.js";
 import { arePlain, type PlainOptions, type ProxyOptions } from "./options/options.js";
 import { resolveTransport } from "./options/transports.js";
+import type { ReplayTransport } from "./replay/replay-transport.js";
 import type { Watcher } from "./watcher.js";
 
 const DEFAULT_LISTEN = "127.0.0.1:4443";
@@ -52,6 +53,11 @@ async function watcherOf(options: ProxyOptions): Promise<Watcher | undefined> {
   return (await import("./watcher.js")).Watcher.create(options);
 }
 
+async function replayOf(options: ProxyOptions, clock: Clock): Promise<ReplayTransport | undefined> {
+  if (!isReplay(options.upstream)) return undefined;
+  return (await import("./replay/replay-transport.js")).ReplayTransport.open(options, clock);
+}
+
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   return (await launchProxy(options)).proxy;
@@ -61,22 +67,24 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
 export async function launchProxy(
   given: ProxyOptions,
 ): Promise<{ proxy: RunningProxy; control: ScenarioControl | undefined }> {
-  const upstream = parseUpstream(given.upstream);
+  const upstream = isReplay(given.upstream) ? undefined : parseUpstream(given.upstream);
   const address = parseListen(given.listen ?? DEFAULT_LISTEN);
-  requireApart(address, upstream);
+  if (upstream) requireApart(address, upstream);
   const trust = await asOptionError(() => {
     checkOptions(given);
     return trustOf(given);
   });
-  const [drafts, transport, upstreamTransport, watcher] = await Promise.all([
+  const [drafts, transport, dialler, watcher] = await Promise.all([
     loadInstalledDrafts(),
     resolveTransport(given.transport),
-    resolveTransport(given.upstreamTransport ?? given.transport),
+    resolveTransport((upstream && given.upstreamTransport) ?? given.transport),
     watcherOf(given),
   ]);
 
   const certificate = await certificateOf(given, transport);
-  const clock = given.clock ?? new ReleaseTimer(undefined, transport.alarm ?? upstreamTransport.alarm);
+  const clock = given.clock ?? new ReleaseTimer(undefined, transport.alarm ?? dialler.alarm);
+  const replayed = await replayOf(given, clock);
+  const upstreamTransport = replayed ?? dialler;
   const { options, control } = await applyScenario(given, {
     clock,
     live: (given.ui ?? false) !== false,
@@ -87,7 +95,7 @@ export async function launchProxy(
   });
   const { own: ownLimits, engine: limits } = splitLimits(options.limits);
   const engine: Engine = await asOptionError(() => new Engine({ ...options, ...watcher?.tap(options), limits, clock }));
-  if (!upstreamTransport.kinds.includes(upstream.kind)) {
+  if (upstream && !upstreamTransport.kinds.includes(upstream.kind)) {
     throw new OptionError(
       `A moqt:// upstream is raw QUIC, which needs the quic transport, not ${upstreamTransport.name}.`,
     );
@@ -133,8 +141,8 @@ export async function launchProxy(
     certificate.hash,
     (request) => void gateway.serve(request),
   );
-  const clientKind = transport.kinds.includes(upstream.kind) ? upstream.kind : "webtransport";
-  const url = urlOf(clientKind, { host: address.host, port: listener.port });
+  const isRaw = (upstream?.kind ?? replayed?.replay.clientKind) === "quic" && transport.kinds.includes("quic");
+  const url = urlOf(isRaw ? "quic" : "webtransport", { host: address.host, port: listener.port });
 
   let closed: Promise<void> | undefined;
   const proxy: Omit<RunningProxy, "uiUrl"> = {
@@ -151,6 +159,7 @@ export async function launchProxy(
       control?.run?.stop();
       closed ??= engine
         .close("moqtap: the proxy is shutting down")
+        .finally(() => replayed?.replay.close())
         .then(() => listener.close())
         .finally(() => watcher?.close());
       return closed;

@@ -1,16 +1,24 @@
 // Joins the recorder and the control API to a proxy. Loaded only when one of them is asked for.
 
+import { basename } from "node:path";
 import type { ProxyEvent } from "@moqtap/engine";
 import { hideSecretsInUrl } from "@moqtap/engine/internal";
 import { EventLog } from "@moqtap/recording/internal";
 import type { Api } from "./api/api.js";
 import type { ApiContext } from "./api/context.js";
-import { parseUpstream } from "./options/addresses.js";
+import { isReplay, parseUpstream } from "./options/addresses.js";
 import { OptionError } from "./options/errors.js";
 import { isDeparture, type ProxyOptions } from "./options/options.js";
 import { startRecorder } from "./recorder.js";
 
 type Running = Pick<ApiContext, "proxy" | "clock"> & { readonly control: ApiContext["control"] | undefined };
+
+function shownUpstream({ upstream, reveal }: ProxyOptions): string {
+  // A recording is passed around, and the folders of this machine are no part of it.
+  if (isReplay(upstream)) return `replay:${basename(upstream.slice(upstream.indexOf(":") + 1).trim())}`;
+  const { kind, authority, path } = parseUpstream(upstream);
+  return `${kind === "quic" ? "moqt" : "https"}://${authority}${hideSecretsInUrl(path, reveal)}`;
+}
 
 export class Watcher {
   readonly #options: ProxyOptions;
@@ -47,12 +55,11 @@ export class Watcher {
 
   /** Resolves with the page's URL, if there is one. The file comes last, so that a failed start leaves none behind. */
   async start({ proxy, control, clock }: Running): Promise<string | undefined> {
-    const { record, reveal } = this.#options;
-    const { kind, authority, path } = parseUpstream(this.#options.upstream);
+    const { record } = this.#options;
     const run = {
       // A clock that was passed in has no date.
       startedAt: new Date(this.#options.clock ? 0 : Date.now() - clock.now()).toISOString(),
-      upstream: `${kind === "quic" ? "moqt" : "https"}://${authority}${hideSecretsInUrl(path, reveal)}`,
+      upstream: shownUpstream(this.#options),
     };
     const server = control && (await this.#api?.serve({ ...run, proxy, control, clock, log: this.#log }));
     if (server) this.#closers.push(server.close);

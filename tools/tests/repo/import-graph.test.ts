@@ -12,11 +12,11 @@ const BELOW = {
   quic: ["engine"],
   webtransport: ["engine"],
   scenario: ["engine"],
-  peers: ["engine"],
+  peers: ["recording"],
   recording: ["engine"],
   dashboard: ["recording"],
-  proxy: ["quic", "webtransport", "scenario", "dashboard"],
-  explore: ["proxy", "peers"],
+  proxy: ["quic", "webtransport", "scenario", "dashboard", "peers"],
+  explore: ["proxy"],
   cli: ["explore"],
 };
 

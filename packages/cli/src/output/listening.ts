@@ -35,7 +35,7 @@ export function warnOfExposure(exposed: Exposure | undefined): void {
 }
 
 /** A wildcard is no address to connect to, so its URL is the one for this machine. */
-function placeOf(url: string, address: string | undefined): string {
+export function placeOf(url: string, address: string | undefined): string {
   return address === undefined || url.endsWith(`//${address}`) ? url : `${address}, from this machine ${url}`;
 }
 

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProxyEvent, ProxyOptions, RunningProxy, Verdict } from "@moqtap/proxy";
-import { type ClientReports, launchProxy, secretHider } from "@moqtap/proxy/internal";
+import { type ClientReports, isReplay, launchProxy, secretHider } from "@moqtap/proxy/internal";
 import {
   cutShort,
   INTERRUPTED,
@@ -48,6 +48,7 @@ interface Stage {
 
 /** The proxy's address, with the upstream's path and query exactly as they were given. */
 function clientUrl(proxy: RunningProxy, upstream: string): string {
+  if (isReplay(upstream)) return proxy.url;
   return proxy.url.replace(/\/$/, "") + upstream.trim().replace(/^[^:]*:\/\/[^/?#]*|#.*$/g, "");
 }
 
@@ -55,7 +56,9 @@ async function conduct({ proxy, run, reports, directory }: Stage, plan: Plan): P
   const { flags, options, waitMs, interruption } = plan;
   const transport = flags.upstreamTransport ?? flags.transport;
   const silence =
-    waitMs === undefined ? undefined : await waitForUpstream(flags.upstream, transport, waitMs, interruption);
+    waitMs === undefined || isReplay(flags.upstream)
+      ? undefined
+      : await waitForUpstream(flags.upstream, transport, waitMs, interruption);
   if (silence !== undefined || interruption.aborted) {
     const verdict = cutShort(run.verdict(), interruption.aborted ? INTERRUPTED : (silence as string));
     const endedBy = silence === undefined ? "interrupt" : "upstream";

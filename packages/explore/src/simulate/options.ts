@@ -4,7 +4,7 @@ import type { DraftId } from "@moqtap/capability";
 import type { Clock, Connection } from "@moqtap/engine";
 import type { WebTransportLike } from "@moqtap/peers/web";
 import type { ProxyEvent, ProxyOptions } from "@moqtap/proxy";
-import { OptionError } from "@moqtap/proxy/internal";
+import { isReplay, OptionError } from "@moqtap/proxy/internal";
 import type { RunReport, SuiteReport } from "@moqtap/proxy/internal/running";
 
 export interface DialSettings {
@@ -116,7 +116,7 @@ function checkUpstream({ upstream, url }: SimulateOptions): void {
     requireTime("upstream.headStartMs", upstream.headStartMs);
   } else if (typeof upstream !== "string") {
     throw new OptionError('upstream must be "replay:FILE", a function that serves a session, or an object with start.');
-  } else if (!/^\s*replay:/i.test(upstream)) {
+  } else if (!isReplay(upstream)) {
     throw new OptionError('A real upstream cannot be simulated. Record it, and give upstream as "replay:FILE".');
   } else if (url !== undefined) {
     throw new OptionError("url is for a scripted upstream. A replay has no address.");

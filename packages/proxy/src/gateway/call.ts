@@ -8,7 +8,7 @@ import {
   type Transport,
   TransportError,
 } from "@moqtap/engine";
-import { formatAddress, hasPath, type Upstream } from "../options/addresses.js";
+import { formatAddress, hasPath, isReplay, type Upstream } from "../options/addresses.js";
 import { messageOf } from "../options/errors.js";
 import type { OwnLimits } from "../options/limits.js";
 import type { ProxyOptions } from "../options/options.js";
@@ -107,7 +107,9 @@ export class Call {
       // An accepted client cannot be given the relay's status and try another offer.
       refused: this.client ? aboutOffers : "",
     }[failure as string];
-    const cause = `no session with the relay at ${formatAddress(this.settings.upstream)}: ${message.replace(/\.$/, "")}.`;
+    const { upstream, options } = this.settings;
+    const peer = isReplay(options.upstream) ? "the replay" : `the relay at ${formatAddress(upstream)}`;
+    const cause = `no session with ${peer}: ${message.replace(/\.$/, "")}.`;
     return new Refusal(failure, cause + (advice ?? ""), status);
   }
 }

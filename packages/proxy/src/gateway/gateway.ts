@@ -10,8 +10,11 @@ import { answerToClient, narrowOffer } from "./negotiation.js";
 import { Refusal, STATUS, shuttingDown } from "./refusal.js";
 
 const utf8 = { encoder: new TextEncoder(), decoder: new TextDecoder() };
+const NOWHERE = { host: "", port: 0, path: "", authority: "" };
 
-export interface GatewaySettings extends Omit<CallSettings, "stopping"> {
+export interface GatewaySettings extends Omit<CallSettings, "stopping" | "upstream"> {
+  /** Undefined for a replay, which has no address, and takes each client as the kind that it is. */
+  readonly upstream: CallSettings["upstream"] | undefined;
   /** The proxy's own `host:port`, once it listens. */
   authority(): string;
 }
@@ -26,8 +29,8 @@ export class Gateway {
 
   /** Never rejects: a failure is reported, and concerns this client alone. */
   async serve(request: SessionRequest): Promise<void> {
-    const { engine, options } = this.settings;
-    const call = new Call(request, { ...this.settings, stopping: this.stopping.signal });
+    const { engine, options, upstream = { kind: request.kind, ...NOWHERE } } = this.settings;
+    const call = new Call(request, { ...this.settings, upstream, stopping: this.stopping.signal });
     // Learned again for each client, so that it is never the one to be forgotten.
     engine.learnSecrets(options.upstream);
     engine.learnSecrets(request.path, request.headers);
@@ -49,7 +52,7 @@ export class Gateway {
   }
 
   private async connect(call: Call): Promise<SessionOptions> {
-    const { options, limits, upstream, clock } = this.settings;
+    const { options, limits, upstream, clock } = call.settings;
     const { request } = call;
     const requestedAt = clock.now();
     const { maxSessions } = limits;

@@ -1,5 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { isIPv4, isIPv6, SocketAddress } from "node:net";
+import { homedir } from "node:os";
 import type { ConnectionKind } from "@moqtap/engine";
 import { hideSecretsInUrl } from "@moqtap/engine/internal";
 import { OptionError } from "./errors.js";
@@ -18,6 +19,15 @@ export interface Upstream extends Address {
   readonly authority: string;
 }
 
+/** A recording that stands in for the relay. */
+export interface ReplaySource {
+  readonly path: string;
+  readonly loop?: boolean;
+  readonly session?: number;
+}
+
+const REPLAY_SCHEME = /^\s*replay:/i;
+const REPLAY_FORM = "Use replay:FILE, and after it ,loop or ,session=N if you need them.";
 const KIND_OF_SCHEME: Readonly<Record<string, ConnectionKind>> = { "https:": "webtransport", "moqt:": "quic" };
 /** The loopback addresses that a name or a wildcard covers. */
 const HOSTS_HERE = new Map([
@@ -26,7 +36,8 @@ const HOSTS_HERE = new Map([
   ["::", ["127.0.0.1", "::1"]],
 ]);
 const DEFAULT_PORT = 443;
-const UPSTREAM_FORMS = "Use https://host:port/path for WebTransport, or moqt://host:port for raw QUIC.";
+const UPSTREAM_FORMS =
+  "Use https://host:port/path for WebTransport, moqt://host:port for raw QUIC, or replay:FILE for a recording.";
 
 /** Whether a path and query say anything. */
 export function hasPath(path: string): boolean {
@@ -47,6 +58,30 @@ export function withoutSecrets(url: string): string {
   // With an "@" after a "?", either side of it could be the secret.
   const end = rest.search(/[?#]|$/);
   return hideSecretsInUrl(scheme + rest.slice(rest.lastIndexOf("@") + 1, end));
+}
+
+export function isReplay(upstream: string): boolean {
+  return REPLAY_SCHEME.test(upstream);
+}
+
+/** Reads `replay:FILE,loop,session=N`, with or without its scheme. Any other comma belongs to the file's name. */
+export function parseReplaySource(text: string): ReplaySource {
+  const parts = text.replace(REPLAY_SCHEME, "").split(",");
+  let settings: Omit<ReplaySource, "path"> = {};
+  while (parts.length > 1 && /^\s*(loop|session)\s*(=|$)/.test(parts.at(-1) as string)) {
+    const setting = (parts.pop() as string).trim();
+    const session = /^session=([1-9]\d{0,14})$/.exec(setting)?.[1];
+    if (setting !== "loop" && !session)
+      throw new OptionError(`${JSON.stringify(setting)} is not valid. ${REPLAY_FORM}`);
+    settings = { ...(session ? { session: Number(session) } : { loop: true }), ...settings };
+  }
+  // A shell expands no tilde after the colon.
+  const path = parts
+    .join(",")
+    .trim()
+    .replace(/^~(?=\/)/, homedir);
+  if (path === "") throw new OptionError(`No recording is named. ${REPLAY_FORM}`);
+  return { ...settings, path };
 }
 
 export function parseUpstream(text: string): Upstream {

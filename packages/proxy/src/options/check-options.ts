@@ -71,7 +71,10 @@ export async function trustOf({ insecure, upstreamHash, ca }: ProxyOptions): Pro
   return { kind: "hash", sha256 };
 }
 
-export async function certificateOf({ cert, key }: ProxyOptions, transport: Transport): Promise<Certificate> {
+export async function certificateOf(
+  { cert, key }: Pick<ProxyOptions, "cert" | "key">,
+  transport: Transport,
+): Promise<Certificate> {
   if (cert === undefined && key === undefined) return transport.inProcess ? NO_CERTIFICATE : keptCertificate();
   if (cert === undefined || key === undefined)
     throw new OptionError("A certificate and its key go together: give both.");

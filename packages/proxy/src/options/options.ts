@@ -28,8 +28,10 @@ export interface RecordOptions {
 }
 
 export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "shaping"> {
-  /** `https://host:port/path` for WebTransport, or `moqt://host:port` for raw QUIC. */
+  /** `https://host:port/path` for WebTransport, `moqt://host:port` for raw QUIC, or `replay:FILE` for a recording. */
   readonly upstream: string;
+  /** Is told where a replay differs from its recording, and why it refused a client. Default: standard error. */
+  readonly onReplayNote?: (text: string) => void;
   /** `HOST:PORT`. Default 127.0.0.1:4443. Port 0 picks a free one. */
   readonly listen?: string;
   /** Accepts any certificate from the relay. */

@@ -7,6 +7,7 @@ import type { Side } from "@moqtap/engine";
 import { loadScenario, type Scenario } from "@moqtap/scenario";
 import { builtinSuite, declaredVariables, draftsToCheck, requireRunnable } from "@moqtap/scenario/internal";
 import { cannotWrite } from "../new-file.js";
+import { isReplay } from "../options/addresses.js";
 import { messageOf, OptionError } from "../options/errors.js";
 import type { ProxyOptions, RecordOptions } from "../options/options.js";
 import { resolveTransport } from "../options/transports.js";
@@ -81,6 +82,7 @@ async function requireFit(scenario: Scenario, options: ProxyOptions): Promise<vo
   if (draft !== undefined) requireRunnable(scenario, { draft, maxHoldMs: limits?.maxHoldMs });
   const links = options.network === undefined ? (scenario.spec.network ?? []) : [];
   for (const side of new Set<Side>(links.map(({ leg = "client" }) => leg))) {
+    if (side === "relay" && isReplay(options.upstream)) throw new OptionError("a replay has no packets to impair");
     const { name, hasPackets } = await resolveTransport(side === "client" ? transport : upstreamTransport);
     if (!hasPackets)
       throw new OptionError(`only the quic transport can impair packets, and the ${side}'s leg uses ${name}`);

@@ -1,5 +1,6 @@
 // A loop must not let audio drift from video, so tracks of about one length share their lap.
 
+import { compareIds } from "../../inputs.js";
 import { DEFAULT_TIMESCALE, type RecordedTrack } from "./recorded-track.js";
 
 /** The longest pause that sharing may add to a track's lap. */
@@ -10,9 +11,8 @@ const timescaleOf = ({ facts }: RecordedTrack): bigint => facts.timescale ?? DEF
 
 function withSharedLap(tracks: readonly RecordedTrack[]): RecordedTrack[] {
   const ms = tracks.reduce((most, { lap }) => Math.max(most, lap.ms), 0);
-  const longest = tracks
-    .map((track) => (track.lap.timestamps * MICROSECONDS) / timescaleOf(track))
-    .reduce((a, b) => (a > b ? a : b));
+  const lengths = tracks.map((track) => (track.lap.timestamps * MICROSECONDS) / timescaleOf(track));
+  const longest = lengths.sort(compareIds).at(-1) ?? 0n;
   return tracks.map((track) => {
     const timestamps = (longest * timescaleOf(track) + MICROSECONDS - 1n) / MICROSECONDS;
     return { ...track, lap: { ...track.lap, ms, timestamps } };
