@@ -27,17 +27,24 @@ function run(command: string, ...args: string[]): void {
   if (status !== 0) throw new Error(`failed: ${command} ${args.join(" ")}`);
 }
 
-/** Returns the Python that has them. */
-function installPackages(requirements: string): string {
-  const python = join(HOME, "venv", "bin", "python");
+/** Returns the Python that has them. Releases that cannot stand side by side each need a `venv` of their own. */
+export function installPackages(requirements: string, venv = "venv"): string {
+  const python = join(HOME, venv, "bin", "python");
   if (!existsSync(python)) {
     const candidates = process.env.PYTHON ? [process.env.PYTHON] : ["python3", "python3.12", "python3.13"];
     const base = candidates.find((candidate) => spawnSync(candidate, ["-c", NEW_ENOUGH]).status === 0);
     if (!base) throw new Error(`none of ${candidates.join(", ")} is Python 3.12 or later; name one in PYTHON`);
-    run(base, "-m", "venv", join(HOME, "venv"));
+    run(base, "-m", "venv", join(HOME, venv));
   }
   run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements);
   return python;
+}
+
+/** Installs packages from npm, each as NAME@VERSION, into a directory of this name, and returns its path. */
+export function installNpm(name: string, ...packages: string[]): string {
+  const prefix = join(HOME, name);
+  run("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", "--silent", ...packages);
+  return prefix;
 }
 
 function installPython(script: string): string[] {

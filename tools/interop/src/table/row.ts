@@ -1,23 +1,14 @@
 // One row of the MoQT table: a server, and each run against it.
 
-import { createSocket } from "node:dgram";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createCertificate } from "@moqtap/proxy";
+import { freePort } from "../free-port.js";
 import { commandOf, LOGS, type Peers, whyMissing } from "../install.js";
 import { modesOf, nameOf, type Pairing, publisherOf, schemesOf } from "../pairings.js";
 import { Peer, type Role } from "../peer.js";
 import { runCell, START_MS } from "../run.js";
 import type { Cell, Row } from "./table.js";
-
-async function freePort(): Promise<number> {
-  const socket = createSocket("udp4").bind(0, "127.0.0.1");
-  await once(socket, "listening");
-  const { port } = socket.address();
-  await once(socket.close(), "close");
-  return port;
-}
 
 export async function runRow(pairing: Pairing, peers: Peers, isolated: boolean): Promise<Row> {
   const missing = whyMissing(peers, [pairing.client, pairing.server]);
