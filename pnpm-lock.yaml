@@ -937,6 +937,9 @@ importers:
       '@moqtap/explore':
         specifier: workspace:^
         version: link:../../packages/explore
+      '@moqtap/interop':
+        specifier: workspace:^
+        version: link:../interop
       '@moqtap/peers':
         specifier: workspace:^
         version: link:../../packages/peers
@@ -955,9 +958,18 @@ importers:
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../../packages/wire
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      p-map:
+        specifier: 7.0.3
+        version: 7.0.3
       playwright-core:
         specifier: 1.64.1
         version: 1.64.1
+      yaml:
+        specifier: 2.9.1
+        version: 2.9.1
 
   tools/interop:
     devDependencies:
@@ -2534,6 +2546,10 @@ packages:
     resolution: {integrity: sha512-y3b8Kpd8OAN444hxfBbFfj1FY/RjtTd8tzYwhUqNYXx0fXx2iX4maP4Qr6qhIKbQXI02wTLAda4fYUbDagTUFw==}
     engines: {node: '>=6'}
 
+  p-map@7.0.3:
+    resolution: {integrity: sha512-VkndIv2fIB99swvQoA65bm+fsmt6UNdGeIB0oxBs+WhAhdh08QA04JXpI7rbB9r08/nkbysKoya9rtDERYOYMA==}
+    engines: {node: '>=18'}
+
   p-try@2.2.0:
     resolution: {integrity: sha512-R4nPAVTAU0B9D35/Gk3uJf/7XYbQcyohSKdvAxIRSNghFl4e71hVoGnBNQz9cWaXxO2I10KTC+3jMdvvoKw6dQ==}
     engines: {node: '>=6'}
@@ -3992,6 +4008,8 @@ snapshots:
       p-limit: 2.3.0
 
   p-map@2.1.0: {}
+
+  p-map@7.0.3: {}
 
   p-try@2.2.0: {}
 

@@ -1,0 +1,75 @@
+// A relay for one namespace. All viewers of a track share one subscription to its publisher.
+
+import type { WebTransportLike } from "@moqtap/peers/web";
+import type { Build } from "./bug.js";
+import { Feed } from "./feed.js";
+import { Link, type Request } from "./link.js";
+import { Track } from "./media.js";
+import { encode } from "./streams.js";
+import { NAMESPACE, Subscription } from "./subscription.js";
+
+interface Forwarded {
+  readonly track: Track;
+  readonly subscription: Subscription;
+  viewers: number;
+}
+
+export class Relay {
+  readonly #build: Build;
+  readonly #forwarded = new Map<string, Forwarded>();
+  /** The announcements that stand, oldest first. */
+  #publishers: { readonly link: Link }[] = [];
+
+  constructor(build: Build) {
+    this.#build = build;
+  }
+
+  accept(transport: WebTransportLike): void {
+    const link = new Link(transport, "server", this.#build);
+    link.onRequest = ({ role, requestId, trackName = new Uint8Array() }, request): void => {
+      if (role === "publish-namespace") void this.#announce(link, request);
+      else if (role === "subscribe") void this.#subscribe(link, request, Buffer.from(trackName).toString());
+      else request.refuse(requestId);
+    };
+  }
+
+  async #announce(link: Link, request: Request): Promise<void> {
+    const announcement = { link };
+    this.#publishers.push(announcement);
+    request.send(encode({ role: "request-ok", answers: "publish-namespace", requestId: 0n, namespace: NAMESPACE }));
+    await request.cancelled();
+    request.cancel();
+    const byName = this.#build.has("old-session-unannounces");
+    this.#publishers = byName ? [] : this.#publishers.filter((each) => each !== announcement);
+  }
+
+  async #subscribe(link: Link, request: Request, name: string): Promise<void> {
+    const forwarded = this.#forwarded.get(name) ?? this.#forward(name);
+    if (!forwarded) return request.refuse();
+    forwarded.viewers++;
+    if (await forwarded.subscription.accepted) await new Feed(link).serve(request, forwarded.track);
+    else request.refuse();
+    if (--forwarded.viewers > 0 || forwarded.track.ending) return;
+    this.#forget(name, forwarded);
+    forwarded.subscription.cancel();
+  }
+
+  #forward(name: string): Forwarded | undefined {
+    const publisher = this.#publishers.at(-1);
+    if (!publisher) return undefined;
+    const track = new Track();
+    const subscription = new Subscription(publisher.link, name, (group) => track.add(group));
+    const forwarded = { track, subscription, viewers: 0 };
+    this.#forwarded.set(name, forwarded);
+    void subscription.done.then((outcome) => {
+      this.#forget(name, forwarded);
+      subscription.abandon();
+      track.end(outcome === "ended" ? outcome : "lost");
+    });
+    return forwarded;
+  }
+
+  #forget(name: string, forwarded: Forwarded): void {
+    if (this.#forwarded.get(name) === forwarded) this.#forwarded.delete(name);
+  }
+}
