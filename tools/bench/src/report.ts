@@ -29,17 +29,21 @@ export function atLeast(figure: string, measured: Spread, limit: number, unit: s
   return { figure, target: `≥ ${limit}${unit}`, measured: show(measured, unit), met: measured.value >= limit };
 }
 
-function markdownOf({ title, rows: [heading = [], ...body] }: Table): string {
+export function markdownOf({ title, rows: [heading = [], ...body] }: Table): string {
   const lines = [heading, heading.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`);
   return [`### ${title}`, "", ...lines].join("\n");
 }
 
+export function measuredOn(): string {
+  const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${type()} ${release().split(/[-+]/)[0]}`;
+  return `Measured on ${machine}, with Node ${process.versions.node}.`;
+}
+
 /** The text that docs/performance.md carries. */
 export function reportOf(findings: readonly Findings[]): string {
-  const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${type()} ${release().split(/[-+]/)[0]}`;
   const verdicts = findings.flatMap((found) => found.verdicts);
   const rows = verdicts.map(({ figure, target, measured, met }) => [figure, target, measured, met ? "yes" : "**no**"]);
   const targets = { title: "Targets", rows: [["Figure", "Target", "Measured", "Met"], ...rows] };
   const tables = [targets, ...findings.flatMap((found) => found.tables)];
-  return [`Measured on ${machine}, with Node ${process.versions.node}.`, ...tables.map(markdownOf)].join("\n\n");
+  return [measuredOn(), ...tables.map(markdownOf)].join("\n\n");
 }
