@@ -257,6 +257,88 @@ importers:
         specifier: 2.0.2
         version: 2.0.2
 
+  packages/conformance:
+    dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
+      '@moqtap/engine':
+        specifier: workspace:^
+        version: link:../engine
+      '@moqtap/wire':
+        specifier: workspace:^
+        version: link:../wire
+      lru-cache:
+        specifier: 11.6.8
+        version: 11.6.8
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
+    devDependencies:
+      '@moqtap/draft-07':
+        specifier: workspace:^
+        version: link:../draft-07
+      '@moqtap/draft-08':
+        specifier: workspace:^
+        version: link:../draft-08
+      '@moqtap/draft-09':
+        specifier: workspace:^
+        version: link:../draft-09
+      '@moqtap/draft-10':
+        specifier: workspace:^
+        version: link:../draft-10
+      '@moqtap/draft-11':
+        specifier: workspace:^
+        version: link:../draft-11
+      '@moqtap/draft-12':
+        specifier: workspace:^
+        version: link:../draft-12
+      '@moqtap/draft-13':
+        specifier: workspace:^
+        version: link:../draft-13
+      '@moqtap/draft-14':
+        specifier: workspace:^
+        version: link:../draft-14
+      '@moqtap/draft-15':
+        specifier: workspace:^
+        version: link:../draft-15
+      '@moqtap/draft-16':
+        specifier: workspace:^
+        version: link:../draft-16
+      '@moqtap/draft-17':
+        specifier: workspace:^
+        version: link:../draft-17
+      '@moqtap/draft-18':
+        specifier: workspace:^
+        version: link:../draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../draft-19
+      '@moqtap/draft-20':
+        specifier: workspace:^
+        version: link:../draft-20
+      '@moqtap/draft-21':
+        specifier: workspace:^
+        version: link:../draft-21
+      '@moqtap/draft-22':
+        specifier: workspace:^
+        version: link:../draft-22
+      '@moqtap/draft-23':
+        specifier: workspace:^
+        version: link:../draft-23
+      '@moqtap/lite-03':
+        specifier: workspace:^
+        version: link:../lite-03
+      '@moqtap/lite-04':
+        specifier: workspace:^
+        version: link:../lite-04
+      '@moqtap/lite-05':
+        specifier: workspace:^
+        version: link:../lite-05
+      '@moqtap/lite-06':
+        specifier: workspace:^
+        version: link:../lite-06
+
   packages/dashboard:
     dependencies:
       '@moqtap/capability':
@@ -1120,6 +1202,9 @@ importers:
       '@moqtap/cli':
         specifier: workspace:^
         version: link:../../packages/cli
+      '@moqtap/conformance':
+        specifier: workspace:^
+        version: link:../../packages/conformance
       '@moqtap/draft-07':
         specifier: workspace:^
         version: link:../../packages/draft-07

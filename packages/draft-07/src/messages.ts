@@ -73,7 +73,7 @@ export const messages = {
     { from: "server" },
   ),
   GOAWAY: message(0x10, "goaway", { newSessionUri }),
-  MAX_SUBSCRIBE_ID: message(0x15, "max-request-id", { subscribeId: varint() }),
+  MAX_SUBSCRIBE_ID: message(0x15, "max-request-id", { subscribeId: means("maxRequestId", varint()) }),
   SUBSCRIBE: message(0x03, "subscribe", {
     subscribeId,
     trackAlias,

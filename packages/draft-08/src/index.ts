@@ -2,6 +2,7 @@ import { registerDraft } from "@moqtap/capability";
 import { type DraftCodec, defineDraft, type MessageOf, quicVarint } from "@moqtap/wire/tables";
 import { status, termination } from "./codes.js";
 import { messages } from "./messages.js";
+import { rules } from "./rules.js";
 
 /** A control message of draft 08. `Message<"SUBSCRIBE">` is one kind of them. */
 export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
@@ -21,6 +22,7 @@ export const codec: DraftCodec<Message> = defineDraft({
   varint: quicVarint,
   messageLength: "varint",
   messages,
+  rules,
   status,
   termination,
   extensions: { prefix: "count", types: "absolute", barredOn: [], unboundedValues: true },

@@ -84,8 +84,8 @@ export const messages = {
     { from: "server" },
   ),
   GOAWAY: message(0x10, "goaway", { newSessionUri }),
-  MAX_SUBSCRIBE_ID: message(0x15, "max-request-id", { subscribeId: varint() }),
-  SUBSCRIBES_BLOCKED: message(0x1a, "requests-blocked", { maximumSubscribeId: varint() }),
+  MAX_SUBSCRIBE_ID: message(0x15, "max-request-id", { subscribeId: means("maxRequestId", varint()) }),
+  SUBSCRIBES_BLOCKED: message(0x1a, "requests-blocked", { maximumSubscribeId: means("maxRequestId", varint()) }),
   SUBSCRIBE: message(0x03, "subscribe", {
     subscribeId,
     trackAlias,

@@ -92,8 +92,8 @@ export const messages = {
     { from: "server" },
   ),
   GOAWAY: message(0x10, "goaway", { newSessionUri }),
-  MAX_REQUEST_ID: message(0x15, "max-request-id", { requestId: varint() }),
-  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: varint() }),
+  MAX_REQUEST_ID: message(0x15, "max-request-id", { requestId: means("maxRequestId", varint()) }),
+  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: means("maxRequestId", varint()) }),
   SUBSCRIBE: message(0x03, "subscribe", {
     requestId,
     trackAlias,

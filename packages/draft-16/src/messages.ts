@@ -108,8 +108,8 @@ export const messages = {
   CLIENT_SETUP: message(0x20, "setup", { parameters: setupParameters }, { from: "client" }),
   SERVER_SETUP: message(0x21, "setup", { parameters: setupParameters }, { from: "server" }),
   GOAWAY: message(0x10, "goaway", { newSessionUri }),
-  MAX_REQUEST_ID: message(0x15, "max-request-id", { maxRequestId: varint() }),
-  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: varint() }),
+  MAX_REQUEST_ID: message(0x15, "max-request-id", { maxRequestId: means("maxRequestId", varint()) }),
+  REQUESTS_BLOCKED: message(0x1a, "requests-blocked", { maximumRequestId: means("maxRequestId", varint()) }),
   REQUEST_OK: message(0x07, "request-ok", { requestId, parameters }),
   REQUEST_ERROR: message(0x05, "request-error", {
     requestId,

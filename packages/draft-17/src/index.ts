@@ -2,6 +2,7 @@ import { registerDraft } from "@moqtap/capability";
 import { type DraftCodec, defineDraft, type MessageOf, vi64 } from "@moqtap/wire/tables";
 import { reset, status, termination } from "./codes.js";
 import { messages } from "./messages.js";
+import { rules } from "./rules.js";
 
 /** A control message of draft 17. `Message<"SUBSCRIBE">` is one kind of them. */
 export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
@@ -20,6 +21,7 @@ export const codec: DraftCodec<Message> = defineDraft({
   varint: vi64([1, 2, 3, 4, 5, 6, 8, 9]),
   messageLength: "uint16",
   messages,
+  rules,
   status,
   reset,
   termination,

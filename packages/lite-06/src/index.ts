@@ -2,6 +2,7 @@ import { registerDraft } from "@moqtap/capability";
 import { defineLite, type LiteCodec, type MessageOf } from "@moqtap/wire/tables";
 import { reset, termination } from "./codes.js";
 import { messages } from "./messages.js";
+import { rules } from "./rules.js";
 
 /** A message of moq-lite 06. `Message<"SUBSCRIBE">` is one kind of them. */
 export type Message<Type extends keyof typeof messages = keyof typeof messages> = MessageOf<typeof messages, Type>;
@@ -11,6 +12,7 @@ export const codec: LiteCodec<Message> = defineLite({
   draft: "lite-06",
   protocol: "moq-lite-06",
   messages,
+  rules,
   streams: [
     {
       type: 0x1,

@@ -2,6 +2,7 @@
 
 import { Reader } from "./bytes/reader.js";
 import type { BidiStreamKind, Codec, Traits, UniStreamKind } from "./contract/codec.js";
+import type { SessionRules } from "./contract/session-rules.js";
 import { codesOf } from "./control/codes.js";
 import type { CodeTable } from "./control/fields.js";
 import {
@@ -25,7 +26,10 @@ type StatedTraits = Pick<
 >;
 
 /** Everything that a draft states. The remaining traits follow from the layouts. */
-export interface DraftDefinition<Table extends MessageTable = MessageTable> extends ControlLayout, DataLayout {
+export interface DraftDefinition<Table extends MessageTable = MessageTable>
+  extends ControlLayout,
+    DataLayout,
+    SessionRules {
   readonly draft: number;
   readonly traits: StatedTraits & Partial<Pick<Traits, "setupVersion">>;
   readonly messages: Table;
@@ -78,6 +82,8 @@ export function defineDraft<Table extends MessageTable>(
     draft: definition.draft,
     traits: traitsOf(definition),
     codes: codesOf(definition),
+    rules: definition.rules,
+    unclear: definition.unclear,
     messages: new Map(
       Object.entries(definition.messages).map(([type, declaration]) => [
         type,

@@ -9,3 +9,4 @@ export type {
   MessageRole,
   TrackFacts,
 } from "./contract/roles.js";
+export { RULE_NAMES, type RuleLevel, type RuleName } from "./contract/session-rules.js";

@@ -1,6 +1,7 @@
 // What a draft package is written with. Users of a codec need only the package's main entry.
 
 export { quicVarint, vi64 } from "./bytes/varint.js";
+export type { RuleSections } from "./contract/session-rules.js";
 export type { Field, Fields, InScope, OptionalField, PairOf, StructOf, ValueOf } from "./control/fields.js";
 export {
   bytes,

@@ -13,9 +13,10 @@ const BELOW = {
   webtransport: ["engine"],
   scenario: ["engine"],
   peers: ["recording"],
+  conformance: ["engine"],
   recording: ["engine"],
   dashboard: ["recording"],
-  proxy: ["quic", "webtransport", "scenario", "dashboard", "peers"],
+  proxy: ["quic", "webtransport", "scenario", "conformance", "dashboard", "peers"],
   explore: ["proxy"],
   cli: ["explore"],
 };

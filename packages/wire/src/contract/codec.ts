@@ -3,6 +3,7 @@
 
 import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
 import type { GroupOrder, Location, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
+import type { SessionRules } from "./session-rules.js";
 
 /** Names a codec: an IETF draft by its number, and any other protocol by text. Only a codec may read meaning into it. */
 export type DraftId = number | string;
@@ -188,7 +189,7 @@ export interface MessageType {
   readonly streamType?: Uint8Array;
 }
 
-export interface Codec<Message extends { readonly type: string } = ControlMessage> {
+export interface Codec<Message extends { readonly type: string } = ControlMessage> extends SessionRules {
   readonly draft: DraftId;
   readonly traits: Traits;
   readonly codes: Codes;

@@ -102,6 +102,17 @@ export interface MessageFacts extends TrackFacts {
   readonly code?: bigint;
   readonly reason?: Uint8Array;
   readonly streamCount?: bigint;
+  /** Where the answer to a fetch ends. With no object, that is the whole group. */
+  readonly fetchEnd?: Filter["end"];
+  /** The bounds of what a subscription delivers. */
+  readonly firstGroup?: bigint;
+  readonly groupAfterLast?: bigint;
+  /** Which namespace message of its stream this refers to, from zero. */
+  readonly namespaceOrdinal?: bigint;
+  /** Request IDs must stay below this: the receiver's or, where the sender says that it is blocked, its own. */
+  readonly maxRequestId?: bigint;
+  /** GOAWAY: requests from this ID on were not handled. */
+  readonly firstUnprocessedRequestId?: bigint;
   /** SETUP: the versions offered, or the one selected. */
   readonly versions?: readonly bigint[];
   readonly path?: Uint8Array;

@@ -19,6 +19,11 @@ const PLAIN_FACTS = [
   "uri",
   "timescale",
   "retentionMs",
+  "maxRequestId",
+  "firstUnprocessedRequestId",
+  "firstGroup",
+  "groupAfterLast",
+  "namespaceOrdinal",
 ] as const;
 
 const ORDER_FACTS = ["groupOrder", "fillGroupOrder", "trackGroupOrder"] as const;
@@ -31,8 +36,6 @@ export type Meaning =
   | (typeof ORDER_FACTS)[number]
   | (typeof PRIORITY_FACTS)[number]
   | "selectedVersion"
-  | "maxRequestId"
-  | "firstUnprocessedRequestId"
   | "forward"
   | "paused"
   | "trackProperties"
@@ -63,9 +66,7 @@ export type Meaning =
   | "largest"
   | "largestGroup"
   | "largestObject"
-  // The bounds of what a subscription delivers.
-  | "firstGroup"
-  | "groupAfterLast"
+  // The groups that a subscription will not deliver.
   | "firstDropped"
   | "lastDropped"
   // A namespace as one string with slashes, and an ID that is both the request's and the track's alias.
@@ -78,9 +79,7 @@ export type Meaning =
   | "publisherOrdered"
   // Zero if the namespace has ended.
   | "namespaceActive"
-  | "namespaceCount"
-  // Which namespace message of its stream this refers to, from zero.
-  | "namespaceOrdinal";
+  | "namespaceCount";
 
 export type Meanings = Partial<Record<Meaning, unknown>>;
 
@@ -114,6 +113,8 @@ export function factsFrom(role: MessageRole, own: Meanings): MessageFacts {
   for (const name of PRIORITY_FACTS) if (meanings[name] !== undefined) facts[name] = Number(meanings[name]);
   if (meanings.selectedVersion !== undefined) facts.versions = [meanings.selectedVersion];
   if (role === "fetch") facts.range = rangeOf(meanings);
+  const { lastGroup: endGroup, lastObject: endObject, lastObjectPlusOne: endObjectPlusOne } = meanings;
+  facts.fetchEnd = endOf({ endGroup, endObject, endObjectPlusOne });
   if (!facts.range) facts.filter = filterOf(meanings);
   if (fill) facts.fill = { filter: filterOf(fill) };
   const { forward, paused, largest, largestGroup: group, largestObject: object, trackProperties } = meanings;

@@ -80,6 +80,8 @@ export function defineLite<Table extends MessageTable>(
     draft: definition.draft,
     traits: traitsOf(definition),
     codes: codesOf(definition),
+    rules: definition.rules,
+    unclear: definition.unclear,
     messages: messageTypesOf(definition),
     decodeMessage: (bytes, type) => (type === undefined ? plane.decodeAlone(bytes) : plane.decodeAmong([type], bytes)),
     decodeBody: (type, body) => plane.decodeBody(type, body),

@@ -1,3 +1,4 @@
+import type { SessionRules } from "../contract/session-rules.js";
 import type { CodeTable } from "../control/fields.js";
 import type { MessageTable } from "../control/messages.js";
 
@@ -27,7 +28,8 @@ export interface FrameLayout {
 
 /** Everything that a version of moq-lite states. */
 export interface LiteDefinition<Table extends MessageTable = MessageTable, Type extends string = string>
-  extends FrameLayout {
+  extends FrameLayout,
+    SessionRules {
   readonly draft: string;
   readonly protocol: string;
   readonly messages: Table;

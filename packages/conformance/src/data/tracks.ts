@@ -1,0 +1,275 @@
+// What makes a track malformed. Locations are compared, never times: gaps, and groups out of order, are legal.
+
+import type { Leg } from "../leg/leg.js";
+import { LIMITS, REORDER_MS } from "../leg/limits.js";
+import { isBefore, placeText } from "../leg/message.js";
+import type { EventOf } from "../leg/requests.js";
+import type { DeliveryRules } from "./delivery.js";
+import { type Carrier, type Feed, Group, type Place, type Subgroup } from "./feed.js";
+import type { Feeds } from "./feeds.js";
+import { checkAgainstGaps, checkProperties } from "./properties.js";
+
+/** A subgroup's stream. */
+export interface SubgroupStream extends Carrier {
+  readonly kind: "subgroup";
+  readonly seq: number;
+  readonly group: Group;
+  readonly endsGroup: boolean;
+  subgroup: Subgroup | undefined;
+  last: Place | undefined;
+}
+
+type ObjectFields = Pick<EventOf<"Object">, "seq" | "groupId" | "objectId" | "status" | "payloadLength" | "extensions">;
+
+export class TrackRules {
+  /** Every group that is kept, oldest first. */
+  readonly #groups = new Set<Group>();
+  #entries = 0;
+
+  constructor(
+    private readonly leg: Leg,
+    private readonly feeds: Feeds,
+    private readonly delivery: DeliveryRules,
+  ) {}
+
+  opened(event: EventOf<"StreamHeader">): SubgroupStream | undefined {
+    const { trackAlias, groupId, subgroupId, priority, seq } = event;
+    const feed = trackAlias === undefined ? undefined : this.feeds.using(trackAlias, seq);
+    if (!feed || groupId === undefined) return undefined;
+    feed.track ??= event.track;
+    feed.streams++;
+    feed.latestStream = seq;
+    this.delivery.stream(feed);
+    const group = this.#group(feed, groupId);
+    const endsGroup = event.endOfGroup === true;
+    return {
+      kind: "subgroup",
+      isDatagram: false,
+      seq,
+      group,
+      subgroupId,
+      priority,
+      endsGroup,
+      subgroup: undefined,
+      last: undefined,
+    };
+  }
+
+  object(stream: SubgroupStream, event: EventOf<"Object">): void {
+    const { group } = stream;
+    const { feed } = group;
+    if (feed.shared) return;
+    feed.track ??= event.track;
+    const place = this.#place(group, event, stream);
+    if (!stream.last) this.#join(stream, event.subgroupId);
+    stream.last = place;
+    const { subgroup } = stream;
+    if (!subgroup || event.status) return;
+    if (!subgroup.highest || place.object > subgroup.highest.object) subgroup.highest = place;
+    if (subgroup.last) this.#checkSubgroupEnd(feed, subgroup);
+  }
+
+  ended(stream: SubgroupStream, { end, seq }: EventOf<"StreamEnded">): void {
+    const { group, subgroup, last } = stream;
+    const { feed } = group;
+    if (!subgroup || !last || feed.shared) return;
+    if (end.kind === "Stopped") subgroup.stoppedAt = { seq, time: this.leg.surroundings.now };
+    // An end-of-group bit counts only with a FIN.
+    if (end.kind !== "Fin") return;
+    if (stream.endsGroup) this.#endGroup(group, last);
+    if (subgroup.last) {
+      const problem = `sent subgroup ${stream.subgroupId} of group ${group.id} on two streams, and reset neither`;
+      this.feeds.accuse(feed, "subgroup-split", stream.seq, problem, subgroup.seq);
+    }
+    if (!subgroup.last || last.object < subgroup.last.object) subgroup.last = { ...last, seq };
+    this.leg.exercise("past-subgroup-end", "subgroup-split");
+    this.#checkSubgroupEnd(feed, subgroup);
+  }
+
+  datagram(event: EventOf<"Datagram">): void {
+    const feed = event.trackAlias === undefined ? undefined : this.feeds.using(event.trackAlias, event.seq);
+    if (!feed || event.groupId === undefined) return;
+    feed.track ??= event.track;
+    const group = this.#group(feed, event.groupId);
+    const place = this.#place(group, event as ObjectFields, {
+      isDatagram: true,
+      subgroupId: undefined,
+      priority: event.priority,
+    });
+    if (event.endOfGroup) this.#endGroup(group, place);
+  }
+
+  #place(group: Group, event: ObjectFields, carrier: Carrier): Place {
+    const { feed } = group;
+    const { seq, status } = event;
+    const place = { group: group.id, object: event.objectId, seq };
+    if (status) {
+      const name = this.leg.codec.codes.status.get(status);
+      if (name === "END_OF_GROUP") this.#endGroup(group, place);
+      if (name === "END_OF_TRACK") this.endTrack(feed, place);
+      this.leg.exercise("object-status", "status-properties");
+      return place;
+    }
+    if (!feed.lowest) this.leg.exercise("object-outside-filter", "delivery-mode");
+    if (!feed.lowest || isBefore(place, feed.lowest)) feed.lowest = place;
+    if (!feed.highest || isBefore(feed.highest, place)) feed.highest = place;
+    if (!group.highest || place.object > group.highest.object) group.highest = place;
+    this.delivery.object(feed, place);
+    if (group.end) this.#checkGroupEnd(group);
+    if (feed.trackEnd) this.#checkTrackEnd(feed);
+    if (event.extensions) checkProperties(this.leg, this.feeds, group, place, event.extensions);
+    if (feed.gaps || group.gaps) checkAgainstGaps(this.feeds, group, place);
+    this.#checkMode(feed, seq, carrier);
+    this.#remember(group, place, event.payloadLength, carrier);
+    return place;
+  }
+
+  /** Nothing lies after `end`. */
+  endTrack(feed: Feed, end: Place): void {
+    if (!feed.trackEnd || isBefore(end, feed.trackEnd)) feed.trackEnd = end;
+    this.leg.exercise("past-track-end");
+    this.#checkTrackEnd(feed);
+  }
+
+  #endGroup(group: Group, end: Place): void {
+    if (!group.end || end.object < group.end.object) group.end = end;
+    this.leg.exercise("past-group-end");
+    this.#checkGroupEnd(group);
+  }
+
+  #checkTrackEnd(feed: Feed): void {
+    const { highest, trackEnd } = feed;
+    if (!highest || !trackEnd || !isBefore(trackEnd, highest)) return;
+    this.feeds.accuse(
+      feed,
+      "past-track-end",
+      highest.seq,
+      `sent ${placeText(highest)}, past the end of its track`,
+      trackEnd.seq,
+    );
+  }
+
+  #checkGroupEnd({ feed, highest, end }: Group): void {
+    if (!highest || !end || highest.object <= end.object) return;
+    this.feeds.accuse(
+      feed,
+      "past-group-end",
+      highest.seq,
+      `sent ${placeText(highest)}, which it ended at object ${end.object}`,
+      end.seq,
+    );
+  }
+
+  #checkSubgroupEnd(feed: Feed, { highest, last }: Subgroup): void {
+    if (!highest || !last || highest.object <= last.object) return;
+    const problem = `sent ${placeText(highest)} in a subgroup that it finished at object ${last.object}`;
+    this.feeds.accuse(feed, "past-subgroup-end", highest.seq, problem, last.seq);
+  }
+
+  #checkMode(feed: Feed, seq: number, { isDatagram }: Carrier): void {
+    if (isDatagram) feed.firstInDatagram ??= seq;
+    else feed.firstOnStream ??= seq;
+    const against = isDatagram ? feed.firstOnStream : feed.firstInDatagram;
+    if (against !== undefined)
+      this.feeds.accuse(feed, "delivery-mode", seq, "sent one track both on streams and in datagrams", against);
+  }
+
+  /** A stream's first object settles which subgroup it is. */
+  #join(stream: SubgroupStream, subgroupId: bigint | undefined): void {
+    const { group, seq, priority } = stream;
+    const { feed } = group;
+    if (subgroupId === undefined || group.forgotten) return;
+    const known = group.subgroups.get(subgroupId);
+    stream.subgroup = known ?? { seq, priority };
+    if (!known) {
+      group.subgroups.set(subgroupId, stream.subgroup);
+      this.#grow();
+      return;
+    }
+    const name = `subgroup ${subgroupId} of group ${group.id}`;
+    this.leg.exercise("subgroup-priority", "subgroup-reopened");
+    if (differ(known.priority, priority)) {
+      this.feeds.accuse(
+        feed,
+        "subgroup-priority",
+        seq,
+        `gave ${name} priorities ${known.priority} and ${priority}`,
+        known.seq,
+      );
+    }
+    // Some drafts let a subscription that is resumed have the subgroup again.
+    if (known.stoppedAt && !feed.request?.updated && this.leg.isLate(known.stoppedAt.time, REORDER_MS)) {
+      this.feeds.accuse(
+        feed,
+        "subgroup-reopened",
+        seq,
+        `opened ${name} again after it was told to stop it`,
+        known.stoppedAt.seq,
+      );
+    }
+  }
+
+  #remember(group: Group, place: Place, size: number, carrier: Carrier): void {
+    if (group.forgotten) {
+      if (group.forgotten === "silently") this.leg.forgot();
+      group.forgotten = "reported";
+      return;
+    }
+    const known = group.objects.get(place.object);
+    if (!known) {
+      group.objects.set(place.object, { seq: place.seq, size, carrier });
+      this.#grow();
+      return;
+    }
+    this.leg.exercise("object-differs");
+    const differences = [
+      known.size !== size && `${known.size} and ${size} bytes`,
+      known.carrier.isDatagram !== carrier.isDatagram && "a stream and a datagram",
+      differ(known.carrier.subgroupId, carrier.subgroupId) && "two subgroup IDs",
+      differ(known.carrier.priority, carrier.priority) && "two priorities",
+    ];
+    const difference = differences.find(Boolean);
+    if (difference)
+      this.feeds.accuse(
+        group.feed,
+        "object-differs",
+        place.seq,
+        `sent ${placeText(place)} twice, with ${difference}`,
+        known.seq,
+      );
+  }
+
+  #group(feed: Feed, id: bigint): Group {
+    const known = feed.groups.get(id);
+    if (known) return known;
+    // It may have been seen before.
+    if (id <= feed.highestForgotten) this.leg.forgot();
+    const group = new Group(id, feed);
+    feed.groups.set(id, group);
+    this.#groups.add(group);
+    if (feed.groups.size > LIMITS.groupsOfTrack) this.#forgetFirstOf(feed.groups.values());
+    this.#grow();
+    return group;
+  }
+
+  #grow(): void {
+    this.#entries++;
+    while (this.#entries > LIMITS.objects) this.#forgetFirstOf(this.#groups.values());
+  }
+
+  #forgetFirstOf(groups: Iterator<Group>): void {
+    const group: Group = groups.next().value;
+    const { feed, objects, subgroups, id } = group;
+    this.#entries -= 1 + objects.size + subgroups.size;
+    this.#groups.delete(group);
+    feed.groups.delete(id);
+    if (id > feed.highestForgotten) feed.highestForgotten = id;
+    objects.clear();
+    subgroups.clear();
+    group.forgotten = "silently";
+  }
+}
+
+function differ<Value>(a: Value | undefined, b: Value | undefined): boolean {
+  return a !== undefined && b !== undefined && a !== b;
+}

@@ -1,0 +1,36 @@
+// What the checker remembers of one peer of one session, and how long it waits.
+
+import { LRUCache } from "lru-cache";
+
+export const LIMITS = {
+  requests: 2048,
+  aliases: 1024,
+  streams: 4096,
+  groupsOfTrack: 16,
+  /** Objects and subgroups, of all tracks together. */
+  objects: 32_768,
+  gaps: 16,
+  /** IDs out of sequence, token aliases, active namespaces, waiting messages and open questions: of each. */
+  entries: 4096,
+} as const;
+
+/** How long one stream may lag behind another before its silence means anything. */
+export const REORDER_MS = 1000;
+/** How long a peer may take to act, and its data in flight to arrive. */
+export const PATIENCE_MS = 5000;
+
+export const FORGOTTEN = "traffic past what the checker remembers";
+
+/** A map that forgets what was used longest ago. It grows as it fills, which `max` would not. */
+export function recentMap<Key extends {}, Value extends {}>(
+  maxSize: number,
+  forget: (value: Value) => void,
+): LRUCache<Key, Value> {
+  return new LRUCache({
+    maxSize,
+    sizeCalculation: (): number => 1,
+    dispose: (value, _, reason): void => {
+      if (reason === "evict") forget(value);
+    },
+  });
+}

@@ -1,0 +1,37 @@
+import type { Side } from "@moqtap/engine";
+import TinyQueue from "tinyqueue";
+import { LIMITS } from "./limits.js";
+
+/** `waited` is false if the whole wait did not pass, or if a fault may have held the peer's packets back. */
+export type Question = (waited: boolean) => void;
+
+/** What both legs of a session share: the time, and the questions that only more of it can settle. */
+export class Surroundings {
+  /** The time of the event that is being judged. */
+  now = 0;
+  /** Traffic was held back or lost, so how long something took says nothing of a peer. */
+  disturbed = false;
+  /** Who began the session's end. Streams now end in any order. */
+  closed: { readonly by: Side | "proxy"; readonly withError: boolean } | undefined;
+  readonly #questions = new TinyQueue<{ readonly due: number; readonly ask: Question }>([], (a, b) => a.due - b.due);
+
+  /** Returns false if too many are open. */
+  after(ms: number, ask: Question): boolean {
+    if (this.#questions.length >= LIMITS.entries) return false;
+    this.#questions.push({ due: this.now + ms, ask });
+    return true;
+  }
+
+  /** Whether a question's wait has passed by `time`. */
+  isDue(time: number): boolean {
+    return (this.#questions.peek()?.due ?? Number.POSITIVE_INFINITY) <= time;
+  }
+
+  settleDue(time: number): void {
+    while (this.isDue(time)) this.#questions.pop()?.ask(!this.disturbed && !this.closed);
+  }
+
+  settleAll(): void {
+    while (this.#questions.length > 0) this.#questions.pop()?.ask(false);
+  }
+}

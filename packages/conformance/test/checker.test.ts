@@ -1,0 +1,25 @@
+import { describe, expect, it } from "vitest";
+import { DRAFTS, play } from "./rig.js";
+
+describe.each(DRAFTS)("on %s", (draft) => {
+  it("an ordinary session breaks no rule, and exercises only some", async () => {
+    const { violations, exercised, notJudged } = await play(draft, (s) => {
+      s.subscribe().accept();
+      s.subgroup([0, 1, 2]).relay.finish();
+    });
+    expect({ violations, notJudged }).toEqual({ violations: [], notJudged: [] });
+    expect(exercised).toEqual(expect.arrayContaining(["request-id-reused", "object-outside-filter"]));
+    expect(exercised).not.toContain("fetch-order");
+  });
+
+  it("a violation names its peer, its draft and its evidence", async () => {
+    const { violations, events } = await play(draft, (s) => {
+      s.subscribe().accept();
+      s.subscribe({ requestId: 0n, trackAlias: 7n, name: "audio" });
+    });
+    const { seq, sessionId } = events.findLast(({ role }) => role === "subscribe");
+    expect(violations[0]).toMatchObject({ by: "client", rule: "request-id-reused", level: "must", draft, sessionId });
+    expect(violations[0].evidence).toEqual([seq]);
+    expect(violations[0].text).toBe("The client sent SUBSCRIBE 0, and had used that ID before.");
+  });
+});

@@ -1,0 +1,232 @@
+// Two scripted peers on either side of a real engine, on virtual time. A script reads like a sequence diagram: each
+// call is one step, and the steps run a millisecond apart.
+
+import { loadInstalledDrafts } from "@moqtap/capability";
+import { codecFor } from "@moqtap/capability/internal";
+import { Engine } from "@moqtap/engine";
+import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
+import { Peer } from "../../../tools/tests/support/peer.js";
+import { Checker } from "../src/index.js";
+
+export const DRAFTS = await loadInstalledDrafts({ from: import.meta.url });
+export const utf8 = (text) => new TextEncoder().encode(text);
+export const hex = (text) => new Uint8Array(Buffer.from(text.replaceAll(" ", ""), "hex"));
+export const other = (side) => (side === "client" ? "relay" : "client");
+export const at = (group, object) => ({ group: BigInt(group), object: BigInt(object) });
+
+/** One side's half of a stream. */
+class Half {
+  constructor(script, find) {
+    this.script = script;
+    this.find = find;
+  }
+
+  /** Takes an intent, a type with its fields, or bytes. */
+  send(what, fields) {
+    const bytes = this.script.encode(what, fields);
+    return this.#step(({ sent }) => sent.write(bytes));
+  }
+
+  finish() {
+    return this.#step(({ sent }) => sent.finish());
+  }
+
+  reset() {
+    return this.#step(({ sent }) => sent.stream.reset(1n));
+  }
+
+  stop() {
+    return this.#step(({ received }) => received.stop(1n));
+  }
+
+  #step(act) {
+    this.script.step(() => act(this.find()));
+    return this;
+  }
+}
+
+class Script {
+  #steps = [];
+  #nextId;
+  control = {};
+
+  constructor(codec, peers, clock, handle) {
+    Object.assign(this, { codec, traits: codec.traits, draft: codec.draft, peers, clock, handle });
+    this.#nextId = { client: 0n, relay: this.traits.requestIds === "by-parity" ? 1n : 0n };
+  }
+
+  step(act) {
+    this.#steps.push(act);
+  }
+
+  wait(ms) {
+    this.step(() => this.clock.advance(ms));
+  }
+
+  async run() {
+    for (const act of this.#steps) {
+      await act();
+      await this.clock.advance(1);
+    }
+  }
+
+  /** The type of the first message that has this role. */
+  typeOf(role) {
+    return [...this.codec.messages].find(([, { roles }]) => roles.includes(role))?.[0];
+  }
+
+  /** `fields` are laid over those that an intent gives. */
+  message(what, fields) {
+    const { codec } = this;
+    if (typeof what === "string") return codec.buildMessage(what, fields);
+    const { type, ...usual } = codec.compose(what);
+    return codec.buildMessage(type, { ...usual, ...fields });
+  }
+
+  encode(what, fields) {
+    return what instanceof Uint8Array ? what : this.codec.encodeMessage(this.message(what, fields));
+  }
+
+  id(side) {
+    const id = this.#nextId[side];
+    this.#nextId[side] += this.traits.requestIds === "by-parity" ? 2n : 1n;
+    return id;
+  }
+
+  /** Opens a stream with `bytes`, and returns each side's half of it. */
+  open(side, direction, bytes) {
+    const [near, far] = [this.peers[side], this.peers[other(side)]];
+    const ends = {};
+    this.step(async () => {
+      const known = far[direction].length;
+      ends.near = direction === "bidi" ? near.openBidi() : { sent: near.openUni() };
+      ends.near.sent.write(bytes);
+      ends.far = () => (direction === "bidi" ? far.bidi[known] : { received: far.uni[known] });
+    });
+    return { [side]: new Half(this, () => ends.near), [other(side)]: new Half(this, () => ends.far()) };
+  }
+
+  /** `client` and `relay` are each `[intent, fields]`, to lay over the usual SETUP. */
+  setup({ client = [], relay = [] } = {}) {
+    const { controlStreams } = this.traits;
+    if (controlStreams === "none") return;
+    const prefix = this.codec.messages.get(this.typeOf("setup")).streamType ?? [];
+    const bytesOf = (from, [intent, fields]) =>
+      Uint8Array.of(...prefix, ...this.encode({ role: "setup", from, ...intent }, fields));
+    if (controlStreams === "bidirectional") {
+      this.control = this.open("client", "bidi", bytesOf("client", client));
+      this.control.relay.send(bytesOf("server", relay));
+      return;
+    }
+    this.control.client = this.open("client", "uni", bytesOf("client", client)).client;
+    this.control.relay = this.open("relay", "uni", bytesOf("server", relay)).relay;
+    if (controlStreams === "setup-only") for (const half of Object.values(this.control)) half.finish();
+  }
+
+  /** Sends a request on the stream that its draft gives it. */
+  request(side, what, fields) {
+    const message = this.message(what, fields);
+    const { role, requestId } = this.codec.describe(message);
+    const { requestStreams } = this.traits;
+    const prefix = this.codec.messages.get(message.type).streamType ?? [];
+    const bytes = Uint8Array.of(...prefix, ...this.codec.encodeMessage(message));
+    const hasStream = requestStreams === "all" || (requestStreams !== "none" && role === "subscribe-namespace");
+    if (!hasStream) this.control[side].send(bytes);
+    const halves = hasStream ? this.open(side, "bidi", bytes) : this.control;
+    const { namespace = [] } = this.codec.describe(message);
+    const about = { requestId, namespace, answers: role };
+    const answering = halves[other(side)];
+    const acceptance = { subscribe: "subscribe-ok", fetch: "fetch-ok" }[role] ?? "request-ok";
+    const usual = { trackAlias: requestId, groupOrder: "ascending", end: at(9, 0), ...about };
+    const exchange = {
+      ...halves,
+      id: requestId,
+      accept: (intent, fields) => answering.send({ role: acceptance, ...usual, ...intent }, fields) && exchange,
+      refuse: () => answering.send({ role: "request-error", reason: utf8("no"), ...about }) && exchange,
+      done: (intent) => answering.send({ role: "publish-done", streamCount: 0n, ...about, ...intent }) && exchange,
+      cancel: () => {
+        const unsubscribe = !hasStream && this.codec.compose({ role: "unsubscribe", requestId });
+        if (unsubscribe) halves[side].send(this.codec.encodeMessage(unsubscribe));
+        else halves[side].reset().stop();
+        return exchange;
+      },
+    };
+    return exchange;
+  }
+
+  /** The track's alias is the request's ID. */
+  subscribe({ by = "client", name = "video", requestId = this.id(by), ...intent } = {}, fields) {
+    const track = { namespace: [utf8("live")], trackName: utf8(name) };
+    return this.request(by, { role: "subscribe", requestId, trackAlias: requestId, ...track, ...intent }, fields);
+  }
+
+  fetch({ requestId = this.id("client"), start = at(2, 0), end = { group: 9n }, ...intent } = {}, fields) {
+    const track = { namespace: [utf8("live")], trackName: utf8("video") };
+    const asked = { role: "fetch", requestId, groupOrder: "ascending", range: { start, end } };
+    return this.request("client", { ...asked, ...track, ...intent }, fields);
+  }
+
+  namespace(role, ...parts) {
+    return this.request("client", { role, requestId: this.id("client"), namespace: parts.map(utf8) });
+  }
+
+  /** A stream of the relay's, left open. A number stands for the object with that ID. */
+  subgroup(objects, header) {
+    const usual = { streamKind: "subgroup", trackAlias: 0n, groupId: 5n, subgroupId: 0n, priority: 9 };
+    return this.#data({ ...usual, ...header }, objects);
+  }
+
+  fetched(objects, requestId = 0n) {
+    const usual = { subgroupId: 0n, priority: 9 };
+    const placed = objects.map(([group, id, rest]) => ({ groupId: BigInt(group), ...usual, ...objectOf(id), ...rest }));
+    return this.#data({ streamKind: "fetch", requestId }, placed);
+  }
+
+  #data(header, objects) {
+    const writer = this.codec.createStreamWriter(header, { groupOrder: "ascending" });
+    const encode = (list) => Buffer.concat(list.map((object) => writer.encode(objectOf(object))));
+    const halves = this.open("relay", "uni", Buffer.concat([writer.header, encode(objects)]));
+    return { ...halves, more: (...list) => halves.relay.send(encode(list)) };
+  }
+
+  datagram(fields) {
+    const usual = { trackAlias: 0n, groupId: 5n, objectId: 0n, priority: 9, payload: utf8("abcd") };
+    const bytes = fields instanceof Uint8Array ? fields : this.codec.encodeDatagram({ ...usual, ...fields });
+    this.step(() => this.peers.relay.connection.sendDatagram(bytes));
+  }
+
+  /** The object that has the status with this name. */
+  status(id, name) {
+    const [status] = [...this.codec.codes.status].find(([, each]) => each.startsWith(name));
+    return { objectId: BigInt(id), status, payload: new Uint8Array() };
+  }
+
+  close(side, code = 0n) {
+    this.step(() => this.peers[side].connection.close(code, new Uint8Array(), 0));
+  }
+}
+
+export const objectOf = (given, rest) =>
+  typeof given === "number" ? { objectId: BigInt(given), payload: utf8("abcd"), ...rest } : given;
+
+/** Runs `write`'s steps, after SETUP unless `setup` is false. Then the session lasts `linger` ms, and is closed. */
+export async function play(draft, write, { setup, linger = 2000, kind = "quic", ...options } = {}) {
+  const codec = codecFor(draft);
+  const clock = new VirtualClock();
+  const [events, violations] = [[], []];
+  const checker = new Checker({ onViolation: (violation) => violations.push(violation) });
+  const engine = new Engine({ clock, onEvent: (event) => events.push(event), ...options });
+  const [front, back] = [0, 1].map(() => connectedPair({ clock, kind, protocol: codec.traits.protocol }));
+  const handle = engine.startSession({ client: front.server, relay: back.client });
+  const peers = { client: new Peer(front.client, clock).listen(), relay: new Peer(back.server, clock).listen() };
+  const script = new Script(codec, peers, clock, handle);
+  if (setup !== false) script.setup(setup);
+  write(script);
+  script.wait(linger);
+  script.close("client");
+  await script.run();
+  // Here an exception fails the test. The engine would survive it.
+  for (const event of events) checker.observe(event);
+  checker.finish();
+  return { violations, events, peers, ...checker.coverage() };
+}
