@@ -147,5 +147,5 @@ function widen(wanted: Wanted, filter: Filter): void {
   if (!wanted.start) wanted.start = FIRST;
   else if (isBefore(start, wanted.start)) wanted.start = start;
   const [earlier, later] = [wanted.end, filter.end];
-  wanted.end = earlier && later && { group: earlier.group > later.group ? earlier.group : later.group };
+  wanted.end = earlier && later && { group: (earlier.group > later.group ? earlier : later).group };
 }
