@@ -174,18 +174,12 @@ importers:
       commander:
         specifier: 14.0.3
         version: 14.0.3
-      cross-spawn:
-        specifier: 7.1.2
-        version: 7.1.2
       fast-xml-builder:
         specifier: 1.3.4
         version: 1.3.4
       picocolors:
         specifier: 1.1.1
         version: 1.1.1
-      which:
-        specifier: 2.0.2
-        version: 2.0.2
     devDependencies:
       '@moqtap/draft-07':
         specifier: workspace:^
@@ -250,12 +244,6 @@ importers:
       '@moqtap/lite-06':
         specifier: workspace:^
         version: link:../lite-06
-      '@types/cross-spawn':
-        specifier: 6.0.6
-        version: 6.0.6
-      '@types/which':
-        specifier: 2.0.2
-        version: 2.0.2
 
   packages/conformance:
     dependencies:
@@ -756,6 +744,9 @@ importers:
       asn1js:
         specifier: 4.1.0
         version: 4.1.0
+      cross-spawn:
+        specifier: 7.1.2
+        version: 7.1.2
       env-paths:
         specifier: 3.0.0
         version: 3.0.0
@@ -768,6 +759,9 @@ importers:
       reflect-metadata:
         specifier: 0.2.2
         version: 0.2.2
+      which:
+        specifier: 2.0.2
+        version: 2.0.2
       zod:
         specifier: 4.6.7
         version: 4.6.7
@@ -775,6 +769,12 @@ importers:
       '@moqtap/draft-16':
         specifier: workspace:^
         version: link:../draft-16
+      '@types/cross-spawn':
+        specifier: 6.0.6
+        version: 6.0.6
+      '@types/which':
+        specifier: 2.0.2
+        version: 2.0.2
 
   packages/quic:
     dependencies:

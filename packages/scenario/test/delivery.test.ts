@@ -82,6 +82,15 @@ describe("the client's reports", () => {
     expectVerdict(await stream(RECEIVED, each, 6), outcome, reason);
   });
 
+  test.each([
+    ["all that was delivered", reporting((group, object) => group !== 1 || object !== 0), "pass", ""],
+    ["nothing", undefined, "fail", /video 0\/0 left for the client/],
+    ["all but the last group", reporting((group) => group < 5), "fail", /video 5\/0 left for the client/],
+  ])("leave no excuse under strict, with %s", async (_, each, outcome, reason) => {
+    const scenario = `${LOSE}\nexpect: [{ received: { track: video }, within: 1min, strict: true }]`;
+    expectVerdict(await stream(scenario, each, 6), outcome, reason);
+  });
+
   test("count even if they all come as the client exits", async () => {
     const r = await stream(
       RECEIVED,

@@ -14,6 +14,7 @@ interface RunFlags extends ProxyFlags {
   readonly until?: "exit" | "decided";
   readonly timeout?: string;
   readonly waitUpstream?: string;
+  readonly upstreamCommand?: string;
   readonly junit?: string;
   readonly report?: string;
 }
@@ -39,6 +40,7 @@ export function addRunCommand(program: Command): void {
     )
     .option("--timeout <duration>", "stop the command after this long in each run, such as 30s")
     .addOption(new Option("--wait-upstream [duration]", "wait for the relay to answer first").preset("30s"))
+    .option("--upstream-command <line>", "start the relay with this shell command for each run, and stop it after")
     .option("--junit <file>", "write the result as JUnit XML")
     .option("--report <file>", "write the result as JSON")
     // Exit code 1 is for a failed test, and a run that could not be made is none.
@@ -99,10 +101,21 @@ async function run(given: string[], flags: RunFlags): Promise<void> {
   const members = isSuite(sources) ? await membersOf(sources, options) : undefined;
   const stop = new AbortController();
   void interrupted().then(() => stop.abort());
-  const plan = { name: sources.join(" "), options, flags, command, timeoutMs, waitMs, interruption: stop.signal };
-  if (!members) return deliver(await runOne({ ...plan, until: flags.until ?? "exit" }), flags);
+  const { until, upstreamCommand } = flags;
+  const plan = {
+    name: sources.join(" "),
+    options,
+    flags,
+    command,
+    upstreamCommand,
+    until,
+    timeoutMs,
+    waitMs,
+    interruption: stop.signal,
+  };
+  if (!members) return deliver(await runOne(plan), flags);
 
   // Each run's printer of events listens to it.
   process.stdout.setMaxListeners(process.stdout.getMaxListeners() + members.length);
-  return deliver(await runSuite(members, { ...suiteOf(plan, flags.until), ...progressOf(flags) }), flags);
+  return deliver(await runSuite(members, { ...suiteOf(plan), ...progressOf(flags) }), flags);
 }

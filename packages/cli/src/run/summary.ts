@@ -1,9 +1,9 @@
 // A result for a person.
 
 import type { Verdict } from "@moqtap/proxy";
+import { LINES_IN_REASON, quote } from "@moqtap/proxy/internal/command";
 import type { RunReport, SuiteEntry, SuiteReport } from "@moqtap/proxy/internal/running";
 import { colors, formatTable, printable } from "../output/text.js";
-import { LINES_IN_REASON, quote } from "./exit-words.js";
 
 type Outcome = SuiteEntry["outcome"];
 type Delivery = Verdict["delivery"][number];

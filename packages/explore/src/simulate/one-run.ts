@@ -6,7 +6,7 @@ import { protocolsFor } from "@moqtap/peers";
 import { WebTransportError } from "@moqtap/peers/web";
 import type { ProxyEvent, ProxyOptions, RunningProxy, Verdict } from "@moqtap/proxy";
 import { type ClientReports, launchProxy, secretHider } from "@moqtap/proxy/internal";
-import { cutShort, type MemberPlan, type Result, resultOf, supervise } from "@moqtap/proxy/internal/running";
+import { cutShort, limitsOf, type MemberPlan, type Result, resultOf, supervise } from "@moqtap/proxy/internal/running";
 import { ScenarioError } from "@moqtap/scenario";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 import { Client, describeError } from "./client.js";
@@ -17,6 +17,7 @@ import { Program } from "./program.js";
 import { Stage } from "./stage.js";
 import { startUpstream } from "./upstream.js";
 
+const DEFAULT_TIMEOUT_MS = 60_000;
 const DEFAULT_LATENCY_MS = 5;
 const DEFAULT_URL = "https://relay.test/";
 const LISTEN = "moqtap.test:4443";
@@ -64,6 +65,7 @@ async function conduct(cast: Cast, given: SimulateOptions, plan: MemberPlan): Pr
   const { stage, legs, options, proxy, run, reports } = cast;
   const { upstream, draft, url = DEFAULT_URL } = given;
   const { port, pathname, search } = new URL(url);
+  const limits = limitsOf(plan, run.scenario, DEFAULT_TIMEOUT_MS);
   const reported: unknown[] = [];
   const report = (each: unknown): void => {
     reported.push(each);
@@ -83,7 +85,7 @@ async function conduct(cast: Cast, given: SimulateOptions, plan: MemberPlan): Pr
     }
     const startedAt = stage.now();
     client.start(given.client);
-    const ending = await supervise({ ...plan, proxy, run, client, time: stage, interruption: stage.interruption });
+    const ending = await supervise({ ...limits, proxy, run, client, time: stage, interruption: stage.interruption });
 
     const hide = secretHider({ ...options, reveal: { ...options.reveal, tokens: false } });
     const cut = (text: string): string => hide(text).slice(0, MAX_LINE_LENGTH);
@@ -92,12 +94,12 @@ async function conduct(cast: Cast, given: SimulateOptions, plan: MemberPlan): Pr
     const { crash } = client.program;
     const words = {
       failed: tell(client.program) ?? "",
-      overran: `the client was still running after ${plan.timeoutMs} ms`,
+      overran: `the client was still running after ${limits.timeoutMs} ms`,
       endedOddly: client.endedAsAsked ? undefined : tell(client.program, " while it was being stopped"),
     };
     const output = crash ? inspect(crash.error).split("\n", MAX_OUTPUT_LINES).map(cut) : [];
     const verdict = (failures?: readonly string[]): Verdict => reports.qualify(run.verdict(failures));
-    const result = resultOf({ ...plan, ...ending, words, output, unreadReports: reports.unread, verdict });
+    const result = resultOf({ ...limits, ...ending, words, output, unreadReports: reports.unread, verdict });
     return {
       type: "Verdict",
       scenario: plan.name,

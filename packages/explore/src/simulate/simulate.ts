@@ -1,7 +1,5 @@
 import { checkOptions, type SimulatedSuite, type SimulateOptions, type Simulation } from "./options.js";
 
-const DEFAULT_TIMEOUT_MS = 60_000;
-
 type Suite = "builtin:player" | "builtin:publisher" | "builtin:relay" | readonly (string | object)[];
 
 /**
@@ -17,11 +15,11 @@ export async function simulate(options: SimulateOptions): Promise<Simulation | S
     import("@moqtap/proxy/internal/running"),
     import("./one-run.js"),
   ]);
-  const { scenario = {}, until, timeoutMs = DEFAULT_TIMEOUT_MS, signal = new AbortController().signal } = options;
+  const { scenario = {}, until, timeoutMs, signal = new AbortController().signal } = options;
   const sources: readonly (string | object)[] = Array.isArray(scenario) ? scenario : [scenario];
   const name = sources.map((source) => (typeof source === "string" ? source : "scenario")).join(" ");
   if (!Array.isArray(scenario) && !isSuite(sources)) {
-    return runOne(options, { name, until: until ?? "exit", timeoutMs, options: { scenario } });
+    return runOne(options, { name, until, timeoutMs, options: { scenario } });
   }
 
   const members = await membersOf(sources, settingOf(options).options);

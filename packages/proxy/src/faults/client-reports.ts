@@ -18,6 +18,8 @@ export class ClientReports {
   readonly maxLineBytes = MAX_REPORT_BYTES;
   /** How many could not be read. */
   unread = 0;
+  /** Is shown each one that could, without its secrets. */
+  onTaken: ((report: unknown) => void) | undefined;
   private readonly problems: string[] = [];
 
   constructor(
@@ -28,8 +30,10 @@ export class ClientReports {
   /** Throws a ScenarioError if the report is malformed, and remembers that. */
   take(report: unknown, where: string): void {
     const { fail } = Object(report);
+    const shown = typeof fail === "string" ? { ...Object(report), fail: this.hideSecrets(fail) } : report;
     try {
-      this.deliver(typeof fail === "string" ? { ...Object(report), fail: this.hideSecrets(fail) } : report);
+      this.deliver(shown);
+      this.onTaken?.(shown);
     } catch (error) {
       throw error instanceof ScenarioError ? this.refuse(where, messageOf(error)) : error;
     }

@@ -3,4 +3,4 @@
 export { isSuite, membersOf } from "./members.js";
 export { cutShort, INTERRUPTED, type Result, type RunReport, resultOf } from "./result.js";
 export { type MemberPlan, runSuite, type SuiteEntry, type SuitePlan, type SuiteReport } from "./suite.js";
-export { type Exit, type Limits, type Supervised, supervise, type Time } from "./supervise.js";
+export { type Exit, type Limits, limitsOf, type Supervised, supervise, type Time } from "./supervise.js";

@@ -5,7 +5,7 @@ import type { Ending, Exit, Limits } from "./supervise.js";
 
 export const INTERRUPTED = "the run was interrupted";
 
-export interface Result extends Verdict {
+export interface Result extends Verdict, Pick<Ending, "watchedMs"> {
   readonly endedBy: Ending["endedBy"] | "upstream" | "refused";
   /** Undefined unless the client ended by itself. */
   readonly exit: Exit | undefined;
@@ -13,6 +13,8 @@ export interface Result extends Verdict {
   readonly output: readonly string[];
   /** The client may have failed without our knowing: a report could not be read, or it ended oddly when stopped. */
   readonly mayHideFailure: boolean;
+  /** How a relay that was started for this run ended, if it did so by itself. */
+  readonly upstreamDeath?: string;
 }
 
 /** What `--report` writes, and the last line under `--json`. */
@@ -57,12 +59,13 @@ function withDoubt(reason: string, verdict: Verdict): Verdict {
 }
 
 export function resultOf(evidence: Evidence): Result {
-  const { endedBy, exit, output, words, unreadReports } = evidence;
+  const { endedBy, exit, watchedMs, output, words, unreadReports } = evidence;
   const doubt = endedBy === "decided" || endedBy === "timeout" ? words.endedOddly : undefined;
   const verdict = doubt === undefined ? verdictOf(evidence) : withDoubt(doubt, verdictOf(evidence));
   return {
     ...verdict,
     endedBy,
+    watchedMs,
     exit: endedBy === "exit" ? exit : undefined,
     output: verdict.outcome === "pass" ? [] : output,
     mayHideFailure: verdict.outcome === "inconclusive" && (doubt !== undefined || unreadReports > 0),

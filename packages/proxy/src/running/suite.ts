@@ -7,7 +7,7 @@ import { messageOf } from "../options/errors.js";
 import type { ProxyOptions } from "../options/options.js";
 import { type Member, whySkipped } from "./members.js";
 import type { RunReport } from "./result.js";
-import type { Limits } from "./supervise.js";
+import type { GivenLimits } from "./supervise.js";
 
 const MEMBER_TIMEOUT_MS = 60_000;
 
@@ -29,16 +29,13 @@ export interface SuiteReport<Run extends RunReport = RunReport> extends Pick<Ver
 }
 
 /** What one member's run differs in. */
-export interface MemberPlan extends Limits {
+export interface MemberPlan extends GivenLimits {
   readonly name: string;
   readonly options: Pick<ProxyOptions, "scenario" | "vars" | "record">;
 }
 
-export interface SuitePlan<Run extends RunReport = RunReport> {
+export interface SuitePlan<Run extends RunReport = RunReport> extends GivenLimits {
   readonly name: string;
-  /** Undefined leaves it to each scenario. */
-  readonly until: Limits["until"] | undefined;
-  readonly timeoutMs: number | undefined;
   readonly interruption: AbortSignal;
   now(): number;
   /** Makes one run, and shows its events to `observe`. */
@@ -53,7 +50,7 @@ function planOf(
   { name, source, vars, isNamed, record }: Member,
   suite: Pick<SuitePlan, "until" | "timeoutMs">,
 ): MemberPlan {
-  const until = suite.until ?? (isNamed ? "exit" : "decided");
+  const until = suite.until ?? (isNamed ? undefined : "decided");
   const timeoutMs = suite.timeoutMs ?? (!isNamed && until === "decided" ? MEMBER_TIMEOUT_MS : undefined);
   return { name, until, timeoutMs, options: { scenario: source, vars, record } };
 }

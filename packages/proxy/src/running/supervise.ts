@@ -1,5 +1,6 @@
 // Lets the user's client run until the run is over, and then stops it.
 
+import type { Scenario } from "@moqtap/scenario";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 import type { RunningProxy } from "../start-proxy.js";
 
@@ -10,6 +11,16 @@ const IN_FLIGHT_MS = 250;
 export interface Limits {
   readonly until: "exit" | "decided";
   readonly timeoutMs: number | undefined;
+}
+
+/** Undefined leaves it to the scenario. */
+export interface GivenLimits {
+  readonly until: Limits["until"] | undefined;
+  readonly timeoutMs: number | undefined;
+}
+
+export function limitsOf({ until, timeoutMs }: GivenLimits, { spec }: Scenario, defaultTimeoutMs?: number): Limits {
+  return { until: until ?? spec.until ?? "exit", timeoutMs: timeoutMs ?? spec.timeout ?? defaultTimeoutMs };
 }
 
 /** How a client ended: one of the two is null. */
@@ -42,6 +53,8 @@ export interface Ending {
   readonly endedBy: "exit" | "decided" | "timeout" | "interrupt";
   /** The client's own under "exit", and else how it took being stopped. */
   readonly exit: Exit;
+  /** From the first session's start until the verdict was fixed. */
+  readonly watchedMs: number;
 }
 
 export async function supervise(supervision: Supervision): Promise<Ending> {
@@ -78,5 +91,5 @@ export async function supervise(supervision: Supervision): Promise<Ending> {
 
   // Stopping the client ends its sessions, and that must not count against it.
   run.stop();
-  return { endedBy, exit: await client.stop() };
+  return { endedBy, watchedMs: run.elapsed(), exit: await client.stop() };
 }

@@ -60,7 +60,8 @@ export class ReceivedCheck implements Judge, ReportListener {
       this.#confirmed++;
       return;
     }
-    if (seen.stream !== "fetch" && this.#delivery.trackOf(seen)?.ended?.by === "subscriber") return;
+    const hasLeft = seen.stream !== "fetch" && this.#delivery.trackOf(seen)?.ended?.by === "subscriber";
+    if (hasLeft && !this.#spec.check.strict) return;
     const groups = this.#tracks.obtain(shortKey(track), () => new Map());
     const objects = groups.get(group) ?? new Map();
     if (groups.size >= MAX_GROUPS || objects.size >= MAX_OBJECTS_PER_GROUP || objects.has(object)) return;
@@ -85,12 +86,13 @@ export class ReceivedCheck implements Judge, ReportListener {
   judge(now: number): Judgement {
     const { check, anchor, windowMs } = this.#spec;
     const [oldest] = [...this.#tracks]
-      .filter(([track]) => this.#reports.covers(track))
+      .filter(([track]) => check.strict || this.#reports.covers(track))
       .flatMap(([, groups]) => groups.values().next().value?.values().next().value ?? [])
       .sort((a, b) => a.time - b.time);
-    if (oldest && now >= oldest.time + check.withinMs) {
+    const isOverdue = oldest && now >= oldest.time + check.withinMs;
+    if (oldest && (isOverdue || check.strict)) {
       const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that`;
-      return failed(detail, oldest.time + check.withinMs);
+      return isOverdue ? failed(detail, oldest.time + check.withinMs) : { outcome: "fail", decided: false, detail };
     }
     const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
     if (this.#confirmed > 0) return passed(`${this.#confirmed} received`, windowOver && !oldest);
@@ -111,7 +113,7 @@ export class ReceivedCheck implements Judge, ReportListener {
    * it went past, and for a rule's own unit, which may be why it left.
    */
   #forgive({ track, session, time }: Observation): void {
-    if (this.#spec.steps[0]?.fired !== undefined) return;
+    if (this.#spec.steps[0]?.fired !== undefined || this.#spec.check.strict) return;
     for (const [key, groups] of this.#tracks) {
       if (track && key !== shortKey(track.name ?? "")) continue;
       for (const [group, objects] of groups) {

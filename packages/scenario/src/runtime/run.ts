@@ -77,16 +77,16 @@ export class ScenarioRun {
     });
     this.#waiters = new Waiters(
       this.#jury.context,
-      () => this.#elapsed(),
+      () => this.elapsed(),
       (each) => this.#jury.setting.whyBlind(each, this.#open),
     );
     this.rulebook = new Rulebook({
       clock,
-      elapsed: (): number => this.#elapsed(),
+      elapsed: (): number => this.elapsed(),
       sessionIds: (): number[] => [...this.#sessions.keys()],
       due: (rule, scope): void => {
         for (const [id, session] of this.#sessions) {
-          if (scope === WHOLE_RUN || scope === id) session.trigger(rule, this.#elapsed());
+          if (scope === WHOLE_RUN || scope === id) session.trigger(rule, this.elapsed());
         }
       },
     });
@@ -124,7 +124,7 @@ export class ScenarioRun {
 
   /** Takes one of the client's reports, even after `stop`. Throws a ScenarioError that says what is wrong with it. */
   report(given: unknown): void {
-    this.#jury.reports.add(given, this.#elapsed());
+    this.#jury.reports.add(given, this.elapsed());
   }
 
   /** Resolves with the last event that counted once the expectation holds, and rejects once it cannot. */
@@ -145,7 +145,7 @@ export class ScenarioRun {
   verdict(failures: readonly string[] = []): Verdict {
     const open = this.#open;
     const rules = this.rulebook.rules.map((rule) => rule.report());
-    return this.#jury.verdict({ now: this.#elapsed(), open, rules, required: this.#requiredFaults(open), failures });
+    return this.#jury.verdict({ now: this.elapsed(), open, rules, required: this.#requiredFaults(open), failures });
   }
 
   /** Finds out whether the relay still answers, since its death may be why the client ended as it did. */
@@ -185,16 +185,17 @@ export class ScenarioRun {
     return [...ofRules, ...removed, ...(this.#faultsAtStop ?? this.#options.otherFaults?.() ?? [])];
   }
 
-  #elapsed(): number {
+  /** In ms since the first session started. It stands still after `stop`. */
+  elapsed(): number {
     return this.#startedAt === undefined ? 0 : (this.#stoppedAt ?? this.#options.clock.now()) - this.#startedAt;
   }
 
   #wakeAt(time: number, callback: (now: number) => void): Timer {
     const { clock } = this.#options;
     if (this.#stoppedAt !== undefined) return { cancel(): void {} };
-    const alarm = clock.deadline(clock.now() + time - this.#elapsed(), () => {
+    const alarm = clock.deadline(clock.now() + time - this.elapsed(), () => {
       this.#alarms.delete(alarm);
-      callback(Math.max(time, this.#elapsed()));
+      callback(Math.max(time, this.elapsed()));
     });
     this.#alarms.add(alarm);
     return {
@@ -209,14 +210,14 @@ export class ScenarioRun {
     this.#startedAt ??= event.time;
     this.#jury.setting.sessions++;
     const view = new SessionView(event.sessionId, this.scenario.spec.sessions);
-    const session = new SessionRules(view, view.observe(event, this.#elapsed()), {
+    const session = new SessionRules(view, view.observe(event, this.elapsed()), {
       clock: this.#options.clock,
       rules: () => this.rulebook.rules,
       hasFired: (name): boolean => this.#fired.has(name),
       hit: ({ spec }, unit): void => {
         const ofSession = actsOnSession(spec) || Boolean(spec.do.close ?? spec.do.blackhole);
         const hindrance = { name: spec.name, listed: !spec.do.pass, ofSession };
-        this.#jury.delivery.fault(hindrance, unit, this.#elapsed(), this.#latestSeq);
+        this.#jury.delivery.fault(hindrance, unit, this.elapsed(), this.#latestSeq);
         this.#signal(spec.name, "arrived", unit);
       },
       // Other rules may go on from here. For expectations a fault has not fired until it has reached the peer.
@@ -239,7 +240,7 @@ export class ScenarioRun {
   }
 
   #arrived(view: SessionView, event: ProxyEvent): void {
-    const seen = view.observe(withoutTraffic(event), this.#elapsed());
+    const seen = view.observe(withoutTraffic(event), this.elapsed());
     const willLeave = seen.site !== undefined && seen.site !== "stream-open" && view !== this.#outside;
     if (seen.site) this.#latestUnit = seen;
     if (willLeave) view.inFlight.add(event.seq, seen);
@@ -248,14 +249,14 @@ export class ScenarioRun {
     const marks = this.#marksOf(seen);
     for (const name of marks) this.#mark(name, willLeave ? ["arrived", "fired"] : ALL_PHASES, seen);
     if (willLeave && marks.length > 0) this.#marked.set(seen, marks);
-    if (event.type === "SessionEnded") this.#publish({ ...seen, time: this.#elapsed(), isLast: true });
+    if (event.type === "SessionEnded") this.#publish({ ...seen, time: this.elapsed(), isLast: true });
   }
 
   #departed(view: SessionView, unit: number): void {
     const arrival = view.inFlight.get(unit);
     if (!arrival) return;
     view.inFlight.delete(unit);
-    const seen = { ...arrival, time: this.#elapsed(), departed: true };
+    const seen = { ...arrival, time: this.elapsed(), departed: true };
     this.#publish(seen);
     for (const name of this.#marked.get(arrival) ?? []) this.#signal(name, "forwarded", seen);
     for (const name of this.#marksOf(seen)) this.#mark(name, ALL_PHASES, seen);
@@ -276,7 +277,7 @@ export class ScenarioRun {
       ({ check, anchor }) => check.kind === "delivery" && anchor?.rule === name,
     );
     if (isFault)
-      this.#jury.delivery.fault({ name, listed: false, ofSession: false }, cause, this.#elapsed(), this.#latestSeq);
+      this.#jury.delivery.fault({ name, listed: false, ofSession: false }, cause, this.elapsed(), this.#latestSeq);
     for (const phase of phases) this.#signal(name, phase, cause);
   }
 
@@ -289,7 +290,7 @@ export class ScenarioRun {
 
   #show(name: string, phase: Phase, cause: Observation): void {
     if (phase === "fired") this.#fired.add(name);
-    this.#publish({ ...cause, message: undefined, time: this.#elapsed(), signal: { name, phase } });
+    this.#publish({ ...cause, message: undefined, time: this.elapsed(), signal: { name, phase } });
   }
 
   #publish(seen: Observation): void {

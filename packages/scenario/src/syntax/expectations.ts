@@ -23,7 +23,7 @@ export type Check =
   | { readonly kind: "count" }
   | { readonly kind: "playing"; readonly side: Side | "receiver"; readonly graceMs: number; readonly withinMs: number }
   | { readonly kind: "metric"; readonly metric: string; readonly optional: boolean }
-  | { readonly kind: "received"; readonly withinMs: number; readonly optional: boolean }
+  | { readonly kind: "received"; readonly withinMs: number; readonly optional: boolean; readonly strict: boolean }
   | { readonly kind: "delivery"; readonly figure: DeliveryFigure; readonly maxMs: number };
 
 export interface ExpectationSpec<Kind extends Check["kind"] = Check["kind"]> {
@@ -62,6 +62,7 @@ const expectationMap = options({
   longestGap: value.duration,
   recovery: value.duration,
   optional: value.flag,
+  strict: value.flag,
   atLeast: value.number,
   atMost: value.number,
   exactly: value.number,
@@ -80,7 +81,7 @@ const OF_TRACK = ["match", "session", "namespace", "track", "mainTrack"];
 const KEYS_OF_WORD: Readonly<Record<string, readonly string[]>> = {
   keepsPlaying: [...OF_TRACK, "after", "for", "within"],
   metric: ["atLeast", "atMost", "optional", "after", "for"],
-  received: ["optional", "after", "for", "within"],
+  received: ["optional", "strict", "after", "for", "within"],
   firstObject: [...OF_TRACK, "from", "to"],
   longestGap: [...OF_TRACK, "from", "to", "for"],
   recovery: [...OF_TRACK, "from", "to", "after"],
@@ -92,6 +93,7 @@ function wordProblem(given: Given, word: string, own: Selector): string | undefi
   if (stray) return `${stray} does not go with ${word}, which takes ${allowed.slice(1).join(", ")}.`;
   if (word === "metric" && given.atLeast === undefined && given.atMost === undefined)
     return "a metric needs atLeast or atMost.";
+  if (given.optional && given.strict) return "it cannot be both optional and strict.";
   if (word === "recovery" && !given.after) return 'recovery needs "after", with the rule to recover from.';
   const { from, to, event, message, role, by, end } = given.received ?? {};
   const isMedia = from !== "client" && to !== "relay" && !(event ?? message ?? role ?? by ?? end);
@@ -106,6 +108,7 @@ function countProblem(given: Given, own: Selector): string | undefined {
   );
   return (
     (fraction && `${fraction} is a count here, so it must be a whole number.`) ??
+    ("strict" in given ? "strict goes with received." : undefined) ??
     ("optional" in given ? "optional goes with metric and received." : undefined) ??
     atMostOne(given, "never", "order", "exactly", "atLeast") ??
     atMostOne(given, "never", "order", "exactly", "atMost") ??
@@ -118,7 +121,7 @@ function countProblem(given: Given, own: Selector): string | undefined {
 }
 
 function checkOf(given: Given): Check {
-  const { keepsPlaying, metric, received, within, optional = false } = given;
+  const { keepsPlaying, metric, received, within, optional = false, strict = false } = given;
   const figure = DELIVERY_FIGURES.find((each) => each in given);
   if (keepsPlaying) {
     return {
@@ -129,7 +132,7 @@ function checkOf(given: Given): Check {
     };
   }
   if (metric !== undefined) return { kind: "metric", metric, optional };
-  if (received) return { kind: "received", withinMs: within ?? DEFAULT_RECEIVED_WITHIN_MS, optional };
+  if (received) return { kind: "received", withinMs: within ?? DEFAULT_RECEIVED_WITHIN_MS, optional, strict };
   return figure ? { kind: "delivery", figure, maxMs: given[figure] as number } : { kind: "count" };
 }
 

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { action, nameOf, SESSION_ACTIONS, trigger } from "./actions.js";
-import { BadValue, checked, exactlyOne, map, oneOrMore, optional, scalar } from "./building-blocks.js";
+import { BadValue, checked, exactlyOne, map, oneOrMore, optional, scalar, word } from "./building-blocks.js";
 import { network, shaping, transport } from "./conditions.js";
 import { expectation } from "./expectations.js";
 import { match, repeatedKey, type Selector, selector, selectorKeys, selectorProblem, side, site } from "./match.js";
@@ -74,6 +74,8 @@ export const scenario = map({
     sessions: z.record(z.string(), map({ sends: oneOrMore(value.messageType) })),
     tests: side,
     giveUpAfter: value.duration,
+    until: word(["exit", "decided"]),
+    timeout: value.duration,
     shaping,
     network,
     transport,

@@ -41,10 +41,10 @@ export class CommandOutput {
   private readonly lines: string[] = [];
   private isFinishing = false;
 
-  /** `targets` take the standard output and the standard error. */
+  /** `targets` take the standard output and the standard error. Undefined shows it nowhere. */
   constructor(
     private readonly directory: string,
-    private readonly targets: readonly [Writable, Writable],
+    private readonly targets: readonly [Writable | undefined, Writable | undefined],
   ) {}
 
   /** `start` is given the standard output and the standard error for its child. */
@@ -78,14 +78,14 @@ export class CommandOutput {
     });
   }
 
-  private copy(source: Readable, target: Writable): void {
+  private copy(source: Readable, target: Writable | undefined): void {
     const decoder = new StringDecoder();
     let unfinished = "";
     const resume = (): void => void source.resume();
-    target.on("drain", resume).on("error", resume);
+    target?.on("drain", resume).on("error", resume);
     source.on("data", (chunk: Buffer) => {
       // A slow reader holds up the command, as it would with nothing in between.
-      if (target.writable && !target.write(chunk) && !this.isFinishing) source.pause();
+      if (target?.writable && !target.write(chunk) && !this.isFinishing) source.pause();
       const lines = (unfinished + decoder.write(chunk)).split(/[\r\n]+/);
       unfinished = (lines.pop() ?? "").slice(0, KEPT_LENGTH);
       this.keep(lines);
@@ -94,7 +94,7 @@ export class CommandOutput {
     this.sources.push(source);
     this.ended.push(
       closed.then(() => {
-        target.off("drain", resume).off("error", resume);
+        target?.off("drain", resume).off("error", resume);
         this.keep([unfinished + decoder.end()]);
       }),
     );

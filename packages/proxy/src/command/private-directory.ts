@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { cannotWrite } from "@moqtap/proxy/internal";
+import { cannotWrite } from "../new-file.js";
 
 /** A directory for one run, which only its owner can enter. It goes when moqtap exits, if not before. */
 export class PrivateDirectory {

@@ -1,9 +1,9 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { ClientReports } from "../../proxy/dist/faults/client-reports.js";
-import { PrivateDirectory } from "../dist/run/private-directory.js";
-import { ReportFeed } from "../dist/run/report-feed.js";
+import { PrivateDirectory } from "../dist/command/private-directory.js";
+import { ReportFeed } from "../dist/command/report-feed.js";
+import { ClientReports } from "../dist/faults/client-reports.js";
 
 function follow() {
   const directory = new PrivateDirectory();

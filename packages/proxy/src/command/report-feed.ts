@@ -2,7 +2,8 @@
 
 import { closeSync, constants, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
 import { setImmediate as breathe } from "node:timers/promises";
-import { type ClientReports, messageOf } from "@moqtap/proxy/internal";
+import type { ClientReports } from "../faults/client-reports.js";
+import { messageOf } from "../options/errors.js";
 
 const NAME = "MOQTAP_REPORT";
 const POLL_MS = 20;

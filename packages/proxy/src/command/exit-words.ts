@@ -1,11 +1,11 @@
 // How a result speaks of the command.
 
-import type { Exit } from "@moqtap/proxy/internal/running";
+import type { Exit } from "../running/supervise.js";
 
 export const LINES_IN_REASON = 5;
 
-export function describeExit({ code, signal }: Exit): string {
-  return signal ? `the command was killed by ${signal}` : `the command exited with ${code}`;
+export function describeExit({ code, signal }: Exit, who = "the command"): string {
+  return signal ? `${who} was killed by ${signal}` : `${who} exited with ${code}`;
 }
 
 /** How a reason quotes the command. */

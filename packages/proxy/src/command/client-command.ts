@@ -5,10 +5,10 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { OptionError } from "@moqtap/proxy/internal";
-import type { Exit } from "@moqtap/proxy/internal/running";
 import spawn from "cross-spawn";
 import which from "which";
+import { OptionError } from "../options/errors.js";
+import type { Exit } from "../running/supervise.js";
 import type { CommandOutput } from "./command-output.js";
 
 const GRACE_MS = 2000;
@@ -51,6 +51,8 @@ function killTree(child: ChildProcess): void {
 }
 
 export class ClientCommand {
+  /** Each of these has one listener for every fatal signal. */
+  private static readonly guarded = new Set<ClientCommand>();
   readonly exited: Promise<Exit>;
 
   private constructor(
@@ -58,6 +60,7 @@ export class ClientCommand {
     private readonly cleanUp: () => void,
   ) {
     this.exited = new Promise((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
+    ClientCommand.guarded.add(this);
     process.on("exit", this.kill);
     // First, so that it sees whether another listener will take the signal.
     for (const signal of FATAL_SIGNALS) process.prependListener(signal, this.onSignal);
@@ -104,14 +107,15 @@ export class ClientCommand {
 
   /** A signal that nothing else handles ends moqtap, and the command must not outlive it. */
   private readonly onSignal = (signal: NodeJS.Signals): void => {
-    if (process.listenerCount(signal) > 1) return;
+    if (process.listenerCount(signal) > ClientCommand.guarded.size) return;
     this.kill();
     this.unguard();
     this.cleanUp();
-    process.kill(process.pid, signal);
+    if (ClientCommand.guarded.size === 0) process.kill(process.pid, signal);
   };
 
   private unguard(): void {
+    ClientCommand.guarded.delete(this);
     process.off("exit", this.kill);
     for (const signal of FATAL_SIGNALS) process.off(signal, this.onSignal);
   }

@@ -1,11 +1,13 @@
 // Waits for a relay that was started just before the run.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { TransportError } from "@moqtap/engine";
-import { loadTransport, type TransportName } from "@moqtap/proxy";
+import { type Transport, TransportError } from "@moqtap/engine";
+import { resolveTransport, type TransportName } from "../options/transports.js";
 
-const ATTEMPT_MS = 1000;
-const PAUSE_MS = 100;
+/** A relay that is about to listen is found soon, and a distant one has time to answer. */
+const ATTEMPTS_MS = [100, 100, 100, 200, 200, 500];
+const LONGEST_ATTEMPT_MS = 1000;
+const PAUSE_MS = 50;
 const DEFAULT_PORT = 443;
 
 /**
@@ -14,11 +16,11 @@ const DEFAULT_PORT = 443;
  */
 export async function waitForUpstream(
   upstream: string,
-  transportName: TransportName | undefined,
+  given: TransportName | Transport | undefined,
   limitMs: number,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const transport = await loadTransport(transportName);
+  const transport = await resolveTransport(given);
   const { protocol, hostname, port } = new URL(upstream);
   const address = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || DEFAULT_PORT) };
   const request =
@@ -27,9 +29,10 @@ export async function waitForUpstream(
       : ({ kind: "quic", protocols: ["moq-00"] } as const);
   const deadline = performance.now() + limitMs;
   let lastError = "";
-  while (!signal.aborted && performance.now() < deadline) {
+  for (let attempt = 0; !signal.aborted && performance.now() < deadline; attempt++) {
     try {
-      const probe = { ...address, ...request, trust: { kind: "insecure" }, timeoutMs: ATTEMPT_MS, signal } as const;
+      const timeoutMs = ATTEMPTS_MS[attempt] ?? LONGEST_ATTEMPT_MS;
+      const probe = { ...address, ...request, trust: { kind: "insecure" }, timeoutMs, signal } as const;
       (await transport.dial(probe)).close(0n, new Uint8Array());
       return undefined;
     } catch (error) {
