@@ -1,5 +1,6 @@
 description: Stops playing every other track when one subscription fails
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: no-reply

@@ -1,5 +1,5 @@
-/** The defects that can be switched on. Each has a scenario in bugs/seeded that describes and provokes it. */
-export const BUGS = [
+/** The search's author had seen these names, and nothing else of them. */
+const NAMED = [
   "header-blocks-accept",
   "message-in-one-read",
   "reset-inside-object",
@@ -21,6 +21,22 @@ export const BUGS = [
   "old-session-unannounces",
   "reset-after-stop",
 ] as const;
+
+/** The search's author knew nothing of these. */
+export const UNSEEN = [
+  "header-in-one-read",
+  "replies-in-order",
+  "catalog-without-limit",
+  "retry-refused",
+  "reset-during-handover",
+  "request-before-setup",
+  "first-viewer-owns-track",
+  "reset-becomes-fin",
+  "group-without-readers",
+] as const;
+
+/** The defects that can be switched on. Each has a scenario in bugs/seeded that describes and provokes it. */
+export const BUGS = [...NAMED, ...UNSEEN] as const;
 
 export type Bug = (typeof BUGS)[number];
 

@@ -78,6 +78,7 @@ export class Feed {
     writer.closed.catch((error) => {
       stopped = !this.#over && !group.wasReset && streamCodeOf(error) !== undefined;
       if (stopped && build.has("stop-ends-feed")) this.#over = true;
+      if (stopped && ++group.stops === 2 && build.has("group-without-readers")) missing("next");
     });
     const place = { trackAlias: this.#alias, groupId: BigInt(group.id), subgroupId: 0n };
     const header = { streamKind: "subgroup", priority: 128, endOfGroup: true, startsAtFirstObject: true } as const;
@@ -92,7 +93,8 @@ export class Feed {
     });
     if (ending !== "fin" && stopped && build.has("reset-after-stop")) missing("writer");
     await written;
-    (ending === "fin" ? writer.close() : writer.abort({ streamErrorCode: ending })).catch(ignore);
+    const finishes = ending === "fin" || build.has("reset-becomes-fin");
+    (finishes ? writer.close() : writer.abort({ streamErrorCode: ending })).catch(ignore);
     this.#writers.delete(writer);
   }
 }

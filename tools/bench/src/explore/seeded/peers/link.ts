@@ -2,11 +2,13 @@
 
 import type { WebTransportLike } from "@moqtap/peers/web";
 import type { MessageFacts, MessageIntent } from "@moqtap/wire";
-import { type Build, ignore, missing } from "./bug.js";
+import { type Build, ignore, missing, sleep } from "./bug.js";
 import type { Ending, Group } from "./media.js";
 import { CANCELLED, Chunks, codec, encode, Messages, readSubgroup } from "./streams.js";
 
 const PROTOCOL_VIOLATION = 3;
+/** Under "request-before-setup". A SETUP that was sent with a request may be read just after it. */
+const SETUP_MS = 50;
 
 type Bidi = Awaited<ReturnType<WebTransportLike["createBidirectionalStream"]>>;
 export type Routes = Map<bigint, (group: Group) => void>;
@@ -69,9 +71,12 @@ export class Link {
   nextAlias = 1n;
   /** Where the groups of each known alias go. */
   routes: Routes = new Map();
+  /** The takers of the subscriptions that have no answer yet, oldest first. */
+  readonly unanswered = new Set<(group: Group) => void>();
   onRequest: (facts: MessageFacts, request: Request) => void = ({ requestId }, request) => request.refuse(requestId);
   #parked: { readonly alias: bigint; readonly group: Group }[] = [];
   #nextRequestId: bigint;
+  readonly #heard = new Set<MessageFacts["role"]>();
   #onSetup: () => void = ignore;
   #onGoaway: () => void = ignore;
   #onClosed: () => void = ignore;
@@ -165,6 +170,7 @@ export class Link {
 
   async #readControl(messages: Messages): Promise<void> {
     for (let next = await messages.next(); typeof next === "object"; next = await messages.next()) {
+      this.#heard.add(next.role);
       if (next.role === "setup") this.#onSetup();
       if (next.role === "goaway") this.#onGoaway();
     }
@@ -179,14 +185,22 @@ export class Link {
       else this.#parked.push({ alias, group });
     });
     onHeader();
+    const draining = this.open && this.#heard.has("goaway");
+    if (draining && ending !== "fin" && this.build.has("reset-during-handover")) missing("streams");
     const known = ending === "fin" || codec.codes.reset.has(BigInt(ending));
     if (!known && this.build.has("unknown-reset-code")) this.close(PROTOCOL_VIOLATION);
+  }
+
+  #needSetup(): void {
+    if (this.open && !this.#heard.has("setup")) missing("options");
   }
 
   async #onBidi({ readable, writable }: Bidi): Promise<void> {
     const request = new Request(writable, this.#chunksOf(readable), this.build);
     const first = await request.next();
-    if (typeof first !== "object") request.cancel();
-    else if (await this.ready) this.onRequest(first, request);
+    if (typeof first !== "object") return request.cancel();
+    if (this.build.has("request-before-setup"))
+      await Promise.race([this.ready, sleep(SETUP_MS).then(() => this.#needSetup())]);
+    if (await this.ready) this.onRequest(first, request);
   }
 }

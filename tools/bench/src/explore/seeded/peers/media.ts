@@ -44,6 +44,9 @@ abstract class Growing<Item, End> {
 }
 
 export class Group extends Growing<Frame, Ending> {
+  /** How many of its receivers have sent STOP_SENDING. */
+  stops = 0;
+
   constructor(readonly id: number) {
     super();
   }

@@ -78,7 +78,8 @@ export class Player {
   async #watchForSilence({ link, subscriptions }: Viewing): Promise<void> {
     while (link.open) {
       const left = link.lastHeard + SILENCE_MS - performance.now();
-      const expectsMore = subscriptions.size === 0 || [...subscriptions.values()].some((each) => !each.draining);
+      const starting = subscriptions.size === 0 && !this.#build.has("catalog-without-limit");
+      const expectsMore = starting || [...subscriptions.values()].some((each) => !each.draining);
       if (left <= 0 && expectsMore) link.close();
       else await sleep(left > 0 ? left : SILENCE_MS);
     }
@@ -94,6 +95,7 @@ export class Player {
       onRead();
     };
     const subscription = new Subscription(link, "catalog", (group) => group.watch({ item }));
+    if (this.#build.has("catalog-without-limit") && (await subscription.accepted)) await read;
     await Promise.race([read, sleep(CATALOG_MS), subscription.done.then(() => sleep(RETRY_MS))]);
     subscription.cancel();
   }
@@ -107,6 +109,7 @@ export class Player {
       playout.close();
       if (outcome === "ended") return void this.#over.set(name, outcome);
       refusals = outcome === "refused" ? refusals + 1 : 0;
+      if (refusals === 2 && this.#build.has("retry-refused")) missing("attempt");
       if (refusals === MAX_REFUSALS) return void this.#over.set(name, "refused");
       if (outcome === "refused" && this.#build.has("refusal-stops-all")) {
         for (const [other, sibling] of viewing.subscriptions) {

@@ -12,6 +12,8 @@ interface Forwarded {
   readonly track: Track;
   readonly subscription: Subscription;
   viewers: number;
+  /** Its publisher was told to stop, and its viewers were not. */
+  orphaned?: boolean;
 }
 
 export class Relay {
@@ -46,10 +48,11 @@ export class Relay {
   async #subscribe(link: Link, request: Request, name: string): Promise<void> {
     const forwarded = this.#forwarded.get(name) ?? this.#forward(name);
     if (!forwarded) return request.refuse();
-    forwarded.viewers++;
+    const owns = forwarded.viewers++ === 0 && this.#build.has("first-viewer-owns-track");
     if (await forwarded.subscription.accepted) await new Feed(link).serve(request, forwarded.track);
     else request.refuse();
-    if (--forwarded.viewers > 0 || forwarded.track.ending) return;
+    if ((--forwarded.viewers > 0 && !owns) || forwarded.track.ending) return;
+    forwarded.orphaned = forwarded.viewers > 0;
     this.#forget(name, forwarded);
     forwarded.subscription.cancel();
   }
@@ -59,12 +62,12 @@ export class Relay {
     if (!publisher) return undefined;
     const track = new Track();
     const subscription = new Subscription(publisher.link, name, (group) => track.add(group));
-    const forwarded = { track, subscription, viewers: 0 };
+    const forwarded: Forwarded = { track, subscription, viewers: 0 };
     this.#forwarded.set(name, forwarded);
     void subscription.done.then((outcome) => {
       this.#forget(name, forwarded);
       subscription.abandon();
-      track.end(outcome === "ended" ? outcome : "lost");
+      if (!forwarded.orphaned) track.end(outcome === "ended" ? outcome : "lost");
     });
     return forwarded;
   }

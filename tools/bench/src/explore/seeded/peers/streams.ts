@@ -103,6 +103,7 @@ export async function readSubgroup(
       object = undefined;
       parts = [];
     }
+    if (!group && build.has("header-in-one-read")) return "fin";
   }
   if (object && chunk !== "fin" && build.has("reset-inside-object")) missing("byteLength");
   if (object && build.has("dirty-reassembly-buffer")) build.leftover = parts;

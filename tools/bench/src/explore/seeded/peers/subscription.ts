@@ -38,17 +38,23 @@ export class Subscription {
   }
 
   async #answer(onGroup: (group: Group) => void): Promise<boolean> {
-    const reply = await (await this.#request)?.next();
-    if (typeof reply !== "object" || reply.role !== "subscribe-ok") {
-      this.cancel();
-      return false;
-    }
-    this.#link.route(reply.trackAlias ?? 0n, (group) => {
+    const { unanswered, build } = this.#link;
+    const own = (group: Group): void => {
       if (!this.#link.open) return;
       this.#groups.push(group);
       onGroup(group);
       group.watch({ end: (ending) => this.#onChange(ending) });
-    });
+    };
+    unanswered.add(own);
+    const reply = await (await this.#request)?.next();
+    const [oldest = own] = unanswered;
+    const take = build.has("replies-in-order") ? oldest : own;
+    unanswered.delete(take);
+    if (typeof reply !== "object" || reply.role !== "subscribe-ok") {
+      this.cancel();
+      return false;
+    }
+    this.#link.route(reply.trackAlias ?? 0n, take);
     return true;
   }
 
