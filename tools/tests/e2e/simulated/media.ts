@@ -1,5 +1,7 @@
 // A live broadcast on a virtual clock, and what sends it to a subscriber.
 
+import { codecFor } from "@moqtap/capability/internal";
+
 export const NAMESPACE = "room/7";
 /** No scenario may depend on a track's name. */
 export const [CATALOG, VIDEO, AUDIO] = ["index.json", "0.m4s", "1.m4s"];
@@ -69,10 +71,13 @@ export function film(clock, broadcast, { groupMs = 1000, frameBytes = FRAME_BYTE
 /** One subscription at its publisher, with a stream for each group. */
 export class Sender {
   #streams = new Map();
+  /** How many objects each stream has carried. */
+  #counts = new Map();
 
   constructor(
     readonly track,
     readonly feed,
+    readonly codec,
   ) {}
 
   send(object) {
@@ -82,7 +87,12 @@ export class Sender {
       for (const [older, stream] of this.#streams) if (older < groupId) stream.finish();
       this.#streams.set(groupId, this.feed.openSubgroup({ groupId }));
     }
-    void this.#streams.get(groupId).write(object);
+    const stream = this.#streams.get(groupId);
+    const position = this.#counts.get(stream) ?? 0;
+    this.#counts.set(stream, position + 1);
+    // Where objects have no IDs, a group that is opened again starts from 0.
+    const objectId = this.codec.traits.objectIds === "by-position" ? position : object.objectId;
+    void stream.write({ ...object, objectId });
   }
 
   finish(groupId) {
@@ -100,13 +110,13 @@ export class Sender {
 }
 
 /** Answers each subscription to one of the tracks. */
-export function serve(publisher, onSender) {
+export function serve(publisher, draft, onSender) {
   for (const name of TRACKS) {
     const track = publisher.track(NAMESPACE, name);
     const next = () =>
       track.subscribed().then(
         (feed) => {
-          onSender(new Sender(name, feed));
+          onSender(new Sender(name, feed, codecFor(draft)));
           void next();
         },
         () => {},

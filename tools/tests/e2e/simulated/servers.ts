@@ -26,7 +26,7 @@ class Source {
     const take = (event) => this.settings.bug?.(event, this) === "ignore" || onEvent(event);
     connection.listen = (listener) => listen({ ...listener, streamsBlocked: () => take({ type: "blocked" }) });
     const publisher = new Publisher(connection, { role, draft, clock, keep: false, onEvent: take });
-    serve(publisher, (sender) => {
+    serve(publisher, draft, (sender) => {
       this.senders.push(sender);
       // Only a fault makes the data overtake SUBSCRIBE_OK.
       clock.at(clock.now() + 1, () => this.broadcast.join(sender, this.settings.backlog ?? [0]));
