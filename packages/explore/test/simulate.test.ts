@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { simulate } from "@moqtap/explore";
 import { Publisher, Subscriber } from "@moqtap/peers";
 import { Recording } from "@moqtap/recording";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { afterJoining, broadcast, forever, sleep, watch } from "./simulated-peers.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "moqtap-simulate-"));
@@ -52,6 +52,45 @@ test("the recording holds the run's events", async () => {
   for await (const batch of recording.read(({ type, seq, time }) => ({ type, seq, time }))) lines.push(...batch);
   expect(recording.warnings()).toEqual([]);
   expect(lines).toEqual(events.map(({ type, seq, time }) => ({ type, seq, time: expect.closeTo(time) })));
+});
+
+describe("a replayed upstream", () => {
+  const file = join(scratch, "replayed.jsonl");
+  const onReplayNote = () => {};
+  const sizes = ({ objects }) => objects.map(({ payload }) => payload.length);
+  async function watchFor(ms, options) {
+    let subscriber: Subscriber;
+    const client = async (context) => {
+      subscriber = await watch(context, { draft: options.draft });
+      await sleep(ms);
+      subscriber.close();
+    };
+    return { result: await simulate({ client, onReplayNote, ...options }), subscriber };
+  }
+  let recorded: Subscriber;
+  beforeAll(async () => {
+    recorded = (await watchFor(2100, { upstream: broadcast, draft: 16, record: file })).subscriber;
+  });
+
+  test.each([16, 18, "lite-05"])("sends what was recorded to a client of draft %s, less the fault", async (draft) => {
+    const scenario = dropping({ group: 1, object: 4 });
+    const { result, subscriber } = await watchFor(3000, { upstream: `replay:${file}`, draft, scenario });
+    expect(recorded.objects.length).toBe(10);
+    expect(places(subscriber)).toEqual(places(recorded).slice(0, -1));
+    expect(sizes(subscriber)).toEqual(sizes(recorded).slice(0, -1));
+    expect(result).toMatchObject({ outcome: "pass", rules: [{ fired: 1 }] });
+  });
+
+  test("loops at its pace, with the same events every time", async () => {
+    const run = () => watchFor(20_100, { upstream: `replay:${file},loop`, draft: 16 });
+    const [first, second, third] = [await run(), ...(await Promise.all([run(), run()]))];
+    expect(first.subscriber.objects.length).toBeCloseTo(100, -1);
+    expect([second.result.events, third.result.events]).toEqual([first.result.events, first.result.events]);
+  });
+
+  test("that is missing is refused by name", async () => {
+    await expect(watchFor(0, { upstream: "replay:absent.jsonl" })).rejects.toThrow("absent.jsonl");
+  });
 });
 
 describe("the client's ending", () => {

@@ -51,6 +51,30 @@ function itIsWhole(app: Application): void {
     expect(loads).toEqual([true, true, true, false, false]);
   });
 
+  it("simulates a run, and another from its recording", async () => {
+    const runs = await app.evaluate(`
+      import { simulate } from "moqtap";
+      import { Publisher, Subscriber } from "moqtap/peers";
+      async function upstream({ connection }) {
+        const feed = await new Publisher(connection, { role: "server" }).track("live", "video").subscribed();
+        for (const objectId of [0, 1, 2]) await feed.send({ groupId: 0, objectId, payload: "frame" });
+      }
+      async function client({ dial, report }) {
+        const subscriber = new Subscriber(await dial(), { role: "client" });
+        subscriber.subscribe("live", "video");
+        await new Promise((resolve) => setTimeout(resolve, 20_000));
+        report({ metric: "objects", value: subscriber.objects.length });
+      }
+      const scenario = { rules: [{ on: "object", match: { object: 1 }, do: "drop" }] };
+      const first = await simulate({ scenario, upstream, client, draft: 16, record: "run.jsonl" });
+      const second = await simulate({ upstream: "replay:run.jsonl", client, draft: 16 });
+      console.log(JSON.stringify([first, second].map(({ outcome, metrics }) => [outcome, metrics.objects.last])));`);
+    expect(runs).toEqual([
+      ["pass", 2],
+      ["pass", 3],
+    ]);
+  });
+
   it("serves the web page", async () => {
     const page = await app.evaluate(`
       import { startProxy } from "moqtap";
