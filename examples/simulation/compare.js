@@ -35,11 +35,12 @@ async function overSockets() {
   return suite;
 }
 
-/** The outcome, how often each rule fired, each expectation's outcome, and the rules that a peer broke. */
+/** The outcome, how often each fault fired, each expectation's outcome, and the rules that a peer broke. */
 function gistOf({ outcome, run }) {
   const { rules = [], expectations = [], violations = [] } = run ?? {};
   const details = [
-    ...rules.map(({ name, fired }) => `${name} x${fired}`),
+    // A rule that is no fault may take every object, and a real run's length varies.
+    ...rules.map(({ name, fired, required }) => (required || fired === 0 ? `${name} x${fired}` : `${name} fired`)),
     ...expectations.map((each) => each.outcome),
     ...violations.map(({ by, rule }) => `${by} ${rule}`).sort(),
   ];
