@@ -4,6 +4,7 @@ import { Reader } from "./bytes/reader.js";
 import type { BidiStreamKind, Codec, Traits, UniStreamKind } from "./contract/codec.js";
 import type { SessionRules } from "./contract/session-rules.js";
 import { codesOf } from "./control/codes.js";
+import { messageEditor } from "./control/edit.js";
 import type { CodeTable } from "./control/fields.js";
 import {
   ControlFramer,
@@ -14,6 +15,7 @@ import {
   rolesOf,
 } from "./control/messages.js";
 import { decodeDatagram, encodeDatagram } from "./data/datagram.js";
+import { dataEditor } from "./data/edit.js";
 import type { DataLayout } from "./data/layout.js";
 import { DataStreamFramer } from "./data/stream-framer.js";
 import { createStreamWriter } from "./data/stream-writer.js";
@@ -90,6 +92,7 @@ export function defineDraft<Table extends MessageTable>(
         { roles: rolesOf(declaration), fields: Object.keys(declaration.fields) },
       ]),
     ),
+    editor: { ...messageEditor(control), ...dataEditor(definition) },
     decodeMessage: (bytes) => control.decode(bytes),
     decodeBody: (type, body) => control.decodeBody(type, body),
     encodeMessage: (message) => control.encode(message),

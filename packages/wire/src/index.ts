@@ -1,5 +1,6 @@
 export type * from "./contract/codec.js";
 export type * from "./contract/data-plane.js";
+export type * from "./contract/editing.js";
 export type {
   Filter,
   GroupOrder,

@@ -2,6 +2,7 @@
 // reads `traits`; it never compares draft numbers.
 
 import type { DatagramFields, DecodedDatagram, ObjectWriter, StreamFramer, StreamHeaderFields } from "./data-plane.js";
+import type { Editor } from "./editing.js";
 import type { GroupOrder, Location, MessageFacts, MessageIntent, MessageRole } from "./roles.js";
 import type { SessionRules } from "./session-rules.js";
 
@@ -127,7 +128,10 @@ export interface Framer<Frame> {
 
 /** Frames one direction of a control or request stream. */
 export interface MessageFramer<Message = ControlMessage> extends Framer<ControlFrame<Message>> {
-  /** Frames bytes that are sent in place of the latest message. A message's place may be all that gives its type. */
+  /**
+   * Frames bytes that are sent in place of the latest message, illegal values included. A message's place may be all
+   * that gives its type.
+   */
   createStandIn(): Framer<ControlFrame<Message>>;
   /** For a forwarder that drops, repeats or replaces messages. Only where messages refer to others by counting. */
   createRepair?(): MessageRepair<Message>;
@@ -195,6 +199,7 @@ export interface Codec<Message extends { readonly type: string } = ControlMessag
   readonly codes: Codes;
   /** Each message type with its roles and field names, for checks made before any traffic. */
   readonly messages: ReadonlyMap<string, MessageType>;
+  readonly editor: Editor;
 
   /** Decodes exactly one whole frame. Where frames do not name their type, give `type`, unless only one type fits. */
   decodeMessage(bytes: Uint8Array, type?: string): Decoded<Message>;

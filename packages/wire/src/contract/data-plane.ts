@@ -1,6 +1,7 @@
 // Subgroup streams, fetch streams and datagrams, in one shape for every draft. All IDs are absolute.
 
 import type { DecodeError, Framer, FramingLost } from "./codec.js";
+import type { FieldEdits, ObjectEdit } from "./editing.js";
 import type { GroupOrder } from "./roles.js";
 
 /** An extension header (a property, in later drafts). Even types hold an integer, odd ones bytes. */
@@ -124,8 +125,11 @@ export interface StreamRepair {
    * The header to send in place of the original, or undefined where the original still reads the same.
    * `payloadLength` gives the object a payload of another size. Extensions are kept byte for byte.
    * A marker that ends a group of which nothing is left becomes a marker that the group's objects do not exist.
+   * Throws a RangeError if an edit has left the receiver at an ID that this one cannot follow.
    */
   keep(frame: ObjectFrame, payloadLength?: number): Uint8Array | undefined;
+  /** In place of `keep`. If it throws, the repair is as it was. */
+  edit(frame: ObjectFrame, edits: FieldEdits): ObjectEdit;
 }
 
 export interface ObjectWriter {

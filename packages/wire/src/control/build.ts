@@ -7,11 +7,11 @@ import { inWireOrder, isCalledFor, lowestLegal, MAX_UINT64, pairField, pairName,
 const NUMERIC = /^(\d+|0x[\da-f]+)$/i;
 const HEX_BYTE = /[\da-f]{2}/gi;
 
-function isRecord(input: unknown): input is Values {
+export function isRecord(input: unknown): input is Values {
   return typeof input === "object" && input !== null && !Array.isArray(input) && !(input instanceof Uint8Array);
 }
 
-function buildField(field: Field, input: unknown, path: string): unknown {
+export function buildField(field: Field, input: unknown, path: string): unknown {
   switch (field.kind) {
     case "integer":
       return buildInteger(field, input ?? lowestLegal(field), path);
@@ -50,10 +50,18 @@ function buildInteger({ names = {}, width }: IntegerShape, input: unknown, path:
 function buildBytes(input: unknown, path: string): Uint8Array {
   if (input instanceof Uint8Array) return input;
   if (typeof input === "string") return new TextEncoder().encode(input);
-  if (!isRecord(input) || typeof input.hex !== "string") refuse(path, "must be text or { hex }");
-  const digits = input.hex.match(HEX_BYTE) ?? [];
-  if (2 * digits.length !== input.hex.length) refuse(pathTo(path, "hex"), "must be pairs of hex digits");
+  if (isRecord(input) && typeof input.text === "string") return buildBytes(input.text, path);
+  // YAML reads hex that has no letter as a number.
+  const hex = isRecord(input) && Number.isSafeInteger(input.hex) ? String(input.hex) : isRecord(input) && input.hex;
+  if (typeof hex !== "string") refuse(path, "must be text or { hex }");
+  const digits = hex.match(HEX_BYTE) ?? [];
+  if (2 * digits.length !== hex.length) refuse(pathTo(path, "hex"), "must be pairs of hex digits");
   return Uint8Array.from(digits, (pair) => Number.parseInt(pair, 16));
+}
+
+export function buildPairType(shape: PairsShape, input: unknown, path: string): Pair["type"] {
+  const given = nameOrNumber(input, Object.keys(shape.table), pathTo(path, "type"));
+  return typeof given === "string" ? given : pairName(shape, given);
 }
 
 /** Takes a list of `{ type, value }`, or a record of values by type. */
@@ -63,18 +71,21 @@ function buildPairs(shape: PairsShape, input: unknown, path: string): readonly P
     refuse(path, "must be a list of { type, value }, or values by name");
   }
   const pairs = entries.map((entry): Pair => {
-    const given = nameOrNumber(entry.type, Object.keys(shape.table), pathTo(path, "type"));
-    const type = typeof given === "string" ? given : pairName(shape, given);
+    const type = buildPairType(shape, entry.type, path);
     return { type, value: buildField(pairField(shape, type), entry.value, pathTo(path, type)) };
   });
   return inWireOrder(shape, pairs);
 }
 
-export function buildStruct(fields: Fields, input: unknown, path: string): Values {
+export function requireFields(fields: Fields, input: unknown, path: string): asserts input is Values {
   const names = Object.keys(fields).join(", ");
   if (!isRecord(input)) refuse(path, `must have the fields ${names}`);
   const stray = Object.keys(input).find((name) => !Object.hasOwn(fields, name));
   if (stray !== undefined) refuse(pathTo(path, stray), `is not a field; the fields are ${names}`);
+}
+
+export function buildStruct(fields: Fields, input: unknown, path: string): Values {
+  requireFields(fields, input, path);
   const values: Record<string, unknown> = {};
   for (const [name, field] of Object.entries(fields)) {
     if (input[name] !== undefined || isCalledFor(field.presence, values)) {

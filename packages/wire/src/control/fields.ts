@@ -52,8 +52,8 @@ export interface PairsShape {
   readonly table: PairTable;
   readonly extent: Extent;
   readonly types: "absolute" | "delta";
-  /** An unknown type holds length-prefixed bytes, or a varint if it is even, or is a violation. */
-  readonly unknown: "bytes" | "by-parity" | "rejected";
+  /** An unknown type holds length-prefixed bytes, or a varint if it is even, or is a violation. "overlooked" is read all the same. */
+  readonly unknown: "bytes" | "by-parity" | "rejected" | "overlooked";
   /** Names that must be present. */
   readonly required?: readonly string[];
 }

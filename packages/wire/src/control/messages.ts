@@ -18,6 +18,7 @@ import { type Field, type Fields, type Flat, type StructOf, struct, type Values 
 import { collectMeanings, fillStruct, hidingSecrets, mapValue, mayHoldSecret, replacing } from "./interpret.js";
 import { factsFrom, type Meanings, meaningsFrom } from "./meanings.js";
 import { readStruct } from "./read.js";
+import { relaxedFields } from "./relaxed.js";
 import { writeStruct } from "./write.js";
 
 export interface MessageNotes {
@@ -72,6 +73,7 @@ export interface ControlLayout {
 
 export class ControlPlane {
   readonly #nameById: ReadonlyMap<bigint, string>;
+  #lenient: this | undefined;
 
   constructor(readonly layout: ControlLayout) {
     this.#nameById = new Map(
@@ -87,6 +89,20 @@ export class ControlPlane {
   partial(type: string, fields: Values, understood: number): PartialMessage {
     if (!Object.hasOwn(this.layout.messages, type)) return { type, fields: undefined, secretsFrom: understood };
     return { type, fields, secretsFrom: mayHoldSecret(this.#body({ type })) ? understood : undefined };
+  }
+
+  /** The same messages without their rules. */
+  get lenient(): this {
+    const relax = ([type, declaration]: [string, MessageDeclaration]): [string, MessageDeclaration] => [
+      type,
+      { ...declaration, fields: relaxedFields(declaration.fields) },
+    ];
+    this.#lenient ??= this.withMessages(Object.fromEntries(Object.entries(this.layout.messages).map(relax))) as this;
+    return this.#lenient;
+  }
+
+  protected withMessages(messages: MessageTable): ControlPlane {
+    return new ControlPlane({ ...this.layout, messages });
   }
 
   readLength(reader: Reader): number {
@@ -191,7 +207,7 @@ export class ControlPlane {
     return struct(this.declaration(message.type).fields);
   }
 
-  protected declaration(type: string): MessageDeclaration {
+  declaration(type: string): MessageDeclaration {
     const { messages } = this.layout;
     if (Object.hasOwn(messages, type)) return messages[type] as MessageDeclaration;
     return refuse("type", `is ${JSON.stringify(type)}, not one of ${Object.keys(messages).join(", ")}`);
@@ -207,7 +223,7 @@ export class ControlFramer extends ChunkFramer<ControlFrame> implements MessageF
   }
 
   createStandIn(): ControlFramer {
-    return new ControlFramer(this.#control);
+    return new ControlFramer(this.#control.lenient);
   }
 
   protected override parse(reader: Reader): ControlFrame | undefined {

@@ -85,7 +85,7 @@ function readPairs(reader: Reader, shape: PairsShape, path: string): Pair[] {
   });
 }
 
-function isNext(reader: Reader, field: Field): boolean {
+export function isNext(reader: Reader, field: Field): boolean {
   if (field.presence === "if-bytes-remain") return reader.remaining > 0;
   const trial = new Reader(reader.format, reader.bytes.subarray(reader.position, reader.end));
   readField(trial, field, "");

@@ -9,7 +9,7 @@ import { DecodedObject, readPayloadLength, writeObjectExtensions, writePayloadLe
 
 const EMPTY_EXTENSIONS = "must not be empty when the type says that they are present";
 
-function familyOf(layout: DataLayout, type: number): DatagramLayout | undefined {
+export function familyOf(layout: DataLayout, type: number): DatagramLayout | undefined {
   return layout.datagrams.find((family) => inFamily(family, type));
 }
 

@@ -3,7 +3,7 @@
 import type { Reader } from "../bytes/reader.js";
 import type { Writer } from "../bytes/writer.js";
 import type { Extension } from "../contract/data-plane.js";
-import { pairs, sized } from "../control/fields.js";
+import { type Field, pairs, sized } from "../control/fields.js";
 import { MAX_UINT64, pairLengthProblem } from "../control/rules.js";
 import { writeField } from "../control/write.js";
 import type { ExtensionLayout } from "./layout.js";
@@ -69,8 +69,12 @@ export function skipExtensions(reader: Reader, layout: ExtensionLayout): boolean
   return length > 0;
 }
 
-export function writeExtensions(writer: Writer, layout: ExtensionLayout, extensions: readonly Extension[]): void {
+export function extensionsField(layout: ExtensionLayout): Field {
   const extent = layout.prefix === "count" ? "prefixed" : "rest";
   const field = pairs({}, { types: layout.types, extent });
-  writeField(writer, layout.prefix === "count" ? field : sized(field), extensions, FIELD);
+  return layout.prefix === "count" ? field : sized(field);
+}
+
+export function writeExtensions(writer: Writer, layout: ExtensionLayout, extensions: readonly Extension[]): void {
+  writeField(writer, extensionsField(layout), extensions, FIELD);
 }

@@ -4,6 +4,8 @@
 import { Reader } from "../bytes/reader.js";
 import { Writer } from "../bytes/writer.js";
 import type { ObjectFrame, StreamRepair } from "../contract/data-plane.js";
+import type { FieldEdits, ObjectEdit } from "../contract/editing.js";
+import { editObject } from "./edit-object.js";
 import type { DataLayout } from "./layout.js";
 import { DecodedObject, writePayloadLength } from "./object.js";
 import { type Lead, type LeadFormat, Prior, sameLead } from "./record.js";
@@ -33,6 +35,13 @@ export class Repair implements StreamRepair {
     this.#original.advance(frame.object);
     this.#forwarded.advance(frame.object);
     return header;
+  }
+
+  edit(frame: ObjectFrame, edits: FieldEdits): ObjectEdit {
+    const edit = editObject(this.#layout, this.#lead, this.#forwarded, frame, edits, this.#leansOnDoubt(frame.bytes));
+    this.#original.advance(frame.object);
+    this.#forwarded.advance(edit.object);
+    return edit;
   }
 
   #rewrite({ object, bytes, headerLength }: ObjectFrame, payloadLength: number | undefined): Uint8Array | undefined {

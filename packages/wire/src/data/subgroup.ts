@@ -9,10 +9,10 @@ import type { Lead, LeadFormat, Prior } from "./record.js";
 
 const ID_ZERO = 0;
 const ID_OF_FIRST_OBJECT = 1;
-const ID_SENT = 2;
+export const ID_SENT = 2;
 export const ID_RESERVED = 3;
 
-function idModeOf(layout: SubgroupLayout, type: number): SubgroupIdMode {
+export function idModeOf(layout: SubgroupLayout, type: number): SubgroupIdMode {
   const mask = layout.bits?.idMode;
   return mask === undefined ? ID_SENT : (((type & mask) >> 1) as SubgroupIdMode);
 }

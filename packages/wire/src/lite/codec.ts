@@ -3,9 +3,11 @@
 import { quicVarint } from "../bytes/varint.js";
 import type { BidiStreamKind, Codec, MessageType, Traits, UniStreamKind } from "../contract/codec.js";
 import { codesOf } from "../control/codes.js";
+import { messageEditor } from "../control/edit.js";
 import { type MessageOf, type MessageTable, rolesOf } from "../control/messages.js";
 import { decodeDatagram, encodeDatagram } from "./datagram.js";
 import type { LiteDefinition, StreamDeclaration } from "./definition.js";
+import { dataEditor } from "./edit.js";
 import { createFrameWriter, FrameFramer } from "./frames.js";
 import { SequenceFramer } from "./message-framer.js";
 import { LitePlane } from "./messages.js";
@@ -83,6 +85,7 @@ export function defineLite<Table extends MessageTable>(
     rules: definition.rules,
     unclear: definition.unclear,
     messages: messageTypesOf(definition),
+    editor: { ...messageEditor(plane), ...dataEditor(definition) },
     decodeMessage: (bytes, type) => (type === undefined ? plane.decodeAlone(bytes) : plane.decodeAmong([type], bytes)),
     decodeBody: (type, body) => plane.decodeBody(type, body),
     encodeMessage: (message) => plane.encode(message),

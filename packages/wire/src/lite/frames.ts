@@ -1,6 +1,6 @@
 // Group streams, and the bare frames that answer a fetch. A frame is an object whose ID is its place in the group.
 
-import { hex, NO_BYTES, type Reader } from "../bytes/reader.js";
+import { hex, NO_BYTES, Reader } from "../bytes/reader.js";
 import { quicVarint } from "../bytes/varint.js";
 import { checkedInteger, refuse, Writer } from "../bytes/writer.js";
 import type {
@@ -15,7 +15,11 @@ import type {
   StreamRepair,
   SubgroupHeader,
 } from "../contract/data-plane.js";
+import type { FieldEdits, ObjectEdit } from "../contract/editing.js";
 import type { GroupOrder, Location } from "../contract/roles.js";
+import type { Fields } from "../control/fields.js";
+import { checkEdits, editField, readPart, rewriteVarint } from "../control/splice.js";
+import { editedObject, INTEGER, PAYLOAD, payloadOf, present } from "../data/edit-fields.js";
 import { PayloadFramer } from "../data/payload-framer.js";
 import type { FrameLayout } from "./definition.js";
 
@@ -47,6 +51,11 @@ export class Frame implements ObjectHeader {
   extensions(): readonly Extension[] {
     return NO_EXTENSIONS;
   }
+}
+
+/** What can be edited in a frame. Its ID is its place, and is not sent. */
+export function frameFields({ timestamps }: FrameLayout): Fields {
+  return present({ timestamp: timestamps && INTEGER, payloadLength: INTEGER, payload: PAYLOAD });
 }
 
 function writeFrameHeader(step: bigint | undefined, payloadLength: number): Writer {
@@ -104,7 +113,7 @@ export class FrameFramer extends PayloadFramer implements StreamFramer {
   }
 
   createRepair(): StreamRepair {
-    return new TimestampRepair();
+    return new TimestampRepair(this.#layout);
   }
 
   protected override parse(reader: Reader): StreamFrame | undefined {
@@ -144,6 +153,8 @@ class TimestampRepair implements StreamRepair {
   #original = 0n;
   #forwarded = 0n;
 
+  constructor(private readonly layout: FrameLayout) {}
+
   get owed(): boolean {
     return this.#original !== this.#forwarded;
   }
@@ -159,6 +170,28 @@ class TimestampRepair implements StreamRepair {
     this.#original = timestamp ?? 0n;
     this.#forwarded = this.#original;
     return readsTheSame ? undefined : writeFrameHeader(step, payloadLength).finish();
+  }
+
+  edit({ object, bytes }: ObjectFrame, edits: FieldEdits): ObjectEdit {
+    checkEdits(quicVarint, frameFields(this.layout), edits);
+    const [reader, writer] = [new Reader(quicVarint, bytes), new Writer(quicVarint)];
+    let { timestamp } = object;
+    if (timestamp !== undefined) {
+      timestamp = editField(quicVarint, INTEGER, { value: timestamp }, edits.timestamp, "timestamp").value as bigint;
+      rewriteVarint(writer, readPart(reader, INTEGER).bytes, zigzag(timestamp - this.#forwarded), "timestamp");
+    }
+    const payload = payloadOf(edits);
+    const length = editField(
+      quicVarint,
+      INTEGER,
+      readPart(reader, INTEGER),
+      edits.payloadLength ?? payload?.length,
+      "payloadLength",
+    );
+    this.#original = object.timestamp ?? 0n;
+    this.#forwarded = timestamp ?? 0n;
+    const told = editedObject(object, { timestamp, payloadLength: length.value });
+    return { object: told, header: writer.finish(length.bytes), payload };
   }
 }
 

@@ -30,7 +30,7 @@ export class SequenceFramer extends ChunkFramer<ControlFrame> implements Message
 
   createStandIn(): SequenceFramer {
     const { first, later } = this.#direction;
-    return new SequenceFramer(this.#plane, { first: this.#messages > 1 ? undefined : first, later });
+    return new SequenceFramer(this.#plane.lenient, { first: this.#messages > 1 ? undefined : first, later });
   }
 
   protected override parse(reader: Reader): ControlFrame | undefined {

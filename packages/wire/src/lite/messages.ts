@@ -40,6 +40,10 @@ export class LitePlane extends ControlPlane {
     super({ varint: quicVarint, messageLength: "varint", messages });
   }
 
+  protected override withMessages(messages: MessageTable): LitePlane {
+    return new LitePlane(messages);
+  }
+
   /** Whether a frame that is one of `types` starts with a number that says which. */
   isTyped(types: readonly string[]): boolean {
     return types.some((type) => this.declaration(type).id !== undefined);
