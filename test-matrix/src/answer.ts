@@ -2,7 +2,7 @@
 
 import type { ActionKind } from "@moqtap/capability";
 import { Action, type Gate, type HookContext, StreamAction } from "@moqtap/engine";
-import { type Case, replacementOf } from "./cases.js";
+import { type Case, editOf, replacementOf } from "./cases.js";
 import { LONG_PAYLOAD } from "./traffic.js";
 
 export const DELAY_MS = 25;
@@ -50,6 +50,8 @@ export function answerOf(testCase: Case, ctx: HookContext, awaited: Awaited): Ac
       return StreamAction.serializeAfter(awaited.key);
     case "FinishAfter":
       return StreamAction.finishAfter(cutOf(testCase));
+    case "EditHeader":
+      return StreamAction.edit(editOf(testCase).fields);
     case "SliceHeader":
       return StreamAction.slice({ bytes: sliceBytesOf(testCase), gap: SLICE_GAP_MS });
     default:
@@ -69,6 +71,8 @@ function actionOf(testCase: Case, kind: ActionKind, inner: ActionKind, gate: Gat
       return Action.replacePayload(replacementOf(testCase));
     case "RewritePayload":
       return Action.rewritePayload(LONG_PAYLOAD);
+    case "Edit":
+      return Action.edit(editOf(testCase).fields);
     case "Delay":
       return actionOf(testCase, inner, "Pass", gate).delayed(DELAY_MS);
     case "Hold":

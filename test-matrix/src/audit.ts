@@ -51,7 +51,9 @@ function auditRefusals(cells: readonly Cell[], builds: readonly Build[]): Audit 
     WouldDestroyStatusObject: drafts.some((traffic) => traffic.objectIds === "sent"),
     ControlStreamResetIllegal: drafts.some((traffic) => traffic.controlStreams !== "none"),
     PayloadNotDelimited: drafts.some((traffic) => traffic.hasDatagrams),
-    HeaderNotDecoded: builds.some(({ installed, unreachableOnly }) => !installed && !unreachableOnly),
+    HeaderNotDecoded:
+      drafts.some((traffic) => traffic.hasDatagrams) ||
+      builds.some(({ installed, unreachableOnly }) => !installed && !unreachableOnly),
     NotInProtocol: drafts.some((traffic) => traffic.fetchAnsweredOn === "request-stream"),
   };
   // No stream reaches these cells, so no case does.

@@ -4,7 +4,7 @@ import type { ActionKind, CapCtx, Site, StreamShape } from "@moqtap/capability";
 import { ACTION_KINDS, SITES } from "@moqtap/capability/internal";
 import type { ConnectionKind, Side } from "@moqtap/engine";
 import { type Build, isStreamAction, isStreamSite } from "./rules.js";
-import { type Carrier, LONG_PAYLOAD, type Shape } from "./traffic.js";
+import { type Carrier, type Edit, LONG_PAYLOAD, type Shape } from "./traffic.js";
 
 export type Legs = Readonly<Record<Side, ConnectionKind>>;
 
@@ -27,7 +27,13 @@ export interface Attempt {
   readonly code?: bigint;
   /** Where Truncate, FinishStream or FinishAfter cuts. */
   readonly cut?: number;
-  readonly twist?: "other length" | "oversized" | "already closing" | "unknown target" | "for a while";
+  readonly twist?:
+    | "other length"
+    | "oversized"
+    | "already closing"
+    | "unknown target"
+    | "for a while"
+    | "no such field";
 }
 
 export interface Case extends Setting, Attempt {}
@@ -95,6 +101,7 @@ function variantsOf({ site, shape, installed }: Setting, kind: ActionKind): Atte
   const cuts = kind === "Truncate" || kind === "FinishStream";
   if (kind === "ReplacePayload" && site === "Object") variants.push({ twist: "other length" });
   if (kind === "Replace" && site === "Datagram") variants.push({ twist: "oversized" });
+  if (kind === (isStreamSite(site) ? "EditHeader" : "Edit") && installed) variants.push({ twist: "no such field" });
   if (kind === "SerializeAfter" && isStreamSite(site)) variants.push({ twist: "unknown target" });
   if (kind === "FinishAfter" && isStreamSite(site)) variants.push({ cut: 0 }, { cut: shape.before.length + 4 });
   if (kind === "Blackhole" && shape.carrier !== "datagram") variants.push({ twist: "for a while" });
@@ -133,6 +140,11 @@ export function replacementOf({ site, shape, kind, inner, twist, traffic }: Case
   if ((inner ?? kind) !== "ReplacePayload")
     return traffic.setup.client.length > 1 ? traffic.setup.client : traffic.marker;
   return site === "Object" && twist !== "other length" ? Buffer.alloc(shape.payloadLength, "#") : LONG_PAYLOAD;
+}
+
+export function editOf({ site, shape, twist }: Case): Edit {
+  const edit = isStreamSite(site) ? shape.headerEdit : shape.edit;
+  return edit && twist !== "no such field" ? edit : { fields: { colour: 1 }, bytes: undefined };
 }
 
 /** The name by which the table knows the case's stream. */

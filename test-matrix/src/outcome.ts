@@ -4,7 +4,7 @@ import type { ActionKind, Refusal } from "@moqtap/capability";
 import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Impairment, ProxyEvent, Side } from "@moqtap/engine";
 import { codeOf, cutOf, DELAY_MS, FIRST_CLOSE_CODE, PEER_CODE, SLICE_GAP_MS, sliceBytesOf } from "./answer.js";
-import { type Case, replacementOf, unitFacts } from "./cases.js";
+import { type Case, editOf, replacementOf, unitFacts } from "./cases.js";
 import { isStreamSite, type Ruling, rule } from "./rules.js";
 import { otherSide } from "./traffic.js";
 
@@ -52,6 +52,7 @@ const CONTENT: readonly ActionKind[] = [
   "DropElide",
   "Duplicate",
   "Slice",
+  "Edit",
 ];
 
 export function outcomeOf(testCase: Case): Outcome {
@@ -78,12 +79,15 @@ export function outcomeOf(testCase: Case): Outcome {
     if (!CONTENT.includes(inner)) return refused({ kind: "WrongComposition" });
     const innerVerdict = verdictOn(inner);
     if (innerVerdict.kind === "No") return refused(innerVerdict.refusal, inner);
+    if (inner === "Edit" && !editOf(testCase).bytes) return refused({ kind: "EditNotPossible" }, inner);
     const content = contentOutcome(testCase, inner);
     const waits = kind === "Delay" ? "time" : "gate";
     const atRelease = content.reports.map((report) => ({ ...report, releasedBy: waits }));
     return { ...content, waits, reports: [applied(kind, { kind: "Queued" }), ...atRelease] };
   }
 
+  if ((kind === "Edit" || kind === "EditHeader") && !editOf(testCase).bytes)
+    return refused({ kind: "EditNotPossible" });
   const code = codeOf(testCase);
   if (sidesSentCode(testCase).some((side) => code < 0n || code > MAX_CODE[testCase.legs[side]])) {
     return refused({ kind: "ErrorCodeOutOfRange", code });
@@ -156,6 +160,8 @@ function contentOutcome(testCase: Case, kind: ActionKind): Outcome {
     }
     case "RewritePayload":
       return becomes({ kind: "Replaced" }, rewritten, after);
+    case "Edit":
+      return becomes({ kind: "Edited" }, editOf(testCase).bytes, site === "Datagram" ? after : undefined);
     case "DropElide": {
       if (!afterDrop) return becomes({ kind: "Dropped" }, after);
       // The effect is reported before any successor has arrived, so with none it may say either.
@@ -232,6 +238,10 @@ function streamOutcome(testCase: Case): Outcome {
     case "SerializeAfter":
       if (twist !== "unknown target") return { ...passes({ kind: "Queued" }), waits: "stream" };
       return { ...passes({ kind: "ForwardedVerbatim" }), impairments: ["SerializeTargetUnknown"] };
+    case "EditHeader": {
+      const rest = [shape.before.subarray(shape.headerLength), shape.target, shape.after];
+      return { ...passes({ kind: "Edited" }), parts: [editOf(testCase).bytes as Uint8Array, ...rest] };
+    }
     case "SliceHeader":
       return {
         ...passes({ kind: "Sliced" }),

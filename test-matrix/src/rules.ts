@@ -39,6 +39,7 @@ const ACTION_GRID: Partial<Record<ActionKind, readonly Cell[]>> = {
   ReplaceObject: [WS, WS, WS, WS, WS, WS],
   ReplacePayload: [WS, WS, sameLength, delimited, WS, WS],
   RewritePayload: [WS, WS, hasPayload, decodedWithPayload, WS, WS],
+  Edit: [OK, OK, OK, decodedDatagram, WS, WS],
   Delay: [OK, OK, OK, OK, OK, WS],
   Hold: [OK, OK, OK, OK, OK, WS],
   LetPass: [OK, OK, WS, OK, WS, WS],
@@ -60,6 +61,7 @@ const STREAM_GRID: Partial<Record<ActionKind, readonly Cell[]>> = {
   OpenAfter: [OK, WS, OK],
   OpenWhen: [OK, WS, OK],
   SliceHeader: [WS, decoded, decoded],
+  EditHeader: [WS, decoded, decoded],
 };
 
 /** Whether a hook asks for `kind` with a StreamAction. */
@@ -104,6 +106,11 @@ function cannotAsk(why: NotAttemptable): Ruling {
 
 function decoded(_: CapCtx, { installed }: Build): Ruling {
   return installed ? OK : no("HeaderNotDecoded");
+}
+
+function decodedDatagram({ headerDecoded }: CapCtx, { installed }: Build): Ruling {
+  if (!installed || headerDecoded === false) return no("HeaderNotDecoded");
+  return headerDecoded ? OK : only("HeaderDecoded");
 }
 
 function hasPayload({ isStatusObject }: CapCtx): Ruling {

@@ -5,6 +5,7 @@ import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Side } from "@moqtap/engine";
 import type {
   Codec,
+  FieldEdits,
   GroupOrder,
   MessageIntent,
   ObjectFields,
@@ -15,6 +16,13 @@ import type {
 
 /** What carries a unit. "request" and "reply" are the two directions of a request stream. */
 export type Carrier = "subgroup" | "fetch" | "control" | "request" | "reply" | "datagram";
+
+/** An edit, and the bytes of a peer that had sent those values itself. */
+export interface Edit {
+  readonly fields: FieldEdits;
+  /** Undefined if it must be refused. */
+  readonly bytes: Uint8Array | undefined;
+}
 
 /** Some traffic, cut around the one unit that the hook acts on. */
 export interface Shape {
@@ -41,6 +49,10 @@ export interface Shape {
   readonly survivors?: readonly string[];
   /** The target, had the publisher given it LONG_PAYLOAD. */
   readonly rewritten?: Uint8Array;
+  /** Its bytes stand for `target`, and on a stream for `after` too. */
+  readonly edit?: Edit;
+  /** Its bytes stand for the stream's header. */
+  readonly headerEdit?: Edit;
   readonly groupOrder?: GroupOrder;
 }
 
@@ -109,6 +121,21 @@ function controlStart(codec: Codec, from: "client" | "server"): Uint8Array {
   return encode(codec, { role: "setup", from, maxRequestId: 1000n });
 }
 
+/** Changes a message's last string, or else its last number, or else removes its parameters. */
+function messageEdit(codec: Codec, role: string, target: Uint8Array, after: Uint8Array): Edit {
+  const [type] = [...codec.messages].find(([, { roles }]) => roles.includes(role)) ?? [];
+  // Where messages have no type of their own, only their role says what they are.
+  const [message] = [codec.decodeMessage(target), codec.decodeMessage(target, type)].flatMap((read) =>
+    read.ok && codec.messages.get(read.value.type)?.roles.includes(role) ? read.value : [],
+  );
+  if (!message) throw new Error(`Draft ${codec.draft} cannot read its own ${role}`);
+  const text = Object.entries(message).findLast(([, value]) => value instanceof Uint8Array);
+  const number = Object.entries(message).findLast(([, value]) => typeof value === "bigint");
+  const other = number ? { [number[0]]: (number[1] as bigint) + 1n } : { parameters: [] };
+  const fields = text ? { [text[0]]: Buffer.from("moqt://edited.invalid/") } : other;
+  return { fields, bytes: Buffer.concat([codec.encodeMessage({ ...message, ...fields }), after]) };
+}
+
 function requestIdOf(side: Side, nth: number): bigint {
   return BigInt(2 * nth + (side === "client" ? 0 : 1));
 }
@@ -141,7 +168,16 @@ function cutAround(
     codec.traits.objectIds === "sent"
       ? survivors
       : survivors.map((other, place) => ({ ...other, objectId: BigInt(place) }));
+  // A new ID or time also changes how the next object is written.
+  const step = index === objects.length - 1 ? 1n : -1n;
+  const time = object.timestamp === undefined ? { payload: LONG_PAYLOAD } : { timestamp: object.timestamp + step };
+  const change = codec.traits.objectIds === "sent" ? { objectId: object.objectId + step } : time;
+  const namesSubgroup = header.streamKind === "subgroup" && header.subgroupIdMode === 1 && index === 0;
+  const edited = namesSubgroup ? undefined : write(objects.with(index, { ...object, ...change }));
+  const place = header.streamKind === "subgroup" ? { groupId: 500n } : { requestId: 500n };
   return {
+    edit: { fields: change, bytes: edited && Buffer.concat(edited.slice(index + 1)) },
+    headerEdit: { fields: place, bytes: codec.createStreamWriter({ ...header, ...place }, { groupOrder }).header },
     carrier: header.streamKind,
     headerLength: parts[0]?.length,
     before: Buffer.concat(parts.slice(0, index + 1)),
@@ -282,7 +318,9 @@ function controlShapes(codec: Codec): Shape[] {
           after: NOTHING,
           index: 0,
         };
-    return { name: "control stream", carrier: "control", from, payloadLength: 0, ...cut };
+    const lasting = codec.traits.requestStreams === "all" ? "goaway" : "subscribe";
+    const edit = messageEdit(codec, hasLastingControl(codec.traits) ? lasting : "setup", cut.target, cut.after);
+    return { name: "control stream", carrier: "control", from, payloadLength: 0, edit, ...cut };
   });
 }
 
@@ -306,14 +344,18 @@ function requestShapes(codec: Codec): Shape[] {
           NOTHING,
         ];
   const first = { before: NOTHING, index: 0, payloadLength: 0 };
+  const [asks, answers] =
+    requestStreams === "all" ? ["subscribe", "subscribe-ok"] : ["subscribe-namespace", "request-ok"];
+  const edit = messageEdit(codec, asks, request, NOTHING);
   return [
-    { name: "request", carrier: "request", from: "client", target: request, after: NOTHING, ...first, before },
+    { name: "request", carrier: "request", from: "client", target: request, after: NOTHING, ...first, before, edit },
     {
       name: "reply",
       carrier: "reply",
       from: "relay",
       request: Buffer.concat([before, request]),
       target: reply,
+      edit: messageEdit(codec, answers, reply, after),
       after,
       ...first,
     },
@@ -327,7 +369,12 @@ function datagramShapes(codec: Codec): Shape[] {
   const payload = Buffer.from("datagram");
   const after = codec.encodeDatagram({ ...fields, groupId: 6n, payload });
   const common = { carrier: "datagram", from: "relay", before: NOTHING, after, index: 0, payloadLength: 0 } as const;
+  const edit = (body: Partial<ObjectFields>): Edit => ({
+    fields: { groupId: { add: 495 } },
+    bytes: codec.encodeDatagram({ ...fields, ...body, groupId: 500n }),
+  });
   const normal = {
+    edit: edit({ payload }),
     ...common,
     name: "datagram",
     target: codec.encodeDatagram({ ...fields, payload }),
@@ -339,7 +386,13 @@ function datagramShapes(codec: Codec): Shape[] {
   return [
     normal,
     { ...normal, from: "client" },
-    ...statuses.map((target) => ({ ...common, name: "status datagram", target, isStatus: true })),
+    ...statuses.map((target) => ({
+      ...common,
+      name: "status datagram",
+      target,
+      isStatus: true,
+      edit: edit({ status: END_OF_GROUP }),
+    })),
     { ...common, name: "undecodable datagram", target: normal.target.subarray(0, 2), malformed: true },
   ];
 }

@@ -69,7 +69,7 @@ function atStreamSite(site: Site, kind: ActionKind, ctx: CapCtx, traits: Traits 
       detail: "a fetch is answered on its request's stream, with no header; act on its objects",
     });
   }
-  if (kind === "SliceHeader") {
+  if (kind === "SliceHeader" || kind === "EditHeader") {
     if (site === "StreamOpen") return no({ kind: "WrongSite" });
     return traits ? YES : no({ kind: "HeaderNotDecoded" });
   }
@@ -88,6 +88,7 @@ function atControl(kind: ActionKind, ctx: CapCtx): Support {
     case "Duplicate":
     case "Slice":
     case "LetPass":
+    case "Edit":
       return YES;
     default:
       return otherwise(kind);
@@ -100,6 +101,7 @@ function atObject(kind: ActionKind, ctx: CapCtx, traits: Traits): Support {
     case "Delay":
     case "Hold":
     case "Slice":
+    case "Edit":
       return YES;
     case "ReplacePayload":
       return replaceObjectPayload(ctx);
@@ -122,6 +124,9 @@ function atDatagram(kind: ActionKind, ctx: CapCtx, traits: Traits | undefined): 
       return YES;
     case "Replace":
       return conditional("WithinMaxDatagramSize");
+    case "Edit":
+      if (!traits?.hasDatagrams || ctx.headerDecoded === false) return no({ kind: "HeaderNotDecoded" });
+      return ctx.headerDecoded ? YES : conditional("HeaderDecoded");
     case "ReplacePayload":
       if (traits?.hasDatagrams === false) return notDelimited(NO_DATAGRAMS);
       if (ctx.payloadDelimited === undefined) return conditional("DatagramPayloadDelimited");

@@ -4,6 +4,7 @@ const CONDITIONS: Readonly<Record<Precondition, string>> = {
   ReplacementLengthEqualsPayload: "only if the replacement is as long as the payload, and the object is no status",
   NotFirstObjectOfImplicitSubgroup: "not on a status object, or a first object that gives its subgroup its ID",
   NotAStatusObject: "not on a status object",
+  HeaderDecoded: "only if the header decodes",
   DatagramPayloadDelimited: "only if the header decodes, it is no status, and the draft delimits the payload",
   WithinMaxDatagramSize: "only if the departing leg takes a datagram of that size",
 };
@@ -29,10 +30,11 @@ export function explainRefusal(refusal: Refusal): string {
     case "ReservedHeaderMode":
       return "the stream's header uses the reserved subgroup ID mode";
     case "HeaderNotDecoded":
-      return "the header did not decode, or the draft is not installed";
+      return "the header did not decode, or no installed codec defines it";
     case "PayloadNotDelimited":
     case "NotInProtocol":
     case "WrongComposition":
+    case "EditNotPossible":
       return refusal.detail;
     case "ErrorCodeOutOfRange":
       return `code ${refusal.code} cannot be carried: QUIC takes 0 to 2^62-1, WebTransport 0 to 2^32-1`;

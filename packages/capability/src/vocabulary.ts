@@ -12,6 +12,7 @@ export const STREAM_ACTION_KINDS = [
   "FinishAfter",
   "OpenWhen",
   "SliceHeader",
+  "EditHeader",
 ] as const;
 
 /**
@@ -36,6 +37,7 @@ export const ACTION_KINDS = [
   "StopSending",
   "Blackhole",
   "LetPass",
+  "Edit",
   ...STREAM_ACTION_KINDS,
 ] as const;
 export type ActionKind = (typeof ACTION_KINDS)[number];
@@ -53,6 +55,8 @@ export type Refusal =
   /** The protocol has nothing that the action could be done to. */
   | { readonly kind: "NotInProtocol"; readonly detail: string }
   | { readonly kind: "WrongComposition"; readonly detail: string }
+  /** The unit has no such field, or the wire cannot carry the value. */
+  | { readonly kind: "EditNotPossible"; readonly detail: string }
   /** `code` is a number only if it was no integer. */
   | { readonly kind: "ErrorCodeOutOfRange"; readonly code: bigint | number }
   | { readonly kind: "SessionAlreadyClosing" }
@@ -71,6 +75,7 @@ export const REFUSAL_SOURCES: Readonly<Record<Refusal["kind"], "classify" | "exe
   PayloadNotDelimited: "classify",
   NotInProtocol: "table-only",
   WrongComposition: "executor",
+  EditNotPossible: "executor",
   ErrorCodeOutOfRange: "executor",
   SessionAlreadyClosing: "executor",
   StreamNotFramed: "table-only",
@@ -82,6 +87,7 @@ export type Precondition =
   | "ReplacementLengthEqualsPayload"
   | "NotFirstObjectOfImplicitSubgroup"
   | "NotAStatusObject"
+  | "HeaderDecoded"
   | "DatagramPayloadDelimited"
   | "WithinMaxDatagramSize";
 

@@ -13,7 +13,7 @@ test("drafts lists every draft package, and marks the default", () => {
 
 test("capabilities prints one documented line per cell", () => {
   const lines = moqtap(["capabilities", "--draft", "14", "--json"]).stdout.trimEnd().split("\n");
-  expect(lines).toHaveLength(6 * 24);
+  expect(lines).toHaveLength(6 * 26);
   expect(lines).toContain(
     '{"draft":14,"site":"Object","action":"Replace","support":{"kind":"No","refusal":{"kind":"WrongSite"}}}',
   );

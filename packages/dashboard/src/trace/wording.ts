@@ -51,6 +51,8 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
       return changed(`Replaced by ${effect.bytes} bytes`);
     case "Injected":
       return changed(`${action === "Inject" ? "Message" : "Stream"} of ${effect.bytes} bytes injected`);
+    case "Edited":
+      return changed(`Edited: ${effect.fields.join(", ")}`);
     case "Duplicated":
       return changed("Sent twice");
     case "Sliced":

@@ -10,10 +10,12 @@ export type Effect =
   /** `exempt`: a stream decision was admitted and did not apply, because the stream is the control stream. */
   | { readonly kind: "ForwardedVerbatim"; readonly exempt?: true }
   | { readonly kind: "Replaced" | "Injected"; readonly bytes: number }
+  /** The names of the fields. The Told event that follows has their values. */
+  | { readonly kind: "Edited"; readonly fields: readonly string[] }
   | { readonly kind: "Elided"; readonly renumberedSuccessor: boolean }
   | { readonly kind: "Dropped" | "Duplicated" | "Sliced" | "Blackholed" | "StreamsStalled" | "Throttled" }
-  /** Under a gate, `releaseAt` is the latest possible time. */
-  | { readonly kind: "Queued"; readonly releaseAt: number }
+  /** Under a gate, `releaseAt` is the latest possible time. `letPass`: later messages may overtake it. */
+  | { readonly kind: "Queued"; readonly releaseAt: number; readonly letPass?: true }
   | { readonly kind: "Truncated"; readonly forwarded: number; readonly code: bigint; readonly codeDefined: boolean }
   | { readonly kind: "StreamReset"; readonly code: bigint; readonly codeDefined: boolean }
   | { readonly kind: "StreamFinished"; readonly forwarded: number }
@@ -51,7 +53,7 @@ export type Impairment =
   | { readonly kind: "FramerBypass"; readonly reason: BypassReason }
   | { readonly kind: "ControlFrameNotDecodable"; readonly detail: string }
   | { readonly kind: "ElideFixupLost" | "CoarseReleaseTimer" | "ControlStreamTruncated" | "GoawayLeavesProxy" }
-  | { readonly kind: "StreamNotShaped" }
+  | { readonly kind: "StreamNotShaped" | "EditFixupLost" }
   | { readonly kind: "EgressQueueFull"; readonly scope: "stream" | "session" }
   /** `requested` is undefined where a gate, or the stream to be followed, outlasted the longest hold. */
   | { readonly kind: "HoldClamped"; readonly requested: number | undefined; readonly applied: number }
@@ -199,14 +201,17 @@ export type EventBody =
         readonly rule?: string;
         readonly toStreamId?: bigint;
         readonly size: number;
+        /** How `message` breaks its draft. */
+        readonly violation?: string;
         readonly header?: HeaderInfo;
         readonly object?: ObjectEventFields;
       })
-  /** The proxy changed a message because an option or bridging asked for it. */
-  | (OnStream & {
+  /** The proxy changed a unit because an option or bridging asked for it, or to keep a fault from spreading. */
+  | (Place & {
       readonly type: "MessageEdited";
+      readonly from: Side;
       readonly unit: number;
-      /** The last two follow a fault on a message that this one refers to by counting. */
+      /** The last two follow a fault on something that the unit refers to, or an injected request. */
       readonly edit: "SetupLocation" | "SetupVersions" | "GoawayUri" | "Renumbered" | "Withheld";
     })
   /** `replyKey` names the other direction. With no `streamRole`, StreamIdentified follows once the bytes tell. */
@@ -214,6 +219,8 @@ export type EventBody =
       readonly type: "StreamOpened";
       readonly direction: "uni" | "bidi";
       readonly replyKey?: StreamKey;
+      /** The proxy opened it for an injected message. This is the direction that answers, and it goes no further. */
+      readonly injected?: true;
       readonly streamRole?: StreamRole;
     })
   | (OnStream & {

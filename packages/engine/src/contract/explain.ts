@@ -36,6 +36,8 @@ export function explainImpairment(impairment: Impairment): string {
       return `control traffic is forwarded without being shown to the hook: ${impairment.detail}`;
     case "ElideFixupLost":
       return "framing was lost after a drop, so the stream was reset rather than forwarded with wrong IDs";
+    case "EditFixupLost":
+      return "the wire cannot put this object's ID after the edited one, so the stream was reset rather than forwarded with wrong IDs";
     case "CoarseReleaseTimer":
       return "the coarse timer is in use, so releases may be some milliseconds late";
     case "ControlStreamTruncated":

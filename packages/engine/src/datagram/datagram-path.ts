@@ -2,7 +2,8 @@
 
 import type { DiscardCause, Effect, ReleaseCause } from "../contract/events.js";
 import type { Connection, DatagramResult } from "../contract/transport.js";
-import { contentVariant, type Decision, VERBATIM } from "../decide/decision.js";
+import { contentVariant, type Decision, PASS, VERBATIM } from "../decide/decision.js";
+import { editedEffect, tryEdit } from "../decide/edits.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Side } from "../hook/hook.js";
 import { otherSide } from "../hook/sides.js";
@@ -60,7 +61,7 @@ export class DatagramPath {
       // Alone it would look forwarded, so it is shown only where its fate is.
       const arrival = reporter.departures ? this.#reader.read(bytes) : undefined;
       if (arrival) this.#fates.discarded(arrival.ctx.seq, "blackhole");
-    } else if (!(executor.hook?.onDatagram || shaper.active)) {
+    } else if (!(executor.hook?.onDatagram || shaper.active || this.#parts.requests.ids.active)) {
       // It leaves before it is read, so that an observer delays nothing.
       const result = this.#trySend(bytes);
       const arrival = reporter.observed ? this.#reader.read(bytes) : undefined;
@@ -96,16 +97,24 @@ export class DatagramPath {
       return;
     }
 
-    const arrival = this.#reader.read(bytes);
-    if (!arrival) {
+    const read = this.#reader.read(bytes);
+    if (!read) {
       this.#send(bytes, undefined);
       return;
     }
+    const arrival = this.#parts.requests.ids.active ? this.#reader.mend(read) : read;
+    if (!arrival) return;
     const { info } = arrival;
     const decide = (): void => {
       const ctx = shaper.active ? { ...arrival.ctx, arrivedAt: clock.now() } : arrival.ctx;
       const ask = (): unknown => executor.hook?.onDatagram?.(info, ctx);
-      this.#carryOut(arrival, executor.decide("Datagram", ctx, ask, this.#reader.factsOf(arrival)), ctx.arrivedAt);
+      const decision = executor.decide("Datagram", ctx, ask, this.#reader.factsOf(arrival));
+      const variant = contentVariant(decision);
+      const edited =
+        decision && variant?.kind === "Edit"
+          ? tryEdit(decision, variant, () => this.#reader.edit(arrival, variant.fields))
+          : arrival;
+      this.#carryOut(edited ?? arrival, edited ? decision : decision?.overruled(PASS), ctx.arrivedAt);
     };
     if (!shaper.active) decide();
     else if (!this.#shaper.pace(info, arrival.ctx, bytes.length, () => this.#park(bytes, decide))) {
@@ -134,7 +143,7 @@ export class DatagramPath {
       // A datagram's sender cannot be paused, and memory is never bounded by dropping.
       reporter.impairOnce(this, { kind: "EgressQueueFull", scope: "session" }, { from: this.#from });
       decision.failed("the session's queues are full, so the datagram was forwarded at once");
-      this.#deliver(arrival, decision.overruled({ kind: "Pass" }));
+      this.#deliver(arrival, decision.overruled(PASS));
       return;
     }
 
@@ -167,8 +176,9 @@ export class DatagramPath {
     }
     decision?.applied(effect, variant, releasedBy);
     if (!first) this.#fates.discarded(unit, "action");
-    else if (first !== arrival.bytes && this.#parts.reporter.observed) {
-      const told = { unit, rule: decision?.subject.rule, size: first.length, object: this.#reader.fieldsOf(first) };
+    else if ((first !== arrival.bytes || arrival.told) && this.#parts.reporter.observed) {
+      const object = first === arrival.bytes ? arrival.told : this.#reader.fieldsOf(first);
+      const told = { unit, rule: decision?.subject.rule, size: first.length, object };
       this.#parts.reporter.emit({ type: "Told", from: this.#from, ...told });
     }
     this.#whenLeft(arrival, decision);
@@ -246,6 +256,8 @@ function contentOf(
       const datagram = variant.kind === "Replace" || !decoded ? variant.bytes : decoded.withPayload(variant.bytes);
       return { datagrams: [datagram], effect: { kind: "Replaced", bytes: variant.bytes.length } };
     }
+    case "Edit":
+      return { datagrams: [bytes], effect: editedEffect(variant.fields) };
     case "Drop":
       return { datagrams: [], effect: { kind: "Dropped" } };
     case "Duplicate":

@@ -1,10 +1,10 @@
 import type { CapCtx } from "@moqtap/capability";
-import type { ObjectDatagram } from "@moqtap/wire";
+import type { Codec, FieldEdits, ObjectDatagram } from "@moqtap/wire";
 import type { ObjectEventFields } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
 import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
-import { isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
+import { editedObjectFields, isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
 import type { Requests } from "../protocol/requests.js";
 import type { Fates } from "../report/fates.js";
 import { headerLengthAt, type Reporter } from "../report/reporter.js";
@@ -23,6 +23,8 @@ export interface Arrival {
   readonly decoded: ObjectDatagram | undefined;
   readonly info: DatagramInfo;
   readonly ctx: HookContext;
+  /** Set once `bytes` are no longer those that arrived. */
+  readonly told?: ObjectEventFields;
 }
 
 /** Decodes and announces one side's datagrams. */
@@ -80,6 +82,26 @@ export class DatagramReader {
       info: object ?? UNDECODED,
       ctx: executor.contextOf(this.#place, undefined, seq, bytes, track),
     };
+  }
+
+  /** A datagram as its receiver must get it after an edited or injected request. Undefined if it must not. */
+  mend(arrival: Arrival): Arrival | undefined {
+    const { requests, reporter } = this.#parts;
+    const { from } = this.#place;
+    const sent = arrival.decoded?.object.trackAlias;
+    if (sent === undefined) return arrival;
+    const absorbed = requests.byAlias(from, sent)?.absorbs(from);
+    const trackAlias = requests.ids.aliasOf(from, sent);
+    if (!absorbed && trackAlias === sent) return arrival;
+    reporter.emit({ type: "MessageEdited", from, unit: arrival.ctx.seq, edit: absorbed ? "Withheld" : "Renumbered" });
+    if (!absorbed) return this.edit(arrival, { trackAlias });
+    this.#fates.discarded(arrival.ctx.seq, "action");
+    return undefined;
+  }
+
+  edit(arrival: Arrival, edits: FieldEdits): Arrival {
+    const { bytes, object } = (this.#parts.detector.codec as Codec).editor.datagram(arrival.bytes, edits);
+    return { ...arrival, bytes, decoded: this.#peek(bytes), told: editedObjectFields(object) };
   }
 
   /** The alias of a datagram whose track has no name yet. */

@@ -36,6 +36,9 @@ export function argumentProblem(variant: ActionVariant | StreamActionVariant): s
     case "Slice":
     case "SliceHeader":
       return countProblem(variant.bytes, 1) ?? durationProblem(variant.gap);
+    case "Edit":
+    case "EditHeader":
+      return Object.keys(variant.fields).length > 0 ? undefined : "an edit must name at least one field";
     case "Truncate":
     case "FinishStream":
     case "FinishAfter":

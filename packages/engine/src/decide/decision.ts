@@ -24,6 +24,7 @@ export interface DecisionParts {
   readonly limits: Limits;
 }
 
+export const PASS: ActionVariant = Object.freeze({ kind: "Pass" });
 export const VERBATIM: Effect = Object.freeze({ kind: "ForwardedVerbatim" });
 
 /** The action that says what the unit's bytes are: the inner one of a Delay or Hold. */
@@ -66,8 +67,11 @@ export class Decision<Variant extends Kinded> {
   }
 
   refused(refusal: Refusal, variant: Kinded = this.variant): false {
+    const { redactor } = this.#parts.reporter;
+    // It may quote a value that was meant for the wire.
+    const shown = refusal.kind === "EditNotPossible" ? { ...refusal, detail: redactor.text(refusal.detail) } : refusal;
     this.#parts.reporter.totals.actionsRefused++;
-    this.#parts.reporter.emit({ type: "ActionRefused", ...this.#about(variant), refusal });
+    this.#parts.reporter.emit({ type: "ActionRefused", ...this.#about(variant), refusal: shown });
     return false;
   }
 

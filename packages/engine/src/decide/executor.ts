@@ -13,7 +13,7 @@ import { StreamAction, type StreamActionVariant } from "../hook/stream-action.js
 import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { argumentProblem, compositionRefusal } from "./argument-checks.js";
-import { actionKindOf, Decision, type DecisionParts } from "./decision.js";
+import { actionKindOf, Decision, type DecisionParts, PASS } from "./decision.js";
 import { nameOfWrongAnswer, requireHook } from "./hook-checks.js";
 
 interface Parts extends DecisionParts {
@@ -25,7 +25,6 @@ interface Parts extends DecisionParts {
 
 type Variant = ActionVariant | StreamActionVariant;
 
-const PASS: ActionVariant = { kind: "Pass" };
 const OPEN: StreamActionVariant = { kind: "Open" };
 
 export class Executor {

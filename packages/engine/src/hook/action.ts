@@ -1,4 +1,13 @@
-import { type BytesInput, bytesArgument, type Code, codeArgument, gateArgument, numberArgument } from "./arguments.js";
+import type { FieldEdits } from "@moqtap/wire";
+import {
+  type BytesInput,
+  bytesArgument,
+  type Code,
+  codeArgument,
+  editsArgument,
+  gateArgument,
+  numberArgument,
+} from "./arguments.js";
 import type { Gate } from "./gate.js";
 
 const ACTION = Symbol.for("@moqtap/engine/Action");
@@ -7,6 +16,7 @@ const ACTION = Symbol.for("@moqtap/engine/Action");
 export type ActionVariant =
   | { readonly kind: "Pass" | "Drop" | "Duplicate" }
   | { readonly kind: "Replace" | "ReplacePayload" | "RewritePayload"; readonly bytes: Uint8Array }
+  | { readonly kind: "Edit"; readonly fields: FieldEdits }
   | { readonly kind: "Slice"; readonly bytes: number; readonly gap: number }
   | { readonly kind: "Delay"; readonly by: number; readonly inner: ActionVariant; readonly letPass?: true }
   | { readonly kind: "Hold"; readonly gate: Gate; readonly inner: ActionVariant; readonly letPass?: true }
@@ -60,6 +70,11 @@ export class Action {
   /** Gives an object or datagram a payload of any size, and frames it anew. */
   static rewritePayload(bytes: BytesInput): Action {
     return new Action({ kind: "RewritePayload", bytes: bytesArgument("bytes", bytes) });
+  }
+
+  /** Changes the named fields, to legal values or not, and leaves the rest as sent. `{ add: N }` changes one by N. */
+  static edit(fields: FieldEdits): Action {
+    return new Action({ kind: "Edit", fields: editsArgument(fields) });
   }
 
   /** Removes the unit. The objects after it keep their IDs. */

@@ -1,5 +1,6 @@
 // A wrong type is the caller's bug and throws here. A wrong range is the executor's to refuse.
 
+import type { FieldEdits } from "@moqtap/wire";
 import { Gate } from "./gate.js";
 
 /** An error code. A number must be an integer. */
@@ -31,6 +32,13 @@ export function codeArgument(value: Code): Code {
   if (typeof value === "bigint") return value;
   if (typeof value !== "number") throw wrongType("code", "a bigint or a number", value);
   return Number.isInteger(value) ? BigInt(value) : value;
+}
+
+/** A copy, so that the caller may reuse it. */
+export function editsArgument(value: FieldEdits): FieldEdits {
+  const isMap = typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+  if (!isMap) throw wrongType("fields", "an object with new values by field name", value);
+  return structuredClone(Object.fromEntries(Object.entries(value).filter(([, edit]) => edit !== undefined)));
 }
 
 export function gateArgument(value: Gate): Gate {

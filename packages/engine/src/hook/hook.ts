@@ -142,7 +142,7 @@ interface Named {
 
 export interface InjectOptions extends Named {
   readonly to: Side;
-  /** Wire bytes, or a message of the session's draft. Fields that are left out are zero or empty. */
+  /** Wire bytes, or a message of the session's draft. Fields that are left out are zero or empty, but for a new request's IDs. */
   readonly message: Uint8Array | ControlMessage;
 }
 
@@ -159,7 +159,10 @@ export interface OpenStreamOptions extends Named {
 export interface SessionControl {
   readonly id: number;
   readonly draft: DraftId | undefined;
-  /** Writes on the control stream at the next message boundary after SETUP. */
+  /**
+   * Writes on the control stream at the next message boundary after SETUP. A request that is given as a message goes
+   * where the draft puts it, with IDs that are free, and what answers it is kept from the other peer.
+   */
   inject(options: InjectOptions): void;
   /** Opens a stream that the other peer never sent. */
   openStream(options: OpenStreamOptions): void;

@@ -1,4 +1,5 @@
-import { type Code, codeArgument, gateArgument, numberArgument } from "./arguments.js";
+import type { FieldEdits } from "@moqtap/wire";
+import { type Code, codeArgument, editsArgument, gateArgument, numberArgument } from "./arguments.js";
 import type { Gate } from "./gate.js";
 
 const STREAM_ACTION = Symbol.for("@moqtap/engine/StreamAction");
@@ -14,6 +15,7 @@ export type StreamActionVariant =
   | { readonly kind: "OpenWhen"; readonly gate: Gate }
   | { readonly kind: "SerializeAfter"; readonly key: StreamKey }
   | { readonly kind: "FinishAfter"; readonly bytes: number }
+  | { readonly kind: "EditHeader"; readonly fields: FieldEdits }
   | { readonly kind: "SliceHeader"; readonly bytes: number; readonly gap: number };
 
 /** What to do with a unidirectional stream. Immutable. */
@@ -71,6 +73,11 @@ export class StreamAction {
       bytes: numberArgument("bytes", bytes),
       gap: numberArgument("gap", gap),
     });
+  }
+
+  /** As `Action.edit`, for the stream's header. */
+  static edit(fields: FieldEdits): StreamAction {
+    return new StreamAction({ kind: "EditHeader", fields: editsArgument(fields) });
   }
 
   /** Names the rule behind this action, for its events. */

@@ -1,4 +1,4 @@
-import type { Extension, ObjectHeader } from "@moqtap/wire";
+import type { EditedObject, Extension, ObjectHeader } from "@moqtap/wire";
 import type { ObjectEventFields } from "../contract/events.js";
 import type { Reveal } from "../contract/options.js";
 import type { ObjectInfo } from "../hook/hook.js";
@@ -45,6 +45,14 @@ export function objectEventFields(info: ObjectInfo, reveal: Reveal | undefined):
   const extensions = info.extensions();
   if (extensions.length > 0) Object.assign(fields, { extensions });
   return reveal?.payloads ? Object.assign(fields, { payload: info.payload }) : fields;
+}
+
+/** An edited object as the Told event shows it. */
+export function editedObjectFields(object: EditedObject): ObjectEventFields {
+  return objectEventFields(
+    objectInfo({ ...object, extensions: () => object.extensions }, undefined, undefined),
+    undefined,
+  );
 }
 
 export function isStatusObject({ status, marker }: ObjectHeader): boolean {

@@ -1,7 +1,12 @@
 import type { GroupOrder, Location, MessageFacts, MessageRole } from "@moqtap/wire";
+import { REQUEST_ROLES } from "@moqtap/wire/internal";
 import type { Side, Track } from "../hook/hook.js";
 
 export const DEFAULT_PRIORITY = 128;
+
+export function startsRequest({ role, requester }: MessageFacts): boolean {
+  return REQUEST_ROLES.has(role) && requester !== "receiver";
+}
 
 /** A request, with what later messages have added to it. An update is a request too, and shares what it updates. */
 export class Request {
@@ -11,6 +16,8 @@ export class Request {
   describedBy: Request | undefined;
   /** The first object that the publisher was asked to fetch. */
   fetchStart: Location | undefined;
+  /** The proxy made it, and the side in whose name knows nothing of it. */
+  injected = false;
   #subscriberPriority: number | undefined;
   #fillPriority: number | undefined;
   #publisherPriority = DEFAULT_PRIORITY;
@@ -63,6 +70,11 @@ export class Request {
     return this.#asked && (this.#asked.fill ?? this.#asked.order ?? this.publisherOrder);
   }
 
+  /** Whether what `from` sends for this request must go no further. */
+  absorbs(from: Side): boolean {
+    return this.injected && from !== this.by;
+  }
+
   get #original(): Request {
     return this.updates ?? this;
   }
@@ -105,6 +117,9 @@ export class Request {
 export class Exchange {
   #request: Request | undefined;
   #answered = false;
+
+  /** `injected`: the proxy opened the stream, and only its answering direction passes through. */
+  constructor(readonly injected = false) {}
 
   get request(): Request | undefined {
     return this.#request;

@@ -6,18 +6,9 @@ import { otherSide, perSide } from "../hook/sides.js";
 import { NamedTrack } from "../hook/track.js";
 import type { DraftDetector } from "./draft-detector.js";
 import { recentMap, weightOf } from "./recent.js";
-import { type Exchange, Request } from "./request.js";
+import { Renumbering } from "./renumbering.js";
+import { type Exchange, Request, startsRequest } from "./request.js";
 import { TrackIds } from "./track-ids.js";
-
-const REQUEST_ROLES: ReadonlySet<MessageRole> = new Set([
-  "subscribe",
-  "publish",
-  "fetch",
-  "track-status",
-  "publish-namespace",
-  "subscribe-namespace",
-  "subscribe-tracks",
-]);
 
 const ALIAS_ROLES: ReadonlySet<MessageRole> = new Set(["subscribe", "subscribe-ok", "publish"]);
 
@@ -40,6 +31,8 @@ export interface RequestsListener {
 }
 
 export class Requests {
+  /** The maps here are keyed by each number as its owner knows it. */
+  readonly ids: Renumbering;
   readonly #detector: DraftDetector;
   readonly #listener: RequestsListener;
   readonly #byRequester = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
@@ -50,19 +43,33 @@ export class Requests {
     subscribe: recentMap<number, Request>(({ track }) => weightOf(track)),
     "track-status": recentMap<number, Request>(({ track }) => weightOf(track)),
   };
+  /** Injected subscriptions whose alias their publisher has yet to name. */
+  readonly #unnamed = new Set<Request>();
   #requests = 0;
   #tracks = 0;
 
   constructor(detector: DraftDetector, listener: RequestsListener) {
     this.#detector = detector;
     this.#listener = listener;
+    this.ids = new Renumbering(detector, {
+      requestId: (side, own): boolean => this.#byRequester[side].has(own),
+      trackAlias: (side, own): boolean => this.#byPublisher[otherSide(side)].has(own),
+    });
+  }
+
+  /** Whether data under an unknown alias may answer an injected request. */
+  get awaitsInjectedAlias(): boolean {
+    return this.#unnamed.size > 0;
   }
 
   /** Learns from a message as it arrives, whatever becomes of it. Returns the request that it is about. */
-  arrived(from: Side, facts: MessageFacts, exchange: Exchange | undefined): Request | undefined {
+  arrived(from: Side, sent: MessageFacts, exchange: Exchange | undefined): Request | undefined {
+    const facts = this.ids.inOwnTerms(from, sent, from);
     exchange?.heard(from, facts.role);
     const request = startsRequest(facts) ? this.#start(from, facts, exchange) : this.#find(from, facts, exchange);
-    if (request) this.#learn(request, from, facts, true);
+    if (!request) return undefined;
+    this.#learn(request, from, facts, true);
+    this.#unnamed.delete(request);
     return request;
   }
 
@@ -72,12 +79,15 @@ export class Requests {
   }
 
   /** Learns from a message that the proxy wrote: in place of one about `replaced`, or of none. */
-  written(from: Side, facts: MessageFacts, exchange: Exchange | undefined, replaced?: Request): Request | undefined {
+  written(from: Side, told: MessageFacts, exchange: Exchange | undefined, replaced?: Request): Request | undefined {
+    const facts = this.ids.inOwnTerms(from, told, otherSide(from));
     exchange?.heard(from, facts.role);
     const earlier = this.#find(from, facts, exchange);
     const number = replaced?.role === facts.role ? replaced.number : undefined;
     const request = startsRequest(facts) ? this.#start(from, facts, exchange, number) : earlier;
     if (!request) return undefined;
+    if (exchange?.injected || (facts.requestId ?? 0n) < 0n) request.injected = true;
+    if (request.injected && facts.role === "subscribe" && facts.trackAlias === undefined) this.#unnamed.add(request);
     if (earlier && facts.role === "publish") request.keepOrderOf(earlier);
     this.forwarded(request, facts);
     this.#learn(request, from, facts, false);
@@ -88,6 +98,7 @@ export class Requests {
   streamEnded(from: Side, { kind }: StreamEnd, exchange: Exchange | undefined): EndMeaning {
     const request = exchange?.request;
     if (!request || kind === "Cancelled") return {};
+    this.#unnamed.delete(request);
     const endsSpeak = this.#detector.codec?.traits.requestsEndBy === "stream-end";
     if (kind === "Fin" && !(endsSpeak && LASTING_ROLES.has(request.role))) return {};
     const by = kind === "Stopped" ? otherSide(from) : from;
@@ -99,11 +110,12 @@ export class Requests {
   }
 
   byAlias(publisher: Side, alias: bigint): Request | undefined {
-    return this.#byPublisher[publisher].get(alias);
+    return this.#byPublisher[publisher].get(this.ids.aliasOf(publisher, alias));
   }
 
   /** The request that a fetch stream from `publisher` answers. */
-  byRequestId(publisher: Side, requestId: bigint): Request | undefined {
+  byRequestId(publisher: Side, sent: bigint): Request | undefined {
+    const requestId = this.ids.requestIdOf(publisher, sent);
     return this.#byRequester[this.#requesterOf(requestId, otherSide(publisher))].get(requestId);
   }
 
@@ -119,7 +131,9 @@ export class Requests {
     request.learn(facts, fromPeer);
     if (facts.trackAlias !== undefined && ALIAS_ROLES.has(facts.role)) {
       const publisher = facts.role === "subscribe" ? otherSide(from) : from;
-      this.#byPublisher[publisher].set(facts.trackAlias, request);
+      // A publisher may serve two subscriptions to a track under one alias, and the peer's own must get its data.
+      const isShared = request.injected && this.#byPublisher[publisher].has(facts.trackAlias);
+      if (!isShared) this.#byPublisher[publisher].set(facts.trackAlias, request);
       this.trackIdOf(publisher, request, facts.trackAlias);
       this.#listener.named(publisher, facts.trackAlias);
     }
@@ -170,8 +184,4 @@ export class Requests {
     if (this.#byRequester[presumed].has(requestId)) return presumed;
     return requestId % 2n === 0n ? "client" : "relay";
   }
-}
-
-function startsRequest({ role, requester }: MessageFacts): boolean {
-  return REQUEST_ROLES.has(role) && requester !== "receiver";
 }

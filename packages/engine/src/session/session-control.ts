@@ -1,7 +1,7 @@
 // What a hook, a scenario or the control API can do to a session with no unit at hand.
 
-import { hasLastingControl, whyNotInjectable } from "@moqtap/capability/internal";
-import type { Codec, DraftId } from "@moqtap/wire";
+import { opensStream, whyNotInjectable } from "@moqtap/capability/internal";
+import type { DraftId } from "@moqtap/wire";
 import { durationProblem } from "../decide/argument-checks.js";
 import { Decision, type DecisionParts, type Kinded } from "../decide/decision.js";
 import type { Executor } from "../decide/executor.js";
@@ -11,12 +11,13 @@ import type { HeaderInfo, InjectOptions, OpenStreamOptions, SessionControl, Side
 import { otherSide, SIDES } from "../hook/sides.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import { headerInfo } from "../protocol/header-info.js";
+import { Exchange } from "../protocol/request.js";
 import type { Requests } from "../protocol/requests.js";
 import { Fates } from "../report/fates.js";
 import type { SessionShaper } from "../shaping/shaper.js";
 import { joinBytes } from "../stream/bytes.js";
 import type { ControlStreams } from "../stream/control-streams.js";
-import { messageFields } from "../stream/message-reports.js";
+import { toldFields } from "../stream/message-reports.js";
 import { type ProbeParts, probe } from "./probes.js";
 import type { StreamTable } from "./stream-table.js";
 
@@ -40,6 +41,8 @@ interface OwnStream {
   readonly kind: "uni" | "bidi";
   readonly content: Uint8Array;
   readonly end: "fin" | "open" | bigint;
+  /** For a message, whose answer is read. */
+  readonly exchange?: Exchange;
 }
 
 const FOR_EVER = Number.POSITIVE_INFINITY;
@@ -65,20 +68,11 @@ export class SessionActions implements SessionControl {
   }
 
   inject({ to, message, rule }: InjectOptions): void {
-    const { controls, detector } = this.#parts;
     const from = otherSide(sideArgument("to", to));
-    const given = message instanceof Uint8Array ? new Uint8Array(message) : message;
-    const encode = (): Uint8Array => {
-      if (given instanceof Uint8Array) return given;
-      const { type, ...fields } = given;
-      if (!detector.codec) throw new Error("the session's draft is not installed");
-      return detector.codec.encodeMessage(detector.codec.buildMessage(type, fields));
-    };
+    const given = message instanceof Uint8Array ? new Uint8Array(message) : structuredClone(message);
     const decision = this.#decide({ kind: "Inject" }, rule, from);
     if (!this.#admit(decision, this.#noRoom)) return;
-    if (detector.codec && !hasLastingControl(detector.codec.traits))
-      this.#injectAlone(detector.codec, to, given, decision);
-    else controls.inject(from, { decision, encode });
+    this.#parts.controls.inject(from, { decision, encode: () => this.#encode(to, given, decision) });
   }
 
   openStream({ to, kind = "uni", bytes = "", end = "fin", rule }: OpenStreamOptions): void {
@@ -164,26 +158,41 @@ export class SessionActions implements SessionControl {
     else this.#parts.executor.actOnSession(decision);
   }
 
-  /** With no control stream, a message that starts a stream gets a new one. It stays open, since its end would cancel. */
-  #injectAlone(codec: Codec, to: Side, given: InjectOptions["message"], decision: Decision<Kinded>): void {
-    const { requests, reporter } = this.#parts;
-    try {
-      const why = whyNotInjectable(codec, given instanceof Uint8Array ? undefined : given.type);
-      if (why) throw new Error(why);
-      const { type, ...fields } = given as Exclude<typeof given, Uint8Array>;
-      const message = codec.buildMessage(type, fields);
-      const [bytes, facts] = [codec.encodeMessage(message), codec.describe(message)];
-      const content = joinBytes([codec.messages.get(type)?.streamType ?? new Uint8Array(), bytes]);
-      this.#open({ to, kind: "bidi", content, end: "open" }, decision, () =>
-        messageFields(reporter, codec, { message, bytes }, facts, requests.written(otherSide(to), facts, undefined)),
-      );
-    } catch (error) {
-      decision.failed(error instanceof Error ? error.message : String(error));
-    }
+  /** The bytes for the control stream, or undefined once the message has gone on a new stream. */
+  #encode(to: Side, given: InjectOptions["message"], decision: Decision<Kinded>): Uint8Array | undefined {
+    const {
+      requests,
+      reporter,
+      detector: { codec },
+    } = this.#parts;
+    const why = codec && whyNotInjectable(codec, given instanceof Uint8Array ? undefined : given.type);
+    if (why) throw new Error(why);
+    if (given instanceof Uint8Array) return given;
+    if (!codec) throw new Error("the session's draft is not installed");
+
+    const from = otherSide(to);
+    const { type, ...fields } = given;
+    const { message } = codec.editor.forge(type, fields);
+    const spare = Object.entries(codec.editor.referring(message, requests.ids.spare(from, codec.describe(message))));
+    const encoded = codec.editor.forge(type, {
+      ...fields,
+      ...Object.fromEntries(spare.filter(([name]) => fields[name] === undefined)),
+    });
+    const facts = codec.describe(encoded.message);
+    requests.ids.injected(from, facts);
+    if (!opensStream(codec, type)) return encoded.bytes;
+
+    const exchange = new Exchange(true);
+    const content = joinBytes([codec.messages.get(type)?.streamType ?? new Uint8Array(), encoded.bytes]);
+    // It stays open, since its end would cancel the request.
+    this.#open({ to, kind: "bidi", content, end: "open", exchange }, decision, () =>
+      toldFields(reporter, codec, encoded, facts, requests.written(from, facts, exchange)),
+    );
+    return undefined;
   }
 
   /** `told` gives what the Told event says of the content. */
-  #open({ to, kind, content, end }: OwnStream, decision: Decision<Kinded>, told: () => object): void {
+  #open({ to, kind, content, end, exchange }: OwnStream, decision: Decision<Kinded>, told: () => object): void {
     const { lifetime, legs, streams, reporter } = this.#parts;
     const giveUp = (): void => void decision.failed("the session ended before the stream could be opened");
     const unsubscribe = lifetime.teardown.onRelease(giveUp);
@@ -192,8 +201,6 @@ export class SessionActions implements SessionControl {
       unsubscribe();
       if (!lifetime.reaches(to)) return giveUp();
       const bidi = kind === "bidi" ? legs[to].openBidi() : undefined;
-      bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
-      bidi?.receive.resume();
       const fates = new Fates(reporter, { from: otherSide(to) }, this.#parts.unsettled);
       const left = fates.departureOfAction(decision.applied({ kind: "Injected", bytes: content.length }));
       const egress = streams.inject(to, bidi?.send ?? legs[to].openUni(), fates);
@@ -209,6 +216,12 @@ export class SessionActions implements SessionControl {
       if (end !== "open") egress.end(end === "fin" ? undefined : { code: end }, { left });
       else if (left) egress.whenLeft(left);
       egress.commit();
+      if (bidi && exchange) {
+        streams.acceptAnswer(to, bidi.receive, exchange, content, egress);
+      } else {
+        bidi?.receive.listen({ data(): void {}, end(): void {}, reset(): void {} });
+        bidi?.receive.resume();
+      }
     });
   }
 

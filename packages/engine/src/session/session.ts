@@ -93,8 +93,11 @@ export function startSession(id: number, shared: Shared, options: SessionOptions
   const executor = new Executor({ ...basics, detector });
   const shaper = new SessionShaper(shared.shaper, detector, reporter);
   const priorities = new Priorities();
-  const waits = new ContextWaits(basics, () => executor.hook?.awaitTrackNames === true || shaper.matchesNames);
-  const requests = new Requests(detector, {
+  const waits: ContextWaits = new ContextWaits(
+    basics,
+    () => executor.hook?.awaitTrackNames === true || shaper.matchesNames || requests.awaitsInjectedAlias,
+  );
+  const requests: Requests = new Requests(detector, {
     named: (publisher, alias): void => waits.named(publisher, alias),
     learned(request): void {
       waits.learned(request);

@@ -21,6 +21,8 @@ export class StreamTable {
   readonly #streams = new Map<StreamKey, Stream>();
   /** The queues of streams that the proxy opened by itself, and where they go. */
   readonly #injected = new Map<Egress, { readonly to: Side; lose(cause: DiscardCause): void }>();
+  /** By the answering direction of an injected message's stream: the other one, which ends with it. */
+  readonly #outwardOf = new Map<Stream, Egress>();
   readonly #counts = perSide(() => 0);
   /** Why each side is given no stream credit. */
   readonly #creditHolds = perSide(() => new Set<object>());
@@ -62,7 +64,11 @@ export class StreamTable {
     if (!this.#discardIfTooLate(stream)) stream.opening?.start(seq, mayBeControl);
 
     const interceptsData = Boolean(
-      hook?.onObject || hook?.onStreamHeader || shaper.active || stream.opening?.needsReader,
+      hook?.onObject ||
+        hook?.onStreamHeader ||
+        shaper.active ||
+        stream.opening?.needsReader ||
+        parts.requests.ids.active,
     );
     stream.pipe.start(new UniIdentifier(parts, stream), interceptsData || (mayBeControl && this.#interceptsControl));
   }
@@ -128,6 +134,16 @@ export class StreamTable {
     return egress;
   }
 
+  /** Reads what `from` answers on a stream that the proxy opened with `opening`, and passes none of it on. */
+  acceptAnswer(from: Side, source: ReceiveStream, exchange: Exchange, opening: Uint8Array, outward: Egress): void {
+    const stream = this.#add(from, source, "request", exchange);
+    const pair = new BidiPair(otherSide(from), false);
+    pair.saw(pair.opener, opening);
+    this.#outwardOf.set(stream, outward);
+    stream.record.reportOpened(false);
+    stream.pipe.start(new BidiIdentifier(this.#parts, stream, pair), true);
+  }
+
   /** Withholds stream credit from `side` until the result is called. Undefined if the transport cannot. */
   stall(side: Side, rule: string | undefined): (() => void) | undefined {
     const stall = { rule };
@@ -172,7 +188,11 @@ export class StreamTable {
 
   /** Whether control messages must be read before they are forwarded. */
   get #interceptsControl(): boolean {
-    return this.#parts.executor.hook?.onControlMessage !== undefined || editsControl(this.#parts);
+    return (
+      this.#parts.executor.hook?.onControlMessage !== undefined ||
+      editsControl(this.#parts) ||
+      this.#parts.requests.ids.active
+    );
   }
 
   /** A stream that has nowhere to go is still read, so that its size can be reported. */
@@ -204,8 +224,11 @@ export class StreamTable {
     stalls.clear();
   }
 
-  #remove({ record: { from, place } }: Stream): void {
+  #remove(stream: Stream): void {
+    const { from, place } = stream.record;
     if (!this.#streams.delete(place.key)) return;
+    this.#outwardOf.get(stream)?.end(undefined, {});
+    this.#outwardOf.delete(stream);
     if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.#holdCredit(from, this, false);
   }
 }

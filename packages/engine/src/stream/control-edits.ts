@@ -2,7 +2,7 @@
 // option or keeps an earlier fault from spreading.
 
 import { codecFor } from "@moqtap/capability/internal";
-import type { Codec, ControlMessage, MessageFacts, MessageRepair, SetupLocation } from "@moqtap/wire";
+import type { Codec, ControlMessage, MessageFacts, MessageRepair, References, SetupLocation } from "@moqtap/wire";
 import type { EventBody } from "../contract/events.js";
 import type { Lifetime } from "../lifetime/lifetime.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
@@ -46,10 +46,29 @@ export function repairMessage(
 ): Encoded | undefined {
   const message = repair ? repair.translate(arrived.message) : arrived.message;
   if (message === arrived.message) return arrived;
-  reporter.emit({ type: "MessageEdited", ...record.place, unit, edit: message ? "Renumbered" : "Withheld" });
-  if (message) return { message, bytes: codec.encodeMessage(message) };
-  record.fates.discarded(unit, "action");
-  return undefined;
+  if (!message) return withhold(reporter, record, unit);
+  reporter.emit({ type: "MessageEdited", ...record.place, unit, edit: "Renumbered" });
+  return { message, bytes: codec.encodeMessage(message) };
+}
+
+/** Reports a unit that is about something its receiver never heard of. */
+export function withhold(reporter: Reporter, { place, fates }: Stream["record"], unit: number): undefined {
+  reporter.emit({ type: "MessageEdited", ...place, unit, edit: "Withheld" });
+  fates.discarded(unit, "action");
+}
+
+/** A message's bytes with other references, or the same bytes if there are none to change. */
+export function renumber(
+  { reporter }: EditParts,
+  { record }: Stream,
+  codec: Codec,
+  { message, bytes }: Encoded,
+  references: References,
+  unit: number,
+): Uint8Array {
+  if (Object.keys(references).length === 0) return bytes;
+  reporter.emit({ type: "MessageEdited", ...record.place, unit, edit: "Renumbered" });
+  return codec.editor.message(message.type, bytes, codec.editor.referring(message, references));
 }
 
 /** The message to forward for one that arrived: the same, unless an option asks to edit SETUP or GOAWAY. */

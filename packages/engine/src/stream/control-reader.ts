@@ -8,13 +8,14 @@ import type {
   MessageFramer,
   MessageRepair,
 } from "@moqtap/wire";
-import { contentVariant, VERBATIM } from "../decide/decision.js";
+import { contentVariant, PASS, VERBATIM } from "../decide/decision.js";
+import { editedEffect, tryEdit } from "../decide/edits.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Request } from "../protocol/request.js";
 import type { Requests } from "../protocol/requests.js";
-import { type EditParts, editMessage, repairMessage } from "./control-edits.js";
+import { type EditParts, editMessage, renumber, repairMessage, withhold } from "./control-edits.js";
 import type { ControlStreams } from "./control-streams.js";
-import { messageFields, reportTold, trackOf } from "./message-reports.js";
+import { type Encoded, messageFields, reportTold, trackOf } from "./message-reports.js";
 import type { Reader } from "./reader.js";
 import { letsPass, type SidingParts, Sidings } from "./sidings.js";
 import type { Stream } from "./stream.js";
@@ -58,6 +59,7 @@ export class ControlReader implements Reader {
   }
 
   push(chunk: Uint8Array): void {
+    if (this.#parts.requests.ids.active && this.#stream.record.role === "control") this.#stream.pipe.intercept();
     // Where the pipe does not intercept, the whole chunk is written before its messages are read.
     if (!this.#stream.pipe.intercepts) this.#parts.controls.boundary(this.#stream, false);
     this.#framer.push(chunk);
@@ -133,21 +135,29 @@ export class ControlReader implements Reader {
     const request = requests.arrived(from, facts, exchange);
     const seq = this.#announce(frame, facts, request);
 
-    const repaired = repairMessage(parts, stream, codec, this.#repair, frame, seq);
-    if (!repaired) return;
-    const { message, bytes } = editMessage(parts, stream, codec, repaired, facts, seq);
-    const ctx = Object.assign(record.context(seq, bytes), { track: trackOf(facts, request), role: facts.role });
-    const decision = executor.decide("Control", ctx, () => executor.hook?.onControlMessage?.(message, ctx), {
+    const mended = this.#mend(frame, facts, seq);
+    if (!mended) return;
+    const shown = editMessage(parts, stream, codec, mended, facts, seq);
+    const { message } = shown;
+    const ctx = Object.assign(record.context(seq, shown.bytes), { track: trackOf(facts, request), role: facts.role });
+    let decision = executor.decide("Control", ctx, () => executor.hook?.onControlMessage?.(message, ctx), {
       streamRole,
     });
 
+    const asked = contentVariant(decision);
+    const edited =
+      decision && asked?.kind === "Edit"
+        ? tryEdit(decision, asked, () => codec.editor.message(message.type, shown.bytes, asked.fields))
+        : shown.bytes;
+    if (!edited) decision = decision?.overruled(PASS);
     const variant = contentVariant(decision);
+    const bytes = variant?.kind === "Drop" ? shown.bytes : this.#issue(shown, edited ?? shown.bytes, facts, seq);
     const written = variant?.kind === "Replace" ? variant.bytes : bytes;
     const content = contentOf(variant, bytes);
     const framer = written === frame.bytes ? undefined : this.#framer.createStandIn();
     this.#repair?.sent(
       frame.message,
-      content.parts.flatMap((part) => (part === bytes ? message : this.#messagesIn(part))),
+      content.parts.flatMap((part) => (part === shown.bytes ? message : this.#messagesIn(part))),
     );
     const onWritten = (): void => {
       if (variant?.kind === "Drop") return;
@@ -166,6 +176,29 @@ export class ControlReader implements Reader {
     if (streamRole === "control" && letsPass(decision)) this.#sidings ??= new Sidings(parts, stream);
     if (this.#sidings) this.#sidings.write({ unit, decision, content, request: (request?.updates ?? request)?.number });
     else new UnitWriter(parts, stream, unit, decision, content);
+  }
+
+  /** A message as its receiver must get it after earlier faults. Undefined if it must not. */
+  #mend(frame: MessageFrame, facts: MessageFacts, seq: number): Encoded | undefined {
+    const [parts, stream] = [this.#parts, this.#stream];
+    const { record, pipe } = stream;
+    const { ids } = parts.requests;
+    const references = ids.active && pipe.mayChange ? ids.crossing(record.from, facts) : {};
+    if (!references || record.exchange?.injected) return withhold(parts.reporter, record, seq);
+    const repaired = repairMessage(parts, stream, this.#codec, this.#repair, frame, seq);
+    if (!repaired) return undefined;
+    const bytes = renumber(parts, stream, this.#codec, repaired, references, seq);
+    return bytes === repaired.bytes ? repaired : { message: this.#messagesIn(bytes)[0] as ControlMessage, bytes };
+  }
+
+  /** Counts the numbers that a message brings into use. Returns `bytes` with others for any that the proxy has taken. */
+  #issue(shown: Encoded, bytes: Uint8Array, facts: MessageFacts, seq: number): Uint8Array {
+    const [parts, stream, codec] = [this.#parts, this.#stream, this.#codec];
+    const message = bytes === shown.bytes ? shown.message : this.#messagesIn(bytes)[0];
+    const told = message && message !== shown.message ? codec.describe(message) : facts;
+    const references = parts.requests.ids.issue(stream.record.from, facts, told);
+    if (!stream.pipe.mayChange || message?.type !== shown.message.type) return bytes;
+    return renumber(parts, stream, codec, { message, bytes }, references, seq);
   }
 
   /** What a receiver reads in bytes that replace the latest message. */
@@ -199,6 +232,8 @@ function contentOf(variant: ActionVariant | undefined, bytes: Uint8Array): Conte
   switch (variant?.kind) {
     case "Replace":
       return { parts: [variant.bytes], passesRest: false, effect: { kind: "Replaced", bytes: variant.bytes.length } };
+    case "Edit":
+      return { parts: [bytes], passesRest: true, effect: editedEffect(variant.fields) };
     case "Drop":
       return { parts: [], passesRest: false, effect: { kind: "Dropped" } };
     case "Duplicate":

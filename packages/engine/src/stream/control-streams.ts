@@ -1,3 +1,4 @@
+import { hasLastingControl } from "@moqtap/capability/internal";
 import type { Decision } from "../decide/decision.js";
 import type { Side } from "../hook/hook.js";
 import { perSide, SIDES } from "../hook/sides.js";
@@ -11,8 +12,11 @@ import type { Stream } from "./stream.js";
 
 export interface Injection {
   readonly decision: Decision<{ kind: "Inject" }>;
-  /** Deferred, since the draft may not be known yet. Throws if the message cannot be built. */
-  encode(): Uint8Array;
+  /**
+   * Deferred, since the draft may not be known yet. Throws if the message cannot be built. Undefined if it has gone on
+   * a stream of its own.
+   */
+  encode(): Uint8Array | undefined;
 }
 
 interface Direction {
@@ -73,6 +77,12 @@ export class ControlStreams {
 
   /** Writes a message as if `from` had sent it. */
   inject(from: Side, injection: Injection): void {
+    const { codec } = this.#parts.detector;
+    if (codec && !hasLastingControl(codec.traits)) {
+      // There is no boundary to wait for, and only a message that starts a stream can be built.
+      this.#encode(injection);
+      return;
+    }
     const direction = this.#directions[from];
     direction.pending.push(injection);
     this.#flush(direction);
@@ -97,14 +107,19 @@ export class ControlStreams {
     stream.pipe.wake();
   }
 
-  #write(stream: Stream, { decision, encode }: Injection): void {
-    let bytes: Uint8Array;
+  #encode({ decision, encode }: Injection): Uint8Array | undefined {
     try {
-      bytes = encode();
+      return encode();
     } catch (error) {
       decision.failed(error instanceof Error ? error.message : String(error));
-      return;
+      return undefined;
     }
+  }
+
+  #write(stream: Stream, injection: Injection): void {
+    const { decision } = injection;
+    const bytes = this.#encode(injection);
+    if (!bytes) return;
     const { codec } = this.#parts.detector;
     const left = stream.record.fates.departureOfAction(decision.applied({ kind: "Injected", bytes: bytes.length }));
     stream.pipe.egress.call(() => reportTold(this.#parts, stream, codec, bytes, { rule: decision.subject.rule }));

@@ -7,15 +7,13 @@ import { headerInfo } from "../protocol/header-info.js";
 import type { Requests } from "../protocol/requests.js";
 import { headerLengthAt } from "../report/reporter.js";
 import { joinBytes } from "./bytes.js";
+import { withhold } from "./control-edits.js";
 import { type HeaderFrame, writeHeader } from "./header-site.js";
-import { ObjectSite, type ObjectSiteParts } from "./object-site.js";
+import { FIXUP_LOST_CODE, ObjectSite, type ObjectSiteParts } from "./object-site.js";
 import { type PayloadReport, type PayloadReportParts, startPayloadReport } from "./payload-report.js";
 import type { Reader } from "./reader.js";
 import type { Stream } from "./stream.js";
 import type { UnitWriter } from "./unit-writer.js";
-
-/** INTERNAL_ERROR on every draft that names reset codes. */
-const FIXUP_LOST_CODE = 0n;
 
 export interface DataReaderParts extends ObjectSiteParts, PayloadReportParts {
   readonly requests: Requests;
@@ -122,16 +120,21 @@ export class DataReader implements Reader {
     }
     this.#parked = undefined;
     this.#mayHaveExtensions = header.streamKind === "fetch" || header.hasExtensions;
-    this.#site = new ObjectSite(this.#parts, stream, header, pipe.intercepts ? framer.createRepair() : undefined);
 
     const read = headerInfo(header);
     const { header: shown, seq } = record.reportHeader(read);
     record.fates.arrived(seq);
     stream.schedule({ ...read, priority: read.priority });
     if (frame.violation) this.#parts.reporter.dataError(frame.violation, record.place, frame.bytes);
+    if (this.#parts.requests.ids.hasInjected && pipe.intercepts && record.request?.absorbs(record.from)) {
+      withhold(this.#parts.reporter, record, seq);
+      pipe.loseDestination("action");
+      return true;
+    }
     const decision = stream.opening?.headerRead(shown, seq, frame.bytes);
     if (pipe.reader !== this) return true;
-    writeHeader(this.#parts, stream, frame, seq, decision);
+    const told = writeHeader(this.#parts, stream, this.#codec, frame, seq, decision);
+    this.#site = new ObjectSite(this.#parts, stream, told, pipe.intercepts ? framer.createRepair() : undefined);
 
     if (pipe.reader !== this) return true;
     if (header.streamKind === "subgroup") {

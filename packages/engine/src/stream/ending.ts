@@ -40,6 +40,7 @@ export function concludeStream(
   if (!reported) return;
   const { seq } = reported;
   record.fates.arrived(seq);
+  if (record.exchange?.injected) pipe.loseDestination("action");
   // The peer stream has already ended, so the source's own end changes nothing.
   if (pipe.egress.sealed && end.kind !== "Stopped") return;
 

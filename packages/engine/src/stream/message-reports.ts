@@ -37,6 +37,21 @@ export function messageFields(
   };
 }
 
+/** As `messageFields`, for a message that the proxy wrote, and that may be illegal on purpose. */
+export function toldFields(
+  reporter: Reporter,
+  codec: Codec,
+  encoded: Encoded,
+  facts: MessageFacts,
+  request: Request | undefined,
+): MessageFields & { readonly violation?: string } {
+  const strict = codec.decodeMessage(encoded.bytes, encoded.message.type);
+  return {
+    ...messageFields(reporter, codec, encoded, facts, request),
+    ...(!strict.ok && { violation: strict.error.message }),
+  };
+}
+
 /** What written bytes stand in for. An injection has only a `rule`. */
 export interface Origin {
   readonly unit?: number;
@@ -53,7 +68,7 @@ export function reportTold(
   { record, pipe }: Stream,
   codec: Codec | undefined,
   bytes: Uint8Array,
-  { unit, rule, request: replaced, answers, framer = codec?.createControlFramer() }: Origin,
+  { unit, rule, request: replaced, answers, framer = codec?.createControlFramer().createStandIn() }: Origin,
 ): void {
   const told = { type: "Told", ...record.place, unit, rule, toStreamId: pipe.egress.streamId } as const;
   let undecoded = bytes.length;
@@ -64,7 +79,7 @@ export function reportTold(
     const request = requests.written(record.from, facts, record.exchange, replaced);
     const size = frame.bytes.length;
     undecoded -= size;
-    if (reporter.observed) reporter.emit({ ...told, size, ...messageFields(reporter, codec, frame, facts, request) });
+    if (reporter.observed) reporter.emit({ ...told, size, ...toldFields(reporter, codec, frame, facts, request) });
   }
   if (undecoded > 0) reporter.emit({ ...told, size: undecoded });
 }

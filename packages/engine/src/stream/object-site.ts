@@ -1,15 +1,19 @@
 // The Object site of one stream: announces each object, asks shaping and the hook, and keeps survivors' IDs true.
 
 import type { CapCtx } from "@moqtap/capability";
-import type { ObjectFrame, StreamHeader, StreamRepair } from "@moqtap/wire";
-import { contentVariant, VERBATIM } from "../decide/decision.js";
+import type { FieldEdits, ObjectEdit, ObjectFrame, StreamHeader, StreamRepair } from "@moqtap/wire";
+import { contentVariant, type Decision, PASS, VERBATIM } from "../decide/decision.js";
+import { editedEffect, tryEdit } from "../decide/edits.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { ObjectInfo } from "../hook/hook.js";
-import { isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
+import { editedObjectFields, isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
 import type { Reporter } from "../report/reporter.js";
 import type { SessionShaper } from "../shaping/shaper.js";
 import type { Stream } from "./stream.js";
-import { type Content, UnitWriter, type UnitWriterParts } from "./unit-writer.js";
+import { type Content, type Unit, UnitWriter, type UnitWriterParts } from "./unit-writer.js";
+
+/** INTERNAL_ERROR on every draft that names reset codes. */
+export const FIXUP_LOST_CODE = 0n;
 
 export interface ObjectSiteParts extends UnitWriterParts {
   readonly reporter: Reporter;
@@ -23,7 +27,7 @@ export class ObjectSite {
   readonly #repair: StreamRepair | undefined;
   #lastSeq = 0;
 
-  /** `repair` is undefined where the pipe only observes. */
+  /** `header` is as the peer was told it. `repair` is undefined where the pipe only observes. */
   constructor(parts: ObjectSiteParts, stream: Stream, header: StreamHeader, repair: StreamRepair | undefined) {
     this.#parts = parts;
     this.#stream = stream;
@@ -74,12 +78,60 @@ export class ObjectSite {
       return undefined;
     }
     const unit = { seq, arrivedAt: ctx?.arrivedAt ?? clock.now(), remaining: frame.remaining, pacer };
-    return new UnitWriter(this.#parts, stream, unit, decision, this.#contentOf(contentVariant(decision), frame));
+    const variant = contentVariant(decision);
+    if (decision && variant?.kind === "Edit") return this.#edited(frame, unit, decision, variant);
+    return new UnitWriter(this.#parts, stream, unit, decision, this.#contentOf(variant, frame));
   }
 
   /** Forwards an object that its stream ended inside. The hook is not asked about it. */
   forwardPartial(frame: ObjectFrame, chunks: readonly Uint8Array[]): void {
     for (const part of [...this.#kept(frame), ...chunks.slice(1)]) this.#stream.pipe.forward(part);
+  }
+
+  #edited(
+    frame: ObjectFrame,
+    unit: Unit,
+    decision: Decision<ActionVariant>,
+    variant: ActionVariant & { kind: "Edit" },
+  ): UnitWriter {
+    const [parts, stream] = [this.#parts, this.#stream];
+    const edit = tryEdit(decision, variant, () => this.#edit(frame, variant.fields));
+    if (!edit) return new UnitWriter(parts, stream, unit, decision.overruled(PASS), this.#contentOf(PASS, frame));
+
+    const { header, payload } = edit;
+    const size = header.length + (payload?.length ?? frame.object.payloadLength);
+    const told = {
+      unit: unit.seq,
+      rule: decision.subject.rule,
+      size,
+      object: editedObjectFields(this.#placed(edit.object)),
+    };
+    const { record, pipe } = stream;
+    const onWritten = (): void =>
+      void parts.reporter.emit({
+        type: "Told",
+        ...record.place,
+        ...record.belonging,
+        toStreamId: pipe.egress.streamId,
+        ...told,
+      });
+    const body = payload ?? frame.bytes.subarray(frame.headerLength);
+    const content = { parts: [header, body], passesRest: !payload, effect: editedEffect(variant.fields) };
+    return new UnitWriter(parts, stream, { ...unit, onWritten }, decision, content);
+  }
+
+  #edit(frame: ObjectFrame, fields: FieldEdits): ObjectEdit | undefined {
+    if ("objectId" in fields && frame.object.indexInStream === 0 && this.#factsOf(frame).subgroupIdMode === 1) {
+      throw new RangeError("objectId of this first object is its subgroup's ID too; give the header a subgroupId");
+    }
+    return this.#repair?.edit(frame, fields);
+  }
+
+  /** `object`, with what it takes from the header that the peer was told. */
+  #placed(object: ObjectEdit["object"]): ObjectEdit["object"] {
+    if (this.#header.streamKind === "fetch") return object;
+    const { trackAlias, groupId, subgroupId = object.subgroupId, priority } = this.#header;
+    return { ...object, trackAlias, groupId, subgroupId, priority };
   }
 
   #announce(info: ObjectInfo, frame: ObjectFrame): number {
@@ -113,8 +165,21 @@ export class ObjectSite {
 
   /** The object's own bytes, behind a new header only where an earlier drop needs one. */
   #kept(frame: ObjectFrame): Uint8Array[] {
-    const repaired = this.#repair?.keep(frame);
+    const repaired = this.#keep(frame);
     return repaired ? [repaired, frame.bytes.subarray(frame.headerLength)] : [frame.bytes];
+  }
+
+  /** Resets the stream if an edit has made the object's ID one that cannot be written. */
+  #keep(frame: ObjectFrame, payloadLength?: number): Uint8Array | undefined {
+    try {
+      return this.#repair?.keep(frame, payloadLength);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      this.#stream.record.impair({ kind: "EditFixupLost" });
+      this.#stream.record.fates.discarded(this.#lastSeq, "action");
+      this.#stream.pipe.resetInTurn(FIXUP_LOST_CODE, {}, frame.bytes.length + frame.remaining);
+      return undefined;
+    }
   }
 
   #contentOf(variant: ActionVariant | undefined, frame: ObjectFrame): Content {
@@ -125,7 +190,7 @@ export class ObjectSite {
       case "ReplacePayload":
       case "RewritePayload": {
         const { bytes } = variant;
-        const header = this.#repair?.keep(frame, bytes.length) ?? frame.bytes.subarray(0, frame.headerLength);
+        const header = this.#keep(frame, bytes.length) ?? frame.bytes.subarray(0, frame.headerLength);
         return { parts: [header, bytes], passesRest: false, effect: { kind: "Replaced", bytes: bytes.length } };
       }
       default:

@@ -8,6 +8,7 @@ import type { Executor } from "../decide/executor.js";
 import type { HeaderInfo, Side } from "../hook/hook.js";
 import type { StreamActionVariant, StreamKey } from "../hook/stream-action.js";
 import { type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
+import type { Requests } from "../protocol/requests.js";
 import type { Reporter } from "../report/reporter.js";
 import type { OnLeft } from "../sending/outlet.js";
 import type { Pipe } from "./pipe.js";
@@ -19,6 +20,7 @@ export type StreamDecision = Decision<StreamActionVariant>;
 export interface OpeningParts extends WaitParts {
   readonly executor: Executor;
   readonly reporter: Reporter;
+  readonly requests: Requests;
   readonly legs: Readonly<Record<Side, Connection>>;
   pipeOf(key: StreamKey): Pipe | undefined;
 }
@@ -119,7 +121,9 @@ export class Opening {
   #decideAtOpen(decision: StreamDecision | undefined, since: number): void {
     if (decision) this.#carryOut(decision, since);
     const { hook } = this.#parts.executor;
-    if (!(hook?.lateOpen && hook.onStreamHeader) || this.#pipe.egress.sealed) this.#open();
+    // A stream that answers an injected request must not be seen at all, and only its header tells.
+    const awaitsHeader = (hook?.lateOpen && hook.onStreamHeader) || this.#parts.requests.ids.hasInjected;
+    if (!awaitsHeader || this.#pipe.egress.sealed) this.#open();
   }
 
   #carryOut(decision: StreamDecision, since: number): void {

@@ -81,6 +81,11 @@ export class Pipe {
     return this.#intercepts;
   }
 
+  /** Whether the unit that the reader is at can still be changed or withheld. */
+  get mayChange(): boolean {
+    return this.#intercepts && this.#ahead === 0;
+  }
+
   get reader(): Reader | undefined {
     return this.#reader;
   }
@@ -101,6 +106,11 @@ export class Pipe {
     this.#intercepts = intercepts;
     if (!this.#cause && this.#inlet.open) this.#reader = reader;
     this.wake();
+  }
+
+  /** Between two chunks: the reader decides from here on, once a unit that has begun to leave is through. */
+  intercept(): void {
+    this.#intercepts = true;
   }
 
   /** Moves the queue, then reads as far as there is room. */
@@ -132,9 +142,15 @@ export class Pipe {
 
   /** A reader's output. Where the pipe does not intercept, those bytes have gone already. */
   forward(bytes: Uint8Array, style?: WriteStyle): void {
-    if (this.#intercepts) this.write(bytes, style);
+    if (this.#intercepts) this.write(this.#ahead === 0 ? bytes : this.#withoutWritten(bytes), style);
     else this.#ahead -= bytes.length;
     if (this.#ahead < 0) this.#writeObserved(-this.#ahead);
+  }
+
+  #withoutWritten(bytes: Uint8Array): Uint8Array {
+    const rest = bytes.subarray(this.#ahead);
+    this.#ahead -= bytes.length - rest.length;
+    return rest;
   }
 
   #writeObserved(count: number): void {
@@ -180,7 +196,7 @@ export class Pipe {
     this.#reader = undefined;
     if (reason) this.#record.impair({ kind: "FramerBypass", reason });
     this.#owner.needsDestination();
-    if (this.#intercepts) this.#forwardUnparsed(unread);
+    if (this.#intercepts) this.#forwardUnparsed(this.#withoutWritten(unread));
   }
 
   /** Does as `finishEarly` once the stream is `bytes` long. */

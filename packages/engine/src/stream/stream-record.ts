@@ -90,7 +90,14 @@ export class StreamRecord {
     if (!reporter.observed) return reporter.skip();
     const direction = this.#exchange ? "bidi" : "uni";
     const streamRole = sure ? this.#role : undefined;
-    return reporter.emit({ type: "StreamOpened", ...this.place, direction, replyKey: reply?.place.key, streamRole });
+    return reporter.emit({
+      type: "StreamOpened",
+      ...this.place,
+      direction,
+      replyKey: reply?.place.key,
+      streamRole,
+      ...(this.#exchange?.injected && { injected: true }),
+    });
   }
 
   /** Returns the `seq` of the event that says so, if that is news. */

@@ -27,7 +27,7 @@ export function deferUnit(
   if (variant.kind !== "Delay" && variant.kind !== "Hold") throw new Error(`${variant.kind} defers nothing`);
   const own = decision.waitFor(variant.kind === "Delay" ? variant.by : variant.gate, arrivedAt, egress);
   const wait = inLine ? egress.clampToTail(own) : own;
-  decision.applied({ kind: "Queued", releaseAt: wait.until });
+  decision.applied({ kind: "Queued", releaseAt: wait.until, ...(!inLine && { letPass: true }) });
   const listener: WaitListener = {
     released(cause): void {
       if (cause === "limit") decision.clamped(undefined, egress);

@@ -1,5 +1,5 @@
 import { codecFor, explainRefusal } from "@moqtap/capability/internal";
-import type { SessionControl } from "@moqtap/engine";
+import type { InjectOptions, SessionControl } from "@moqtap/engine";
 import { z } from "zod";
 import { messageOf } from "../options/errors.js";
 import type { ApiContext } from "./context.js";
@@ -33,15 +33,16 @@ function codeOf(given: number | string, space: "reset" | "termination", { draft 
   throw new HttpError(400, `code: use ${["a whole number", ...known.map(([, name]) => name)].join(", ")}.`);
 }
 
-function messageBytes(
+function injected(
   { message = "", fields, hex }: z.output<typeof injection>,
   { draft }: SessionControl,
-): Uint8Array {
+): InjectOptions["message"] {
   if (hex !== undefined) return Buffer.from(hex, "hex");
   const codec = codecFor(draft ?? 0);
   if (!codec) throw new HttpError(409, "This session speaks no installed draft, so a message cannot be built.");
   try {
-    return codec.encodeMessage(codec.buildMessage(message, fields));
+    codec.editor.forge(message, fields ?? {});
+    return { ...fields, type: message };
   } catch (error) {
     throw new HttpError(400, messageOf(error));
   }
@@ -79,7 +80,7 @@ export function sessionRoutes({ proxy, directory, log }: ApiContext): Routes {
     "GET /api/sessions/*/streams": (call) => [...entryOf(call).streams.values()],
     "POST /api/sessions/*/inject": action((session, body) => {
       const given = parse(injection, body);
-      session.inject({ to: given.to, message: messageBytes(given, session), rule: `api:${given.message ?? "inject"}` });
+      session.inject({ to: given.to, message: injected(given, session), rule: `api:${given.message ?? "inject"}` });
     }),
     "POST /api/sessions/*/reset-stream": action((session, body) => {
       const { key, code } = parse(reset, body);

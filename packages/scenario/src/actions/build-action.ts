@@ -38,6 +38,7 @@ export function unitAction(spec: ActionSpec, materials: Materials): Action {
   if (spec.replace) return Action.replace(spec.replace);
   if (spec.replacePayload) return Action.replacePayload(spec.replacePayload);
   if (spec.rewritePayload) return Action.rewritePayload(spec.rewritePayload);
+  if (spec.edit) return Action.edit(spec.edit);
   if (spec.slice) return Action.slice(spec.slice);
   if (spec.delay) return unitAction(spec.delay.then ?? { pass: true }, materials).delayed(spec.delay.by, spec.delay);
   if (spec.hold) return unitAction(spec.hold.then ?? { pass: true }, materials).held(materials.gate(), spec.hold);
@@ -57,12 +58,13 @@ export function streamAction(spec: ActionSpec, materials: Materials): StreamActi
   if (spec.pass) return StreamAction.open();
   if (spec.reject) return StreamAction.reject(resolveCode(spec.reject.code, "reset", materials.codec));
   if (spec.finish) return StreamAction.finishAfter(spec.finish.bytes);
+  if (spec.edit) return StreamAction.edit(spec.edit);
   if (spec.slice) return StreamAction.slice(spec.slice);
   if (spec.openAfter !== undefined) return StreamAction.openAfter(spec.openAfter);
   if (spec.openWhen) return StreamAction.openWhen(materials.gate());
   if (spec.serializeAfter !== undefined) return StreamAction.serializeAfter(materials.streamKey());
   throw new NotPossible(
-    `${nameOf(spec)} does not act on a whole stream. Use reject, finish, slice, openAfter, openWhen or serializeAfter.`,
+    `${nameOf(spec)} does not act on a whole stream. Use reject, finish, edit, slice, openAfter, openWhen or serializeAfter.`,
   );
 }
 
@@ -80,9 +82,9 @@ function buildMessage(
     // A GOAWAY has fields that the table marks as optional, and that the control stream requires.
     const goaway = codec.compose({ role: "goaway", from: to === "client" ? "server" : "client" });
     const { type: _, ...usual } = goaway?.type === type ? goaway : { type };
-    const message = codec.buildMessage(type, { ...usual, ...fields });
-    codec.encodeMessage(message);
-    return message;
+    codec.editor.forge(type, { ...usual, ...fields });
+    // What is left out stays so, for the engine to choose a request's IDs.
+    return { ...usual, ...fields, type };
   } catch (cause) {
     throw new NotPossible(`${type} cannot be built: ${(cause as Error).message}`, { cause });
   }

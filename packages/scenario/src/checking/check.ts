@@ -13,6 +13,7 @@ import { nameOf, SESSION_ACTIONS } from "../syntax/actions.js";
 import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { Selector, Site } from "../syntax/match.js";
 import type { RuleSpec, ScenarioSpec } from "../syntax/scenario.js";
+import { whyNotEditable } from "./edits.js";
 import {
   messagesOf,
   selectsCancel,
@@ -87,7 +88,8 @@ function whyRefused(rule: RuleSpec, codec: Codec): string | undefined {
   try {
     if (!rule.on || actsOnSession(rule)) return void sessionAction(rule.do, rule.name, codec);
     const build = rule.on === "stream-open" || rule.on === "stream-header" ? streamAction : unitAction;
-    return refusalOf(rule, rule.on, build(rule.do, materials), codec);
+    const edits = rule.do.edit ?? (rule.do.delay ?? rule.do.hold)?.then?.edit;
+    return refusalOf(rule, rule.on, build(rule.do, materials), codec) ?? (edits && whyNotEditable(rule, edits, codec));
   } catch (error) {
     if (error instanceof NotPossible) return error.message;
     throw error;

@@ -37,6 +37,7 @@ const contentKeys = {
   replace: value.bytes,
   replacePayload: value.bytes,
   rewritePayload: value.bytes,
+  edit: checked(value.fields, (given) => Object.keys(given).length === 0 && "name a field, such as { groupId: 7 }."),
   slice: map({ bytes: value.positiveSize, gap: value.duration.optional() }),
 };
 

@@ -30,7 +30,7 @@ const FIELDS = {
   DraftAgreed: ["draft"],
   DraftDetected: ["draft", "source", "installed"],
   MessageEdited: [...PLACE, "unit", "edit"],
-  StreamOpened: [...PLACE, "direction", "replyKey", "streamRole"],
+  StreamOpened: [...PLACE, "direction", "replyKey", "injected", "streamRole"],
   StreamIdentified: [...PLACE, "direction", "streamRole"],
   StreamHeader: [...PLACE, ...POSITION, "streamType", "subgroupIdMode", "endOfGroup", "hasExtensions", "requestId"],
   Object: [...PLACE, ...OBJECT],

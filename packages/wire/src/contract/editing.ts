@@ -25,7 +25,10 @@ export interface ObjectEdit {
 }
 
 /** The facts by which one message refers to another. */
-export type References = Pick<MessageFacts, "requestId" | "relatedRequestId" | "trackAlias" | "namespace">;
+export type References = Pick<
+  MessageFacts,
+  "requestId" | "relatedRequestId" | "trackAlias" | "namespace" | "trackName"
+>;
 
 export type DataUnit = "subgroup-header" | "fetch-header" | "subgroup-object" | "fetch-object" | "datagram";
 
@@ -43,7 +46,7 @@ export interface MessageEditor {
   /** `bytes` is the whole frame of a message of this type. */
   message(type: string, bytes: Uint8Array, edits: FieldEdits): Uint8Array;
   /** Builds and encodes a message. Only the fields that are given may be illegal. */
-  forge(type: string, fields: FieldEdits): Uint8Array;
+  forge(type: string, fields: FieldEdits): { message: ControlMessage; bytes: Uint8Array };
   /** The edits that give `message` these references, where it has a field for them. */
   referring(message: ControlMessage, references: References): FieldEdits;
 }

@@ -41,6 +41,17 @@ export const MESSAGE_ROLES = [
 
 export type MessageRole = (typeof MESSAGE_ROLES)[number];
 
+/** The roles of the messages that begin a request. */
+export const REQUEST_ROLES: ReadonlySet<string> = new Set<MessageRole>([
+  "subscribe",
+  "publish",
+  "fetch",
+  "track-status",
+  "publish-namespace",
+  "subscribe-namespace",
+  "subscribe-tracks",
+]);
+
 export interface Location {
   readonly group: bigint;
   readonly object: bigint;

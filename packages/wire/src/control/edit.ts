@@ -53,16 +53,20 @@ export function messageEditor(plane: ControlPlane): MessageEditor {
       else rewriteVarint(frame, length, body.length, "length");
       return frame.finish(body);
     },
-    forge(type, given): Uint8Array {
+    forge(type, given): ReturnType<MessageEditor["forge"]> {
       const declaration = plane.declaration(type);
       const values = buildStruct(declaration.fields, given, "");
       const fields = Object.fromEntries(
-        Object.entries(declaration.fields).map(([name, field]) => [name, name in given ? relaxed(field) : field]),
+        Object.entries(declaration.fields).map(([name, field]) => [
+          name,
+          given[name] !== undefined ? relaxed(field) : field,
+        ]),
       );
-      return new ControlPlane({ ...layout, messages: { [type]: { ...declaration, fields } } }).encode({
-        type,
-        ...values,
-      });
+      const message = { type, ...values };
+      return {
+        message,
+        bytes: new ControlPlane({ ...layout, messages: { [type]: { ...declaration, fields } } }).encode(message),
+      };
     },
     referring: (message, references) =>
       stating(plane.declaration(message.type).fields, message, { ...references, subscriptionId: references.requestId }),

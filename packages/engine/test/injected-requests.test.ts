@@ -1,0 +1,66 @@
+import { describe, expect, test } from "vitest";
+import { established, hex, join, utf8 } from "./rig.js";
+
+const track = (name) => ({ namespace: [utf8("live")], trackName: utf8(name) });
+const AUDIO = { type: "SUBSCRIBE", trackNamespace: ["live"], trackName: "audio" };
+
+describe.each([
+  ["nobody watching", { observe: false }],
+  ["an observer", {}],
+  ["a hook", { hook: { onControlMessage() {} } }],
+])("an injected request, with %s", (_, options) => {
+  test("has its reply taken out from between two others, one of which had begun to leave", async () => {
+    const s = await established(options);
+    const ok = (requestId, trackAlias) => s.encode({ role: "subscribe-ok", requestId, trackAlias });
+    const subscribe = (requestId) => s.encode({ role: "subscribe", requestId, ...track("text") });
+    s.up.sent.write(s.subscribeBytes);
+    s.down.sent.write(ok(0n, 1n).subarray(0, 4));
+    await s.clock.advance(0);
+    s.handle.control.inject({ to: "relay", message: AUDIO });
+    await s.clock.advance(0);
+    s.up.received.chunks.length = 0;
+    s.up.sent.write(subscribe(2n));
+    await s.clock.advance(0);
+    s.down.sent.write(join([ok(0n, 1n).subarray(4), ok(2n, 2n), ok(4n, 3n)]));
+    await s.clock.advance(0);
+    const [, kept] = [2n, 3n].map((trackAlias) => s.publish([0], { trackAlias }));
+    await s.clock.advance(0);
+    expect(hex(s.up.received.buffer)).toBe(hex(subscribe(4n)));
+    expect(hex(s.down.received.buffer)).toBe(hex(join([ok(0n, 1n), ok(2n, 3n)])));
+    expect(s.data.map(({ buffer }) => hex(buffer))).toEqual([hex(join(kept.parts))]);
+  });
+
+  test("keeps data that outruns its reply from the client, and ends its stream when the relay does", async () => {
+    const s = await established({ draft: 18, ...options });
+    s.handle.control.inject({ to: "relay", message: AUDIO });
+    await s.clock.advance(0);
+    const [request] = s.relay.bidi;
+    expect(s.codec.decodeMessage(request.received.buffer).value).toMatchObject({
+      type: "SUBSCRIBE",
+      requestId: 1_000_000n,
+    });
+    s.publish([0], { trackAlias: 2n });
+    s.relay.connection.sendDatagram(s.datagram({ trackAlias: 2n }));
+    await s.clock.advance(5);
+    request.sent.write(s.encode({ role: "subscribe-ok", requestId: 0n, trackAlias: 2n }));
+    await s.clock.advance(1000);
+    expect(request.received.ending).toBeUndefined();
+    request.sent.finish();
+    await s.clock.advance(0);
+    expect([s.data, s.client.bidi, s.client.datagrams, hex(s.up.received.buffer)]).toEqual([[], [], [], ""]);
+    expect(request.received.ending).toBe("fin");
+    expect(s.impairments().filter(({ kind }) => kind !== "TrackNameAwaited")).toEqual([]);
+  });
+});
+
+test("an ID that is given and in use is sent as given, and replies go to its first user", async () => {
+  const s = await established();
+  s.up.sent.write(s.subscribeBytes);
+  await s.clock.advance(0);
+  s.up.received.chunks.length = 0;
+  s.handle.control.inject({ to: "relay", message: { ...AUDIO, requestId: 0 } });
+  s.down.sent.write(s.subscribeOkBytes);
+  await s.clock.advance(0);
+  expect(s.codec.decodeMessage(s.up.received.buffer).value.requestId).toBe(0n);
+  expect(hex(s.down.received.buffer)).toBe(hex(s.subscribeOkBytes));
+});
