@@ -35,6 +35,12 @@ test.each([
   "I0105 10:20:30.123 Session.cpp:88] len=8 hex=0001050280616263",
   "0001 0502 8061 6263",
   "0001  05 02 80 61 62 63",
+  "[0001050280\n616263\n]",
+  "000000 00 01 05 02 80 61 62 63  >.....abc<\n000008\n",
+  "000000 00 01 05 02 80 61\n000006 62 63\n000008\n",
+  "got <Buffer 00 01 05 02 80 61 62 63>",
+  "Uint8Array(8) [\n  0,   1,  5,  2,\n  128, 97, 98, 99\n]",
+  "[0 1 5 2 128 97 98 99]",
 ])("%j is the same eight bytes, as an argument and on standard input", async (text) => {
   expect(hexOf(parsePasted(text).bytes)).toBe("0001050280616263");
   expect(await read(text)).toEqual(["0001050280616263"]);
@@ -52,6 +58,12 @@ test.each([
   ["{0x00, 16}", "16 could be decimal or hex"],
   ["recv len=10 00 01", "10 could be the first byte"],
   ["recv size: 10 00 01", "10 could be the first byte"],
+  ["recv len = 28;", "28 could be the first byte"],
+  ["payload (10) [0x00, 0x01]", "10 could be the first byte"],
+  ["recv [10] 00 01", "there is text among the bytes"],
+  ["0000000 00 01 05\n0000003", "offsets are octal"],
+  ["<Buffer 00 01 ... 50 more bytes>", "left some bytes out"],
+  ["Uint8Array(3) [ 0, 1 ]", "does not hold the 3 bytes"],
   ["[10:20:30] 00 01", "10:20:30 could be a time"],
   ["received 10 00 01", "there is text among the bytes"],
   ["00 01 payload: 02", "there is text among the bytes"],
@@ -65,6 +77,11 @@ test.each([
 
 test("a star in a dump repeats the line before it", async () => {
   expect(await read("00000000  61 62  |ab|\n*\n00000006  63     |c|\n00000007")).toEqual(["61626162616263"]);
+});
+
+test("a Uint8Array is decimal even with no large byte, and the length that xxd -i adds is no input", async () => {
+  expect(await read("Uint8Array(2) [ 16, 10 ]")).toEqual(["100a"]);
+  expect(await read("unsigned char a[] = {\n  0x01, 0x02\n};\nunsigned int a_len = 2;\n")).toEqual(["0102"]);
 });
 
 test("dumps, lists and lines follow each other", async () => {

@@ -7,7 +7,7 @@ import { parseDraft, requireCodec } from "../drafts.js";
 import { EXIT } from "../exit-codes.js";
 import { colors, formatFields, formatValue, printable } from "../output/text.js";
 import { type Pasted, parsePasted } from "../pasted/bytes.js";
-import { inputsOf } from "../pasted/inputs.js";
+import { inputsOf, mayBeWrapped } from "../pasted/inputs.js";
 
 interface Flags {
   readonly draft?: DraftId;
@@ -20,6 +20,7 @@ interface Flags {
 }
 
 const PAYLOAD_BYTES_SHOWN = 64;
+const WRAPPED = "each line is read as one input. If these lines are one, put [ before them and ] after them.";
 
 export function addDecodeCommand(program: Command): void {
   program
@@ -60,11 +61,16 @@ async function decode(hex: readonly string[], given: Flags): Promise<void> {
   const codec = await requireCodec(given.draft);
   const flags = { ...given, type: checkedType(codec, given) };
   const inputs = hex.length > 0 ? [hex.join(" ")] : inputsOf(standardInput());
+  let count = 0;
+  let firstMayGoOn = false;
   for await (const input of inputs) {
+    if (++count === 1) firstMayGoOn = mayBeWrapped(input);
+    else if (count === 2 && firstMayGoOn) console.error(`moqtap: ${WRAPPED}`);
     const explanation = explainHex(codec, input, flags);
     if (!explanation.ok) process.exitCode = EXIT.failed;
     console.log(flags.json ? toJson(explanation) : format(explanation));
   }
+  if (count === 0) console.error("moqtap: standard input had no bytes.");
 }
 
 /** It ends early once nobody reads the answers, since it may be endless. */

@@ -1,8 +1,8 @@
 // Bytes in the forms that people paste. What could mean two things is refused.
 
-import { parseDump, requireNoOffset, startsDump } from "./dump.js";
+import { isDump, parseDump, whyMayBeDump } from "./dump.js";
 import { parseHex } from "./hex.js";
-import { LITERAL, parseList, parseLiterals, withoutComments } from "./source-code.js";
+import { LITERAL, parseList, parseLiterals, parsePrinted, withoutComments } from "./source-code.js";
 
 export const MAX_INPUT_LENGTH = 16 * 1024 * 1024;
 const MAX_PREFIX_LENGTH = 1024;
@@ -30,8 +30,12 @@ function prefixLength(text: string): number {
     throw new SyntaxError('there is text among the bytes. Leave it out, or put it first and end it with ": "');
   }
   const [prefix, rest] = [head.slice(0, end), head.slice(end)];
-  const [, first] = /^(\d+)[\s,]+\S/.exec(rest) ?? [];
-  if (first && /(?:len|length|size|count|id|type)\W*$|=$/i.test(prefix)) {
+  const isLabel = /(?:len|length|size|count|id|type)\W*$/i.test(prefix);
+  const [, first] =
+    /^[[(](\d+)[\])][\s:]*[^\s:;]/.exec(rest) ??
+    (isLabel ? /^(\d+)(?:[\s,;]|$)/.exec(rest) : prefix.endsWith("=") ? /^(\d+)[\s,]+\S/.exec(rest) : null) ??
+    [];
+  if (first) {
     throw new SyntaxError(`${first} could be the first byte, or belong to the text before it. Paste the bytes alone`);
   }
   return end;
@@ -40,19 +44,22 @@ function prefixLength(text: string): number {
 /** Throws a SyntaxError that says what cannot be read, or why it could mean two things. */
 export function parsePasted(given: string): Pasted {
   if (given.length > MAX_INPUT_LENGTH) throw new SyntaxError(`an input may have up to ${MAX_INPUT_LENGTH} characters`);
-  const [first = ""] = given.trimStart().split(/[\r\n]/, 1);
-  if (startsDump(first)) return { bytes: parseDump(given.trim().split(/[\r\n]+/)) };
+  const [first = "", second = ""] = given.trimStart().split(/[\r\n]+/, 2);
+  if (isDump([first, second])) return { bytes: parseDump(given.trim().split(/[\r\n]+/)) };
   const literal = withoutComments(first).search(LITERAL);
   if (literal >= 0)
     return { bytes: parseLiterals(given.trimStart().slice(literal)), skipped: first.slice(0, literal).trim() };
 
   const whole = withoutComments(given);
+  const printed = parsePrinted(whole);
+  if (printed) return printed;
   const start = prefixLength(whole);
   const text = " ".repeat(start) + whole.slice(start);
   const [line = ""] = text.trimStart().split("\n", 1);
   const [, time] = TIME.exec(line) ?? [];
   if (time)
     throw new SyntaxError(`${time} could be a time, or bytes. Paste the bytes alone, with one kind of separator`);
-  requireNoOffset(line);
+  const doubt = whyMayBeDump(line);
+  if (doubt) throw new SyntaxError(doubt);
   return { bytes: parseList(text) ?? parseHex(text), skipped: whole.slice(0, start).trim() };
 }

@@ -1,4 +1,4 @@
-// The output of xxd, hexdump -C, tcpdump -X and Wireshark: on each line an offset, bytes, and perhaps their text.
+// The output of xxd, hexdump -C, od -Ax, tcpdump -X and Wireshark: on each line an offset, bytes, and perhaps their text.
 
 /** `*` stands for any number of lines. */
 const MAX_REPEATED_BYTES = 8 * 1024 * 1024;
@@ -29,7 +29,7 @@ function bytesBeforeText(rest: string): Buffer | undefined {
     const bytes = bytesOf(rest.slice(0, index));
     if (!bytes) break;
     const shown = plain(bytes.toString("latin1").replace(/[^ -~]/g, "."));
-    if ([shown, `|${shown}|`].includes(plain(rest.slice(index)))) return bytes;
+    if ([shown, `|${shown}|`, `>${shown}<`].includes(plain(rest.slice(index)))) return bytes;
   }
   return undefined;
 }
@@ -49,19 +49,24 @@ export function continuesDump(first: string, text: string): boolean {
   return text.trim() === "*" || (line?.offset !== 0 && line?.digits.length === lineOf(first)?.digits.length);
 }
 
-/** Throws if a line that does not plainly start a dump may still be from one. */
-export function requireNoOffset(text: string): void {
+/** Why a line that does not plainly start a dump may still be from one. */
+export function whyMayBeDump(text: string): string | undefined {
   const { digits = "", offset = 1, rest = "" } = lineOf(text) ?? {};
   if (digits.length === 7 && /^[\da-f]{4}\b/i.test(rest)) {
-    throw new SyntaxError(
-      "this looks like plain hexdump or od -x, which swap each pair of bytes. Use hexdump -C or xxd",
-    );
+    return "this looks like plain hexdump or od -x, which swap each pair of bytes. Use hexdump -C or xxd";
   }
-  if (digits.startsWith("00") && offset % 16 === 0 && /^[\da-f]{2}(\s|$)/i.test(rest)) {
-    throw new SyntaxError(
-      `${digits} could be a dump's offset, or bytes. Leave it out if it is an offset, or else put a space after each byte`,
-    );
-  }
+  if (!digits.startsWith("00") || offset % 16 !== 0 || !/^[\da-f]{2}(\s|$)/i.test(rest)) return undefined;
+  return digits.length === 7
+    ? "this looks like od, whose offsets are octal. Use od -Ax -tx1z, hexdump -C or xxd"
+    : `${digits} could be a dump's offset, or bytes. Leave it out if it is an offset, or else put a space after each byte`;
+}
+
+/** A first line that leaves it open is settled by a second, whose offset is where the first one's bytes end. */
+export function isDump([first = "", second = ""]: readonly string[]): boolean {
+  const [line, next] = [lineOf(first), lineOf(second)];
+  if (!line || startsDump(first)) return line !== undefined;
+  const length = line.digits.length === 7 || !whyMayBeDump(first) ? undefined : bytesOf(line.rest)?.length;
+  return length !== undefined && next?.offset === line.offset + length;
 }
 
 export function parseDump(lines: readonly string[]): Uint8Array {

@@ -1,8 +1,16 @@
 // Cuts text into inputs. Each line is one, except that a dump, or a list in brackets, goes on to its end.
 
 import { MAX_INPUT_LENGTH } from "./bytes.js";
-import { continuesDump, startsDump } from "./dump.js";
+import { continuesDump, startsDump, whyMayBeDump } from "./dump.js";
 import { LITERAL, withoutComments } from "./source-code.js";
+
+/** What `xxd -i` puts after its list. */
+const XXD_LENGTH = /^unsigned int \w+_len = \d+;\s*$/;
+
+/** Whether a line is as wide as those that `xxd -p` and `od -An` wrap their bytes into. */
+export function mayBeWrapped(line: string): boolean {
+  return /^(?:[\da-f]{60}|(?: [\da-f]{2}){16})\s*$/i.test(line);
+}
 
 /** Of a line that is too long, only enough is kept to show that it is. */
 async function* linesOf(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
@@ -35,8 +43,8 @@ export async function* inputsOf(chunks: AsyncIterable<string> | Iterable<string>
       [input, dumpStart] = ["", undefined];
     }
     const code = withoutComments(line);
-    if (input === "" && code.trim() === "") continue;
-    if (input === "" && startsDump(line)) dumpStart = line;
+    if (input === "" && (code.trim() === "" || XXD_LENGTH.test(line))) continue;
+    if (input === "" && (startsDump(line) || whyMayBeDump(line))) dumpStart = line;
     if (input.length <= MAX_INPUT_LENGTH) input += input === "" ? line : `\n${line}`;
     if (dumpStart !== undefined) continue;
     depth += bracketsOpened(code);

@@ -1,4 +1,6 @@
-// Bytes as programs write them: a bytes literal of Python or Rust, and a list of numbers.
+// Bytes as programs write them: a bytes literal of Python or Rust, a list of numbers, and what Node prints.
+
+import { parseHex } from "./hex.js";
 
 /** Where a bytes literal starts. */
 export const LITERAL = /(?<![\w\\"'])b(["'])/;
@@ -50,8 +52,29 @@ export function withoutComments(text: string): string {
   );
 }
 
+/** Node prints a Buffer in hex, and a Uint8Array in decimal. Undefined for anything else. */
+export function parsePrinted(text: string): { bytes: Uint8Array; skipped: string } | undefined {
+  const found = /<Buffer\b|\bUint8Array\((\d+)\) \[/.exec(text);
+  if (!found) return undefined;
+  const [opening, length] = found;
+  const rest = text.slice(found.index + opening.length).trimEnd();
+  if (rest.includes("...")) throw new SyntaxError('Node has left some bytes out. Print them with toString("hex")');
+  const end = rest.search(/[>\]]/);
+  if (end < 0 || end < rest.length - 1) throw new SyntaxError(`paste one ${opening}, up to its closing bracket`);
+  const [inside, skipped] = [rest.slice(0, end), text.slice(0, found.index).trim()];
+  if (length === undefined) return { bytes: parseHex(inside), skipped };
+  const items = inside.trim() === "" ? [] : inside.split(",");
+  if (items.length !== Number(length) || !items.every((item) => /^\s*\d{1,3}\s*$/.test(item) && Number(item) < 256)) {
+    throw new SyntaxError(`the list does not hold the ${length} bytes that it says`);
+  }
+  return { bytes: Uint8Array.from(items, Number), skipped };
+}
+
 /** Reads numbers between commas. Undefined for anything else, and for pairs of digits, which are always hex. */
-export function parseList(text: string): Uint8Array | undefined {
+export function parseList(given: string): Uint8Array | undefined {
+  // Go leaves the commas out.
+  const isGo = /^\s*\[[\d ]+\]\s*$/.test(given) && /\b\d{3}\b/.test(given);
+  const text = isGo ? given.trim().replaceAll(" ", ",") : given;
   if (!text.includes(",")) return undefined;
   const values: { decimal: number[]; hex: number[] } = { decimal: [], hex: [] };
   const seen = { prefix: false, odd: false, onlyHex: false, onlyDecimal: false, either: "" };
