@@ -147,6 +147,9 @@ importers:
       '@moqtap/capability':
         specifier: workspace:^
         version: link:../capability
+      '@moqtap/conformance':
+        specifier: workspace:^
+        version: link:../conformance
       '@moqtap/dashboard':
         specifier: workspace:^
         version: link:../dashboard
@@ -714,6 +717,9 @@ importers:
       '@moqtap/capability':
         specifier: workspace:^
         version: link:../capability
+      '@moqtap/conformance':
+        specifier: workspace:^
+        version: link:../conformance
       '@moqtap/dashboard':
         specifier: workspace:^
         version: link:../dashboard
@@ -797,6 +803,9 @@ importers:
 
   packages/recording:
     dependencies:
+      '@moqtap/capability':
+        specifier: workspace:^
+        version: link:../capability
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine

@@ -23,7 +23,7 @@ interface Starting {
 }
 
 /** What a checker is fed. */
-export type CheckedEvent = ProxyEvent | Violation | { readonly type: "EventsLost"; readonly count: number };
+export type CheckedEvent = ProxyEvent | { readonly type: "EventsLost"; readonly count: number };
 
 export interface CheckerOptions {
   readonly onViolation: (violation: Violation) => void;
@@ -54,6 +54,17 @@ export class Checker {
     if (event.type === "SessionEnded") this.#end(event.sessionId, event);
     else if (session) session.observe(event);
     else this.#beforeAgreement(event);
+  }
+
+  /** Whether more time could settle something. */
+  get isWaiting(): boolean {
+    return [...this.#sessions.values()].some(({ surroundings }) => surroundings.isWaiting);
+  }
+
+  /** Settles what has waited long enough by `time`, where no event comes to do so. Call it only between events. */
+  passTime(time: number): void {
+    this.#findings.now = { seq: this.#findings.now.seq, time };
+    for (const session of this.#sessions.values()) session.passTime(time);
   }
 
   /** Call it when there are no more events. What was still waiting is settled by what is known. */

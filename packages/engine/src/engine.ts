@@ -15,7 +15,7 @@
 
 import type { Clock, Timer } from "./contract/clock.js";
 import type { Counters } from "./contract/counters.js";
-import type { SettingsChange } from "./contract/events.js";
+import type { Finding, SettingsChange } from "./contract/events.js";
 import { type EngineOptions, type Limits, resolveLimits } from "./contract/options.js";
 import type { Shaping } from "./contract/shaping.js";
 import type { SessionControl } from "./hook/hook.js";
@@ -80,6 +80,11 @@ export class Engine {
   reportChange(change: SettingsChange): void {
     const { redactor } = this.#events;
     this.#events.emit(NO_SESSION, redactor.data(change));
+  }
+
+  /** Reports what the judge has found with no event to prompt it. */
+  reportViolation({ sessionId, ...violation }: Finding): void {
+    this.#events.emit(sessionId, violation);
   }
 
   /** The sessions that are open, oldest first. */

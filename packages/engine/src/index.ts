@@ -1,10 +1,12 @@
 export type * from "./contract/clock.js";
+export type { Conformance, CountedViolation } from "./contract/conformance.js";
 export type { Counters, Lateness } from "./contract/counters.js";
 export type {
   BypassReason,
   DiscardCause,
   DraftSource,
   Effect,
+  Finding,
   Impairment,
   LegInfo,
   ProxyEvent,

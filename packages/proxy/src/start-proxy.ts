@@ -1,10 +1,20 @@
 import { loadInstalledDrafts } from "@moqtap/capability";
-import { type Clock, type Counters, Engine, ReleaseTimer, type SessionControl, type Shaping } from "@moqtap/engine";
+import {
+  type Clock,
+  type Conformance,
+  type Counters,
+  Engine,
+  type Finding,
+  ReleaseTimer,
+  type SessionControl,
+  type Shaping,
+} from "@moqtap/engine";
 import { type ScenarioApi, scenarioApi } from "./faults/scenario-api.js";
 import type { ScenarioControl, Surroundings } from "./faults/scenario-control.js";
 import { Gateway } from "./gateway/gateway.js";
 import { legOptions } from "./gateway/leg-options.js";
 import { openListener } from "./gateway/listener.js";
+import type { LiveChecker } from "./live-checker.js";
 import { isReplay, parseListen, parseUpstream, requireApart, urlOf } from "./options/addresses.js";
 import { asOptionError, certificateOf, checkOptions, trustOf } from "./options/check-options.js";
 import { OptionError } from "./options/errors.js";
@@ -28,6 +38,8 @@ export interface RunningProxy extends ScenarioApi {
   /** Where the page and the control API are, under the `ui` option. */
   readonly uiUrl: string | undefined;
   counters(): Counters;
+  /** The violations so far, and what was judged. It needs `onEvent`, `scenario`, `record` or `ui`. */
+  conformance(): Conformance;
   /** The sessions that are open, oldest first. */
   sessions(): SessionControl[];
   /** Replaces the shaping. */
@@ -56,6 +68,10 @@ async function watcherOf(options: ProxyOptions): Promise<Watcher | undefined> {
 async function replayOf(options: ProxyOptions, clock: Clock): Promise<ReplayTransport | undefined> {
   if (!isReplay(options.upstream)) return undefined;
   return (await import("./replay/replay-transport.js")).ReplayTransport.open(options, clock);
+}
+
+async function startChecker(clock: Clock, report: (finding: Finding) => void): Promise<LiveChecker> {
+  return new (await import("./live-checker.js")).LiveChecker(clock, report);
 }
 
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */
@@ -92,9 +108,14 @@ export async function launchProxy(
     setShaping: (shaping): void => engine.setShaping(shaping),
     reportChange: (change): void => engine.reportChange(change),
     counters: (): Counters => engine.counters(),
+    conformance: (): Conformance | undefined => checker?.conformance(),
   });
+  const checker: LiveChecker | undefined =
+    (options.onEvent ?? watcher) && (await startChecker(clock, (finding) => engine.reportViolation(finding)));
   const { own: ownLimits, engine: limits } = splitLimits(options.limits);
-  const engine: Engine = await asOptionError(() => new Engine({ ...options, ...watcher?.tap(options), limits, clock }));
+  const engine: Engine = await asOptionError(
+    () => new Engine({ ...options, ...watcher?.tap(options), judge: checker?.judge, limits, clock }),
+  );
   if (upstream && !upstreamTransport.kinds.includes(upstream.kind)) {
     throw new OptionError(
       `A moqt:// upstream is raw QUIC, which needs the quic transport, not ${upstreamTransport.name}.`,
@@ -152,6 +173,10 @@ export async function launchProxy(
     certificateHash: certificate.hash,
     transport: transport.name,
     counters: (): Counters => engine.counters(),
+    conformance(): Conformance {
+      if (checker) return checker.conformance();
+      throw new OptionError("Nothing observes this proxy, so it judges nothing. Give it onEvent, or `scenario: {}`.");
+    },
     sessions: (): SessionControl[] => engine.sessions(),
     setShaping: (shaping): void => (control ? control.useShaping(shaping) : engine.setShaping(shaping)),
     close(): Promise<void> {

@@ -6,3 +6,4 @@ export { toHex, toJson } from "./format/json.js";
 export { EventLog } from "./log/event-log.js";
 export { LogWriter } from "./log/log-writer.js";
 export { EventFile } from "./read/event-file.js";
+export { eventsOf } from "./read/events.js";

@@ -15,6 +15,7 @@ interface RunFlags extends ProxyFlags {
   readonly timeout?: string;
   readonly waitUpstream?: string;
   readonly upstreamCommand?: string;
+  readonly strict?: boolean;
   readonly junit?: string;
   readonly report?: string;
 }
@@ -41,6 +42,7 @@ export function addRunCommand(program: Command): void {
     .option("--timeout <duration>", "stop the command after this long in each run, such as 30s")
     .addOption(new Option("--wait-upstream [duration]", "wait for the relay to answer first").preset("30s"))
     .option("--upstream-command <line>", "start the relay with this shell command for each run, and stop it after")
+    .option("--strict", "fail the run if a peer breaks a MUST of its draft")
     .option("--junit <file>", "write the result as JUnit XML")
     .option("--report <file>", "write the result as JSON")
     // Exit code 1 is for a failed test, and a run that could not be made is none.
@@ -96,7 +98,8 @@ async function run(given: string[], flags: RunFlags): Promise<void> {
   await Promise.all([flags.junit, flags.report].map(prepareReportFile));
 
   // The command always gets the API. `--ui` says where, and shows the address.
-  const options = await proxyOptionsOf({ ...flags, ui: flags.ui ?? true, scenario: sources[0] });
+  const common = await proxyOptionsOf({ ...flags, ui: flags.ui ?? true, scenario: sources[0] });
+  const options = { ...common, strict: flags.strict };
   await loadInstalledDrafts();
   const members = isSuite(sources) ? await membersOf(sources, options) : undefined;
   const stop = new AbortController();

@@ -6,6 +6,7 @@ import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
 import { explainImpairment } from "@moqtap/engine/internal";
 import { toHex } from "@moqtap/proxy/internal";
 import type { ControlMessage } from "@moqtap/wire";
+import { describeViolation, PAINT_OF_LEVEL } from "./conformance.js";
 import { colors, formatBytes, formatFields, printable } from "./text.js";
 
 const FIELD_BYTE_LIMIT = 48;
@@ -114,6 +115,8 @@ export class EventFormatter {
         const warning = event.violation ? colors.yellow(`(breaks the draft: ${printable(event.violation)})`) : "";
         return `${describeMessage(event.message)} ${warning}`.trimEnd();
       }
+      case "Violation":
+        return PAINT_OF_LEVEL[event.level](describeViolation(event));
       case "MessageEdited":
         return colors.yellow(`edited #${event.unit}: ${event.edit}`);
       case "StreamHeader": {

@@ -1,6 +1,7 @@
 // A result for a CI server.
 
-import type { SuiteEntry } from "@moqtap/proxy/internal/running";
+import type { RunReport, SuiteEntry } from "@moqtap/proxy/internal/running";
+import { conformanceLines } from "../output/conformance.js";
 import { printable } from "../output/text.js";
 import { remarksOf } from "./summary.js";
 
@@ -26,7 +27,13 @@ function testCasesOf({ outcome, reasons, run }: SuiteEntry): TestCase[] {
     );
     return { name: `rule ${name}`, outcome: required && fired === 0 ? "inconclusive" : "pass", detail };
   });
-  return [verdict, ...ofRules, ...run.expectations];
+  return [verdict, ...ofRules, ...run.expectations, conformanceCase(run)];
+}
+
+function conformanceCase({ violations, conformance }: RunReport): TestCase {
+  const [detail = "", ...output] = conformanceLines({ violations, ...conformance }, false);
+  const fails = conformance.strict && violations.some(({ level }) => level === "must");
+  return { name: "conformance", outcome: fails ? "fail" : "pass", detail, output };
 }
 
 function totalsOf(name: string, cases: readonly TestCase[], durationMs = 0): object {
@@ -44,12 +51,12 @@ function totalsOf(name: string, cases: readonly TestCase[], durationMs = 0): obj
 function elementOf(scenario: string, { name, outcome, detail, output = [] }: TestCase): object {
   const attributes = { classname: printable(scenario), name: printable(name) };
   const message = printable(detail);
-  if (outcome === "pass") return { attributes, "system-out": message };
+  const lines = output.map((line) => printable(line));
+  if (outcome === "pass") return { attributes, "system-out": [message, ...lines].join("\n") };
   const problem =
     outcome === "skipped"
       ? { skipped: { attributes: { message } } }
       : { [ELEMENTS[outcome]]: { attributes: { type: outcome, message }, "#text": message } };
-  const lines = output.map((line) => printable(line));
   return { attributes, ...problem, ...(lines.length > 0 && { "system-out": lines.join("\n") }) };
 }
 

@@ -3,6 +3,7 @@
 import type { Verdict } from "@moqtap/proxy";
 import { LINES_IN_REASON, quote } from "@moqtap/proxy/internal/command";
 import type { RunReport, SuiteEntry, SuiteReport } from "@moqtap/proxy/internal/running";
+import { conformanceLines, describeViolation, PAINT_OF_LEVEL } from "../output/conformance.js";
 import { colors, formatTable, printable } from "../output/text.js";
 
 type Outcome = SuiteEntry["outcome"];
@@ -84,9 +85,23 @@ export function summaryOf(report: RunReport, outcome: Outcome = report.outcome):
     formatTable(
       expectations.map((each) => [PAINT[each.outcome](each.outcome), printable(`${each.name}: ${each.detail}`)]),
     ),
+    report.sessions > 0 ? conformanceLines({ violations: report.violations, ...report.conformance }).join("\n") : "",
     outputOf(report),
     conclusion(outcome, reasons),
   );
+}
+
+/** Each kind of violation once, with the first scenario that showed it. */
+function violationsOf(scenarios: readonly SuiteEntry[]): string {
+  const lines = new Map<string, string>();
+  for (const { scenario, run } of scenarios) {
+    for (const each of run?.violations ?? []) {
+      const kind = `${each.by} ${each.rule} ${each.level} ${each.draft}`;
+      const line = `${describeViolation(each)} (first in ${printable(scenario)})`;
+      if (!lines.has(kind)) lines.set(kind, PAINT_OF_LEVEL[each.level](line));
+    }
+  }
+  return [...lines.values()].join("\n");
 }
 
 export function suiteSummaryOf({ outcome, reasons, scenarios }: SuiteReport): string {
@@ -102,5 +117,5 @@ export function suiteSummaryOf({ outcome, reasons, scenarios }: SuiteReport): st
     inconclusive: "inconclusive",
     skipped: "skipped",
   }).map(([kind, word]) => `${scenarios.filter((each) => each.outcome === kind).length} ${word}`);
-  return sections(formatTable(rows), counts.join(", "), conclusion(outcome, reasons));
+  return sections(formatTable(rows), violationsOf(scenarios), counts.join(", "), conclusion(outcome, reasons));
 }

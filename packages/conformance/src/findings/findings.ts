@@ -1,35 +1,17 @@
 // Where every finding goes: it gets its draft's section and level, and is counted.
 
-import type { Side } from "@moqtap/engine";
-import type { Codec, DraftId, RuleLevel, RuleName } from "@moqtap/wire";
+import type { Conformance, ProxyEvent, Side } from "@moqtap/engine";
+import type { Codec, RuleName } from "@moqtap/wire";
 import { RULES, ruleIn } from "./rules.js";
 
 /** How often a rule is reported at one level against one peer of a session. */
 const MAX_REPORTS = 10;
 
 /** A peer broke a rule, or seems to have. `seq` and `time` are those of the event that settled it. */
-export interface Violation {
-  readonly type: "Violation";
-  readonly seq: number;
-  readonly time: number;
-  readonly sessionId: number;
-  readonly by: Side;
-  readonly rule: RuleName;
-  readonly level: RuleLevel;
-  readonly draft: DraftId;
-  readonly section: string;
-  readonly text: string;
-  /** The `seq` of the offending event, and then of any that it contradicts. */
-  readonly evidence: readonly number[];
-}
+export type Violation = Extract<ProxyEvent, { type: "Violation" }>;
 
 /** What the traffic showed. A rule that was not exercised has not been passed. */
-export interface Coverage {
-  readonly exercised: readonly RuleName[];
-  readonly notJudged: readonly { readonly reason: string; readonly count: number }[];
-  /** How many violations were left out as repeats. */
-  readonly repeats: number;
-}
+export type Coverage = Omit<Conformance, "violations">;
 
 export class Findings {
   /** The event that is being judged. */

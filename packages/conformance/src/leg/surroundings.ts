@@ -22,6 +22,10 @@ export class Surroundings {
     return true;
   }
 
+  get isWaiting(): boolean {
+    return this.#questions.length > 0;
+  }
+
   /** Whether a question's wait has passed by `time`. */
   isDue(time: number): boolean {
     return (this.#questions.peek()?.due ?? Number.POSITIVE_INFINITY) <= time;

@@ -1,5 +1,5 @@
 import type { ActionKind, DraftId, Refusal, Site, StreamRole } from "@moqtap/capability";
-import type { ControlMessage, DecodeError, Extension, MessageRole } from "@moqtap/wire";
+import type { ControlMessage, DecodeError, Extension, MessageRole, RuleLevel, RuleName } from "@moqtap/wire";
 import type { HeaderInfo, ObjectInfo, Side, StreamEnd, Track } from "../hook/hook.js";
 import type { StreamKey } from "../hook/stream-action.js";
 import type { Shaping } from "./shaping.js";
@@ -149,8 +149,28 @@ export type SettingsChange =
   /** `network` is in a scenario's syntax. */
   | { readonly type: "NetworkChanged"; readonly network: unknown };
 
+/** A peer broke a rule of its draft, or seems to have. */
+export interface ViolationBody {
+  readonly type: "Violation";
+  readonly by: Side;
+  readonly rule: RuleName;
+  readonly level: RuleLevel;
+  readonly draft: DraftId;
+  readonly section: string;
+  readonly text: string;
+  /** The `seq` of the offending event, and then of any that it contradicts. */
+  readonly evidence: readonly number[];
+}
+
+/** A violation that is not an event yet. */
+export type Finding = ViolationBody & { readonly sessionId: number };
+
+/** Is shown each event before any observer, and returns what it has found by then. It must not throw. */
+export type Judge = (event: ProxyEvent) => readonly Finding[];
+
 export type EventBody =
   | SettingsChange
+  | ViolationBody
   | {
       readonly type: "SessionStarted";
       readonly client: LegInfo;
@@ -319,6 +339,7 @@ export const EVENT_TYPES = [
   "Discarded",
   "StreamWaitEnded",
   "ParseError",
+  "Violation",
   "ActionApplied",
   "ActionRefused",
   "ActionFailed",

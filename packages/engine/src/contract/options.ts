@@ -1,7 +1,7 @@
 import type { DraftId } from "@moqtap/capability";
 import type { Hook, HookFactory } from "../hook/hook.js";
 import type { Clock } from "./clock.js";
-import type { ProxyEvent } from "./events.js";
+import type { Judge, ProxyEvent } from "./events.js";
 import type { Shaping } from "./shaping.js";
 
 const KiB = 1024;
@@ -63,6 +63,8 @@ export interface EngineOptions {
   readonly hook?: Hook | HookFactory;
   /** Observes. It never delays a byte, and an exception from it harms no session. */
   readonly onEvent?: (event: ProxyEvent) => void;
+  /** What it finds goes to `onEvent`, as Violation events. */
+  readonly judge?: Judge;
   /** Adds a Forwarded event for each unit that has left the socket. */
   readonly departures?: boolean;
   readonly reveal?: Reveal;

@@ -25,7 +25,7 @@ function keyOf(requester: Side, { namespace = [], trackName }: Name): string {
 }
 
 export class Renumbering {
-  readonly #detector: DraftDetector;
+  readonly #detector: Pick<DraftDetector, "codec">;
   readonly #known: Known;
   #ledgers: { readonly traits: Traits | undefined; readonly of: Record<Side, Record<NewNumber, IdLedger>> } | undefined;
   /** Early drafts answer some requests by name. By the name told: the one that was sent, or none if it was injected. */
@@ -33,7 +33,7 @@ export class Renumbering {
   #active = false;
   #hasInjected = false;
 
-  constructor(detector: DraftDetector, known: Known) {
+  constructor(detector: Pick<DraftDetector, "codec">, known: Known) {
     this.#detector = detector;
     this.#known = known;
   }

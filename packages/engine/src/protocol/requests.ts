@@ -33,7 +33,7 @@ export interface RequestsListener {
 export class Requests {
   /** The maps here are keyed by each number as its owner knows it. */
   readonly ids: Renumbering;
-  readonly #detector: DraftDetector;
+  readonly #detector: Pick<DraftDetector, "codec">;
   readonly #listener: RequestsListener;
   readonly #byRequester = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
   readonly #byPublisher = perSide(() => recentMap<bigint, Request>(({ track }) => weightOf(track)));
@@ -48,7 +48,7 @@ export class Requests {
   #requests = 0;
   #tracks = 0;
 
-  constructor(detector: DraftDetector, listener: RequestsListener) {
+  constructor(detector: Pick<DraftDetector, "codec">, listener: RequestsListener) {
     this.#detector = detector;
     this.#listener = listener;
     this.ids = new Renumbering(detector, {

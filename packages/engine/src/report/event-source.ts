@@ -1,9 +1,9 @@
 import { LatenessRecorder, Totals } from "../contract/counters.js";
-import type { EventBody, ProxyEvent } from "../contract/events.js";
+import type { EventBody, Judge, ProxyEvent } from "../contract/events.js";
 import type { EngineOptions, Reveal } from "../contract/options.js";
 import { Redactor } from "../secrets/redactor.js";
 
-type Settings = Pick<EngineOptions, "clock" | "onEvent" | "departures" | "reveal">;
+type Settings = Pick<EngineOptions, "clock" | "onEvent" | "judge" | "departures" | "reveal">;
 
 /** The one way out for an engine's events: it numbers and stamps them, hides tokens, and survives the observer. */
 export class EventSource {
@@ -30,17 +30,42 @@ export class EventSource {
 
   emit(sessionId: number, body: EventBody): number {
     const seq = ++this.#seq;
-    const { onEvent, clock } = this.#settings;
+    const { onEvent, judge, clock } = this.#settings;
     if (!onEvent) return seq;
     const event = Object.assign({ type: body.type, seq, time: clock.now(), sessionId }, body) as ProxyEvent;
     this.redactor.scrub(event);
+    const found = judge?.(event);
+    if (!found?.length) {
+      this.#deliver(event);
+    } else if (event.type === "SessionEnded") {
+      // It stays its session's last event. The peer's close, if that is the evidence, has had one of its own.
+      this.#seq--;
+      this.#deliverViolations(
+        found.map((each) => ({ ...each, evidence: each.evidence.filter((other) => other !== seq) })),
+        event,
+      );
+      this.#deliver({ ...event, seq: ++this.#seq });
+    } else {
+      this.#deliver(event);
+      this.#deliverViolations(found, event);
+    }
+    return seq;
+  }
+
+  #deliverViolations(found: ReturnType<Judge>, cause: ProxyEvent): void {
+    for (const { sessionId, ...body } of found) {
+      const time = cause.type === "SessionEnded" ? cause.time : this.#settings.clock.now();
+      this.#deliver(Object.assign({ type: body.type, seq: ++this.#seq, time, sessionId }, body));
+    }
+  }
+
+  #deliver(event: ProxyEvent): void {
     try {
-      onEvent(event);
+      this.#settings.onEvent?.(event);
     } catch (error) {
       if (this.totals.observerFailures++ === 0) {
         process.emitWarning(`onEvent threw, and traffic went on. Later failures are only counted. ${error}`, "moqtap");
       }
     }
-    return seq;
   }
 }

@@ -1,6 +1,6 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
-import type { Clock, Counters, Engine, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
+import type { Clock, Conformance, Counters, Engine, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
 import { loadScenario, type Scenario } from "@moqtap/scenario";
 import {
   type Fault,
@@ -27,6 +27,7 @@ export interface Surroundings {
   setShaping(shaping: Shaping | undefined): void;
   reportChange: Engine["reportChange"];
   counters(): Counters;
+  conformance(): Conformance | undefined;
 }
 
 function withSeed({ spec, data, ...rest }: Scenario, seed: bigint): Scenario {
@@ -59,6 +60,8 @@ export class ScenarioControl {
       this.run = new ScenarioRun(scenario, {
         clock,
         live,
+        strict: given.strict,
+        conformance: surroundings.conformance,
         otherFaults: (): Fault[] => this.otherFaults(),
         mayBeCutOff: (side): boolean => this.packetNetwork.mayBeCutOff(side),
       });

@@ -29,6 +29,9 @@ export function checkOptions(options: ProxyOptions): void {
     throw new Error("clock must have now, at and deadline, as a VirtualClock does.");
   }
   if (vars !== undefined && scenario === undefined) throw new Error("Variables (--set, vars) need a scenario.");
+  if (options.strict && scenario === undefined) {
+    throw new Error("strict fails a verdict, so it needs a scenario. An empty one is `scenario: {}`.");
+  }
   if (hook !== undefined && typeof hook !== "function") requireHook(hook);
   for (const [name, draft] of Object.entries({ assumeDraft, requireDraft })) {
     if (draft !== undefined && !isNamedDraft(draft)) requireWhole(name, draft, 7);

@@ -27,7 +27,7 @@ export interface RecordOptions {
   readonly onFailure?: (message: string) => void;
 }
 
-export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "shaping"> {
+export interface ProxyOptions extends Omit<EngineOptions, "clock" | "judge" | "limits" | "shaping"> {
   /** `https://host:port/path` for WebTransport, `moqt://host:port` for raw QUIC, or `replay:FILE` for a recording. */
   readonly upstream: string;
   /** Is told where a replay differs from its recording, and why it refused a client. Default: standard error. */
@@ -61,6 +61,8 @@ export interface ProxyOptions extends Omit<EngineOptions, "clock" | "limits" | "
   readonly vars?: Readonly<Record<string, unknown>>;
   /** Replaces the scenario's `seed`, for its rules and the network alike. */
   readonly seed?: number | bigint;
+  /** A violation of level `must` fails the scenario's verdict. */
+  readonly strict?: boolean;
   /** What a scenario has under `shaping`, such as `{ rate: "2Mbit" }`, or the engine's own form. */
   readonly shaping?: Shaping | Readonly<Record<string, unknown>>;
   /** What a scenario has under `network`, such as "lte". It needs the quic transport. */

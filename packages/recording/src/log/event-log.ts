@@ -19,6 +19,7 @@ const LANDMARKS: ReadonlySet<string> = new Set([
   "DraftDetected",
   "DraftAgreed",
   "ControlMessage",
+  "Violation",
 ]);
 
 /** An event or, where it has views that would keep the traffic's buffers alive, its line. */

@@ -1,8 +1,8 @@
 // Why no traffic of a draft could meet a selector.
 
 import { hasLastingControl } from "@moqtap/capability/internal";
-import type { Codec } from "@moqtap/wire";
-import { eventsOf } from "../matching/matching.js";
+import type { Codec, RuleLevel } from "@moqtap/wire";
+import { eventsOf, valueMatches } from "../matching/matching.js";
 import { CANCEL_ROLES, roleSentAs } from "../matching/observation.js";
 import { fold, isMap, suggest } from "../syntax/building-blocks.js";
 import { fieldsOfEvent } from "../syntax/event-fields.js";
@@ -35,6 +35,7 @@ const KEYS_OF_EVENT: Readonly<Record<string, readonly Key[]>> = {
   DraftDetected: [],
   DraftAgreed: [],
   SessionEnded: ["by", "code"],
+  Violation: ["by"],
 };
 
 const CONTROL_ONLY_ROLES: readonly string[] = ["setup", "max-request-id", "requests-blocked"];
@@ -145,6 +146,21 @@ function whyNoField({ fields = {} }: Selector, owner: string, known: readonly st
   return stray === undefined ? undefined : `${owner} has no field "${stray}". ${suggest(stray, known)}`;
 }
 
+const LEVELS: readonly RuleLevel[] = ["must", "should", "suspect"];
+
+/** A misspelt name would make a `never` hold for ever. */
+function whyNoViolation({ by, fields = {} }: Selector, codec: Codec): string | undefined {
+  if (by?.every((each) => each === "proxy")) return "only the client and the relay are judged.";
+  const names = { rule: Object.keys(codec.rules), level: LEVELS };
+  for (const [field, known] of Object.entries(names)) {
+    const wanted = [fields[field] ?? []].flat();
+    const couldMatch = (each: unknown): boolean => known.some((name) => valueMatches(each, name, field));
+    if (wanted.length === 0 || wanted.some(couldMatch)) continue;
+    return `the draft has no ${field} ${JSON.stringify(wanted[0])}. ${suggest(String(wanted[0]), known)}`;
+  }
+  return undefined;
+}
+
 function whyNoEnd({ end, on, to }: Selector): string | undefined {
   if (!end?.every((each) => each === "cancelled")) return undefined;
   if (on)
@@ -160,6 +176,8 @@ function whyNotThisEvent(selector: Selector, event: string, codec: Codec): strin
     return `${selector.on ?? event} has no "${stray}".${mend}`;
   }
   if (event === "Datagram" && !codec.traits.hasDatagrams) return "the draft has no datagrams.";
+  if (event === "Violation")
+    return whyNoField(selector, event, fieldsOfEvent(event)) ?? whyNoViolation(selector, codec);
   const why =
     event === "ControlMessage"
       ? whyNoMessage(selector, codec)

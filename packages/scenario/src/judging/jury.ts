@@ -83,7 +83,7 @@ export class Jury {
     if (byFault) for (const judge of this.#judges) if (judge instanceof KeepsPlaying) judge.withheld(unit);
   }
 
-  verdict({ now, open, rules, required, failures }: Standing): Verdict {
+  verdict({ now, open, rules, required, failures }: Standing): Omit<Verdict, "violations" | "conformance"> {
     const { setting, peers, reports } = this;
     const blind = this.#spec.expect.map((spec) => setting.whyBlind(spec, open));
     const expectations = this.#judges.map((judge, index): ExpectationReport => {

@@ -1,5 +1,6 @@
 // Pass, fail or inconclusive, and why. A pass needs evidence, and so does blaming the peer under test.
 
+import type { Conformance } from "@moqtap/engine";
 import type { MetricSummary } from "./client-reports.js";
 import type { DeliveryReport } from "./delivery.js";
 import type { Judgement, Outcome } from "./judge.js";
@@ -46,6 +47,9 @@ export interface Verdict {
   readonly metrics: Readonly<Record<string, MetricSummary>>;
   /** What the wire allowed on each track, which is not what a player painted. */
   readonly delivery: readonly DeliveryReport[];
+  /** The rules of their drafts that the peers broke. They change the outcome only under `strict`. */
+  readonly violations: Conformance["violations"];
+  readonly conformance: Omit<Conformance, "violations"> & { readonly strict: boolean };
 }
 
 /** A fault that a pass needs: a rule's, or one that is not a rule, such as a shaping class. */

@@ -49,6 +49,9 @@ export function describeEvidence(seen: Observation): string {
   if (signal) return `"${signal.name}" fired on ${describeUnit(seen)} ${when}`;
   if (event.type === "SessionEnded") return `${when} the ${event.by} ${describeClose(event, session)}`;
   if (event.type === "ParseError") return `${when} the ${from} sent what does not parse: ${event.error}`;
+  if (event.type === "Violation") {
+    return `${when} the ${event.by} broke ${event.rule} (${event.level}, section ${event.section}): ${event.text}`;
+  }
   const code = event.type === "StreamEnded" && event.end.code !== undefined ? ` with code ${event.end.code}` : "";
   const side = from ? ` ${departed ? "passed on from" : "from"} the ${from}` : "";
   return `${describeUnit(seen)}${code}${side} ${when}`;

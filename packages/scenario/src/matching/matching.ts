@@ -44,11 +44,11 @@ const TEXT_FIELDS: ReadonlySet<string> = new Set([
   "reason",
   "error",
   "detail",
+  "text",
   "violation",
   "path",
   "protocol",
   "remoteAddress",
-  "rule",
   "class",
   "name",
   "namespace",
@@ -68,7 +68,7 @@ function scalarMatches(wanted: unknown, actual: unknown, field: string): boolean
 }
 
 /** A map names only the parts that matter. Parameters are named by their type. */
-function valueMatches(wanted: unknown, actual: unknown, field = ""): boolean {
+export function valueMatches(wanted: unknown, actual: unknown, field = ""): boolean {
   if (Array.isArray(wanted)) {
     if (!Array.isArray(actual)) return wanted.some((choice) => valueMatches(choice, actual, field));
     return wanted.length === actual.length && wanted.every((item, index) => valueMatches(item, actual[index], field));
@@ -136,7 +136,7 @@ export function keysMatch(keys: Selector, seen: Observation): boolean {
     among(keys.message, control?.message.type) &&
     among(keys.role, seen.role) &&
     among(keys.stream, seen.stream) &&
-    among(keys.by, event.type === "SessionEnded" ? event.by : undefined) &&
+    among(keys.by, event.type === "SessionEnded" || event.type === "Violation" ? event.by : undefined) &&
     among(keys.end, event.type === "StreamEnded" ? event.end.kind.toLowerCase() : undefined) &&
     within(keys.alias, seen.alias) &&
     within(keys.group, seen.group) &&
@@ -175,7 +175,7 @@ export function needsDecoding(selector: Selector): boolean {
     return true;
   if (fired !== undefined) return false;
   if (on) return on === "control" || on === "object";
-  return eventsOf(selector).some((type) => type === "ControlMessage" || type === "Object");
+  return eventsOf(selector).some((type) => type === "ControlMessage" || type === "Object" || type === "Violation");
 }
 
 export function selects(selector: Selector, seen: Observation): boolean {

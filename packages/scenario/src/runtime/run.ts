@@ -4,11 +4,12 @@
 // rules look at the same Observation. A rule or mark that reaches a phase is one more Observation, a signal, which
 // opens the latches that holds wait on and the windows that expectations count in.
 
-import type { Clock, DiscardCause, Hook, HookFactory, ProxyEvent, Side, Timer } from "@moqtap/engine";
+import type { Clock, Conformance, DiscardCause, Hook, HookFactory, ProxyEvent, Side, Timer } from "@moqtap/engine";
 import { stringify } from "yaml";
 import { actsOnSession } from "../actions/build-action.js";
 import { unmatchableProblems } from "../checking/check.js";
 import { Jury } from "../judging/jury.js";
+import { UNCHECKED, withConformance } from "../judging/strict.js";
 import { type Fault, faultOf, type Verdict } from "../judging/verdict.js";
 import { NOWHERE, type Scenario } from "../loading/load.js";
 import { read, refuse, ScenarioError } from "../loading/problems.js";
@@ -36,6 +37,10 @@ export interface RunOptions {
   readonly otherFaults?: () => readonly Fault[];
   /** Whether the scenario's network could explain that side's silence. */
   readonly mayBeCutOff?: (side: Side) => boolean;
+  /** What the checker has found so far. */
+  readonly conformance?: () => Conformance | undefined;
+  /** A violation of level `must` fails the run. */
+  readonly strict?: boolean;
 }
 
 function oneLine(written: unknown): string {
@@ -61,6 +66,7 @@ export class ScenarioRun {
   #startedAt: number | undefined;
   #stoppedAt: number | undefined;
   #faultsAtStop: readonly Fault[] | undefined;
+  #conformanceAtStop: Conformance | undefined;
 
   constructor(
     readonly scenario: Scenario,
@@ -145,7 +151,9 @@ export class ScenarioRun {
   verdict(failures: readonly string[] = []): Verdict {
     const open = this.#open;
     const rules = this.rulebook.rules.map((rule) => rule.report());
-    return this.#jury.verdict({ now: this.elapsed(), open, rules, required: this.#requiredFaults(open), failures });
+    const standing = { now: this.elapsed(), open, rules, required: this.#requiredFaults(open), failures };
+    const conformance = this.#conformanceAtStop ?? this.#options.conformance?.() ?? UNCHECKED;
+    return withConformance(this.#jury.verdict(standing), conformance, this.#options.strict === true);
   }
 
   /** Finds out whether the relay still answers, since its death may be why the client ended as it did. */
@@ -157,6 +165,7 @@ export class ScenarioRun {
   stop(): void {
     this.#stoppedAt ??= this.#options.clock.now();
     this.#faultsAtStop ??= this.#options.otherFaults?.();
+    this.#conformanceAtStop ??= this.#options.conformance?.();
     this.#jury.peers.stop();
     for (const alarm of this.#alarms) alarm.cancel();
     for (const [id, session] of this.#sessions) {

@@ -37,6 +37,7 @@ const FIELDS = {
   Datagram: [...OBJECT, "from", "decoded", "endOfGroup", "size"],
   StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", "means", "requestRole", ...BELONGING],
   ParseError: [...PLACE, "error", "kind", "field", "offset", "messageType", "size", "raw"],
+  Violation: ["by", "rule", "level", "draft", "section", "text", "evidence"],
   ActionApplied: [...SUBJECT, "action", "effect", "releasedBy"],
   ActionRefused: [...SUBJECT, "action", "refusal"],
   ActionFailed: [...SUBJECT, "action", "error"],
