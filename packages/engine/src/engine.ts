@@ -15,7 +15,7 @@
 
 import type { Clock, Timer } from "./contract/clock.js";
 import type { Counters } from "./contract/counters.js";
-import type { Finding, SettingsChange } from "./contract/events.js";
+import type { Finding, RunFact, SettingsChange } from "./contract/events.js";
 import { type EngineOptions, type Limits, resolveLimits } from "./contract/options.js";
 import type { Shaping } from "./contract/shaping.js";
 import type { SessionControl } from "./hook/hook.js";
@@ -76,8 +76,8 @@ export class Engine {
     events.emit(NO_SESSION, { type: "SessionRefused", remoteAddress, cause, reason: events.redactor.text(reason) });
   }
 
-  /** Reports a change to faults that are made outside the engine. */
-  reportChange(change: SettingsChange): void {
+  /** Reports what is done or known outside the engine. What a user wrote, or a peer's words, may hold a token. */
+  reportChange(change: SettingsChange | RunFact): void {
     const { redactor } = this.#events;
     this.#events.emit(NO_SESSION, redactor.data(change));
   }

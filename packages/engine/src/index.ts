@@ -7,10 +7,14 @@ export type {
   DraftSource,
   Effect,
   Finding,
+  Gap,
   Impairment,
+  Judgement,
   LegInfo,
   ProxyEvent,
   ReleaseCause,
+  WaitCause,
+  Waited,
 } from "./contract/events.js";
 export { DEFAULT_LIMITS, type EngineOptions, type Limits, type Reveal } from "./contract/options.js";
 export type {

@@ -53,7 +53,7 @@ async function applyScenario(
   options: ProxyOptions,
   surroundings: Surroundings,
 ): Promise<{ options: PlainOptions; control?: ScenarioControl }> {
-  if (!surroundings.live && arePlain(options)) return { options };
+  if (!surroundings.watched && arePlain(options)) return { options };
   const { ScenarioControl } = await import("./faults/scenario-control.js");
   const control = await asOptionError(() => ScenarioControl.create(options, surroundings));
   return { options: control.options, control };
@@ -104,6 +104,7 @@ export async function launchProxy(
   const { options, control } = await applyScenario(given, {
     clock,
     live: (given.ui ?? false) !== false,
+    watched: watcher !== undefined,
     transports: { client: transport, relay: upstreamTransport },
     setShaping: (shaping): void => engine.setShaping(shaping),
     reportChange: (change): void => engine.reportChange(change),
@@ -181,7 +182,7 @@ export async function launchProxy(
     setShaping: (shaping): void => (control ? control.useShaping(shaping) : engine.setShaping(shaping)),
     close(): Promise<void> {
       gateway.stop();
-      control?.run?.stop();
+      control?.conclude();
       closed ??= engine
         .close("moqtap: the proxy is shutting down")
         .finally(() => replayed?.replay.close())

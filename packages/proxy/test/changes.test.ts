@@ -94,3 +94,19 @@ test("the API lists streams by their kind, and none that was given up in a black
   expect(await kinds()).toEqual(["control", "control", "subgroup"]);
   await close();
 });
+
+test("a recording states the faults at the start, each track's longest gap and the verdict", async () => {
+  const late = { name: "late", on: "object", match: { object: 2 }, do: { delay: "300ms" } };
+  const scenario = { rules: [late], expect: [{ role: "unsubscribe", after: "late", within: "100ms" }] };
+  const { play, recorded } = await withApi({ ui: false, scenario, network: undefined });
+  await play(4);
+  const events = await recorded();
+  const last = (type) => events.findLast((event) => event.type === type);
+  expect(last("Configured").rules).toEqual([late]);
+  expect(last("Judged")).toMatchObject({ outcome: "fail", expectations: [{ outcome: "fail" }] });
+  const delayed = events.find(({ type, objectId }) => type === "Object" && objectId === "2");
+  expect(last("Judged").failedAt).toBe(delayed.time + 400);
+  const gaps = events.filter(({ type }) => type === "LongestGap");
+  expect(gaps[0]).toMatchObject({ session: 1, track: { name: "video" } });
+  expect(Math.max(...gaps.map(({ ms }) => ms ?? 0))).toBeGreaterThanOrEqual(310);
+});

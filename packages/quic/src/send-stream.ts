@@ -1,4 +1,4 @@
-import type { ResetOptions, SendListener, SendStream } from "@moqtap/engine";
+import type { PeerLimit, ResetOptions, SendListener, SendStream } from "@moqtap/engine";
 import type { Allowance } from "./allowance.js";
 import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
 import { type NativeConnection, Unsent } from "./native.js";
@@ -39,6 +39,7 @@ export class QuicSendStream implements SendStream {
   codes: CodeSpace = quicCodes;
   /** The session's limit on data, where it has one. */
   allowance: Allowance | undefined;
+  heldBy: PeerLimit | undefined = "stream-credit";
   priority = 0;
   ticket = 0;
   place = -1;
@@ -164,6 +165,7 @@ export class QuicSendStream implements SendStream {
   onCredit(waited: boolean): void {
     this.hasCredit = true;
     this.stalled = waited;
+    if (!waited) this.heldBy = undefined;
     if (this.priority !== 0) this.setPriority(this.priority);
     if (waited || this.prefix.length > 0) this.host.wantsWork(this);
     this.queueUp();
@@ -225,7 +227,9 @@ export class QuicSendStream implements SendStream {
     }
     if (!this.stalled) return false;
     this.stalled = false;
-    this.listener?.drain();
+    const { heldBy } = this;
+    this.heldBy = undefined;
+    this.listener?.drain(heldBy);
     return true;
   }
 
@@ -291,6 +295,7 @@ export class QuicSendStream implements SendStream {
   }
 
   private block(): void {
+    this.heldBy ??= "flow-control";
     this.blocked = true;
     this.stalled = true;
   }

@@ -114,8 +114,8 @@ describe("checking and editing", () => {
 
   test("an edit is refused if it leaves a later rule nothing, and its place is named", async () => {
     const editor = new RuleEditor((await rig({ rules: many(3, dropping) })).run, {});
-    expect(() => editor.add({ ...dropping(1), name: "early" }, 0)).toThrow(/rules\[2\].*"early" comes first/);
-    expect(() => editor.add({ ...dropping(9), on: "objet" })).toThrow("rules[3].on");
+    expect(() => editor.add({ ...dropping(1), name: "early" }, 0)).toThrow(/^rule "r1" .*"early" comes first/);
+    expect(() => editor.add({ ...dropping(9), on: "objet" })).toThrow(/^on: /);
     expect(editor.list()).toHaveLength(3);
   });
 

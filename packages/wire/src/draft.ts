@@ -14,6 +14,7 @@ import {
   type MessageTable,
   rolesOf,
 } from "./control/messages.js";
+import { valueNamesOf } from "./control/value-names.js";
 import { decodeDatagram, encodeDatagram } from "./data/datagram.js";
 import { dataEditor } from "./data/edit.js";
 import type { DataLayout } from "./data/layout.js";
@@ -89,7 +90,11 @@ export function defineDraft<Table extends MessageTable>(
     messages: new Map(
       Object.entries(definition.messages).map(([type, declaration]) => [
         type,
-        { roles: rolesOf(declaration), fields: Object.keys(declaration.fields) },
+        {
+          roles: rolesOf(declaration),
+          fields: Object.keys(declaration.fields),
+          valueNames: () => valueNamesOf(declaration.fields),
+        },
       ]),
     ),
     editor: { ...messageEditor(control), ...dataEditor(definition) },

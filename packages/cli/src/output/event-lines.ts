@@ -157,6 +157,9 @@ export class EventFormatter {
         return colors.magenta(`shaping class ${printable(event.class)}: ${event.outcome} #${event.unit ?? "-"}`);
       case "Payload":
         return `payload of #${event.unit}: ${formatBytes(event.payload, FIELD_BYTE_LIMIT)}`;
+      case "Configured":
+      case "LongestGap":
+      case "Judged":
       case "PeerClosed":
       case "PeerAnswered":
       case "DraftAgreed":

@@ -1,7 +1,7 @@
 // The JSON that the page is given, by the control API or inside an exported file.
 
 import type { ActionKind, DraftId, Site, Support } from "@moqtap/capability";
-import type { LegInfo, Side } from "@moqtap/engine";
+import type { Judgement, LegInfo, Side } from "@moqtap/engine";
 import type { Json } from "@moqtap/recording";
 
 export interface DraftInfo {
@@ -10,6 +10,8 @@ export interface DraftInfo {
   readonly capabilities: readonly { site: Site; action: ActionKind; support: Json<Support> }[];
   /** Names by decimal code. */
   readonly codes: Readonly<Record<"termination" | "reset" | "status", Readonly<Record<string, string>>>>;
+  /** Names by message type, then by a field's path without places in lists, then by decimal value. */
+  readonly values: Readonly<Record<string, Readonly<Record<string, Readonly<Record<string, string>>>>>>;
 }
 
 export interface StreamInfo {
@@ -36,7 +38,12 @@ export interface SessionInfo {
 export interface RuleInfo {
   readonly name: string;
   readonly enabled: boolean;
+  readonly hits: number;
   readonly fired: number;
+  /** Why it can do nothing, as things stand. */
+  readonly warnings: readonly string[];
+  /** Why some of its hits did not reproduce the fault. */
+  readonly notes: readonly string[];
   /** As a scenario file states it. */
   readonly rule: Readonly<Record<string, unknown>>;
 }
@@ -58,6 +65,8 @@ export interface Status {
   readonly shaping: unknown;
   readonly network: unknown;
   readonly networkPresets: readonly string[];
+  /** How the run stands if it ends now. */
+  readonly verdict: Judgement | undefined;
   /** Why a part cannot be changed, for those that cannot. */
   readonly unavailable: { readonly rules?: string; readonly network?: string };
 }

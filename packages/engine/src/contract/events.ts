@@ -48,6 +48,24 @@ export type DiscardCause =
   | "drain-limit"
   | "not-sent";
 
+/**
+ * What a unit waited for inside the proxy.
+ * - "action", "shaping", "blackhole": a fault that was asked for.
+ * - "sender": the rest of its bytes.
+ * - "queue-full": the proxy had stopped reading, with its queues at their limit.
+ * - "stream-credit", "flow-control": the receiver allowed no more streams, or no more bytes.
+ * - "network": the transport had it, and no limit of the receiver's was in the way.
+ */
+export type WaitCause =
+  "action" | "shaping" | "blackhole" | "sender" | "queue-full" | "stream-credit" | "flow-control" | "network";
+
+export interface Waited {
+  readonly cause: WaitCause;
+  readonly ms: number;
+  /** The earlier unit of its stream that was delayed or held. */
+  readonly behind?: number;
+}
+
 /** Where the proxy could not do as asked, or could not stay out of the way. */
 export type Impairment =
   | { readonly kind: "FramerBypass"; readonly reason: BypassReason }
@@ -168,8 +186,51 @@ export type Finding = ViolationBody & { readonly sessionId: number };
 /** Is shown each event before any observer, and returns what it has found by then. It must not throw. */
 export type Judge = (event: ProxyEvent) => readonly Finding[];
 
+/** The longest time in which a track did not move forward, as its receiver was sent it. */
+export interface Gap {
+  readonly session: number;
+  readonly from: Side;
+  readonly track: Track | undefined;
+  readonly trackId: number | undefined;
+  readonly since: number;
+  /** Undefined while it lasts. */
+  readonly ms: number | undefined;
+  /** The object that ended it, if one did. */
+  readonly endedBy: number | undefined;
+  /** The track's longest gap as it reached the proxy. */
+  readonly arrivalMs: number | undefined;
+}
+
+/** A verdict, with times on the clock of events. */
+export interface Judgement {
+  readonly scenario: string | undefined;
+  readonly outcome: "pass" | "fail" | "inconclusive";
+  readonly reasons: readonly string[];
+  readonly failedAt: number | undefined;
+  readonly expectations: readonly {
+    readonly name: string;
+    readonly outcome: Judgement["outcome"];
+    readonly detail: string;
+    readonly failedAt: number | undefined;
+  }[];
+}
+
+/** What is known outside the engine about the whole run. Its `sessionId` is 0. */
+export type RunFact =
+  /** The faults in force as the first session starts, in the forms of a `SettingsChange`. */
+  | {
+      readonly type: "Configured";
+      readonly rules: readonly unknown[];
+      readonly shaping: Shaping | undefined;
+      readonly network: unknown;
+    }
+  /** Replaces the earlier one for its track. */
+  | (Gap & { readonly type: "LongestGap" })
+  | (Judgement & { readonly type: "Judged" });
+
 export type EventBody =
   | SettingsChange
+  | RunFact
   | ViolationBody
   | {
       readonly type: "SessionStarted";
@@ -280,7 +341,12 @@ export type EventBody =
    * A unit's last byte has left the socket. Only under the `departures` option. What an action itself sends, an
    * injection or a whole stream's early end, is the unit of its ActionApplied event.
    */
-  | (Place & { readonly type: "Forwarded"; readonly unit: number; readonly toStreamId: bigint | undefined })
+  | (Place & {
+      readonly type: "Forwarded";
+      readonly unit: number;
+      readonly toStreamId: bigint | undefined;
+      readonly waits?: readonly Waited[];
+    })
   /** A unit will not leave whole. Only under the `departures` option, where each unit gets this or Forwarded. */
   | (Place & { readonly type: "Discarded"; readonly unit: number; readonly cause: DiscardCause })
   /** The wait of an OpenAfter, OpenWhen or SerializeAfter is over. With no `releasedBy`, the stream was cut first. */
@@ -299,7 +365,13 @@ export type EventBody =
       /** Those bytes, as far as the first that could be a secret or a payload. */
       readonly raw?: Uint8Array;
     })
-  | (ActionSubject & { readonly type: "ActionApplied"; readonly effect: Effect; readonly releasedBy?: ReleaseCause })
+  | (ActionSubject & {
+      readonly type: "ActionApplied";
+      readonly effect: Effect;
+      readonly releasedBy?: ReleaseCause;
+      /** How long a Delay, an OpenAfter or a Blackhole that ends asked for. */
+      readonly askedMs?: number;
+    })
   | (ActionSubject & { readonly type: "ActionRefused"; readonly refusal: Refusal })
   | (ActionSubject & { readonly type: "ActionFailed"; readonly error: string })
   | (Subject & { readonly type: "HookFailed"; readonly error: string })
@@ -349,4 +421,7 @@ export const EVENT_TYPES = [
   "RulesChanged",
   "ShapingChanged",
   "NetworkChanged",
+  "Configured",
+  "LongestGap",
+  "Judged",
 ] as const satisfies readonly ProxyEvent["type"][];

@@ -1,4 +1,4 @@
-import type { BypassReason, DiscardCause, Impairment } from "./events.js";
+import type { BypassReason, DiscardCause, Impairment, WaitCause } from "./events.js";
 
 const WHY_BYPASSED: Readonly<Record<BypassReason, string>> = {
   DraftNotInstalled: "its draft is not installed",
@@ -21,6 +21,22 @@ const WHY_DISCARDED: Readonly<Record<DiscardCause, string>> = {
   "drain-limit": "the sender closed, and the receiver did not take the rest in time",
   "not-sent": "the departing leg did not take it",
 };
+
+const WAITED: Readonly<Record<WaitCause, string>> = {
+  action: "because a rule or hook made it, or its stream, wait",
+  shaping: "for shaping to let it through",
+  blackhole: "for a blackhole to end",
+  sender: "for the sender to send the rest of it",
+  "queue-full": "for room in the proxy's queues",
+  "stream-credit": "for the receiver to allow another stream",
+  "flow-control": "on flow control: the receiver was not reading fast enough",
+  network: "to be sent: the network had no room, or this machine was busy",
+};
+
+/** What something waited for, in words that follow "It waited 80 ms". */
+export function explainWait(cause: WaitCause): string {
+  return WAITED[cause] ?? `for ${cause}`;
+}
 
 /** Why something did not leave, as a clause. */
 export function explainDiscard(cause: DiscardCause): string {

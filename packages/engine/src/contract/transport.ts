@@ -26,9 +26,12 @@ export interface ResetDetails extends ResetOptions {
   readonly unreadBytes?: number;
 }
 
+/** A limit of the peer's that keeps a stream from sending. */
+export type PeerLimit = "stream-credit" | "flow-control";
+
 export interface SendListener {
-  /** `writable` has become true. */
-  drain(): void;
+  /** `writable` has become true. `heldBy` is as the stream had it until now. */
+  drain(heldBy?: PeerLimit): void;
   /** STOP_SENDING arrived, even on an idle stream. The transport has reset the stream with the same code. */
   stopped(code: bigint, bare?: boolean): void;
   /** After `finish()`: the peer has everything, as far as the transport can tell. `stopped` cannot follow. */
@@ -43,6 +46,8 @@ export interface SendStream {
    * control or for room on the path.
    */
   readonly writable: boolean;
+  /** The limit that the stream has met since it was last writable, if any. */
+  readonly heldBy?: PeerLimit | undefined;
   /**
    * Written, and not known to have reached the peer. A reset, a stop or the connection's end fixes it: it is then
    * the most that was lost.

@@ -11,6 +11,7 @@ import type { Budget } from "../lifetime/budget.js";
 import { type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { ContextWaits } from "../protocol/context-waits.js";
 import { Fates } from "../report/fates.js";
+import { readingAfter } from "../report/waits.js";
 import { type Arrival, DatagramReader, type DatagramReaderParts } from "./datagram-reader.js";
 import { DatagramShaper, type DatagramShaperParts } from "./datagram-shaper.js";
 
@@ -154,7 +155,7 @@ export class DatagramPath {
       (cause: ReleaseCause) => {
         if (cause === "limit") decision.clamped(undefined, this);
         if (cause === "time") reporter.late(clock.now() - wait.until);
-        this.#deliver(arrival, decision, cause);
+        this.#deliver(arrival, decision, { by: cause, since: arrivedAt });
       },
       () => {
         timer.cancel();
@@ -164,7 +165,7 @@ export class DatagramPath {
     const timer = whenOver(this.#parts, wait, release);
   }
 
-  #deliver(arrival: Arrival, decision: DatagramDecision, releasedBy?: ReleaseCause): void {
+  #deliver(arrival: Arrival, decision: DatagramDecision, released?: { by: ReleaseCause; since: number }): void {
     const variant = contentVariant(decision);
     const { datagrams, effect } = contentOf(variant, arrival);
     const [first] = datagrams;
@@ -174,20 +175,27 @@ export class DatagramPath {
       decision?.failed(`the datagram was not sent: ${failure}`, variant);
       return;
     }
-    decision?.applied(effect, variant, releasedBy);
+    decision?.applied(effect, variant, released?.by);
     if (!first) this.#fates.discarded(unit, "action");
     else if ((first !== arrival.bytes || arrival.told) && this.#parts.reporter.observed) {
       const object = first === arrival.bytes ? arrival.told : this.#reader.fieldsOf(first);
       const told = { unit, rule: decision?.subject.rule, size: first.length, object };
       this.#parts.reporter.emit({ type: "Told", from: this.#from, ...told });
     }
-    this.#whenLeft(arrival, decision);
+    this.#whenLeft(arrival, decision, released?.since);
   }
 
-  #whenLeft({ ctx }: Arrival, decision: DatagramDecision): void {
-    const { legs, guard, lifetime } = this.#parts;
+  /** Only shaping keeps a datagram from the hook, which made it wait from `deferredAt`, if at all. */
+  #whenLeft({ ctx }: Arrival, decision: DatagramDecision, deferredAt?: number): void {
+    const { legs, guard, lifetime, clock, shaper } = this.#parts;
     const left = this.#fates.departure(ctx.seq, decision?.releases);
-    if (left) void legs[this.#to].flushed().then(guard(() => lifetime.isConnected(this.#to) && left()));
+    if (!left) return;
+    const now = clock.now();
+    const decidedAt = deferredAt ?? now;
+    const shaping = shaper.active ? decidedAt - ctx.arrivedAt : 0;
+    const reading = readingAfter(now, { shaping, action: now - decidedAt });
+    const report = (): void => left(undefined, { reading, cause: "network" });
+    void legs[this.#to].flushed().then(guard(() => lifetime.isConnected(this.#to) && report()));
   }
 
   #send(bytes: Uint8Array, arrival: Arrival | undefined): DatagramResult | "blackhole" {

@@ -3,6 +3,7 @@ import type { Effect, ReleaseCause, SessionActionKind, Subject } from "../contra
 import type { Limits } from "../contract/options.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { Gate } from "../hook/gate.js";
+import type { StreamActionVariant } from "../hook/stream-action.js";
 import type { Wait } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
 
@@ -33,6 +34,11 @@ export function contentVariant(decision: Decision<ActionVariant> | undefined): A
   return variant && "inner" in variant ? variant.inner : variant;
 }
 
+function askedWaitOf(variant: ActionVariant | StreamActionVariant): number | undefined {
+  if (variant.kind === "Blackhole") return Number.isFinite(variant.ms) ? variant.ms : undefined;
+  return variant.kind === "Delay" ? variant.by : variant.kind === "OpenAfter" ? variant.after : undefined;
+}
+
 /** One answer about one unit, and the reports of what became of it. */
 export class Decision<Variant extends Kinded> {
   readonly #parts: DecisionParts;
@@ -61,9 +67,10 @@ export class Decision<Variant extends Kinded> {
     if (!this.#reports) return undefined;
     const { reporter } = this.#parts;
     reporter.totals.actionsApplied++;
-    return reporter.observed
-      ? reporter.emit({ type: "ActionApplied", ...this.#about(variant), effect, releasedBy })
-      : undefined;
+    if (!reporter.observed) return undefined;
+    const lasts = effect.kind === "Queued" || effect.kind === "Blackholed";
+    const askedMs = lasts ? askedWaitOf(variant as ActionVariant | StreamActionVariant) : undefined;
+    return reporter.emit({ type: "ActionApplied", ...this.#about(variant), effect, releasedBy, askedMs });
   }
 
   refused(refusal: Refusal, variant: Kinded = this.variant): false {

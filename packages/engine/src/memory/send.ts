@@ -1,4 +1,4 @@
-import type { ResetOptions, SendListener, SendStream } from "../contract/transport.js";
+import type { PeerLimit, ResetOptions, SendListener, SendStream } from "../contract/transport.js";
 import type { Endpoint, Sender } from "./endpoint.js";
 import { type HalfEvents, MemoryReceive, type Reset, type Stop, truncate } from "./receive.js";
 
@@ -10,6 +10,7 @@ type Outgoing = Uint8Array | "fin" | (() => void);
 
 export class MemorySend implements SendStream, Sender {
   priority = 0;
+  heldBy: PeerLimit | undefined = "stream-credit";
   readonly remote: MemoryReceive;
 
   #listener: SendListener | undefined;
@@ -63,7 +64,10 @@ export class MemorySend implements SendStream, Sender {
     this.#written += bytes.length;
     this.#unsent += bytes.length;
     this.end.unsent += bytes.length;
-    if (this.#unsent > this.#credit || this.end.unsent > this.end.credit) this.#blocked = true;
+    if (this.#unsent > this.#credit || this.end.unsent > this.end.credit) {
+      this.#blocked = true;
+      this.heldBy ??= "flow-control";
+    }
     if (this.end.hasRate && this.#unsent > MAX_WAITING_BYTES) this.#blocked = true;
     this.#enqueue(bytes);
   }
@@ -100,6 +104,7 @@ export class MemorySend implements SendStream, Sender {
   /** Stream credit is there. `waited` says that the caller has seen the stream unwritable. */
   open(waited: boolean): void {
     this.#open = true;
+    if (!waited) this.heldBy = undefined;
     if (this.#resetOnOpen !== undefined) {
       this.#sendReset(this.#resetOnOpen);
     } else if (waited) {
@@ -152,7 +157,9 @@ export class MemorySend implements SendStream, Sender {
   #unblock(): void {
     if (!this.#blocked || this.#unsent > 0) return;
     this.#blocked = false;
-    if (this.writable) this.#listener?.drain();
+    const { heldBy } = this;
+    this.heldBy = undefined;
+    if (this.writable) this.#listener?.drain(heldBy);
   }
 
   #enqueue(item: Outgoing): void {

@@ -24,6 +24,10 @@ export class EventSource {
     this.redactor = new Redactor(settings.reveal);
   }
 
+  now(): number {
+    return this.#settings.clock.now();
+  }
+
   skip(): number {
     return ++this.#seq;
   }

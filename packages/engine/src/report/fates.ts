@@ -3,38 +3,46 @@
 import type { DiscardCause, Place } from "../contract/events.js";
 import type { Gate } from "../hook/gate.js";
 import type { Reporter } from "./reporter.js";
+import { type Handover, type Reading, WaitLedger } from "./waits.js";
+
+type Departure = (toStreamId?: bigint, handover?: Handover) => void;
 
 /** The units of one stream, or one side's datagrams, that have arrived and have no fate yet. */
 export class Fates {
+  /** Only under `departures`. */
+  readonly waits: WaitLedger | undefined;
   readonly #reporter: Reporter;
   readonly #place: Place;
   readonly #unsettled: Set<Fates>;
-  #units: Set<number> | undefined;
+  #units: Map<number, Reading> | undefined;
 
   /** It is in `unsettled` while it has units, so that the session's end can settle them. */
   constructor(reporter: Reporter, place: Place, unsettled: Set<Fates>) {
+    this.waits = reporter.departures ? new WaitLedger(reporter) : undefined;
     this.#reporter = reporter;
     this.#place = place;
     this.#unsettled = unsettled;
   }
 
   arrived(unit: number): void {
-    if (!this.#reporter.departures) return;
-    this.#units ??= new Set();
-    if (this.#units.add(unit).size === 1) this.#unsettled.add(this);
+    if (!this.waits) return;
+    this.#units ??= new Map();
+    if (this.#units.set(unit, this.waits.read()).size === 1) this.#unsettled.add(this);
   }
 
   /** What to call when `unit` has left the socket, or undefined if nobody needs to know. */
-  departure(unit: number, releases: readonly Gate[] = []): ((toStreamId?: bigint) => void) | undefined {
+  departure(unit: number, releases: readonly Gate[] = []): Departure | undefined {
     if (!this.#units?.has(unit) && releases.length === 0) return undefined;
-    return (toStreamId) => {
-      if (this.#settle(unit)) this.#reporter.emit({ type: "Forwarded", ...this.#place, unit, toStreamId });
+    return (toStreamId, handover) => {
+      const arrival = this.#units?.get(unit);
+      const waits = arrival && handover && this.waits?.waitsOf(unit, arrival, handover);
+      if (this.#settle(unit)) this.#reporter.emit({ type: "Forwarded", ...this.#place, unit, toStreamId, waits });
       for (const gate of releases) gate.release();
     };
   }
 
   /** Follows what an action sends of its own, given its ActionApplied event. */
-  departureOfAction(applied: number | undefined): ((toStreamId?: bigint) => void) | undefined {
+  departureOfAction(applied: number | undefined): Departure | undefined {
     if (applied === undefined) return undefined;
     this.arrived(applied);
     return this.departure(applied);
@@ -45,7 +53,7 @@ export class Fates {
   }
 
   discardRest(cause: DiscardCause): void {
-    for (const unit of this.#units ?? []) this.discarded(unit, cause);
+    for (const unit of this.#units?.keys() ?? []) this.discarded(unit, cause);
   }
 
   #settle(unit: number): boolean {

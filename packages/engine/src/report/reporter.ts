@@ -40,6 +40,10 @@ export class Reporter {
     return this.#source.emit(this.sessionId, body);
   }
 
+  now(): number {
+    return this.#source.now();
+  }
+
   /** The `seq` for an event that nobody would see. */
   skip(): number {
     return this.#source.skip();

@@ -8,9 +8,11 @@ import type { Side } from "../hook/hook.js";
 import type { Budget } from "../lifetime/budget.js";
 import { releaseCause, type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
+import type { WaitLedger } from "../report/waits.js";
 import type { EndCode } from "./codes.js";
 import { type OnLeft, Outlet } from "./outlet.js";
 import {
+  causeOfStall,
   discardStep,
   type EndListener,
   type EndStep,
@@ -48,6 +50,7 @@ export class Egress {
   readonly #parts: EgressParts;
   readonly #to: Side;
   readonly #listener: EgressListener;
+  readonly #waits: WaitLedger | undefined;
   #stage: "open" | "sealed" | "ended" | "done" = "open";
   #outlet: Outlet | undefined;
   #priority = 0;
@@ -66,7 +69,8 @@ export class Egress {
   #stalledUntil = 0;
   #advancing = false;
 
-  constructor(parts: EgressParts, to: Side, listener: EgressListener) {
+  constructor(parts: EgressParts, to: Side, listener: EgressListener, waits?: WaitLedger) {
+    this.#waits = waits;
     this.#parts = parts;
     this.#to = to;
     this.#listener = listener;
@@ -130,7 +134,11 @@ export class Egress {
     const { guard, reporter } = this.#parts;
     this.#outlet = new Outlet(destination, reporter.totals, guard);
     destination.listen({
-      drain: guard(() => this.#listener.wake()),
+      drain: guard((heldBy) => {
+        if (heldBy) this.#outlet?.wasHeld(heldBy);
+        if (heldBy) this.#waits?.blameInsteadOfNetwork(heldBy);
+        this.#listener.wake();
+      }),
       stopped: guard((code, bare) => this.#listener.stopped({ code, bare })),
       finished: guard(() => this.#markDone()),
     });
@@ -173,7 +181,7 @@ export class Egress {
 
   /** Calls back when everything ahead has left the socket. Never, if the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    this.call(() => this.#outlet?.whenLeft(left));
+    this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
   }
 
   /** Queues FIN or, with a code, a reset that lets the bytes ahead of it arrive. */
@@ -223,6 +231,10 @@ export class Egress {
       for (let step = steps.peekFront(); step && !this.#blocker; step = steps.peekFront()) {
         if (!outlet || lifetime.blackholed || !this.#run(step, steps, outlet)) {
           this.#stalled ||= step.kind !== "wait" || step.wait.gate !== undefined || !outlet || lifetime.blackholed;
+          // A wait with no listener is for more of the payload of the unit that last waited.
+          const behind = step.kind === "wait" && step.listener ? step.listener.unit : this.#waits?.behind;
+          const cause = lifetime.blackholed ? "blackhole" : causeOfStall(step, outlet);
+          this.#waits?.waitsFor(cause, step.kind === "settle" ? undefined : behind);
           break;
         }
       }

@@ -1,9 +1,10 @@
 import type { Totals } from "../contract/counters.js";
-import type { ResetOptions, SendStream } from "../contract/transport.js";
+import type { PeerLimit, ResetOptions, SendStream } from "../contract/transport.js";
 import type { Guard } from "../lifetime/lifetime.js";
+import type { Handover, Reading } from "../report/waits.js";
 
 /** Is told that something has left the socket, and on which stream. */
-export type OnLeft = (toStreamId: bigint | undefined) => void;
+export type OnLeft = (toStreamId: bigint | undefined, handover?: Handover) => void;
 
 /** Writes to the peer's stream. Neighbouring views of one chunk go as a single write, with no copy. */
 export class Outlet {
@@ -13,6 +14,8 @@ export class Outlet {
   #writtenBytes = 0;
   #run: Uint8Array | undefined;
   #runLength = 0;
+  /** A new object for each time that the stream has gone on after meeting a limit of the peer's. */
+  #lastHeld: { readonly by: PeerLimit } | undefined;
   /** What ends at or past this byte, and has not left, never will. */
   #cutAt = Number.POSITIVE_INFINITY;
 
@@ -38,12 +41,20 @@ export class Outlet {
     return this.#stream.writable;
   }
 
+  get heldBy(): PeerLimit | undefined {
+    return this.#stream.heldBy;
+  }
+
   get copiedAll(): boolean {
     return this.#run === undefined && this.#stream.copiedAll === true;
   }
 
   setPriority(priority: number): void {
     this.#stream.setPriority(priority);
+  }
+
+  wasHeld(by: PeerLimit): void {
+    this.#lastHeld = { by };
   }
 
   /** The bytes reach the transport at the next `commit` at the latest. */
@@ -60,9 +71,16 @@ export class Outlet {
   }
 
   /** Calls back once what has been written so far has left the socket, unless the stream is cut first. */
-  whenLeft(left: OnLeft): void {
+  whenLeft(left: OnLeft, reading?: Reading): void {
+    this.commit();
     const endsAt = this.#writtenBytes;
-    this.whenFlushed(() => endsAt < this.#cutAt && left(this.id));
+    const heldBefore = this.#lastHeld;
+    const heldAtFirst = this.heldBy;
+    this.whenFlushed(() => {
+      if (endsAt >= this.#cutAt) return;
+      const heldSince = this.#lastHeld === heldBefore ? this.heldBy : this.#lastHeld?.by;
+      left(this.id, reading && { reading, cause: heldAtFirst ?? heldSince ?? "network" });
+    });
   }
 
   /** Calls back once what has been written so far has left the socket, or never can. */

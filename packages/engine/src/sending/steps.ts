@@ -1,9 +1,9 @@
 // What a stream's queue is made of.
 
-import type { ReleaseCause } from "../contract/events.js";
+import type { ReleaseCause, WaitCause } from "../contract/events.js";
 import type { Wait } from "../lifetime/wait.js";
 import type { EndCode } from "./codes.js";
-import type { OnLeft } from "./outlet.js";
+import type { OnLeft, Outlet } from "./outlet.js";
 
 /** Lets a unit's bytes out at a shaped rate. */
 export interface Pacer {
@@ -20,6 +20,8 @@ export interface WriteStyle {
 }
 
 export interface WaitListener {
+  /** The unit whose wait it is. A whole stream's has none. */
+  readonly unit?: number;
   released(cause: ReleaseCause): void;
   discarded(): void;
 }
@@ -47,6 +49,12 @@ export type SettleStep = { readonly kind: "settle"; readonly gap: number | "roun
 export type EndStep = { readonly kind: "end"; readonly reset: Reset | undefined; readonly listener: EndListener };
 export type Step =
   WriteStep | WaitStep | SettleStep | EndStep | { readonly kind: "call"; readonly callback: () => void };
+
+/** Why `step` cannot run. A stream has no outlet while an action defers it. */
+export function causeOfStall(step: Step, outlet: Outlet | undefined): WaitCause {
+  if (!outlet || step.kind !== "write") return "action";
+  return outlet.writable ? "shaping" : (outlet.heldBy ?? "network");
+}
 
 /** Parts `steps` after `bytes` bytes of writes. A write that straddles that point is split. */
 export function splitSteps(steps: readonly Step[], bytes: number): { kept: Step[]; rest: Step[] } {

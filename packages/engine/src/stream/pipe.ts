@@ -7,7 +7,7 @@ import type { ReceiveStream } from "../contract/transport.js";
 import { Gate } from "../hook/gate.js";
 import type { StreamEnd } from "../hook/hook.js";
 import { carriableCode, type EndCode } from "../sending/codes.js";
-import { Egress, type EgressParts } from "../sending/egress.js";
+import { Egress, type EgressListener, type EgressParts } from "../sending/egress.js";
 import type { OnLeft } from "../sending/outlet.js";
 import type { EndListener, Pacer, Reset, WriteStyle } from "../sending/steps.js";
 import { Inlet, type SourceEnd } from "./inlet.js";
@@ -67,12 +67,13 @@ export class Pipe {
     this.#parts = parts;
     this.#record = record;
     this.#owner = owner;
-    this.egress = new Egress(parts, record.to, {
+    const listener: EgressListener = {
       wake: this.wake,
       stopped: (stop): void => this.destinationStopped(stop),
       ended: (): void => this.#egressEnded(),
       done: (): void => this.#settle(),
-    });
+    };
+    this.egress = new Egress(parts, record.to, listener, record.fates.waits);
     this.#inlet = new Inlet(source, parts.guard, { data: (chunk) => this.#receive(chunk), wake: this.wake });
   }
 
@@ -138,6 +139,9 @@ export class Pipe {
     const flowing = this.#hasRoom();
     if (flowing) this.#endStallWatch();
     this.#inlet.setFlowing(flowing);
+    const { waits } = this.#record.fates;
+    if (!waits || this.egress.length > 0) return;
+    waits.waitsFor(flowing ? "sender" : this.#parts.lifetime.blackholed ? "blackhole" : "queue-full", waits.behind);
   };
 
   /** A reader's output. Where the pipe does not intercept, those bytes have gone already. */

@@ -29,6 +29,7 @@ export function deferUnit(
   const wait = inLine ? egress.clampToTail(own) : own;
   decision.applied({ kind: "Queued", releaseAt: wait.until, ...(!inLine && { letPass: true }) });
   const listener: WaitListener = {
+    unit: decision.subject.unit,
     released(cause): void {
       if (cause === "limit") decision.clamped(undefined, egress);
       decision.applied(effect, variant.inner, cause);

@@ -22,7 +22,8 @@ import { sessionRoutes } from "./session-routes.js";
 
 const NO_NETWORK = "Packet impairment needs the quic transport.";
 
-function statusOf({ proxy, control, clock, log, startedAt, upstream }: ApiContext): Status & Record<string, unknown> {
+function statusOf(context: ApiContext): Status & Record<string, unknown> {
+  const { proxy, control, clock, log, startedAt, upstream } = context;
   return {
     startedAt,
     time: clock.now(),
@@ -39,6 +40,7 @@ function statusOf({ proxy, control, clock, log, startedAt, upstream }: ApiContex
       rules: control.rules ? undefined : NO_RULES,
       network: control.packetNetwork.canImpair("client") ? undefined : NO_NETWORK,
     },
+    verdict: control.standing(),
     counters: proxy.counters(),
   };
 }

@@ -1,6 +1,7 @@
-// Reads requests' JSON bodies, with a limit on each and on all that are unfinished.
+// Reads requests' bodies, with a limit on each and on all that are unfinished.
 
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { parseSource, type Source } from "@moqtap/scenario/internal";
 import { messageOf } from "../options/errors.js";
 import { HttpError } from "./http-error.js";
 
@@ -32,17 +33,20 @@ export class Bodies {
     });
   }
 
-  /** Undefined if the body is empty. */
-  async read(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+  /** JSON or, if the content type says so, YAML. The data is undefined if the body is empty. */
+  async read(request: IncomingMessage, response: ServerResponse): Promise<Pick<Source, "data"> & Partial<Source>> {
     const bytes = await this.bytes(request, response);
-    if (bytes.length === 0) return undefined;
-    let body: unknown;
+    if (bytes.length === 0) return { data: undefined };
+    const isYaml = /^\w+\/(x-)?yaml\b/i.test(request.headers["content-type"] ?? "");
+    let body: Pick<Source, "data">;
     try {
-      body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+      const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+      body = isYaml ? parseSource(text, "") : { data: JSON.parse(text) };
     } catch (error) {
-      throw new HttpError(400, `The body is not JSON: ${messageOf(error)}`);
+      const hint = isYaml ? "" : ". For YAML, send Content-Type: application/yaml.";
+      throw new HttpError(400, `The body is not ${isYaml ? "YAML" : "JSON"}: ${messageOf(error)}${hint}`);
     }
-    requireShallow(body, MAX_BODY_DEPTH);
+    requireShallow(body.data, MAX_BODY_DEPTH);
     return body;
   }
 

@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { ScenarioError } from "@moqtap/scenario";
+import type { Source } from "@moqtap/scenario/internal";
 import { z } from "zod";
 import { messageOf, OptionError } from "../options/errors.js";
 import type { Bodies } from "./bodies.js";
@@ -12,6 +13,8 @@ export interface Call {
   readonly query: Readonly<Record<string, string>>;
   /** Undefined if it was empty. */
   readonly body: unknown;
+  /** Finds a line of the body, if that was YAML. */
+  readonly locate: Source["locate"] | undefined;
   readonly response: ServerResponse;
 }
 
@@ -54,11 +57,11 @@ export function routerOf(routes: Routes, bodies: Bodies): Handler {
       response.setHeader("allow", allowed);
       throw new HttpError(405, `${pathname} takes ${allowed}.`);
     }
-    const body = await bodies.read(request, response);
+    const { data: body, locate } = await bodies.read(request, response);
     const query = queryOf(searchParams, route.queryNames);
     try {
       const name = decodeURIComponent(route.pattern.exec(pathname)?.[1] ?? "");
-      const result = await route.run({ name, query, body, response });
+      const result = await route.run({ name, query, body, locate, response });
       if (!response.headersSent) sendJson(response, response.statusCode, result ?? null);
     } catch (error) {
       const theirFault = [ScenarioError, OptionError, RangeError, URIError].some((kind) => error instanceof kind);

@@ -8,7 +8,9 @@ import { type Call, parse, type Routes } from "./router.js";
 
 export const NO_RULES = "This proxy runs a hook, so it has no rules. Start it without --hook to use them.";
 
-const switching = z.strictObject({ enabled: z.boolean() });
+const patch = z
+  .strictObject({ enabled: z.boolean().optional(), position: z.int().nonnegative().optional() })
+  .refine((given) => Object.keys(given).length > 0, "Give enabled, position or both.");
 const placing = z.strictObject({ position: z.coerce.number().int().nonnegative().optional() });
 
 function found<Item>(what: string, item: Item | undefined, name: string): Item {
@@ -27,7 +29,10 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
     if (!control.rules) throw new HttpError(409, NO_RULES);
     return control.rules;
   };
-  const rule = (name: string): object => found("rule", editor().find(name), name);
+  const rule = (name: string, ofEdit: readonly string[] = []): object => {
+    const listing = found("rule", editor().find(name), name);
+    return { ...listing, warnings: [...ofEdit, ...listing.warnings], yaml: editor().yamlOf(name) };
+  };
   const gate = (name: string): object =>
     found(
       "gate",
@@ -40,22 +45,26 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
 
   return {
     "GET /api/rules": () => editor().list(),
-    "POST /api/rules?position": ({ body, query, response }) => {
+    "POST /api/rules?position": ({ body, locate, query, response }) => {
       editor();
-      const warnings = control.editRules((rules) => rules.add(body, parse(placing, query).position));
+      const warnings = control.editRules((rules) => rules.add(body, parse(placing, query).position, locate));
       response.statusCode = 201;
-      return { ...rule(nameIn(body)), warnings };
+      return rule(nameIn(body), warnings);
     },
     "GET /api/rules/*": ({ name }) => rule(name),
-    "PUT /api/rules/*": ({ name, body }) => {
+    "PUT /api/rules/*": ({ name, body, locate }) => {
       rule(name);
       const named = { name, ...parse(z.looseObject({}), body) };
-      const warnings = control.editRules((rules) => rules.replace(name, named));
-      return { ...rule(nameIn(named)), warnings };
+      const warnings = control.editRules((rules) => rules.replace(name, named, locate));
+      return rule(nameIn(named), warnings);
     },
     "PATCH /api/rules/*": ({ name, body }) => {
       rule(name);
-      control.editRules((rules) => rules.setEnabled(name, parse(switching, body).enabled));
+      const { enabled, position } = parse(patch, body);
+      control.editRules((rules) => {
+        if (enabled !== undefined) rules.setEnabled(name, enabled);
+        if (position !== undefined) rules.move(name, position);
+      });
       return rule(name);
     },
     "DELETE /api/rules/*": ({ name }) => {
@@ -68,6 +77,11 @@ export function scenarioRoutes({ control }: ApiContext): Routes {
     "POST /api/gates/*/release": ({ name }) => {
       gate(name);
       editor().releaseGate(name);
+      return gate(name);
+    },
+    "POST /api/gates/*/close": ({ name }) => {
+      gate(name);
+      editor().closeGate(name);
       return gate(name);
     },
 

@@ -143,6 +143,7 @@ export async function runCommand(plan: CommandPlan): Promise<RunReport> {
     const result = await (upstreamCommand === undefined
       ? conduct(stage, plan)
       : conductWithRelay(stage, plan, upstreamCommand));
+    control?.conclude(result, name);
     return { type: "Verdict", scenario: name, durationMs: performance.now() - startedAt, ...result };
   } finally {
     await proxy.close();

@@ -22,7 +22,7 @@ export interface ScenarioApi {
    */
   report(report: unknown): void;
   rule(name: string): { enable(): void; disable(): void };
-  gate(name: string): { release(): void };
+  gate(name: string): { release(): void; close(): void };
 }
 
 export function scenarioApi(control: ScenarioControl | undefined): ScenarioApi {
@@ -44,7 +44,7 @@ export function scenarioApi(control: ScenarioControl | undefined): ScenarioApi {
     gate(name) {
       const { rulebook } = run();
       rulebook.gate(name);
-      return { release: () => rulebook.releaseGate(name) };
+      return { release: () => rulebook.releaseGate(name), close: () => rulebook.closeGate(name) };
     },
   };
 }

@@ -1,7 +1,17 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
-import type { Clock, Conformance, Counters, Engine, ProxyEvent, Shaping, Side, Transport } from "@moqtap/engine";
-import { loadScenario, type Scenario } from "@moqtap/scenario";
+import type {
+  Clock,
+  Conformance,
+  Counters,
+  Engine,
+  Judgement,
+  ProxyEvent,
+  Shaping,
+  Side,
+  Transport,
+} from "@moqtap/engine";
+import { loadScenario, type Scenario, type Verdict } from "@moqtap/scenario";
 import {
   type Fault,
   RuleEditor,
@@ -14,6 +24,7 @@ import { OptionError } from "../options/errors.js";
 import { splitLimits } from "../options/limits.js";
 import { isDeparture, isEngineShaping, type PlainOptions, type ProxyOptions } from "../options/options.js";
 import { secretHider } from "../options/secrets.js";
+import { Bulletin } from "./bulletin.js";
 import { ClientReports } from "./client-reports.js";
 import { PacketNetwork } from "./packet-network.js";
 import { shownRules } from "./shown-rules.js";
@@ -24,6 +35,8 @@ export interface Surroundings {
   readonly transports: Readonly<Record<Side, Transport>>;
   /** Hooks every site and both legs, so that open sessions obey later changes. */
   readonly live: boolean;
+  /** A page or a recording is shown the events. */
+  readonly watched?: boolean;
   setShaping(shaping: Shaping | undefined): void;
   reportChange: Engine["reportChange"];
   counters(): Counters;
@@ -46,13 +59,16 @@ export class ScenarioControl {
   shaping: unknown;
   network: unknown;
   private shapingInForce: Shaping | undefined;
+  /** The run or, where a proxy that is watched has none, one that only measures its tracks. */
+  private readonly follower: ScenarioRun | undefined;
+  private readonly bulletin: Bulletin | undefined;
 
   private constructor(
     given: ProxyOptions,
     scenario: Scenario,
     private readonly surroundings: Surroundings,
   ) {
-    const { clock, transports, live } = surroundings;
+    const { clock, transports, live, watched } = surroundings;
     const { spec, data } = scenario;
     if (given.scenario !== undefined || (live && !given.hook)) {
       const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
@@ -69,6 +85,12 @@ export class ScenarioControl {
       this.rules = new RuleEditor(this.run, checks, given.limits?.maxScenarioBytes);
     }
 
+    this.follower = this.run ?? (watched ? new ScenarioRun(scenario, { clock }) : undefined);
+    if (watched && this.follower) {
+      const report = surroundings.reportChange;
+      this.bulletin = new Bulletin(this.follower, { clock, report, configured: () => this.configured() });
+    }
+
     const ready = isEngineShaping(given.shaping) ? given.shaping : undefined;
     this.shaping = ready ? undefined : (given.shaping ?? data.shaping);
     this.shapingInForce = ready ?? (this.shaping === undefined ? undefined : readShaping(this.shaping));
@@ -77,7 +99,7 @@ export class ScenarioControl {
     this.packetNetwork = new PacketNetwork(transports, links, { clock, live, seed: Number(spec.seed ?? 0) });
 
     const { client, relay, stripProtocol, rewriteGoaway } = spec.transport ?? {};
-    const observes = this.run || links.some(({ blackout }) => blackout) || live;
+    const observes = this.follower || links.some(({ blackout }) => blackout) || live;
     this.options = {
       ...given,
       hook: this.run?.hook ?? given.hook,
@@ -120,8 +142,7 @@ export class ScenarioControl {
   editRules<Result>(edit: (rules: RuleEditor) => Result): Result {
     if (!this.rules) throw new OptionError("A proxy that runs a hook has no rules.");
     const result = edit(this.rules);
-    const rules = this.rules.list().map(({ rule }) => rule);
-    this.surroundings.reportChange({ type: "RulesChanged", rules: shownRules(rules, this.options.reveal) });
+    this.surroundings.reportChange({ type: "RulesChanged", rules: this.shownRules() });
     return result;
   }
 
@@ -129,6 +150,32 @@ export class ScenarioControl {
   toYaml(): string {
     if (!this.rules) throw new OptionError("A proxy that runs a hook has no scenario.");
     return this.rules.toYaml({ shaping: this.shaping, network: this.network });
+  }
+
+  /** How the run stands if it ends now. Undefined if nothing is expected of it, and nothing has failed. */
+  standing(): Judgement | undefined {
+    const verdict = this.ownVerdict();
+    return verdict && this.run?.judgementOf(verdict);
+  }
+
+  /** Ends the run, and states its verdict as an event: by default the scenario's own. Only the first call counts. */
+  conclude(verdict?: Verdict, scenario?: string): void {
+    this.follower?.stop();
+    this.bulletin?.conclude(verdict ?? this.ownVerdict(), scenario);
+  }
+
+  private ownVerdict(): Verdict | undefined {
+    const verdict = this.run && this.reports?.qualify(this.run.verdict());
+    return verdict && (verdict.expectations.length > 0 || verdict.outcome === "fail") ? verdict : undefined;
+  }
+
+  private shownRules(): readonly unknown[] {
+    return shownRules(this.rules?.written() ?? [], this.options.reveal);
+  }
+
+  private configured(): Parameters<Engine["reportChange"]>[0] {
+    const network = structuredClone(this.network);
+    return { type: "Configured", rules: this.shownRules(), shaping: this.shapingInForce, network };
   }
 
   /** A limited class that takes nothing has a wrong match, unless it is the default one, for what others leave. */
@@ -149,7 +196,8 @@ export class ScenarioControl {
 
   private observe(event: ProxyEvent, { onEvent, departures }: ProxyOptions): void {
     if (event.type === "SessionStarted") this.packetNetwork.sessionStarted();
-    this.run?.onEvent(event);
+    this.follower?.onEvent(event);
+    this.bulletin?.observe(event);
     if (departures || !isDeparture(event)) onEvent?.(event);
   }
 }

@@ -1,9 +1,23 @@
 import { Capabilities, type DraftId } from "@moqtap/capability";
-import { ACTION_KINDS, codecFor, SITES } from "@moqtap/capability/internal";
+import { ACTION_KINDS, codecFor, installedDrafts, SITES } from "@moqtap/capability/internal";
 import type { DraftInfo } from "@moqtap/dashboard";
 import { toJson } from "@moqtap/recording/internal";
 
-/** What the page shows of a draft: its capability grid and the names of its codes. */
+function valueNames(draft: DraftId): DraftInfo["values"] {
+  const versions = Object.fromEntries(
+    installedDrafts().flatMap((each) => {
+      const version = codecFor(each)?.traits.setupVersion;
+      return version === undefined ? [] : [[String(version), `draft ${each}`]];
+    }),
+  );
+  const types = [...(codecFor(draft)?.messages ?? [])].map(([name, type]) => {
+    const fields = Object.entries(type.valueNames());
+    return [name, Object.fromEntries(fields.map(([path, names]) => [path, names === "version" ? versions : names]))];
+  });
+  return Object.fromEntries(types);
+}
+
+/** What the page shows of a draft: its capability grid and the names of its codes and other values. */
 export function draftInfo(draft: DraftId): DraftInfo {
   const table = Capabilities.forDraft(draft);
   const codec = codecFor(draft);
@@ -17,5 +31,6 @@ export function draftInfo(draft: DraftId): DraftInfo {
     installed: codec !== undefined,
     capabilities: JSON.parse(toJson(cells)),
     codes: { termination: names("termination"), reset: names("reset"), status: names("status") },
+    values: valueNames(draft),
   };
 }

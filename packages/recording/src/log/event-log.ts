@@ -20,6 +20,12 @@ const LANDMARKS: ReadonlySet<string> = new Set([
   "DraftAgreed",
   "ControlMessage",
   "Violation",
+  "Configured",
+  "RulesChanged",
+  "ShapingChanged",
+  "NetworkChanged",
+  "LongestGap",
+  "Judged",
 ]);
 
 /** An event or, where it has views that would keep the traffic's buffers alive, its line. */

@@ -56,7 +56,7 @@ class Converter {
   /** Each qlog event as a line, after a comma and a line break. */
   linesOf(event: EventLine): string {
     if (event.type === "EventsLost") {
-      return `,\n${toJson({ time: this.#time, name: "moqtap:events_lost", data: { count: event.count } })}`;
+      return `,\n${toJson({ time: this.#time, name: "moqtap:events_lost", group_id: "session-0", data: { count: event.count } })}`;
     }
     if (event.inferred) return "";
     const { time, seq, sessionId } = event;
@@ -116,7 +116,13 @@ export async function* recordingQlog(recording: Recording): AsyncGenerator<strin
     event_schemas: EVENT_SCHEMAS,
     events: [],
   };
-  const file = { file_schema: "urn:ietf:params:qlog:file:contained", serialization_format: "application/qlog+json" };
+  const file = {
+    file_schema: "urn:ietf:params:qlog:file:contained",
+    serialization_format: "application/qlog+json",
+    // What those two replaced. qvis opens no file without them.
+    qlog_version: "0.3",
+    qlog_format: "JSON",
+  };
   const closing = "]}]}";
   yield toJson({ ...file, traces: [trace] }).slice(0, -closing.length);
 

@@ -4,6 +4,7 @@ import type { EventLine } from "../format/lines.js";
 import { version1Upgrader } from "./version-1.js";
 
 export const MAX_LINE_LENGTH = 64 * 1024 * 1024;
+const HEADER_START = `{"format":"${FORMAT}"`;
 export const NEWLINE = 0x0a;
 
 interface Line {
@@ -124,6 +125,14 @@ export class Recording {
     return warnings;
   }
 
+  #joined(): RecordingError {
+    const line = this.#lineNumber;
+    return new RecordingError(
+      `${this.path} holds more than one recording: another starts at line ${line}. Each numbers its sessions afresh, ` +
+        `so open them one at a time. "head -n ${line - 1}" gives the first.`,
+    );
+  }
+
   #convert<Result>(lines: readonly Line[], convert: Convert<Result>): Result[] {
     const results: Result[] = [];
     for (const { text: line, offset } of lines) {
@@ -135,6 +144,8 @@ export class Recording {
         if (this.#upgrade) for (const each of this.#upgrade(event)) results.push(convert(each, offset));
         else results.push(convert(event, offset));
       } catch {
+        // It need not start its line, since the recording before it may have been cut short.
+        if (line.includes(HEADER_START)) throw this.#joined();
         if (this.#damaged.count++ === 0) this.#damaged.first = this.#lineNumber;
       }
     }

@@ -22,13 +22,15 @@ import {
   whyNeverSelects,
   whyNeverSent,
 } from "./never-matches.js";
-import { shadowsOf } from "./shadows.js";
+import { shadowsOf, whyShadowed } from "./shadows.js";
 
 export interface CheckOptions {
   /** Default: every installed draft that the scenario's `drafts` admits. */
   readonly draft?: DraftId;
   /** The engine's longest hold. */
   readonly maxHoldMs?: number;
+  /** Leaves out the rules that an earlier one leaves nothing for, where the caller knows better which are on. */
+  readonly ignoresOrder?: boolean;
 }
 
 /** Something in a scenario that cannot work on some drafts. */
@@ -118,9 +120,24 @@ function whyIdle(rule: RuleSpec, shadow: RuleSpec | undefined, maxHoldMs: number
   if (rule.when && rule.scope !== "run" && (rule.skip || (rule.every ?? 1) > 1)) {
     return 'could never fire: its moment comes once in a session. For the nth time, put count inside "when".';
   }
-  // A rule that starts switched off may be meant to take turns with the earlier one.
-  if (!shadow || rule.enabled === false) return undefined;
-  return `could never match: "${shadow.name}" comes first and takes all of its units. Move it up.`;
+  return shadow && whyShadowed(shadow);
+}
+
+function prefixed(prefix: string, why: string | undefined): string | undefined {
+  return why && `${prefix}: ${why}`;
+}
+
+function never(why: string | undefined): string | undefined {
+  return prefixed("could never match", why);
+}
+
+/** What is wrong with a rule on one draft, in words that follow its name. */
+export function problemOfRule(rule: RuleSpec, codec: Codec): string | undefined {
+  if (takesCancel(rule, codec)) return prefixed("would be refused", whyCancelRefused(rule, codec));
+  return (
+    never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
+    prefixed("would be refused", whyRefused(rule, codec))
+  );
 }
 
 function whyNeverCounts(steps: readonly Selector[], codec: Codec): string | undefined {
@@ -157,10 +174,8 @@ function reasonsOf({ subject, problem, otherwise }: Part, codecs: readonly Codec
   return known.reasons.map((reason) => reason ?? otherwise);
 }
 
-function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
-  const shadows = shadowsOf(spec.rules);
-  const prefixed = (prefix: string, why: string | undefined): string | undefined => why && `${prefix}: ${why}`;
-  const never = (why: string | undefined): string | undefined => prefixed("could never match", why);
+function partsOf(spec: ScenarioSpec, { maxHoldMs = DEFAULT_LIMITS.maxHoldMs, ignoresOrder }: CheckOptions): Part[] {
+  const shadows = ignoresOrder ? [] : shadowsOf(spec.rules);
   return [
     ...Object.entries(spec.sessions ?? {}).map(([name, naming]) => ({
       path: ["sessions", name],
@@ -178,11 +193,7 @@ function partsOf(spec: ScenarioSpec, maxHoldMs: number): Part[] {
       path: ["rules", index],
       title: `rule "${rule.name}"`,
       subject: rule,
-      problem: (codec: Codec) =>
-        takesCancel(rule, codec)
-          ? prefixed("would be refused", whyCancelRefused(rule, codec))
-          : (never(rule.on && whyNeverMatches({ on: rule.on, ...rule.match }, codec)) ??
-            prefixed("would be refused", whyRefused(rule, codec))),
+      problem: (codec: Codec) => problemOfRule(rule, codec),
       otherwise: whyIdle(rule, shadows[index], maxHoldMs),
     })),
     ...spec.expect.map(({ steps }, index) => ({
@@ -216,7 +227,7 @@ export function draftsToCheck({ spec, locate }: Scenario, draft?: DraftId): Draf
 export function checkScenario(scenario: Scenario, options: CheckOptions = {}): Finding[] {
   const drafts = draftsToCheck(scenario, options.draft);
   const codecs = drafts.map((draft) => codecFor(draft) as Codec);
-  return partsOf(scenario.spec, options.maxHoldMs ?? DEFAULT_LIMITS.maxHoldMs).flatMap((part) => {
+  return partsOf(scenario.spec, options).flatMap((part) => {
     const { path, title } = part;
     const reasons = reasonsOf(part, codecs);
     const severity = reasons.includes(undefined) ? "warning" : "error";

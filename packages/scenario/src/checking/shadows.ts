@@ -29,8 +29,8 @@ function conditionsOf(rule: RuleSpec): readonly string[] {
   return conditions;
 }
 
-function takesEverything({ skip, every = 1, probability = 1, times, enabled = true }: RuleSpec): boolean {
-  return enabled && !skip && every === 1 && probability === 1 && times === undefined;
+function takesEverything({ skip, every = 1, probability = 1, times }: RuleSpec): boolean {
+  return !skip && every === 1 && probability === 1 && times === undefined;
 }
 
 /** The earliest rule under `branch` that asks for nothing but some of `conditions`. */
@@ -40,11 +40,21 @@ function earliest(branch: Branch | undefined, conditions: readonly string[]): nu
   return Math.min(branch.first ?? Number.POSITIVE_INFINITY, ...deeper);
 }
 
-/** For each rule, the first earlier one that takes all of its units, if any does. */
-export function shadowsOf(rules: readonly RuleSpec[]): (RuleSpec | undefined)[] {
+export function whyShadowed({ name }: RuleSpec): string {
+  return `could never match: "${name}" comes first and takes all of its units. Move it up.`;
+}
+
+/**
+ * For each rule, the first earlier one that takes all of its units, if any does. One that is switched off neither has
+ * nor is one, since rules may be meant to take turns.
+ */
+export function shadowsOf(
+  rules: readonly RuleSpec[],
+  isEnabled = (index: number): boolean => rules[index]?.enabled ?? true,
+): (RuleSpec | undefined)[] {
   const root: Branch = { next: new Map() };
   return rules.map((rule, index) => {
-    if (!rule.on) return undefined;
+    if (!rule.on || !isEnabled(index)) return undefined;
     const conditions = conditionsOf(rule);
     const shadow = rules[earliest(root, conditions)];
     if (!takesEverything(rule)) return shadow;

@@ -51,6 +51,13 @@ interface Pending {
   readonly ofSession: boolean;
 }
 
+interface Silence {
+  readonly ms: number;
+  readonly endsAt: number;
+  /** The `seq` of the object that ended it. */
+  readonly endedBy?: number;
+}
+
 /** A track's objects at one end of the proxy. */
 export class Flow {
   firstAt: number | undefined;
@@ -61,11 +68,11 @@ export class Flow {
   /** Objects are still on their way while a peer reacts to a fault of its session, so these stand only once a later group comes. */
   readonly #tentative = new Map<string, Pending>();
   #lastAt: number | undefined;
-  #longestGap: { readonly ms: number; readonly endsAt: number } | undefined;
+  #longestGap: Silence | undefined;
   #furthest: readonly [bigint, bigint] | undefined;
 
   /** A silence that lasts until `until` counts too. */
-  longestGap(until: number | undefined): { readonly ms: number; readonly endsAt: number } | undefined {
+  longestGap(until: number | undefined): Silence | undefined {
     const known = this.#longestGap;
     const ms = until === undefined || this.#lastAt === undefined ? 0 : until - this.#lastAt;
     return until !== undefined && ms > (known?.ms ?? 0) ? { ms, endsAt: until } : known;
@@ -90,7 +97,8 @@ export class Flow {
     if (group < lastGroup || (group === lastGroup && object <= lastObject)) return;
     this.#furthest = [group, object];
     this.firstAt ??= time;
-    this.#longestGap = this.longestGap(time);
+    const gap = this.longestGap(time);
+    if (gap && gap !== this.#longestGap) this.#longestGap = { ...gap, endedBy: event.seq };
     this.#lastAt = time;
     if (group > lastGroup) this.confirm();
     for (const [rule, pending] of this.#pending) {

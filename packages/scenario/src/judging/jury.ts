@@ -128,6 +128,7 @@ export class Jury {
     const hasFired = (name: string): boolean => rules.some((rule) => rule.name === name && rule.fired > 0);
     return {
       ...decision,
+      failedAt,
       decided: (decision.decided && confirmed) || gaveUp || setting.isSpoilt(open),
       inapplicable: onlyUnsuited ? (setting.wrongDraft(open) ?? noFault ?? blind.find(Boolean)) : undefined,
       sessions,

@@ -38,6 +38,8 @@ export interface Verdict {
   readonly reasons: readonly string[];
   /** True once there is nothing left to wait for. */
   readonly decided: boolean;
+  /** When the first failure came, in ms since the first session started, if it has a time. */
+  readonly failedAt?: number;
   /** Set where the run is inconclusive only because the scenario does not apply to this protocol or traffic. */
   readonly inapplicable?: string;
   readonly sessions: number;

@@ -19,7 +19,7 @@ function mendFor(code: string, line: string): string {
   return /[^"']\$\{/.test(line) ? "Inside { } or [ ], a variable needs quotes around it." : "";
 }
 
-/** Throws a ScenarioError with the line of the first syntax error. */
+/** Throws a ScenarioError with the line of the first syntax error. Text from no file has an empty `origin`. */
 export function parseSource(given: string, origin: string, maxBytes?: number): Source {
   // YAML allows a lone CR as a line break, and the parser does not.
   const text = given.replace(/\r\n?/g, "\n");
@@ -33,7 +33,7 @@ export function parseSource(given: string, origin: string, maxBytes?: number): S
   });
   const place = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);
-    return `${origin}:${line}:${col}`;
+    return origin ? `${origin}:${line}:${col}` : `line ${line}`;
   };
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
@@ -65,6 +65,6 @@ export function parseSource(given: string, origin: string, maxBytes?: number): S
   try {
     return { data: document.toJS(), locate };
   } catch (cause) {
-    throw new ScenarioError(`${origin}: ${(cause as Error).message}`, { cause });
+    throw new ScenarioError(`${origin && `${origin}: `}${(cause as Error).message}`, { cause });
   }
 }

@@ -13,7 +13,11 @@ export interface Problem {
 }
 
 /** Says where a problem is, such as "late.yaml:7:5". */
-export type Locate = (problem: Problem) => string;
+export interface Locate {
+  (problem: Problem): string;
+  /** The part of a path that the reader wrote, where that is not all of it. */
+  shorten?(path: Path): Path;
+}
 
 const MAX_SHOWN = 20;
 
@@ -34,7 +38,8 @@ export function lazyProblem(path: Path, describe: () => string): Problem {
 
 /** One line: the place, the path and the message. */
 export function describeProblem(problem: Problem, locate: Locate): string {
-  const path = problem.path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("");
+  const steps = locate.shorten?.(problem.path) ?? problem.path;
+  const path = steps.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("");
   return [locate(problem), path.replace(/^\./, ""), problem.message].filter(Boolean).join(": ");
 }
 

@@ -22,27 +22,44 @@ const WHY_NOT_TRIGGERED = {
   disabled: "its moment came before it was enabled",
 };
 
-/** Opens once, when a trigger's moment has come. */
+/** Opens when a trigger's moment has come. */
 export class Latch {
-  readonly gate = new Gate();
+  gate = new Gate();
   private count = 0;
-  private timer: Timer | undefined;
+  private readonly timers = new Set<Timer>();
 
   constructor(
     private readonly trigger: Trigger,
     private readonly clock: Clock,
+    private readonly opened: () => void,
   ) {}
 
   /** What the trigger names has happened once more. */
   tick(after = 0): void {
     if (++this.count !== (this.trigger.count ?? 1)) return;
+    const { gate } = this;
     const wait = after + (this.trigger.plus ?? 0);
-    if (wait > 0) this.timer = this.clock.at(this.clock.now() + wait, () => this.gate.release());
-    else this.gate.release();
+    gate.onRelease(this.opened);
+    if (wait <= 0) {
+      gate.release();
+      return;
+    }
+    const timer = this.clock.at(this.clock.now() + wait, () => {
+      this.timers.delete(timer);
+      gate.release();
+    });
+    this.timers.add(timer);
+  }
+
+  /** Waits for the moment afresh, if that has come. What was already waiting goes on as it would have. */
+  rewind(): void {
+    if (this.count < (this.trigger.count ?? 1)) return;
+    this.count = 0;
+    this.gate = new Gate();
   }
 
   cancel(): void {
-    this.timer?.cancel();
+    for (const timer of this.timers) timer.cancel();
   }
 }
 

@@ -92,6 +92,16 @@ export class Rulebook {
     }
   }
 
+  /** Closes a released gate, so that its rules wait for the next release. */
+  closeGate(name: string): void {
+    if (!this.gate(name).released) return;
+    this.gates.set(name, new Gate());
+    for (const rule of this.rules.filter(({ trigger }) => trigger?.gate === name)) {
+      for (const latch of rule.latches.values()) latch.rewind();
+      for (const id of this.context.sessionIds()) this.arm(rule, id, this.context.elapsed());
+    }
+  }
+
   /** `time` is in ms since the first session started. */
   sessionStarted(id: number, time: number): void {
     for (const rule of this.rules) this.arm(rule, id, time);
@@ -117,13 +127,10 @@ export class Rulebook {
     // A moment that passed before this session began is not its moment.
     if ((released || wait + (trigger.plus ?? 0) < 0) && scope !== WHOLE_RUN) return;
 
-    const latch = new Latch(trigger, this.context.clock);
+    const latch = new Latch(trigger, this.context.clock, () => {
+      if (spec.when && rule.latches.has(scope)) this.context.due(rule, scope);
+    });
     rule.latches.set(scope, latch);
-    if (spec.when) {
-      latch.gate.onRelease(() => {
-        if (rule.latches.has(scope)) this.context.due(rule, scope);
-      });
-    }
     if (released || (trigger.rule === undefined && trigger.gate === undefined)) latch.tick(wait);
   }
 

@@ -4,10 +4,22 @@
 // rules look at the same Observation. A rule or mark that reaches a phase is one more Observation, a signal, which
 // opens the latches that holds wait on and the windows that expectations count in.
 
-import type { Clock, Conformance, DiscardCause, Hook, HookFactory, ProxyEvent, Side, Timer } from "@moqtap/engine";
+import type {
+  Clock,
+  Conformance,
+  DiscardCause,
+  Gap,
+  Hook,
+  HookFactory,
+  Judgement,
+  ProxyEvent,
+  Side,
+  Timer,
+} from "@moqtap/engine";
 import { stringify } from "yaml";
 import { actsOnSession } from "../actions/build-action.js";
 import { unmatchableProblems } from "../checking/check.js";
+import { GapNews } from "../judging/gaps.js";
 import { Jury } from "../judging/jury.js";
 import { UNCHECKED, withConformance } from "../judging/strict.js";
 import { type Fault, faultOf, type Verdict } from "../judging/verdict.js";
@@ -21,6 +33,7 @@ import { expectation } from "../syntax/expectations.js";
 import type { RuleSpec } from "../syntax/scenario.js";
 import { EVERY_SITE, hookFor, needsOf } from "./hook.js";
 import { WHOLE_RUN } from "./rule.js";
+import type { Situation } from "./rule-warnings.js";
 import { Rulebook } from "./rulebook.js";
 import { SessionRules } from "./session-rules.js";
 import { Waiters } from "./waiters.js";
@@ -61,6 +74,8 @@ export class ScenarioRun {
   /** The rules and marks that have fired. */
   readonly #fired = new Set<string>();
   readonly #alarms = new Set<Timer>();
+  readonly #gaps = new GapNews();
+  #latestSession: SessionFacts | undefined;
   #latestUnit: Observation | undefined;
   #latestSeq = 0;
   #startedAt: number | undefined;
@@ -156,6 +171,37 @@ export class ScenarioRun {
     return withConformance(this.#jury.verdict(standing), conformance, this.#options.strict === true);
   }
 
+  /** A verdict as events state it. */
+  judgementOf({ outcome, reasons, failedAt, expectations }: Verdict, scenario?: string): Judgement {
+    const timeOf = (ms: number | undefined): number | undefined =>
+      Number.isFinite(ms) ? (ms as number) + (this.#startedAt ?? 0) : undefined;
+    const shown = expectations.map(({ name, outcome, detail, failedAt }) => ({
+      name,
+      outcome,
+      detail,
+      failedAt: timeOf(failedAt),
+    }));
+    return { scenario, outcome, reasons, failedAt: timeOf(failedAt), expectations: shown };
+  }
+
+  /** The longest gaps that have changed since the last call, and whether time alone could change another. */
+  takeGaps(): { gaps: Gap[]; awaitsMore: boolean } {
+    const isOver = this.#stoppedAt !== undefined;
+    const gaps = this.#gaps.take(this.#jury.delivery.tracks, this.elapsed(), this.#startedAt ?? 0, isOver);
+    return { gaps, awaitsMore: this.#gaps.awaitsMore };
+  }
+
+  situation(): Situation {
+    const sessions = this.#sessions.size > 0 ? this.#open : [this.#latestSession];
+    const { tracks } = this.#jury.delivery;
+    return {
+      elapsed: this.elapsed(),
+      codecs: [...new Set(sessions.flatMap((session) => session?.codec ?? []))],
+      tracks: tracks.flatMap(({ sample }) => sample.track ?? []),
+      isReleased: (gate) => this.rulebook.gates.get(gate)?.released === true,
+    };
+  }
+
   /** Finds out whether the relay still answers, since its death may be why the client ended as it did. */
   settle(): Promise<void> {
     return this.#jury.peers.settle();
@@ -219,6 +265,7 @@ export class ScenarioRun {
     this.#startedAt ??= event.time;
     this.#jury.setting.sessions++;
     const view = new SessionView(event.sessionId, this.scenario.spec.sessions);
+    this.#latestSession = view.facts;
     const session = new SessionRules(view, view.observe(event, this.elapsed()), {
       clock: this.#options.clock,
       rules: () => this.rulebook.rules,

@@ -38,7 +38,7 @@ const FIELDS = {
   StreamEnded: [...PLACE, "streamRole", "end", "bytes", "header", "cancels", "means", "requestRole", ...BELONGING],
   ParseError: [...PLACE, "error", "kind", "field", "offset", "messageType", "size", "raw"],
   Violation: ["by", "rule", "level", "draft", "section", "text", "evidence"],
-  ActionApplied: [...SUBJECT, "action", "effect", "releasedBy"],
+  ActionApplied: [...SUBJECT, "action", "effect", "releasedBy", "askedMs"],
   ActionRefused: [...SUBJECT, "action", "refusal"],
   ActionFailed: [...SUBJECT, "action", "error"],
   StreamWaitEnded: [...SUBJECT, "action", "releasedBy"],
@@ -61,6 +61,9 @@ const UNSEEN = [
   "RulesChanged",
   "ShapingChanged",
   "NetworkChanged",
+  "Configured",
+  "LongestGap",
+  "Judged",
 ] as const;
 
 export const SELECTABLE_EVENTS: readonly ProxyEvent["type"][] = EVENT_TYPES.filter(

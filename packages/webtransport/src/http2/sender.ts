@@ -1,4 +1,4 @@
-import type { ResetOptions, SendListener, SendStream } from "@moqtap/engine";
+import type { PeerLimit, ResetOptions, SendListener, SendStream } from "@moqtap/engine";
 import { checkedCode, keepFirst, type StreamHost } from "../streams.js";
 import type { NativeStream } from "./native.js";
 
@@ -17,6 +17,7 @@ export class Sender implements SendStream {
   #acknowledged = 0;
   /** After a reset or a stop: how many of the first bytes still count as delivered once they arrive. */
   #kept: number | undefined;
+  heldBy: PeerLimit | undefined = "stream-credit";
   #unsent = 0;
   #blocked = false;
   #priority = 0;
@@ -57,6 +58,7 @@ export class Sender implements SendStream {
     this.#count(bytes.length);
     const { stream = WRITE_AHEAD_BYTES, session = Infinity } = this.#native?.sendWindows() ?? {};
     if (this.#unsent > Math.min(stream, WRITE_AHEAD_BYTES) || this.host.unsent > session) this.#blocked = true;
+    if (this.#native && (this.#unsent > stream || this.host.unsent > session)) this.heldBy ??= "flow-control";
     this.#enqueue(bytes);
   }
 
@@ -98,6 +100,7 @@ export class Sender implements SendStream {
   attach(native: NativeStream, waited: boolean): void {
     this.#native = native;
     this.#blocked = waited;
+    if (!waited) this.heldBy = undefined;
     native.setPriority(this.#priority);
     this.#advance();
   }
@@ -172,6 +175,8 @@ export class Sender implements SendStream {
   #unblock(): void {
     if (!this.#blocked || this.#unsent > 0) return;
     this.#blocked = false;
-    if (this.writable) this.#listener?.drain();
+    const { heldBy } = this;
+    this.heldBy = undefined;
+    if (this.writable) this.#listener?.drain(heldBy);
   }
 }

@@ -186,7 +186,14 @@ export interface SetupLocation {
   readonly authority: Uint8Array | undefined;
 }
 
+/**
+ * The names of a field's values, or "version" where they are SETUP's versions. A path has dots, leaves out places in
+ * lists, and has a parameter's type: `parameters.SUBSCRIPTION_FILTER.filterType`.
+ */
+export type ValueNames = Readonly<Record<string, Readonly<Record<string, string>> | "version">>;
+
 export interface MessageType {
+  valueNames(): ValueNames;
   readonly roles: readonly string[];
   readonly fields: readonly string[];
   /** Where streams have types, and this message can be its opener's first: the bytes that go before it. */

@@ -5,6 +5,7 @@ import type { BidiStreamKind, Codec, MessageType, Traits, UniStreamKind } from "
 import { codesOf } from "../control/codes.js";
 import { messageEditor } from "../control/edit.js";
 import { type MessageOf, type MessageTable, rolesOf } from "../control/messages.js";
+import { valueNamesOf } from "../control/value-names.js";
 import { decodeDatagram, encodeDatagram } from "./datagram.js";
 import type { LiteDefinition, StreamDeclaration } from "./definition.js";
 import { dataEditor } from "./edit.js";
@@ -48,7 +49,15 @@ function messageTypesOf({ messages, streams, setupStreamType }: LiteDefinition):
     const opened = streams.find(({ opener }) => (opener.first ?? opener.later?.[0]) === type);
     const number = declaration.role === "setup" ? setupStreamType : opened?.type;
     const streamType = number === undefined ? undefined : quicVarint.encode(number);
-    return [type, { roles: rolesOf(declaration), fields: Object.keys(declaration.fields), streamType }];
+    return [
+      type,
+      {
+        roles: rolesOf(declaration),
+        fields: Object.keys(declaration.fields),
+        streamType,
+        valueNames: () => valueNamesOf(declaration.fields),
+      },
+    ];
   });
   return new Map(entries);
 }
