@@ -571,6 +571,9 @@ importers:
       '@moqtap/scenario':
         specifier: workspace:^
         version: link:../scenario
+      yaml:
+        specifier: 2.9.1
+        version: 2.9.1
     devDependencies:
       '@moqtap/draft-14':
         specifier: workspace:^

@@ -6,6 +6,7 @@ import { addCheckCommand } from "./commands/check.js";
 import { addDecodeCommand } from "./commands/decode.js";
 import { addDemoCommand } from "./commands/demo.js";
 import { addDraftsCommand } from "./commands/drafts.js";
+import { addExploreCommand } from "./commands/explore.js";
 import { addExportCommand } from "./commands/export.js";
 import { addLintCommand } from "./commands/lint.js";
 import { addProxyCommand } from "./commands/proxy.js";
@@ -34,6 +35,7 @@ const program = new Command("moqtap")
   .showHelpAfterError("Add --help to see the options.");
 
 addDemoCommand(program);
+addExploreCommand(program);
 addProxyCommand(program);
 addRunCommand(program);
 addCheckCommand(program);

@@ -46,14 +46,14 @@ function collectLimit(text: string, limits: Record<string, number> = {}): Record
   return { ...limits, [name.trim()]: Number(value) };
 }
 
-export function addProxyFlags(command: Command, defaultListen: string): Command {
-  command
+/** How the proxy reaches its peers, and what it shows of them. */
+export function addConnectionFlags(command: Command, defaultListen: string): Command {
+  return command
     .requiredOption(
       "--upstream <url>",
       "the relay: https://host:port/path, moqt://host:port for raw QUIC, or replay:FILE[,loop]",
     )
     .option("--listen <host:port>", "where clients connect; port 0 picks a free one", defaultListen)
-    .option("--hook <file>", "a module that decides what happens to the traffic")
     .option("--insecure", "accept any certificate from the relay")
     .option("--upstream-hash <hex>", "accept only the relay certificate with this SHA-256")
     .option("--ca <file>", "trust these PEM authorities for the relay")
@@ -69,7 +69,12 @@ export function addProxyFlags(command: Command, defaultListen: string): Command 
     .option("--limit <name=value>", "change a limit, such as maxHoldMs=60000; may be repeated", collectLimit)
     .option("--show-tokens", "show authorization tokens and URL queries")
     .option("--show-payloads", "put payloads in events")
-    .option("--hide-path", "hide the URL's path too")
+    .option("--hide-path", "hide the URL's path too");
+}
+
+export function addProxyFlags(command: Command, defaultListen: string): Command {
+  addConnectionFlags(command, defaultListen)
+    .option("--hook <file>", "a module that decides what happens to the traffic")
     .option("--json", "print one JSON value per line")
     .option("--quiet", "print no events");
   return addWatchFlags(addScenarioFlags(command));

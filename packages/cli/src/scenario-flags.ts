@@ -18,7 +18,7 @@ function collectVariable(text: string, variables: Record<string, string> = {}): 
   return { ...variables, [text.slice(0, equals).trim()]: text.slice(equals + 1) };
 }
 
-function parseSeed(text: string): bigint {
+export function parseSeed(text: string): bigint {
   if (!/^(\d{1,20}|0x[\da-f]{1,16})$/i.test(text) || BigInt(text) >= 2n ** 64n) {
     throw new InvalidArgumentError("A seed is a whole number from 0 to 2^64-1.");
   }

@@ -23,7 +23,7 @@ const libraryEntries = new Map<string, string>([
   [
     "lib/index",
     `export * from "@moqtap/proxy";
-export { simulate } from "@moqtap/explore";
+export { explore, simulate } from "@moqtap/explore";
 export { Capabilities, draftIsCompiled, loadInstalledDrafts } from "@moqtap/capability";\n`,
   ],
   ...publicSubpaths.map((subpath) => [`lib/${subpath}`, `export * from "${SCOPE}${subpath}";\n`] as const),

@@ -1,7 +1,7 @@
 import type { DraftId } from "@moqtap/capability";
 import type { TransportName } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Outcome } from "../demo/faults.js";
 import { parseDraft, requireCodec } from "../drafts.js";
 import { EXIT } from "../exit-codes.js";
@@ -15,6 +15,7 @@ interface Flags extends WatchFlags {
   readonly draft?: DraftId;
   readonly transport?: TransportName;
   readonly json?: boolean;
+  readonly explore?: boolean;
 }
 
 export function addDemoCommand(program: Command): void {
@@ -23,8 +24,22 @@ export function addDemoCommand(program: Command): void {
     .description("send a track through the proxy with faults, and show what arrived; with --ui, keep going")
     .option("--draft <n>", "default: 14 if it is installed, else the newest", parseDraft)
     .addOption(transportOption("--transport <name>", "default: quic where its binary loads"))
+    .addOption(
+      new Option("--explore", "search for the bug in a built-in player, in simulation").conflicts([
+        "ui",
+        "record",
+        "transport",
+      ]),
+    )
     .option("--json", "print one JSON value per object");
-  addWatchFlags(command).action((flags: Flags) => (flags.ui ? runLiveDemo(flags) : runDemo(flags)));
+  addWatchFlags(command).action((flags: Flags) =>
+    (flags.explore ? runSearch : flags.ui ? runLiveDemo : runDemo)(flags),
+  );
+}
+
+async function runSearch(flags: Flags): Promise<void> {
+  const [{ draft }, { runSearchDemo }] = await Promise.all([requireCodec(flags.draft), import("../demo/search.js")]);
+  if (!(await runSearchDemo(draft, flags.json === true))) process.exitCode = EXIT.failed;
 }
 
 async function runLiveDemo(flags: Flags): Promise<void> {

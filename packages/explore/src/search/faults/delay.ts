@@ -1,0 +1,36 @@
+// A slow peer, or a packet that had to be sent again.
+
+import { other } from "../traffic/trace.js";
+import { doing, type FaultKind, ms, nounOf } from "./fault.js";
+
+const LATE_MS = 300;
+
+export const delay: FaultKind = {
+  name: "delay",
+  isLawful: true,
+  *derive(sites) {
+    for (const site of sites.messages) {
+      const words = `${site.words} is ${LATE_MS} ms late`;
+      const target = other(site.unit.from);
+      yield {
+        name: `late-${nounOf(site)}`,
+        variant: "by a fixed time",
+        words,
+        target,
+        harm: "none",
+        ...doing(site, { delay: ms(LATE_MS) }),
+      };
+    }
+    for (const site of sites.moments.filter(({ stream }) => stream)) {
+      const words = `nothing passes for ${LATE_MS} ms from ${site.words} on, and then all comes at once`;
+      const harm = site.unit.site === "datagram" ? "group" : "none";
+      yield {
+        name: "burst",
+        words,
+        target: other(site.unit.from),
+        harm,
+        ...doing(site, { blackhole: { for: ms(LATE_MS) } }),
+      };
+    }
+  },
+};

@@ -1,0 +1,71 @@
+// What every kind of fault gives the search.
+
+import type { Side } from "@moqtap/engine";
+import type { Site, Sites } from "../traffic/sites.js";
+
+/** What a peer may lose by a fault without being at fault: nothing, the group that it hit, its track, or everything. */
+export type Harm = "none" | "group" | "track" | "session";
+
+/** A part of a scenario, as it would be written. */
+export interface Parts {
+  readonly rules: readonly ({ readonly name: string } & Readonly<Record<string, unknown>>)[];
+  readonly marks?: readonly object[];
+  readonly transport?: object;
+}
+
+export interface Fault {
+  /** Names its rule and its file. Faults that look alike to their receiver have the same. */
+  readonly name: string;
+  /** Tells apart the faults of one name that can go at one site. The plainest has none. */
+  readonly variant?: string;
+  /** What happens, as a clause. */
+  readonly words: string;
+  /** The peer that has to cope. */
+  readonly target: Side;
+  readonly harm: Harm;
+  readonly site: Site;
+  /** What it waits for. */
+  readonly until?: Site;
+  /** A "light" fault changes no state that another could meet. A "sweeping" one changes the rest of the run. */
+  readonly weight?: "light" | "sweeping";
+  /** A client may answer it with a new session, and leave the old one's media behind. */
+  readonly invitesRedial?: boolean;
+  /** `name` is free in the scenario, and so is any that starts with it. */
+  write(name: string): Parts;
+}
+
+export interface FaultKind {
+  /** What `--faults` calls it. */
+  readonly name: string;
+  /** Whether a network or a peer that keeps to the draft could do it. */
+  readonly isLawful: boolean;
+  derive(sites: Sites): Iterable<Fault>;
+}
+
+/** The rule that does `action` to a site's unit, once. */
+export function ruleAt({ unit, match, skip }: Site, name: string, action: unknown): Parts["rules"][number] {
+  return { name, on: unit.site, match, scope: "run", ...(skip > 0 && { skip }), times: 1, do: action };
+}
+
+/** For a fault that is one rule at its site. */
+export function doing(site: Site, action: unknown): Pick<Fault, "site" | "write"> {
+  return { site, write: (name) => ({ rules: [ruleAt(site, name, action)] }) };
+}
+
+/** What the loss of a site's unit costs. */
+export function harmOfLosing({ stream }: Site): Harm {
+  return stream?.isDispensable ? "group" : "session";
+}
+
+/** A word for a site's unit in a fault's name. */
+export function nounOf({ unit }: Site): string {
+  if (unit.site === "stream-header") return unit.stream === "fetch" ? "fetch" : "group";
+  if (unit.site === "stream-end") return unit.stream === "request" ? "request-end" : "fin";
+  return unit.role ?? unit.site;
+}
+
+export const SIDES: readonly Side[] = ["client", "relay"];
+
+export const ms = (time: number): string => `${Math.ceil(time / 10) * 10}ms`;
+
+export const hexOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");

@@ -1,0 +1,27 @@
+// A relay says that it will restart, and goes on serving meanwhile.
+
+import { doing, type FaultKind } from "./fault.js";
+
+export const goaway: FaultKind = {
+  name: "goaway",
+  isLawful: true,
+  *derive(sites) {
+    for (const site of sites.moments) {
+      const { stream, codec, unit } = site;
+      const message = codec.compose({ role: "goaway" })?.type;
+      // A client that moves needs time to come back before the track is over.
+      const isLate = stream?.flow.ends && stream.position > stream.flow.streams.length / 3;
+      if (message === undefined || isLate) continue;
+      yield {
+        name: "goaway",
+        words: `the client gets ${message} along with ${site.words}`,
+        target: "client",
+        // It may make no new requests after this.
+        harm: stream && !sites.precedesRequest(unit) ? "none" : "session",
+        weight: "sweeping",
+        invitesRedial: true,
+        ...doing(site, { inject: { to: "client", message } }),
+      };
+    }
+  },
+};

@@ -1,0 +1,94 @@
+// QUIC keeps no order between streams, so whatever is on one can be overtaken by what comes next on another.
+
+import type { Site, Sites } from "../traffic/sites.js";
+import { other, requestOf } from "../traffic/trace.js";
+import { type Fault, type FaultKind, ms, nounOf, ruleAt } from "./fault.js";
+
+/** Clients give up after a few seconds of silence. */
+const LONGEST_HOLD_MS = 2500;
+/** A receiver need keep only briefly what it cannot use yet. */
+const LONGEST_LEAD_MS = 300;
+/** Time for the receiver to act on what came first. */
+const PAUSE_MS = 50;
+const PAUSE_AFTER_MESSAGE_MS = 100;
+const PATIENCE_MS = 700;
+/** A peer may send these in any order, even on one stream. */
+const ANSWERS: readonly unknown[] = ["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"];
+
+const sharesStream = (a: Site, b: Site): boolean => a.unit.key !== undefined && a.unit.key === b.unit.key;
+
+function canOvertake(first: Site, held: Site, sites: Sites): boolean {
+  const [a, b] = [first.unit, held.unit];
+  if (a.session !== b.session || a.from !== b.from || a.event.seq <= b.event.seq) return false;
+  if (a.time - b.time > LONGEST_HOLD_MS || sites.mayFollowFrom(a, b)) return false;
+  // What follows a stream's header stands for the stream: the header alone is over before the receiver can act.
+  if (a.site === "stream-header") return false;
+  return (
+    !sharesStream(first, held) ||
+    (ANSWERS.includes(b.role) && ANSWERS.includes(a.role) && requestOf(a) !== requestOf(b))
+  );
+}
+
+/** The next message, and of each track the start of the next stream and as much more as comes soon after. */
+function* overtakers(held: Site, later: readonly Site[], sites: Sites): Iterable<[Site, string | undefined]> {
+  const message = later.find(({ stream }) => !stream);
+  const isLastData = !held.stream || !later.some(({ stream }) => stream?.flow === held.stream?.flow);
+  const isNear = message && (isLastData || message.unit.time - held.unit.time < LONGEST_LEAD_MS);
+  if (message && isNear) yield [message, undefined];
+
+  for (const flow of sites.flows) {
+    const own = later.filter(({ stream }) => stream?.flow === flow);
+    const [next] = own;
+    if (!next) continue;
+    const isOtherTrack = flow.name !== held.unit.name;
+    // Tracks run side by side, so only their starts have an order that a receiver could rely on.
+    if (isOtherTrack && held.stream && held.phase !== "first") continue;
+    if (!isOtherTrack && held.stream && (next.stream?.position ?? 0) > held.stream.position + 1) continue;
+    yield [next, isOtherTrack ? `behind ${flow.name}` : undefined];
+    if (isOtherTrack) continue;
+    const soon = own.filter(({ unit }) => unit.time - next.unit.time <= LONGEST_LEAD_MS);
+    const whole = soon.findLast(({ stream }) => stream === next.stream);
+    if (whole && whole !== next) yield [whole, "behind a stream"];
+    const second = soon.find(({ stream }) => stream !== next.stream);
+    if (second && held.unit.site === "stream-header") yield [second, "behind two streams"];
+  }
+}
+
+function swap(held: Site, first: Site, variant: string | undefined): Fault {
+  const plus = first.stream ? PAUSE_MS : PAUSE_AFTER_MESSAGE_MS;
+  const timeout = ms(Math.round((first.unit.time - held.unit.time + plus + PATIENCE_MS) / 100) * 100);
+  // A held message is the same fault whatever overtakes it. Data that a message overtakes has lost its context.
+  const early = first.stream ? "" : `-after-${nounOf(first)}`;
+  return {
+    name: held.stream ? (early ? `data${early}` : "late-data") : `late-${nounOf(held)}`,
+    variant: variant ?? (held.stream || !early ? undefined : early),
+    words: `${held.words} arrives after ${first.words}`,
+    target: other(held.unit.from),
+    harm: "none",
+    site: held,
+    until: first,
+    write(name) {
+      const mark = `before-${name}`;
+      const until = { rule: mark, ...(first.skip > 0 && { count: first.skip + 1 }), plus: ms(plus), timeout };
+      const hold = { until, ...(sharesStream(first, held) && { letPass: true }) };
+      return {
+        marks: [{ name: mark, on: first.unit.site, match: first.match }],
+        rules: [ruleAt(held, name, held.unit.site === "stream-header" ? { openWhen: until } : { hold })],
+      };
+    },
+  };
+}
+
+export const order: FaultKind = {
+  name: "order",
+  isLawful: true,
+  *derive(sites) {
+    const { all } = sites;
+    for (const held of all) {
+      // To hold any other object is to hold the last one too.
+      if (held.unit.site === "object" && held !== held.stream?.objects.at(-1)) continue;
+      const later = all.filter((each) => canOvertake(each, held, sites));
+      for (const [first, variant] of overtakers(held, later, sites)) yield swap(held, first, variant);
+    }
+  },
+};

@@ -1,0 +1,102 @@
+// A run with faults, and what those faults excuse.
+
+import type { Side } from "@moqtap/engine";
+import type { Fault } from "../faults/fault.js";
+import { groupBy } from "../traffic/lists.js";
+import type { Norm } from "../traffic/norm.js";
+import type { Hit, Trace, Unit } from "../traffic/trace.js";
+
+/** A player may skip a group that is this late, once it has a newer one. */
+const STALE_MS = 500;
+
+export type Expectation = Readonly<Record<string, unknown>>;
+
+export interface Symptom {
+  /** Failures of one kind, with one detail, after the same faults, are one finding. */
+  readonly kind: "crash" | "violation" | "close" | "storm" | "loss" | "failure" | "exit" | "hang";
+  readonly detail?: string;
+  /** The detail is the peer's own word for what went wrong, so it is the same bug after any fault. */
+  readonly isTelling?: boolean;
+  readonly peer: Side;
+  /** As a clause. */
+  readonly words: string;
+  /** When it showed, and on which unit, if that is known. */
+  readonly at?: number;
+  readonly unit?: Unit;
+  /** What a scenario must expect so as to fail on it, beyond the client's exit and its reports of failure. */
+  readonly expect?: readonly Expectation[];
+}
+
+/** Looks for one kind of misbehaviour. */
+export type Oracle = (evidence: Evidence) => Symptom | undefined;
+
+export interface Strike extends Hit {
+  readonly fault: Fault;
+}
+
+export interface Manner {
+  /** Set for a client that plays on until it is stopped: for how long each run watches it. */
+  readonly watchMs: number | undefined;
+  /** It fails whenever any media is lost, so that its failing then says nothing. */
+  readonly failsOnLoss: boolean | undefined;
+}
+
+export const groupKey = ({ name, group }: Pick<Unit, "name" | "group">): string => `${group} ${name}`;
+
+const endOf = ({ event }: Unit): string | undefined => (event.type === "StreamEnded" ? event.end.kind : undefined);
+
+export class Evidence {
+  /** The groups that a fault broke. */
+  readonly broken = new Set<string>();
+  /** Those, and the groups that a receiver may go without for any other reason. */
+  readonly excused = new Set<string>();
+  /** The sessions that a client left for a new one, as a fault invited it to. */
+  readonly superseded = new Set<number>();
+
+  constructor(
+    readonly trace: Trace,
+    readonly norm: Norm,
+    readonly manner: Manner,
+    readonly strikes: readonly Strike[],
+  ) {
+    for (const { fault, unit, session, time } of strikes) {
+      if (fault.harm === "group" && unit) this.broken.add(groupKey(unit));
+      if (fault.invitesRedial && [...trace.sessions.values()].some((each) => each.time > time))
+        this.superseded.add(session);
+    }
+    for (const unit of trace.units) if (this.superseded.has(unit.session.id)) this.broken.add(groupKey(unit));
+    for (const key of this.broken) this.excused.add(key);
+    this.#excuseStaleGroups();
+  }
+
+  /** Whether the faults leave it possible to play that track, or with no name all of them. */
+  leavesPossible(name?: string): boolean {
+    return this.strikes.every(
+      ({ fault: { harm, site } }) =>
+        harm !== "session" && (harm !== "track" || (name !== undefined && site.unit.name !== name)),
+    );
+  }
+
+  /** Whether the client got less than in a clean run, through no fault of its own. */
+  get hadLoss(): boolean {
+    const got = this.trace.media.filter(({ from, leftAt }) => from === "relay" && leftAt !== undefined).length;
+    const usual = this.norm.tracks.reduce((sum, { from, pooled }) => sum + (from === "relay" ? pooled.count : 0), 0);
+    return this.excused.size > 0 || (got < usual && this.strikes.length > 0);
+  }
+
+  #excuseStaleGroups(): void {
+    const data = this.trace.units.filter(({ group }) => group !== undefined);
+    for (const own of groupBy(data, ({ session, from, name }) => `${session.id} ${from} ${name}`).values()) {
+      for (const unit of own) {
+        const { time, leftAt = this.trace.endedAt, group = 0n } = unit;
+        const isStale = leftAt - time > STALE_MS && unit.site !== "stream-end";
+        const isStopped = endOf(unit) === "Stopped";
+        const by = isStopped ? time : leftAt;
+        const isOvertaken = (): boolean => own.some((each) => (each.group ?? 0n) > group && (each.leftAt ?? by) < by);
+        // What a publisher has given up is owed by nobody. A relay that gives up by itself is asked about that apart.
+        const isGivenUp = endOf(unit) === "Reset" && unit.from === "client";
+        if (isGivenUp || ((isStale || isStopped) && isOvertaken())) this.excused.add(groupKey(unit));
+      }
+    }
+  }
+}

@@ -1,0 +1,278 @@
+// Media that was owed and did not get through: to the application, through the relay, or at all.
+
+import type { Side } from "@moqtap/engine";
+import { ms } from "../faults/fault.js";
+import { groupBy, sortBy } from "../traffic/lists.js";
+import { delivered, type Lane, laneOf, lanesOf, type TrackNorm } from "../traffic/norm.js";
+import type { Match } from "../traffic/sites.js";
+import { type Media, other, roleOf, type Trace, type Unit } from "../traffic/trace.js";
+import { Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
+
+/** Playing has stopped if less than this share of a clean run's objects came, in less than this share of its time. */
+const PLAYED_SHARE = 0.7;
+const SILENCE_MS = 500;
+/** A relay that has had an object this long has had time to pass it on. */
+const RELAYING_MS = 500;
+/** A client that has gone past a group, and then leaves, owes it only if it had it this long. */
+const PASSED_MS = 100;
+
+const label = ({ name }: TrackNorm): string => name ?? "its track";
+const placeOf = ({ group, object, name }: Media): string => `object ${object} of group ${group} of ${name}`;
+const totalOf = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
+
+function groupMatch(track: TrackNorm, unit: Media): Match {
+  const key = track.groupKey ?? (unit.liveIndex === undefined || track.ends ? "groupIndex" : "liveIndex");
+  return { ...track.match, [key]: unit[key] };
+}
+
+/** A window keeps a run from waiting for ever, but a client that exits inside it leaves it undecided. */
+function windowOf({ manner: { watchMs }, trace }: Evidence): Expectation {
+  return watchMs === undefined || trace.result.endedBy === "exit" ? {} : { within: ms(2 * watchMs) };
+}
+
+/** How many objects of a track the faults may have cost one session. */
+function allowance({ excused, norm }: Evidence, track: TrackNorm): number {
+  const groups = [...groupBy(delivered(norm.traces[0], track), (unit) => `${unit.session.id} ${unit.group}`).values()];
+  const size = Math.max(0, ...groups.slice(0, 64).map(({ length }) => length));
+  return size * [...excused].filter((key) => track.name === undefined || key.endsWith(` ${track.name}`)).length;
+}
+
+/** That the main track goes on for about as long as in a clean run. Undefined if the faults leave none owed. */
+export function goesOn(evidence: Evidence): Expectation | undefined {
+  const track = evidence.norm.tracks.findLast(({ from }, index, all) => from !== all[index - 1]?.from);
+  if (!track || !evidence.leavesPossible(track.name)) return undefined;
+  const atLeast = Math.floor(0.9 * track.pooled.count) - track.lanes.length * allowance(evidence, track);
+  const expectation = { name: `${label(track)} goes on`, to: other(track.from), ...track.match, atLeast };
+  return atLeast > 0 ? { ...expectation, ...windowOf(evidence) } : undefined;
+}
+
+export const unreported: Oracle = (evidence) => {
+  const { trace, norm, excused, strikes } = evidence;
+  const harmedUntil = Math.max(0, ...strikes.map(({ fault, session }) => (fault.harm === "session" ? session : 0)));
+  const isHarmed = (unit: Media): boolean =>
+    unit.session.id <= Math.max(harmedUntil, harmedUntil && norm.sessions) ||
+    strikes.some(({ fault }) => fault.harm === "track" && fault.site.unit.name === unit.name);
+  // QUIC lets a receiver drop what it has not yet read of a stream that is reset.
+  const cut = trace.units.filter(({ event }) => event.type === "StreamEnded" && event.end.kind === "Reset");
+  const reset = new Set(cut.map(groupKey));
+
+  for (const track of norm.tracks) {
+    const { reporting } = track;
+    if (!reporting) continue;
+    const media = delivered(trace, track);
+    const furthest = media.reduce(
+      (most, unit) => (unit.group > most && trace.wasReported(unit, "any") ? unit.group : most),
+      -1n,
+    );
+    const leftAt = new Map(
+      lanesOf(media).map(({ session = 0 }) => [session, trace.leftAt(session, "relay", media[0]?.name ?? "")]),
+    );
+    const hadTime = (unit: Media): boolean => {
+      if (reporting.tailMs === undefined && evidence.leavesPossible()) return true;
+      const needed = unit.group < furthest ? PASSED_MS : (reporting.tailMs ?? SILENCE_MS);
+      return (leftAt.get(unit.session.id) ?? 0) - (unit.leftAt ?? 0) > needed;
+    };
+    const missed = media.filter(
+      (unit) =>
+        !trace.wasReported(unit, reporting.part) &&
+        !(reporting.liveOnly && unit.liveIndex === undefined) &&
+        !(excused.has(groupKey(unit)) || reset.has(groupKey(unit)) || isHarmed(unit)) &&
+        hadTime(unit),
+    );
+    const [first] = missed;
+    if (!first) continue;
+    const isFirstOfGroup = media.find(({ group }) => group === first.group) === first;
+    const match = { ...groupMatch(track, first), ...((reporting.part || !isFirstOfGroup) && { object: first.object }) };
+    const name = `the client gets group ${first.group} of ${label(track)}`;
+    return {
+      kind: "loss",
+      peer: "client",
+      words: `the client never reports ${placeOf(first)}${totalOf(missed.length)}, which it was sent`,
+      at: furthest > first.group ? undefined : first.leftAt,
+      unit: first,
+      expect: [
+        { name: "the group is delivered", to: "client", ...match, ...windowOf(evidence) },
+        { name, received: match, strict: true },
+      ],
+    };
+  }
+  return undefined;
+};
+
+/** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
+function notPassedOn(evidence: Evidence): Media[] {
+  const { trace, excused, strikes } = evidence;
+  const harmed = new Set(
+    strikes.flatMap(({ fault, session }) => (fault.harm === "session" || fault.harm === "track" ? session : [])),
+  );
+  const given = trace.media.filter(
+    ({ from, leftAt, session }) => from === "client" && leftAt !== undefined && !harmed.has(session.id),
+  );
+  const subscriptions = trace.units.filter(
+    ({ role, from, session }) => role === "subscribe" && from === "client" && !harmed.has(session.id),
+  );
+  const mayEnd = harmed.size > 0 || evidence.superseded.size > 0;
+
+  return subscriptions.flatMap(({ session, name = "", leftAt: since, time }) => {
+    const own = trace.units.filter((unit) => unit.session === session && unit.from === "relay" && unit.name === name);
+    const ended = own.find((unit) => unit.time > time && /^(publish-done|request-error)$/.test(roleOf(unit) ?? ""));
+    if (since === undefined || (ended && roleOf(ended) === "request-error") || evidence.superseded.has(session.id))
+      return [];
+    const passed = new Set(own.map(({ group, object }) => `${group}/${object}`));
+    const stopped = own.filter(
+      ({ event }) => event.type === "StreamEnded" && event.end.kind !== "Fin" && event.end.kind !== "Reset",
+    );
+    const unread = own.filter(({ site, leftAt }) => site === "stream-header" && leftAt === undefined);
+    const declined = new Set([...stopped, ...unread].map(({ group }) => group));
+    const left = Math.min(
+      trace.leftAt(session.id, "relay", name),
+      mayEnd && ended ? ended.time : Number.POSITIVE_INFINITY,
+    );
+    // A viewer that leaves because the relay has ended the track has had all that it will get.
+    const until = ended && !mayEnd && ended.time <= left ? Number.POSITIVE_INFINITY : left - RELAYING_MS;
+    const groups = [
+      ...groupBy(
+        given.filter((unit) => unit.name === name),
+        ({ group }) => group,
+      ).values(),
+    ];
+    return groups
+      .filter(([first]) => first.time > since && !excused.has(groupKey(first)) && !declined.has(first.group))
+      .flat()
+      .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`));
+  });
+}
+
+const passesAllOn = new WeakMap<object, boolean>();
+
+export const unforwarded: Oracle = (evidence) => {
+  const { norm, manner } = evidence;
+  const isWhole = (clean: Trace): boolean => notPassedOn(new Evidence(clean, norm, manner, [])).length === 0;
+  if (!passesAllOn.has(norm)) passesAllOn.set(norm, norm.traces.every(isWhole));
+  const missed = passesAllOn.get(norm) ? notPassedOn(evidence) : [];
+  const [first] = missed;
+  const track = first && norm.tracks.find((each) => each.has({ from: "relay", name: first.name }));
+  if (!first || !track) return undefined;
+  const got = evidence.trace.media.filter(
+    (unit) => track.has(unit) && unit.group === first.group && unit.object === first.object,
+  );
+  const match = {
+    ...track.match,
+    group: first.group,
+    object: first.object,
+    ...(got.length > 0 && { atLeast: got.length + 1 }),
+  };
+  return {
+    kind: "loss",
+    peer: "relay",
+    words: `the relay never passes on ${placeOf(first)}${totalOf(missed.length)}, which it was sent`,
+    unit: first,
+    expect: [{ name: `the relay passes on group ${first.group}`, from: "relay", ...match, ...windowOf(evidence) }],
+  };
+};
+
+/** Who stopped a track, and how. Undefined if a fault leaves that to them. */
+function culpritOf(
+  { trace, superseded, strikes, excused }: Evidence,
+  track: TrackNorm,
+  lane: Lane,
+  usual: Lane,
+): [Side, string] | undefined {
+  const [sender, receiver] = [track.from, other(track.from)];
+  const isOwn = (unit: Unit): boolean =>
+    !superseded.has(unit.session.id) && (track.name === undefined || unit.name === track.name);
+  const units = trace.units.filter(isOwn);
+  const HOW: Readonly<Record<string, string>> = {
+    unsubscribe: "unsubscribes",
+    "publish-done": "ends the track",
+    "request-error": "refuses the request",
+  };
+  const isStuck = units.some(
+    (unit) =>
+      unit.from === sender &&
+      unit.group !== undefined &&
+      unit.leftAt === undefined &&
+      unit.site !== "stream-end" &&
+      !excused.has(groupKey(unit)),
+  );
+  const acts = units.flatMap((unit) => {
+    const how = HOW[roleOf(unit) ?? ""];
+    return how && !(isStuck && roleOf(unit) === "publish-done")
+      ? { by: (unit.cancel ?? unit).from, time: unit.time, how, unit }
+      : [];
+  });
+  const closes = trace.closes.flatMap(({ by, time, session }) =>
+    superseded.has(session.id) ? [] : { by, time, how: "closes the session", unit: undefined },
+  );
+  const exits =
+    trace.result.endedBy === "exit"
+      ? [{ by: "client" as Side, time: trace.endedAt, how: "exits", unit: undefined }]
+      : [];
+  const [act] = sortBy([...acts, ...closes, ...exits], ({ time }) => time);
+
+  const isSent = (unit: Unit): boolean => unit.from === sender && unit.group !== undefined && unit.time > lane.lastAt;
+  const asked = units.some((unit) => unit.role === "subscribe" && unit.from === receiver && unit.leftAt !== undefined);
+  const since = Math.max(lane.lastAt, ...strikes.map(({ time }) => time), lane.count === 0 ? usual.lastAt / 2 : 0);
+  const wasSilent = (act?.time ?? trace.endedAt) - since > Math.max(SILENCE_MS, 3 * usual.longestGapMs);
+  // After a move to a new session, the other peer may have nothing left to give.
+  const mayEnd = superseded.size > 0;
+  if (wasSilent && !units.some(isSent) && !isStuck) {
+    if (!asked) return [receiver, "does not subscribe"];
+    return mayEnd ? undefined : [sender, "sends nothing more"];
+  }
+  if (!act) return wasSilent ? [receiver, "takes nothing more"] : undefined;
+  // A relay may refuse what its publisher has not yet been allowed to offer.
+  const wasEarly =
+    act.unit && roleOf(act.unit) === "request-error" && strikes.some(({ session }) => session !== act.unit.session.id);
+  return wasEarly || (mayEnd && act.by === "relay" && act.unit) ? undefined : [act.by, act.how];
+}
+
+function shortfallOf(
+  evidence: Evidence,
+  track: TrackNorm,
+): { lane: Lane; usual: Lane; words: string; expect: Expectation } | undefined {
+  const { trace, norm, excused } = evidence;
+  const media = delivered(trace, track);
+  const isPooled = trace.sessions.size > norm.sessions || evidence.superseded.size > 0 || track.lanes.length < 2;
+  const lanes = isPooled ? [laneOf(media)] : lanesOf(media);
+  const to = other(track.from);
+
+  for (const [rank, usual] of (isPooled ? [track.pooled] : track.lanes).entries()) {
+    const lane = lanes[rank] ?? laneOf([]);
+    const atLeast =
+      Math.ceil(PLAYED_SHARE * usual.count) - allowance(evidence, track) * (isPooled ? track.lanes.length : 1);
+    if (lane.count >= atLeast || lane.lastAt >= PLAYED_SHARE * usual.lastAt) continue;
+    const match = { ...(!isPooled && { session: lane.session ?? usual.session }), ...track.match };
+    const words = `after ${lane.count} objects of ${label(track)}, where a clean run has ${usual.count}`;
+    return { lane, usual, words, expect: { name: `${label(track)} goes on`, to, ...match, atLeast } };
+  }
+
+  const key = track.groupKey ?? "group";
+  const isExcused = ({ last }: TrackNorm["groupEnds"][number]): boolean =>
+    trace.units.some((unit) => unit.name === last.name && unit[key] === last[key] && excused.has(groupKey(unit)));
+  const owed = track.groupEnds.findLast((each) => !isExcused(each));
+  if (!owed || (key === "groupIndex" && trace.sessions.size > norm.sessions)) return undefined;
+  const { last, copies } = owed;
+  if (media.filter((unit) => unit[key] === last[key] && unit.object === last.object).length >= copies) return undefined;
+  const match = { ...groupMatch(track, last), object: last.object, ...(copies > 1 && { atLeast: copies }) };
+  const words = `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`;
+  return {
+    lane: laneOf(media),
+    usual: track.pooled,
+    words,
+    expect: { name: `${label(track)} is delivered to its end`, to, ...match },
+  };
+}
+
+export const cutShort: Oracle = (evidence) => {
+  for (const track of evidence.norm.tracks) {
+    const shortfall = evidence.leavesPossible(track.name) ? shortfallOf(evidence, track) : undefined;
+    if (!shortfall) continue;
+    const { lane, usual, words, expect } = shortfall;
+    const [peer, how] = culpritOf(evidence, track, lane, usual) ?? [];
+    if (!peer) return undefined;
+    const symptom: Symptom = { kind: "loss", peer, words: `the ${peer} ${how} ${words}`, at: lane.lastAt };
+    return { ...symptom, expect: [{ ...expect, ...windowOf(evidence) }] };
+  }
+  return undefined;
+};

@@ -1,0 +1,61 @@
+// How the client itself ended.
+
+import { delivered } from "../traffic/norm.js";
+import { roleOf, type Trace } from "../traffic/trace.js";
+import type { Evidence, Oracle } from "./evidence.js";
+
+/** A panic in Rust, and a shell's word for an abort, an illegal instruction, a bus error or a bad access. */
+const CODES_OF_CRASHES: readonly unknown[] = [101, 132, 134, 135, 139];
+
+/** How a client that failed ended, with the line of its output that is likeliest to say why. */
+export function failedExit({ result: { exit, output } }: Trace): string | undefined {
+  if (!exit || exit.code === 0) return undefined;
+  const lines = output.map((line) => line.trim()).filter((line) => !/^(at |File "|Node\.js v)/.test(line));
+  const line = lines.findLast((each) => /error|panic|exception|fail|assert/i.test(each)) ?? lines.at(-1);
+  return `${exit.signal ? `is killed by ${exit.signal}` : `exits with ${exit.code}`}${line ? ` (${line})` : ""}`;
+}
+
+export const clientCrash: Oracle = ({ trace }) => {
+  const { exit } = trace.result;
+  if (!exit?.signal && !CODES_OF_CRASHES.includes(exit?.code)) return undefined;
+  return { kind: "crash", peer: "client", words: `the client ${failedExit(trace)}`, detail: failedExit(trace) };
+};
+
+export const reportedFailure: Oracle = (evidence) => {
+  const [detail] = evidence.trace.failures;
+  if (detail === undefined || !evidence.leavesPossible()) return undefined;
+  return { kind: "failure", peer: "client", words: `the client reports a failure: ${detail.slice(0, 300)}`, detail };
+};
+
+export const badExit: Oracle = (evidence) => {
+  const detail = failedExit(evidence.trace);
+  const isExcused = !evidence.leavesPossible() || (evidence.manner.failsOnLoss && evidence.hadLoss);
+  return detail === undefined || isExcused
+    ? undefined
+    : { kind: "exit", peer: "client", words: `the client ${detail}`, detail };
+};
+
+/** Whether the client has had all that its clean runs ended on, or has no session left to wait on. */
+function hasNothingToWaitFor(evidence: Evidence): boolean {
+  const { trace, norm, superseded } = evidence;
+  if (trace.sessions.size === trace.endedSessions.size) return true;
+  if (!evidence.leavesPossible()) return false;
+  if (!evidence.hadLoss) return true;
+  return norm.tracks.every((track) => {
+    if (!track.ends) return delivered(trace, track).length >= track.pooled.count && superseded.size === 0;
+    const ends = trace.units.filter((unit) => track.has(unit) && roleOf(unit) === "publish-done");
+    return ends.some(({ leftAt, session }) => leftAt !== undefined && !superseded.has(session.id));
+  });
+}
+
+export const hang: Oracle = (evidence) => {
+  const { trace, manner } = evidence;
+  if (manner.watchMs !== undefined || trace.result.endedBy !== "timeout" || !hasNothingToWaitFor(evidence))
+    return undefined;
+  const isAlone = trace.sessions.size === trace.endedSessions.size;
+  return {
+    kind: "hang",
+    peer: "client",
+    words: `the client hangs${isAlone ? " with no session" : ", where in a clean run it ends"}`,
+  };
+};

@@ -1,0 +1,91 @@
+// Which two faults are worth a try together: those that meet in time, most of all on one track.
+
+import type { Candidate } from "./candidates.js";
+import { nounOf } from "./faults/fault.js";
+import { groupBy, sortBy } from "./traffic/lists.js";
+
+export const MAX_RULES = 3;
+/** Of the pairs that count as the same, so many are kept, to have a choice when a run is packed. */
+const MAX_ALIKE = 4;
+const NEAR_MS = 100;
+
+export const isFinal = ({ harm }: Candidate): boolean => harm === "session" || harm === "track";
+
+/** Whether they cannot both happen: one rule takes a unit, and nothing can wait for what is lost or waits for it. */
+export function clash(a: Candidate, b: Candidate): boolean {
+  if (a.site === b.site || a.setting !== b.setting || (isFinal(a) && isFinal(b))) return true;
+  const starves = (held: Candidate, lossy: Candidate): boolean =>
+    lossy.harm === "group" &&
+    lossy.name !== "stop-sending" &&
+    [held.until, held.site].some(
+      (site) => site?.stream === lossy.site.stream && (site?.unit.event.seq ?? 0) >= lossy.site.unit.event.seq,
+    );
+  return starves(a, b) || starves(b, a) || (a.kind === "credit" && b.kind === "credit");
+}
+
+/** How `b`, which starts no earlier, stands to `a`. Undefined if they are too far apart to meet. */
+function relationOf(a: Candidate, b: Candidate): string | undefined {
+  const [first, second] = [a.site.stream, b.site.stream];
+  const overlap = b.span[0] <= a.span[1] ? "during" : "after";
+  if (first && second && first.flow.name === second.flow.name) {
+    const distance = second.position - first.position;
+    const side = first.flow === second.flow ? "" : " across the relay";
+    return distance <= 1 || overlap === "during" ? `${overlap} ${distance}${side}` : undefined;
+  }
+  const reach = Math.max(NEAR_MS, (first ?? second)?.flow.periodMs ?? 0);
+  if (b.span[0] > a.span[1] + reach) return undefined;
+  return a.site.unit.name === b.site.unit.name ? overlap : `${overlap} elsewhere`;
+}
+
+/** A fault that keeps a window open, and one that changes something inside it, are the likeliest to need each other. */
+function costOf([a, b]: readonly [Candidate, Candidate], relation: string): number {
+  const own = ({ weight, kind, ...fault }: Candidate): number =>
+    isFinal({ weight, kind, ...fault }) ? 2.5 : weight === "light" || kind === "delay" ? 1.5 : 0;
+  const isMixed = (a.kind === "order") !== (b.kind === "order");
+  return own(a) + own(b) + (relation.endsWith("elsewhere") ? 0.7 : 0) + (isMixed || a.name === b.name ? 0 : 0.4);
+}
+
+export interface Pairing {
+  readonly key: string;
+  /** Any one of these covers it. */
+  readonly choices: readonly (readonly Candidate[])[];
+  /** Lower goes first. */
+  readonly rank: number;
+}
+
+/** Each sort of pair comes once before any comes again with other variants. `chance` breaks ties. */
+export function pairsOf(candidates: readonly Candidate[], chance: () => number): Pairing[] {
+  const inTime = sortBy(candidates, ({ site }) => site.unit.event.seq);
+  const pairs = new Map<string, { key: string; sort: string; cost: number; choices: Candidate[][] }>();
+  for (const [index, a] of inTime.entries()) {
+    for (const b of inTime.slice(index + 1)) {
+      const relation = relationOf(a, b);
+      const rules = [a, b, ...a.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
+      if (relation === undefined || rules > MAX_RULES || isFinal(a) || clash(a, b)) continue;
+      if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;
+      const key = `${a.labels.key} + ${b.labels.key} ${relation}`;
+      const sortOf = ({ labels, kind, site }: Candidate): string =>
+        kind === "order" ? `${labels.family} ${nounOf(site)}` : labels.family;
+      const sort = `${sortOf(a)} + ${sortOf(b)} ${relation}`;
+      const pair = pairs.get(key) ?? { key, sort, cost: costOf([a, b], relation), choices: [] };
+      if (pair.choices.length < MAX_ALIKE) pair.choices.push([a, b]);
+      pairs.set(key, pair);
+    }
+  }
+  // The widest window is the likeliest to hold the other fault, and a middle group leaves the most to be seen after it.
+  const promise = (faults: readonly Candidate[] = []): number =>
+    faults.reduce(
+      (sum, { site, variant, until }) =>
+        sum +
+        Number(site.phase !== "middle") +
+        Number(until ? variant !== "behind a stream" : variant !== undefined) / 2,
+      0,
+    );
+  return [...groupBy(pairs.values(), ({ sort }) => sort).values()].flatMap((alike) =>
+    sortBy(alike, ({ choices }) => promise(choices[0]) + chance() / 2).map(({ key, choices, cost }, turn) => ({
+      key,
+      choices,
+      rank: cost + Math.log2(1 + turn) * 1.5 + chance() / 2,
+    })),
+  );
+}

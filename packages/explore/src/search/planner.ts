@@ -1,0 +1,168 @@
+// Chooses each run's faults: every candidate once, several to a run; then pairs; then whatever chance gives.
+
+import type { Candidate } from "./candidates.js";
+import { clash, isFinal, MAX_RULES, type Pairing, pairsOf } from "./pairs.js";
+import { groupBy, sortBy } from "./traffic/lists.js";
+
+const MAX_FAULTS = 6;
+const MAX_LOSSES = 3;
+const MAX_ATTEMPTS = 3;
+/** How far down the list to look for what else fits into a run. */
+const LOOKAHEAD = 400;
+/** Among the runs with pairs. */
+const RANDOM_EVERY = 8;
+/** Added to the rank of a fault for a peer that the user is unlikely to be asking about. */
+const ASIDE = 100;
+
+export type Stage = "singles" | "pairs" | "random";
+
+/** One or two faults that are to be tried, and what has come of that. */
+export interface Goal extends Pairing {
+  attempts: number;
+  state: "open" | "covered" | "unfired";
+}
+
+export interface Pack {
+  readonly stage: Stage;
+  readonly faults: readonly Candidate[];
+  readonly goals: readonly (readonly [Goal, readonly Candidate[]])[];
+}
+
+export interface PlanOptions {
+  readonly chance: () => number;
+  readonly isAside: (fault: Candidate) => boolean;
+  /** Only ever draws by chance, for comparison. */
+  readonly atRandom: boolean;
+}
+
+/** Whether one could hide what the other does. */
+function masks(a: Candidate, b: Candidate): boolean {
+  if (clash(a, b) || [a, b].some((each) => isFinal(each) || each.weight === "sweeping")) return true;
+  const isLight = a.weight === "light" || b.weight === "light";
+  const isLossy = a.harm === "group" || b.harm === "group";
+  if (isLight && !isLossy) return false;
+  if (a.site.stream && b.site.stream && a.site.unit.name !== b.site.unit.name) return false;
+  // What a loss does wrong shows in the next group.
+  const end = ({ span, harm, site }: Candidate): number =>
+    span[1] + (harm === "group" && !isLight ? (site.stream?.flow.periodMs ?? 0) / 2 : 0);
+  const start = ({ span, harm, site }: Candidate): number =>
+    harm === "group" ? (site.stream?.header?.unit.time ?? span[0]) : span[0];
+  return start(a) <= end(b) && start(b) <= end(a);
+}
+
+export class Planner {
+  readonly candidates: Candidate[] = [];
+  readonly singles: Goal[] = [];
+  #pairs: Goal[] = [];
+  /** Sets of labels that a finding has, and that would hide whatever else their run could show. */
+  readonly #bans: (readonly string[])[] = [];
+  readonly #options: PlanOptions;
+  #pairRuns = 0;
+
+  constructor(options: PlanOptions) {
+    this.#options = options;
+  }
+
+  get pairs(): readonly Goal[] {
+    return this.#pairs;
+  }
+
+  add(candidates: readonly Candidate[]): void {
+    const { chance, isAside, atRandom } = this.#options;
+    this.candidates.push(...candidates);
+    const kinds = [...new Set(candidates.map(({ kind }) => kind))];
+    const byKey = [...groupBy(candidates, ({ labels }) => labels.key)];
+    for (const alike of groupBy(byKey, ([, [{ labels }]]) => labels.family).values()) {
+      for (const [turn, [key, own]] of alike.entries()) {
+        const [first] = own;
+        const aside =
+          isAside(first) || (first.setting.base.length > 0 && first.name !== first.setting.base[0]?.name && turn > 0);
+        const rank =
+          kinds.indexOf(first.kind) / kinds.length + Math.log2(1 + turn) + Number(isFinal(first)) + (aside ? ASIDE : 0);
+        const choices = sortBy(own, ({ site }) => (site.stream?.position ?? 0) + 2 * chance()).map((fault) => [fault]);
+        this.singles.push({ key, choices, rank, attempts: 0, state: "open" });
+      }
+    }
+    this.singles.sort((a, b) => a.rank - b.rank);
+    const pairs = (atRandom ? [] : pairsOf(candidates, chance)).map((pair): Goal => {
+      const aside = pair.choices[0]?.some((fault) => isAside(fault) || fault.setting.base.length > 0);
+      return { ...pair, rank: pair.rank + (aside ? 3 : 0), attempts: 0, state: "open" };
+    });
+    this.#pairs = sortBy([...this.#pairs, ...pairs], ({ rank }) => rank);
+  }
+
+  /** Undefined once findings have ruled out every fault. */
+  next(): Pack | undefined {
+    if (this.#options.atRandom) return this.#draw();
+    const isOpen = ({ state }: Goal): boolean => state === "open";
+    const singles = this.singles.filter(isOpen);
+    const urgent = this.#pack("singles", singles, ASIDE);
+    if (urgent) return urgent;
+    const turn = ++this.#pairRuns % RANDOM_EVERY;
+    const lesser = turn % 2 === 1 && turn < 5 ? this.#pack("singles", singles) : undefined;
+    const planned = lesser ?? (turn === 0 ? undefined : this.#pack("pairs", this.#pairs.filter(isOpen)));
+    return planned ?? this.#pack("singles", singles) ?? this.#draw();
+  }
+
+  /** `passed` are the faults that took effect in a run that showed nothing wrong, or that are to blame if it did. */
+  settle({ goals, faults }: Pack, passed: ReadonlySet<Candidate>, wasFailure: boolean): void {
+    for (const [goal, own] of goals) {
+      if (own.every((fault) => passed.has(fault))) goal.state = "covered";
+      // A pair that did not meet has had its turn. A single gets one more, alone.
+      else if (++goal.attempts >= MAX_ATTEMPTS || (!wasFailure && (own.length > 1 || goals.length === 1)))
+        goal.state = "unfired";
+    }
+    const keys = new Set(faults.filter((fault) => passed.has(fault)).map(({ labels }) => labels.key));
+    if (goals.length === 0) for (const goal of this.singles) if (keys.has(goal.key)) goal.state = "covered";
+  }
+
+  ban(labels: readonly string[]): void {
+    this.#bans.push(labels);
+  }
+
+  isBanned(faults: readonly Candidate[]): boolean {
+    return this.#bans.some((labels) => {
+      const unused = new Set(faults);
+      return labels.every((label) => {
+        const fault = [...unused].find((each) => Object.values(each.labels).includes(label));
+        return fault !== undefined && unused.delete(fault);
+      });
+    });
+  }
+
+  #pack(stage: Stage, open: readonly Goal[], rankBelow = Number.POSITIVE_INFINITY): Pack | undefined {
+    const faults: Candidate[] = [];
+    const goals: [Goal, readonly Candidate[]][] = [];
+    let looked = 0;
+    for (const goal of open) {
+      if (faults.length === 0 ? goal.rank >= rankBelow : ++looked > LOOKAHEAD) break;
+      const fits = (own: readonly Candidate[]): boolean => {
+        const all = [...faults, ...own];
+        if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
+        return !own.some((a) => faults.some((b) => masks(a, b))) && !this.isBanned(all);
+      };
+      const choice = goal.attempts > 1 && faults.length > 0 ? undefined : goal.choices.find(fits);
+      if (!choice) continue;
+      faults.push(...choice);
+      goals.push([goal, choice]);
+      if (goal.attempts > 1) break;
+    }
+    return faults.length > 0 ? { stage, faults, goals } : undefined;
+  }
+
+  #draw(): Pack | undefined {
+    const { chance, atRandom } = this.#options;
+    const pool = this.candidates.filter((fault) => !this.isBanned([fault]));
+    const wanted = atRandom ? 1 + Math.floor(chance() * MAX_RULES) : MAX_RULES;
+    const faults: Candidate[] = [];
+    for (const fault of sortBy(pool, chance)) {
+      const all = [...faults, fault];
+      const rules = [...all, ...fault.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
+      const isWasted = !atRandom && isFinal(fault) && pool.some((each) => !isFinal(each));
+      if (rules <= MAX_RULES && !isWasted && !faults.some((each) => clash(each, fault)) && !this.isBanned(all))
+        faults.push(fault);
+      if (faults.length >= wanted) break;
+    }
+    return faults.length > 0 ? { stage: "random", faults, goals: [] } : undefined;
+  }
+}

@@ -1,0 +1,140 @@
+// Runs some faults and judges the run, and finds the fewest of them that still fail.
+
+import { type Candidate, candidatesIn, type Setting, written } from "./candidates.js";
+import { datagram } from "./faults/datagram.js";
+import { SIDES } from "./faults/fault.js";
+import { reset } from "./faults/reset.js";
+import type { Pace } from "./learn.js";
+import type { Activity } from "./options.js";
+import { Evidence, groupKey, type Symptom } from "./oracles/evidence.js";
+import { judge } from "./oracles/judge.js";
+import type { Runner } from "./runner.js";
+import { sortBy } from "./traffic/lists.js";
+import type { Trace } from "./traffic/trace.js";
+
+export interface Trial {
+  readonly setting: Setting;
+  /** Without the setting's own. */
+  readonly faults: readonly Candidate[];
+  /** Those that took effect. */
+  readonly fired: ReadonlySet<Candidate>;
+  readonly evidence: Evidence;
+  readonly symptom: Symptom | undefined;
+}
+
+export interface Failure extends Trial {
+  readonly symptom: Symptom;
+}
+
+export const isFailure = (trial: Trial): trial is Failure => trial.symptom !== undefined;
+
+export class Trials {
+  /** Undefined until a run makes it matter. */
+  failsOnLoss: boolean | undefined;
+
+  constructor(
+    private readonly runner: Runner,
+    readonly pace: Pace,
+  ) {}
+
+  async attempt(activity: Activity, setting: Setting, faults: readonly Candidate[]): Promise<Trial> {
+    const { byRule, rules, ...parts } = written([...setting.base, ...faults]);
+    const { limits, expect } = this.pace;
+    const { drafts } = setting.sites;
+    // A run with a rule that never fires would never be decided.
+    const scenario = {
+      ...(drafts.length > 0 && { drafts }),
+      ...limits,
+      ...parts,
+      rules: rules.map((rule) => ({ ...rule, optional: true })),
+      expect,
+    };
+    const trace = await this.runner.run({ scenario });
+    const trial = this.judged(trace, setting, faults);
+    this.runner.tell(activity, faults, trial.symptom?.words);
+    if (trial.symptom?.kind !== "exit" || !trial.evidence.hadLoss || this.failsOnLoss !== undefined) return trial;
+    await this.#tryPlainLoss(setting);
+    return this.judged(trace, setting, faults);
+  }
+
+  judged(trace: Trace, setting: Setting, faults: readonly Candidate[]): Trial {
+    const { byRule } = written([...setting.base, ...faults]);
+    const strikes = trace.hits.flatMap((hit) => {
+      const fault = byRule.get(hit.rule);
+      // The setting's own runs show what its faults leave possible.
+      return fault ? { ...hit, fault: setting.base.includes(fault) ? { ...fault, harm: "none" as const } : fault } : [];
+    });
+    const fired = new Set(trace.result.rules.flatMap(({ name, fired }) => (fired > 0 && byRule.get(name)) || []));
+    const evidence = new Evidence(
+      trace,
+      setting.norm,
+      { watchMs: this.pace.watchMs, failsOnLoss: this.failsOnLoss },
+      strikes,
+    );
+    return { setting, faults, fired, evidence, symptom: judge(evidence) };
+  }
+
+  /** `isKnown` faults have failed before. `plainer` gives a fault's plainest form, if it has another. */
+  async shrink(
+    failure: Failure,
+    isKnown: (fault: Candidate) => boolean,
+    plainer: (fault: Candidate) => Candidate | undefined,
+    onSmaller: (failure: Failure) => void,
+  ): Promise<Failure> {
+    let best = { ...failure, faults: suspectsOf(failure, isKnown) } as Failure;
+    const tried = new Set<string>();
+    const ids = [...best.faults];
+    const fails = async (faults: readonly Candidate[]): Promise<boolean> => {
+      const key = faults.map((fault) => ids.indexOf(fault)).join();
+      if (faults.length === 0 || tried.has(key)) return false;
+      tried.add(key);
+      const trial = await this.attempt("shrinking", failure.setting, faults);
+      if (!isFailure(trial) || trial.symptom.peer !== failure.symptom.peer) return false;
+      best = trial;
+      onSmaller(best);
+      return true;
+    };
+
+    // Most failures need one fault, and most of the rest two.
+    for (const guess of [best.faults.slice(0, 1), best.faults.slice(0, 2)]) {
+      if (guess.length < best.faults.length && (await fails(guess))) break;
+    }
+    for (let size = Math.floor(best.faults.length / 2); size >= 1; size = Math.floor(size / 2)) {
+      for (let end = best.faults.length; end > 0; end = Math.min(end - size, best.faults.length)) {
+        await fails(best.faults.filter((_, index) => index < end - size || index >= end));
+      }
+    }
+    for (const fault of best.faults) {
+      const plain = plainer(fault);
+      if (plain && ids.push(plain)) await fails(best.faults.map((each) => (each === fault ? plain : each)));
+    }
+    return best;
+  }
+
+  /** A command that checks for every object fails after any loss. Only a failure beyond that is news. */
+  async #tryPlainLoss(setting: Setting): Promise<void> {
+    this.failsOnLoss = false;
+    const losses = candidatesIn(setting, [reset, datagram], SIDES).filter(({ harm }) => harm === "group");
+    const [plain] = sortBy(losses, ({ site, target }) => Number(site.phase !== "middle") + Number(target !== "client"));
+    if (plain) this.failsOnLoss = (await this.attempt("shrinking", setting, [plain])).symptom?.kind === "exit";
+  }
+}
+
+/** The faults that took a unit, the likeliest cause first. */
+function suspectsOf({ faults, evidence, symptom }: Failure, isKnown: (fault: Candidate) => boolean): Candidate[] {
+  const { at, unit } = symptom;
+  const ranked = faults.flatMap((fault) => {
+    const strikes = evidence.strikes.filter((strike) => strike.fault === fault);
+    const [first] = strikes;
+    if (!first) return [];
+    const isOnIt = unit && strikes.some((strike) => strike.unit && groupKey(strike.unit) === groupKey(unit));
+    const shownAt = at ?? unit?.time;
+    const distance = shownAt === undefined ? 0 : Math.abs(shownAt - first.time) / 1000;
+    return {
+      fault,
+      rank:
+        distance - Number(isKnown(fault)) * 20 - Number(isOnIt ?? false) * 10 + Number(fault.weight === "light") / 10,
+    };
+  });
+  return sortBy(ranked, ({ rank }) => rank).map(({ fault }) => fault);
+}
