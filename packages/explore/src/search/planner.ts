@@ -36,8 +36,8 @@ export interface PlanOptions {
 }
 
 /** Whether one could hide what the other does. */
-function masks(a: Candidate, b: Candidate): boolean {
-  if (clash(a, b) || [a, b].some((each) => isFinal(each) || each.weight === "sweeping")) return true;
+function masks(a: Candidate, b: Candidate, isSweeping: (fault: Candidate) => boolean): boolean {
+  if (clash(a, b) || [a, b].some((each) => isFinal(each) || isSweeping(each))) return true;
   const isLight = a.weight === "light" || b.weight === "light";
   const isLossy = a.harm === "group" || b.harm === "group";
   if (isLight && !isLossy) return false;
@@ -57,6 +57,9 @@ export class Planner {
   /** Sets of labels that a finding has, and that would hide whatever else their run could show. */
   readonly #bans: (readonly string[])[] = [];
   readonly #options: PlanOptions;
+  readonly #mild = new Set<string>();
+  readonly #isSweeping = ({ weight, labels }: Candidate): boolean =>
+    weight === "sweeping" && !this.#mild.has(labels.family);
   #pairRuns = 0;
 
   constructor(options: PlanOptions) {
@@ -73,12 +76,20 @@ export class Planner {
     const kinds = [...new Set(candidates.map(({ kind }) => kind))];
     const byKey = [...groupBy(candidates, ({ labels }) => labels.key)];
     for (const alike of groupBy(byKey, ([, [{ labels }]]) => labels.family).values()) {
-      for (const [turn, [key, own]] of alike.entries()) {
+      const plainestFirst = sortBy(
+        alike,
+        ([, [{ variant, site }]]) => Number(variant !== undefined) + Number(site.phase !== "middle") / 2,
+      );
+      for (const [turn, [key, own]] of plainestFirst.entries()) {
         const [first] = own;
         const aside =
           isAside(first) || (first.setting.base.length > 0 && first.name !== first.setting.base[0]?.name && turn > 0);
         const rank =
-          kinds.indexOf(first.kind) / kinds.length + Math.log2(1 + turn) + Number(isFinal(first)) + (aside ? ASIDE : 0);
+          first.ruleCount / 4 +
+          kinds.indexOf(first.kind) / kinds.length +
+          Math.log2(1 + turn) +
+          Number(isFinal(first)) +
+          (aside ? ASIDE : 0);
         const choices = sortBy(own, ({ site }) => (site.stream?.position ?? 0) + 2 * chance()).map((fault) => [fault]);
         this.singles.push({ key, choices, rank, attempts: 0, state: "open" });
       }
@@ -116,6 +127,11 @@ export class Planner {
     if (goals.length === 0) for (const goal of this.singles) if (keys.has(goal.key)) goal.state = "covered";
   }
 
+  /** The client takes such faults in its stride, so they can share a run with others. */
+  foundMild({ labels }: Candidate): void {
+    this.#mild.add(labels.family);
+  }
+
   ban(labels: readonly string[]): void {
     this.#bans.push(labels);
   }
@@ -139,7 +155,7 @@ export class Planner {
       const fits = (own: readonly Candidate[]): boolean => {
         const all = [...faults, ...own];
         if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
-        return !own.some((a) => faults.some((b) => masks(a, b))) && !this.isBanned(all);
+        return !own.some((a) => faults.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
       };
       const choice = goal.attempts > 1 && faults.length > 0 ? undefined : goal.choices.find(fits);
       if (!choice) continue;

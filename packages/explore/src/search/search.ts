@@ -144,10 +144,13 @@ export class Search {
   }
 
   /** A fault after which the client plays on in a new session opens new places for faults. */
-  async #follow({ faults: [fault, more], setting, evidence }: Trial, trials: Trials): Promise<void> {
+  async #follow({ faults: [fault, more], fired, setting, evidence }: Trial, trials: Trials): Promise<void> {
     const playsAgain = ({ trace }: Trial["evidence"]): boolean =>
       trace.media.some(({ session, leftAt }) => session.id > setting.norm.sessions && leftAt !== undefined) &&
       trace.result.outcome === "pass";
+    const staysPut =
+      fault?.invitesRedial && fault.harm === "none" && evidence.trace.sessions.size <= setting.norm.sessions;
+    if (staysPut && fired.has(fault)) this.#planner.foundMild(fault);
     if (!fault || more || setting.base.length > 0 || fault.site.phase !== "middle" || !playsAgain(evidence)) return;
     const key = `${fault.name} ${fault.site.unit.session.id}`;
     if (this.#followed.has(key)) return;

@@ -68,7 +68,7 @@ function swap(held: Site, first: Site, variant: string | undefined): Fault {
     site: held,
     until: first,
     write(name) {
-      const mark = `before-${name}`;
+      const mark = `${name}-cue`;
       const until = { rule: mark, ...(first.skip > 0 && { count: first.skip + 1 }), plus: ms(plus), timeout };
       const hold = { until, ...(sharesStream(first, held) && { letPass: true }) };
       return {

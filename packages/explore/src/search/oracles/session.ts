@@ -28,6 +28,7 @@ export const relayCrash: Oracle = ({ trace: { result, closes } }) => {
     peer: "relay",
     words,
     detail: words,
+    isTelling: !lost && /[:;] /.test(words),
     expect: lost ? [{ name: "the relay stays up", never }] : [],
   };
 };
