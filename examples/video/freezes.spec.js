@@ -6,8 +6,8 @@ import { test as base, expect } from "@playwright/test";
 import { startRelay } from "./broadcast.js";
 import { openPlayer } from "./player.js";
 
-// Left alone, these two peers agree on moq-lite. DRAFT=any lets them.
-const requireDraft = process.env.DRAFT === "any" ? undefined : Number(process.env.DRAFT ?? 16);
+// Left alone, these two peers agree on moq-lite.
+const requireDraft = process.env.DRAFT ? Number(process.env.DRAFT) : undefined;
 
 const test = base.extend({
   /** Plays through a scenario until it is decided, and gives the verdict. */
@@ -31,7 +31,7 @@ const test = base.extend({
     });
     await page.close();
     await proxy?.close();
-    relay.close();
+    await relay.close();
   },
 });
 

@@ -84,9 +84,20 @@ function reportObjects() {
   };
 }
 
+/** Logs a checksum of the canvas after each frame, so that two runs can be compared. */
+function logPictures(player, canvas) {
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  player.renderer.out.timestamp.subscribe(async (timestamp) => {
+    if (timestamp === undefined) return;
+    const { data } = context.getImageData(0, 0, canvas.width, canvas.height);
+    const checksum = new DataView(await crypto.subtle.digest("SHA-256", data)).getBigUint64(0).toString(16);
+    console.info(`painted the frame at ${Math.round(timestamp)} ms: ${checksum}`);
+  });
+}
+
 const query = new URLSearchParams(location.search);
 const player = document.createElement("moq-watch");
-player.append(document.createElement("canvas"));
+const canvas = player.appendChild(document.createElement("canvas"));
 player.connection.webtransport = { serverCertificateHashes: [{ value: query.get("hash") }] };
 // Its fallback would race WebTransport, and the proxy refuses WebSocket.
 player.connection.websocket = { enabled: false };
@@ -95,4 +106,5 @@ player.name = "demo";
 player.latency = 300;
 reportFreezes(player);
 reportObjects();
+if (query.get("pictures") === "true") logPictures(player, canvas);
 document.body.append(player);

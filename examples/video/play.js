@@ -1,5 +1,6 @@
 // The player as a command for `moqtap run`. It plays until it is stopped.
 // With --publish it also publishes the broadcast through the proxy, which a test of a relay needs.
+// With --pictures it logs a checksum of each picture that it paints.
 
 import { appendFileSync } from "node:fs";
 import { parseArgs } from "node:util";
@@ -7,9 +8,9 @@ import { chromium } from "playwright-core";
 import { startBroadcast } from "./broadcast.js";
 import { bundle, launchOptions, openPlayer, viewport } from "./player.js";
 
-const { values } = parseArgs({ options: { publish: { type: "boolean" } } });
+const { values } = parseArgs({ options: { publish: { type: "boolean" }, pictures: { type: "boolean" } } });
 const { MOQTAP_URL: url, MOQTAP_CERT_HASH: hash, MOQTAP_REPORT: reportFile } = process.env;
-if (!url || !hash || !reportFile) {
+if (!url || !hash) {
   console.error("Run this under moqtap: moqtap run SCENARIO --upstream URL --until decided -- node play.js");
   process.exit(2);
 }
@@ -20,4 +21,5 @@ if (values.publish) startBroadcast("publish", url);
 const [browser] = await Promise.all([chromium.launch({ ...launchOptions, handleSIGTERM: false }), bundle()]);
 const page = await browser.newPage({ viewport });
 page.on("console", (message) => message.type() === "debug" || console.error(`page: ${message.text()}`));
-await openPlayer(page, { url, hash, report: (report) => appendFileSync(reportFile, `${JSON.stringify(report)}\n`) });
+const report = (each) => reportFile && appendFileSync(reportFile, `${JSON.stringify(each)}\n`);
+await openPlayer(page, { url, hash, report, pictures: values.pictures });

@@ -40,7 +40,7 @@ export function bundle() {
 }
 
 /** Plays the broadcast at `url` in a Playwright page, and hands each of the page's reports to `report`. */
-export async function openPlayer(page, { url, hash, report }) {
+export async function openPlayer(page, { url, hash, report, pictures = false }) {
   const script = await bundle();
   const server = createServer((request, response) => {
     const [type, body] = request.url === "/page.js" ? ["text/javascript", script] : ["text/html", HTML];
@@ -51,5 +51,5 @@ export async function openPlayer(page, { url, hash, report }) {
   page.on("pageerror", (error) => console.error(`page: ${error.stack}`));
   page.on("crash", () => report({ fail: "the page crashed" }));
   await page.exposeFunction("sendReports", (reports) => reports.forEach((each) => void report(each)));
-  await page.goto(`http://127.0.0.1:${server.address().port}/?${new URLSearchParams({ url, hash })}`);
+  await page.goto(`http://127.0.0.1:${server.address().port}/?${new URLSearchParams({ url, hash, pictures })}`);
 }

@@ -7,6 +7,7 @@ import { type Contents, readContents, reopen } from "./indexing/contents.js";
 import { Negotiation, whenOffered } from "./negotiation.js";
 import { protocolName } from "./serving/dialect.js";
 import { Replayer } from "./serving/replayer.js";
+import { Timeline } from "./serving/timeline.js";
 
 const BAD_REQUEST = 400;
 /** A client can cause any number of different notes. */
@@ -18,6 +19,8 @@ export interface ReplayOptions {
   readonly clock: Clock;
   /** Starts each track again when it runs out, with rising group numbers. Default false. */
   readonly loop?: boolean;
+  /** A session joins the tracks where they have got to, until they run out. By default each starts from the beginning. */
+  readonly live?: boolean;
   /** Takes tracks only from the session with this `sessionId`. */
   readonly session?: number;
   /** The draft of a client that names none. */
@@ -26,7 +29,7 @@ export interface ReplayOptions {
   readonly onNote?: (text: string) => void;
 }
 
-/** A recording that stands in for the relay. Every session gets the same traffic, and sees no other session. */
+/** A recording that stands in for the relay. It passes nothing from one session to another. */
 export class Replay {
   readonly #contents: Contents;
   readonly #options: ReplayOptions;
@@ -34,6 +37,7 @@ export class Replay {
   /** Each session reads the file through a descriptor of its own. */
   readonly #sessions = new Map<Replayer, EventFile>();
   readonly #notes = new Set<string>();
+  #timeline = new Timeline();
   #isClosed = false;
 
   private constructor(contents: Contents, options: ReplayOptions) {
@@ -84,7 +88,7 @@ export class Replay {
 
   /** Plays the server's part on a connection that is open. */
   serve(connection: Connection): void {
-    const { clock, loop = false, assumeDraft } = this.#options;
+    const { clock, loop = false, live = false, assumeDraft } = this.#options;
     whenOffered(connection, assumeDraft, (offered, drafts) => {
       try {
         if (this.#isClosed) throw new Error("the replay is over");
@@ -92,7 +96,9 @@ export class Replay {
         const note = (text: string): void => this.#note(text);
         for (const track of this.#contents.tracks) dialect.lossesOf(track).forEach(note);
         const file = reopen(this.#contents);
-        const replayer = new Replayer(offered, { contents: this.#contents, file, dialect, clock, loop, note });
+        if (!live || (!loop && this.#timeline.hasRunOut(clock.now()))) this.#timeline = new Timeline();
+        const parts = { contents: this.#contents, timeline: this.#timeline, file, dialect, clock, loop, note };
+        const replayer = new Replayer(offered, parts);
         this.#sessions.set(replayer, file);
         void replayer.closed.then(() => {
           this.#sessions.delete(replayer);

@@ -14,7 +14,7 @@ function printOnce(text: string): void {
 /** Rejects with an OptionError that says why the file cannot be replayed. */
 export async function openReplay(
   { path, loop, session }: ReplaySource,
-  { onNote, ...options }: Pick<ReplayOptions, "clock" | "assumeDraft" | "onNote">,
+  { onNote, ...options }: Pick<ReplayOptions, "clock" | "live" | "assumeDraft" | "onNote">,
 ): Promise<Replay> {
   const { Replay } = await import("@moqtap/peers/replay");
   const note = onNote ?? ((text): void => printOnce(`replay of ${path}: ${text}`));

@@ -35,7 +35,8 @@ export class ReplayTransport implements Transport {
     const source = parseReplaySource(options.upstream);
     const { record, assumeDraft, onReplayNote: onNote } = options;
     await requireOtherFile(source.path, record);
-    return new ReplayTransport(await openReplay(source, { clock, assumeDraft, onNote }), clock);
+    // A player that dials again after a fault must not find that time has gone back.
+    return new ReplayTransport(await openReplay(source, { clock, live: true, assumeDraft, onNote }), clock);
   }
 
   async listen(): Promise<never> {

@@ -1,6 +1,8 @@
 // examples/video, run as its README says. Each check knows what the verdicts must be.
 
+import type { DraftId } from "@moqtap/capability";
 import type { Outcome } from "../verdict.js";
+import { playsFromRecording } from "./replay.js";
 import type { Stage } from "./stage.js";
 
 const RUNS = 5;
@@ -8,6 +10,8 @@ const GROUP_MS = 1_000;
 
 export interface VideoCheck {
   readonly name: string;
+  /** Without it the peers choose, as they do by default. */
+  readonly requiredDraft?: number;
   run(stage: Stage): Promise<Outcome>;
 }
 
@@ -24,7 +28,7 @@ async function loseKeyframes(stage: Stage): Promise<Outcome> {
   const relay = await stage.startRelay("serve");
   const freezes: number[] = [];
   for (let count = 1; count <= RUNS; count++) {
-    const { report, output } = await stage.run(`lost-keyframe-${count}`, "lost-keyframe.yaml", relay);
+    const { report, output } = await stage.run(`lost-keyframe-${count}`, "lost-keyframe.yaml", relay.url);
     if (report.outcome !== "pass") return { failure: `run ${count}: ${report.outcome}: ${report.reasons.join("; ")}` };
     const lost = report.rules?.[0]?.units[0];
     const freezeMs = freezeAround(Number(/(\d+)\/0$/.exec(lost ?? "")?.[1]), output);
@@ -48,7 +52,7 @@ function suite(kind: "player" | "relay", bugs: Readonly<Record<string, RegExp>>)
   const name = `builtin:${kind}`;
   const run = async (stage: Stage): Promise<Outcome> => {
     const relay = await stage.startRelay(kind === "relay" ? "relay" : "serve");
-    const { report } = await stage.run(kind, name, relay, kind === "relay" ? ["--publish"] : []);
+    const { report } = await stage.run(kind, name, relay.url, { playerFlags: kind === "relay" ? ["--publish"] : [] });
     const { scenarios = [], durationMs } = report;
     const wrong = scenarios
       .filter(({ scenario, outcome, reasons }) => {
@@ -66,11 +70,19 @@ function suite(kind: "player" | "relay", bugs: Readonly<Record<string, RegExp>>)
   return { name, run };
 }
 
+function checksOn(draft: DraftId): VideoCheck[] {
+  return [
+    { name: "the Playwright test", run: (stage) => stage.playwright() },
+    { name: "a lost keyframe", run: loseKeyframes },
+    suite("player", { "builtin:goaway": /the client unsubscribed .* took no new media/ }),
+    suite("relay", {}),
+    { name: "a replay", run: (stage) => playsFromRecording(stage, draft) },
+  ];
+}
+
 export const VIDEO_CHECKS: readonly VideoCheck[] = [
-  { name: "the Playwright test", run: (stage) => stage.playwright() },
-  { name: "a lost keyframe", run: loseKeyframes },
-  suite("player", { "builtin:goaway": /the client unsubscribed .* took no new media/ }),
-  suite("relay", {}),
+  ...checksOn("lite-05").map((check) => ({ ...check, name: `${check.name} on moq-lite` })),
+  ...checksOn(16).map((check) => ({ ...check, name: `${check.name} on draft 16`, requiredDraft: 16 })),
 ];
 
 export function nameOfCheck({ name }: VideoCheck): string {

@@ -8,8 +8,8 @@ export type VideoRow = { readonly check: VideoCheck } & ({ readonly outcome: Out
 export async function runVideoRow(check: VideoCheck, peers: Peers): Promise<VideoRow> {
   const skipped = whyMissing(peers, ["video"]);
   if (skipped) return { check, skipped };
-  const stage = new Stage(peers);
+  const stage = new Stage(peers, check.requiredDraft);
   const outcome = await check.run(stage).catch((error: Error) => ({ failure: error.message }));
-  stage.close();
+  await stage.close();
   return { check, outcome };
 }

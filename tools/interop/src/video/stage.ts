@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import type { Verdict } from "@moqtap/proxy";
 import { commandOf, LOGS, type Peers, VIDEO_EXAMPLE } from "../install.js";
@@ -11,10 +12,25 @@ import type { Outcome } from "../verdict.js";
 
 const MOQTAP = join(VIDEO_EXAMPLE, "../../packages/cli/bin/moqtap.js");
 const LONGEST_MS = 600_000;
+const LONGEST_PLAY_MS = 60_000;
 
 interface Relay {
   readonly url: string;
-  close(): void;
+  close(): Promise<void>;
+}
+
+/** What `moqtap serve --json` prints. */
+interface Server {
+  readonly url: string;
+  readonly certificateHash: string;
+  readonly protocol: string;
+}
+
+interface Extras {
+  readonly env?: Readonly<Record<string, string>>;
+  readonly timeout?: number;
+  /** Stops the command once its output is enough. */
+  isEnough?(output: string): boolean;
 }
 
 /** What `moqtap run --report` writes: `rules` and `metrics` for one scenario, `scenarios` for a suite. */
@@ -24,9 +40,13 @@ interface Report extends Pick<Verdict, "outcome" | "reasons">, Partial<Pick<Verd
 }
 
 export class Stage {
-  readonly #relays: Relay[] = [];
+  readonly #relays: Pick<Relay, "close">[] = [];
 
-  constructor(peers: Peers) {
+  /** With no `requiredDraft`, the peers choose. */
+  constructor(
+    peers: Peers,
+    private readonly requiredDraft: number | undefined,
+  ) {
     // The example reads this, here and in the commands.
     [process.env.PYTHON] = commandOf(peers, "video");
   }
@@ -38,42 +58,70 @@ export class Stage {
     return relay;
   }
 
+  async serve(recording: string): Promise<Server> {
+    const args = [MOQTAP, "serve", recording, "--listen", "127.0.0.1:0", "--json"];
+    const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+    this.#relays.push({ close: async () => void child.kill() });
+    for await (const line of createInterface(child.stdout)) return JSON.parse(line);
+    throw new Error("moqtap serve did not start");
+  }
+
   async playwright(): Promise<Outcome> {
-    const results = `--output=${join(LOGS, "video-playwright")}`;
-    const { code } = await this.#execute("playwright", "npm", ["test", "--", results]);
+    const results = `--output=${this.#pathOf("playwright")}`;
+    const env = { DRAFT: String(this.requiredDraft ?? "") };
+    const { code } = await this.#execute("playwright", "npm", ["test", "--", results], { env });
     return code === 0 ? {} : { failure: `it exited with ${code}` };
   }
 
   async run(
     title: string,
     scenario: string,
-    relay: Relay,
-    flags: string[] = [],
-  ): Promise<{ report: Report; output: string }> {
-    const base = join(LOGS, `video-${title}`);
+    upstream: string,
+    { flags = [], playerFlags = [] }: { flags?: string[]; playerFlags?: string[] } = {},
+  ): Promise<{ report: Report; output: string; recording: string }> {
+    const [report, recording] = [`${this.#pathOf(title)}.json`, `${this.#pathOf(title)}.jsonl`];
     const { code, output } = await this.#execute(title, process.execPath, [
-      ...[MOQTAP, "run", scenario, "--upstream", relay.url, "--insecure", "--require-draft", "16", "--quiet"],
-      ...["--until", "decided", "--timeout", "60s", "--report", `${base}.json`, "--record", `${base}.jsonl`],
-      ...["--", process.execPath, "play.js", ...flags],
+      ...[MOQTAP, "run", scenario, "--upstream", upstream, "--insecure", "--quiet", ...flags],
+      ...(this.requiredDraft === undefined ? [] : ["--require-draft", String(this.requiredDraft)]),
+      ...["--until", "decided", "--timeout", "60s", "--report", report, "--record", recording],
+      ...["--", process.execPath, "play.js", ...playerFlags],
     ]);
     if (code === null || code === 2) throw new Error(`moqtap run gave no verdict: ${output.trim().split("\n").at(-1)}`);
-    return { report: JSON.parse(readFileSync(`${base}.json`, "utf8")), output };
+    return { report: JSON.parse(readFileSync(report, "utf8")), output, recording };
   }
 
-  close(): void {
-    for (const relay of this.#relays) relay.close();
+  /** The player with no proxy. Gives its output. */
+  async play(title: string, server: Server, isEnough: Extras["isEnough"]): Promise<string> {
+    const env = { MOQTAP_URL: server.url, MOQTAP_CERT_HASH: server.certificateHash };
+    const extras = { env, isEnough, timeout: LONGEST_PLAY_MS };
+    return (await this.#execute(title, process.execPath, ["play.js", "--pictures"], extras)).output;
   }
 
-  async #execute(title: string, program: string, args: string[]): Promise<{ code: number | null; output: string }> {
-    const child = spawn(program, args, { cwd: VIDEO_EXAMPLE, stdio: ["ignore", "pipe", "pipe"], timeout: LONGEST_MS });
+  async close(): Promise<void> {
+    await Promise.all(this.#relays.map((relay) => relay.close()));
+  }
+
+  #pathOf(title: string): string {
+    return join(LOGS, `video-${this.requiredDraft ?? "default"}-${title}`);
+  }
+
+  async #execute(
+    title: string,
+    program: string,
+    args: string[],
+    { env, timeout = LONGEST_MS, isEnough }: Extras = {},
+  ): Promise<{ code: number | null; output: string }> {
+    const settings = { cwd: VIDEO_EXAMPLE, env: { ...process.env, ...env }, timeout };
+    const child = spawn(program, args, { ...settings, stdio: ["ignore", "pipe", "pipe"] });
     let output = "";
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         output += text;
+        if (!child.killed && isEnough?.(output)) child.kill();
       });
     }
     const [code] = await once(child, "close");
-    writeFileSync(join(LOGS, `video-${title}.log`), output);
+    writeFileSync(`${this.#pathOf(title)}.log`, output);
     return { code, output };
   }
 }

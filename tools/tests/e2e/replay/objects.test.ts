@@ -183,18 +183,26 @@ test("tracks that were recorded together stay in step, lap after lap", async () 
   expect(lead(4, "timestamp")).toBe(lead(0, "timestamp"));
 });
 
-test("each session starts from the beginning, and a second subscription joins where the track has got to", async () => {
+test("a second subscription joins where the track has got to", async () => {
   const { clock, connect } = await replay(recordings["lite-05"]);
-  const first = await connect("lite-05");
-  const early = first.subscribe("live/cam", "video");
+  const client = await connect("lite-05");
+  const early = client.subscribe("live/cam", "video");
   await clock.advance(100);
   early.unsubscribe();
   await clock.advance(160);
-  const late = first.subscribe("live/cam", "video");
-  const other = (await connect("lite-05")).subscribe("live/cam", "video");
+  const late = client.subscribe("live/cam", "video");
   await clock.advance(1000);
   expect(placesOf(late.objects)).toEqual(groups(11, 2));
-  expect(placesOf(other.objects)).toEqual(ALL);
+});
+
+test.each(PROTOCOLS)("on %s a redial gets the latest group whole, and after the end the first", async (draft) => {
+  const { client, clock, connect } = await play(recordings[16], draft, { ms: 200 });
+  client.close();
+  for (const expected of [groups(11, 2), ALL]) {
+    const subscription = (await connect(draft)).subscribe("live/cam", "video");
+    await clock.advance(1000);
+    expect(placesOf(subscription.objects)).toEqual(expected);
+  }
 });
 
 test("a client that stops reading for a while loses nothing", async () => {

@@ -63,9 +63,9 @@ export async function record(draft, scripts = threeGroups, options = {}) {
   });
   for (const script of [scripts].flat()) {
     const client = await rig.connect(draft);
-    const subscribe = (name) => {
-      const track = relay.track("live/cam", name);
-      client.subscribe("live/cam", name);
+    const subscribe = (name, namespace = "live/cam") => {
+      const track = relay.track(namespace, name);
+      client.subscribe(namespace, name);
       return during(track.subscribed(), 50);
     };
     await script({ clock, relay, client, subscribe });
@@ -80,37 +80,4 @@ export async function replay(source, options = {}) {
   const rig = await stage(`replay:${source}`, options);
   onTestFinished(rig.close);
   return rig;
-}
-
-/** Sends a request that a Subscriber has no call for. `fields` replace those of the message that `intent` gives. */
-export function ask({ session }, intent, fields = {}) {
-  const { codec } = session;
-  const names = { namespace: ["live", "cam"].map((part) => Buffer.from(part)), trackName: Buffer.from("video") };
-  const compose = (whole) => {
-    const message = codec.compose(whole);
-    return codec.buildMessage(message.type, { ...withoutType(message), ...fields });
-  };
-  session.codec = new Proxy(codec, {
-    get: (_, name) => (name === "compose" ? compose : (codec[name]?.bind?.(codec) ?? codec[name])),
-  });
-  const { requestId, exchange } = session.request((id) => ({
-    ...names,
-    trackAlias: id + 50n,
-    requestId: id,
-    ...intent,
-  }));
-  session.codec = codec;
-  const answers = [];
-  exchange.onMessage = (facts) => answers.push(facts);
-  exchange.onAbort = (error) => answers.push({ role: "aborted", error });
-  return {
-    requestId,
-    answers,
-    exchange,
-    send: (type, values) => exchange.sendMessage(codec.buildMessage(type, values)),
-  };
-}
-
-function withoutType({ type: _, ...fields }) {
-  return fields;
 }

@@ -1,4 +1,4 @@
-// One track in one session. It starts when the session first subscribes, and from then on runs like a live track.
+// One track in one session. It starts with the first subscription on its timeline, and then runs like a live track.
 // A position counts steps across laps. Those below zero are the history, which was there before the start.
 
 import type { EventFile } from "@moqtap/recording/internal";
@@ -8,6 +8,7 @@ import { later, type RecordedTrack } from "../indexing/recorded-track.js";
 import { firstIndexWhere, isObject, locationOf, type Step } from "../indexing/steps.js";
 import type { ObjectLine } from "../indexing/track-indexer.js";
 import type { Dialect } from "./dialect.js";
+import type { Timeline } from "./timeline.js";
 
 /** A step with its group as the client sees it. */
 export interface LapStep extends Step {
@@ -20,12 +21,12 @@ export interface Medium {
   readonly file: EventFile;
   readonly dialect: Dialect;
   readonly loop: boolean;
+  readonly timeline: Timeline;
 }
 
 export class Playhead {
   readonly #medium: Medium;
-  /** The session's time, less the recording's. */
-  #shift: number | undefined;
+  #hasSubscribed = false;
   #counted: { position: number; largest: Location | undefined };
 
   constructor(
@@ -34,6 +35,10 @@ export class Playhead {
   ) {
     this.#medium = medium;
     this.#counted = { position: 0, largest: track.facts.largest };
+  }
+
+  get #shift(): number | undefined {
+    return this.#medium.timeline.shiftOf(this.track);
   }
 
   get hasStarted(): boolean {
@@ -50,7 +55,8 @@ export class Playhead {
   }
 
   start(now: number): void {
-    this.#shift ??= now - this.track.startsAt;
+    this.#medium.timeline.start(this.track, now);
+    this.#hasSubscribed = true;
   }
 
   /** Undefined past the end. */
@@ -70,8 +76,23 @@ export class Playhead {
     return time + lap * this.track.lap.ms + (this.#shift ?? 0);
   }
 
-  /** The first step that is not in the past. */
+  /**
+   * The first step that is still to come for this session. Until it has subscribed, that is the start of the latest
+   * group: a client that needed a whole group from the recorded relay needs one when it dials again, too.
+   */
   positionAt(now: number): number {
+    const edge = this.#edgeAt(now);
+    // Where a group is one stream, a subscription goes back to its start anyway.
+    if (this.#hasSubscribed || this.#medium.dialect.byPosition) return edge;
+    for (let position = edge - 1; position >= Math.max(0, edge - this.track.live.length); position--) {
+      const step = this.stepAt(position) as LapStep;
+      if (isObject(step) && step.id === 0n) return position;
+    }
+    return edge;
+  }
+
+  /** The first step that is not in the past. */
+  #edgeAt(now: number): number {
     const { live, lap, startsAt } = this.track;
     if (this.#shift === undefined || live.length === 0) return 0;
     // Rounding must not put a track's very first step in the past.

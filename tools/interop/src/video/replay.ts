@@ -1,0 +1,52 @@
+// The player is recorded, the relay is stopped, and the recording must make the player paint the same pictures.
+
+import type { DraftId } from "@moqtap/capability";
+import type { Outcome } from "../verdict.js";
+import type { Stage } from "./stage.js";
+
+const RECORDED = "14s";
+const REPLAYED = "8s";
+/** Four seconds of video. */
+const MIN_PICTURES = 60;
+
+/** The checksum of the canvas after each frame, by the frame's timestamp. */
+type Pictures = ReadonlyMap<string, string>;
+
+function picturesIn(output: string): Pictures {
+  const lines = [...output.matchAll(/painted the frame at (\d+) ms: (\w+)\n/g)];
+  return new Map(lines.map(([, timestamp = "", checksum = ""]) => [timestamp, checksum]));
+}
+
+function compare(live: Pictures, replayed: Pictures): { same: number; failure: string | undefined } {
+  // A busy player skips frames, and not the same ones each time.
+  const shared = [...replayed].filter(([timestamp]) => live.has(timestamp));
+  const [wrong] = shared.find(([timestamp, checksum]) => live.get(timestamp) !== checksum) ?? [];
+  // The test picture moves, so a canvas that stays black counts once.
+  const same = new Set(shared.map(([, checksum]) => checksum)).size;
+  if (wrong !== undefined) return { same, failure: `the frame at ${wrong} ms differs from the live one` };
+  const counts = `${live.size} were painted live and ${replayed.size} from the recording`;
+  return { same, failure: same < MIN_PICTURES ? `only ${same} pictures are shared: ${counts}` : undefined };
+}
+
+export async function playsFromRecording(stage: Stage, draft: DraftId): Promise<Outcome> {
+  const play = (title: string, url: string, flags: string[]): ReturnType<Stage["run"]> =>
+    stage.run(title, "play-for.yaml", url, { flags, playerFlags: ["--pictures"] });
+  const relay = await stage.startRelay("serve");
+  const live = await play("record", relay.url, ["--show-payloads", "--set", `length=${RECORDED}`]);
+  await relay.close();
+  if (live.report.outcome !== "pass") return { failure: `while recording: ${live.report.reasons.join("; ")}` };
+  const pictures = picturesIn(live.output);
+
+  const replay = await play("replay", `replay:${live.recording}`, ["--set", `length=${REPLAYED}`]);
+  if (replay.report.outcome !== "pass") return { failure: `behind the proxy: ${replay.report.reasons.join("; ")}` };
+  const behind = compare(pictures, picturesIn(replay.output));
+  if (behind.failure) return { failure: `behind the proxy, ${behind.failure}` };
+
+  const server = await stage.serve(live.recording);
+  if (!server.protocol.endsWith(String(draft))) return { failure: `the recording is of ${server.protocol}` };
+  const isEnough = (output: string): boolean => compare(pictures, picturesIn(output)).same >= MIN_PICTURES;
+  const alone = compare(pictures, picturesIn(await stage.play("serve", server, isEnough)));
+  if (alone.failure) return { failure: `from moqtap serve, ${alone.failure}` };
+  const counts = `${behind.same} behind the proxy and ${alone.same} from moqtap serve`;
+  return { remark: `On ${server.protocol}, pictures equal to the live ones: ${counts}. None differed.` };
+}
