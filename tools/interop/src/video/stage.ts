@@ -11,8 +11,9 @@ import { commandOf, LOGS, type Peers, VIDEO_EXAMPLE } from "../install.js";
 import type { Outcome } from "../verdict.js";
 
 const MOQTAP = join(VIDEO_EXAMPLE, "../../packages/cli/bin/moqtap.js");
+const UNTIL_DECIDED = ["--until", "decided", "--timeout", "60s"];
 const LONGEST_MS = 600_000;
-const LONGEST_PLAY_MS = 60_000;
+const LONGEST_PLAY_MS = 180_000;
 
 interface Relay {
   readonly url: string;
@@ -29,8 +30,6 @@ interface Server {
 interface Extras {
   readonly env?: Readonly<Record<string, string>>;
   readonly timeout?: number;
-  /** Stops the command once its output is enough. */
-  isEnough?(output: string): boolean;
 }
 
 /** What `moqtap run --report` writes: `rules` and `metrics` for one scenario, `scenarios` for a suite. */
@@ -77,13 +76,13 @@ export class Stage {
     title: string,
     scenario: string,
     upstream: string,
-    { flags = [], playerFlags = [] }: { flags?: string[]; playerFlags?: string[] } = {},
+    { flags = UNTIL_DECIDED, playerFlags = [] }: { flags?: string[]; playerFlags?: string[] } = {},
   ): Promise<{ report: Report; output: string; recording: string }> {
     const [report, recording] = [`${this.#pathOf(title)}.json`, `${this.#pathOf(title)}.jsonl`];
     const { code, output } = await this.#execute(title, process.execPath, [
       ...[MOQTAP, "run", scenario, "--upstream", upstream, "--insecure", "--quiet", ...flags],
       ...(this.requiredDraft === undefined ? [] : ["--require-draft", String(this.requiredDraft)]),
-      ...["--until", "decided", "--timeout", "60s", "--report", report, "--record", recording],
+      ...["--report", report, "--record", recording],
       ...["--", process.execPath, "play.js", ...playerFlags],
     ]);
     if (code === null || code === 2) throw new Error(`moqtap run gave no verdict: ${output.trim().split("\n").at(-1)}`);
@@ -91,10 +90,10 @@ export class Stage {
   }
 
   /** The player with no proxy. Gives its output. */
-  async play(title: string, server: Server, isEnough: Extras["isEnough"]): Promise<string> {
+  async play(title: string, server: Server, playerFlags: string[]): Promise<string> {
     const env = { MOQTAP_URL: server.url, MOQTAP_CERT_HASH: server.certificateHash };
-    const extras = { env, isEnough, timeout: LONGEST_PLAY_MS };
-    return (await this.#execute(title, process.execPath, ["play.js", "--pictures"], extras)).output;
+    const extras = { env, timeout: LONGEST_PLAY_MS };
+    return (await this.#execute(title, process.execPath, ["play.js", ...playerFlags], extras)).output;
   }
 
   async close(): Promise<void> {
@@ -109,7 +108,7 @@ export class Stage {
     title: string,
     program: string,
     args: string[],
-    { env, timeout = LONGEST_MS, isEnough }: Extras = {},
+    { env, timeout = LONGEST_MS }: Extras = {},
   ): Promise<{ code: number | null; output: string }> {
     const settings = { cwd: VIDEO_EXAMPLE, env: { ...process.env, ...env }, timeout };
     const child = spawn(program, args, { ...settings, stdio: ["ignore", "pipe", "pipe"] });
@@ -117,7 +116,6 @@ export class Stage {
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         output += text;
-        if (!child.killed && isEnough?.(output)) child.kill();
       });
     }
     const [code] = await once(child, "close");

@@ -24,7 +24,7 @@ function fileOf(content, path = newPath()) {
 test.each([
   [VERSION_1, 16],
   [VERSION_1, 23],
-  [VERSION_1.replace(".jsonl", "-faults.jsonl"), 11],
+  [VERSION_1.replace(".jsonl", "-faults.jsonl"), 18],
 ])("a version-1 recording gives all that the relay sent (%#)", async (path, draft) => {
   const lines = readFileSync(path, "utf8")
     .trim()

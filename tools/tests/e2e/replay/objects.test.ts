@@ -65,7 +65,7 @@ describe.each(PROTOCOLS)("a client of %s", (draft) => {
 
 /** Subgroups, gaps, priorities, properties, a datagram and a reset. */
 async function varied({ clock, subscribe }) {
-  const feed = await subscribe("video");
+  const [feed, datagrams] = [await subscribe("video"), await subscribe("cursor")];
   const extensions = [
     { type: 0x20n, value: 70n },
     { type: 0x21n, value: Uint8Array.of(0x12, 0x34) },
@@ -76,7 +76,7 @@ async function varied({ clock, subscribe }) {
     () => base.write({ objectId: 0, payload: "key", extensions }),
     () => extra.write({ objectId: 1, payload: "detail" }),
     () => base.write({ objectId: 5, payload: "" }),
-    () => feed.send({ groupId: 4, objectId: 2, priority: 9, payload: "loose", extensions }, "datagram"),
+    () => datagrams.send({ groupId: 4, objectId: 2, priority: 9, payload: "loose", extensions }, "datagram"),
     () => extra.reset(2),
     () => feed.done(),
   ]) {
@@ -85,10 +85,15 @@ async function varied({ clock, subscribe }) {
   }
 }
 
+const variedRecording = await record(16, varied);
+
 test.each(PROTOCOLS.filter((draft) => !isLite(draft) && draft !== 7))(
   "draft %s gets each object as it was",
   async (draft) => {
-    const { objects, client } = await play(await record(16, varied), draft);
+    const { client, clock } = await play(variedRecording, draft);
+    client.subscribe("live/cam", "cursor");
+    await clock.advance(1000);
+    const { objects } = client;
     const properties = ["32=70", "33=18,52"];
     expect(
       objects.map(({ groupId, subgroupId, objectId, priority, extensions, streamId }) => [
@@ -107,7 +112,7 @@ test.each(PROTOCOLS.filter((draft) => !isLite(draft) && draft !== 7))(
 );
 
 test("a protocol that cannot express the recording is refused, with the reason", async () => {
-  const { connect, dial, notes, events, clock } = await replay(await record(16, varied));
+  const { connect, dial, notes, events, clock } = await replay(variedRecording);
   await expect(connect("lite-05")).rejects.toThrow(
     /lite-05 cannot express the track "live\/cam\/video", which has objects with properties/,
   );
@@ -118,6 +123,16 @@ test("a protocol that cannot express the recording is refused, with the reason",
   expect(notes).toHaveLength(2);
   expect((await dial(["moq-lite-05", "moqt-18"])).protocol).toBe("moqt-18");
   expect((await dial(["moqt-18", "moqt-16"])).protocol).toBe("moqt-16");
+});
+
+test("a track that mixes streams and datagrams is not sent on a draft that forbids that", async () => {
+  const path = await record(16, async ({ subscribe }) => {
+    const feed = await subscribe("video");
+    void feed.send({ groupId: 0, objectId: 0, payload: "a" });
+    void feed.send({ groupId: 1, objectId: 0, payload: "b" }, "datagram");
+  });
+  await expect((await replay(path)).connect(15)).rejects.toThrow(/objects both on streams and in datagrams/);
+  expect(textsOf((await play(path, 18)).objects).sort()).toEqual(["a", "b"]);
 });
 
 test("faults that were injected while recording are not replayed, and new ones apply", async () => {

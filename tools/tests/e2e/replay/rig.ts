@@ -5,10 +5,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { codecFor } from "@moqtap/capability/internal";
+import { violationsIn } from "@moqtap/conformance";
 import { memoryTransport, VirtualClock } from "@moqtap/engine/memory";
 import { Publisher, protocolsFor, Subscriber } from "@moqtap/peers";
 import { startProxy } from "@moqtap/proxy";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
 
 export const PROTOCOLS = await loadInstalledDrafts();
 export const FRAME_MS = 50;
@@ -75,9 +76,12 @@ export async function record(draft, scripts = threeGroups, options = {}) {
   return path;
 }
 
-/** `source` is what follows "replay:". */
-export async function replay(source, options = {}) {
+/** `source` is what follows "replay:". Unless `isChecked` is false, the test fails if the replay breaks a rule. */
+export async function replay(source, { isChecked = true, ...options } = {}) {
   const rig = await stage(`replay:${source}`, options);
-  onTestFinished(rig.close);
+  onTestFinished(async () => {
+    await rig.close();
+    if (isChecked) expect(violationsIn(rig.events).filter(({ by }) => by === "relay")).toEqual([]);
+  });
   return rig;
 }

@@ -10,6 +10,7 @@ export const DEFAULT_TIMESCALE = 1000n;
 export type Feature =
   | "extensions"
   | "nested-extensions"
+  | "streams"
   | "datagrams"
   /** A datagram shares its group with other objects. */
   | "datagrams-in-groups"

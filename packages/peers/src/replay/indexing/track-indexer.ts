@@ -206,6 +206,7 @@ export class TrackIndexer {
       const { number } = this.#subgroupFor(`${groupId}/${subgroupId}`, undefined);
       return { stream: number, flags: id === 0n ? STEP.first : 0 };
     }
+    this.#features.add("streams");
     source.subgroup ??= this.#subgroupFor(`${groupId}/${subgroupId}`, source.owner);
     const { subgroup, owner } = source;
     const { lastId, end } = subgroup;

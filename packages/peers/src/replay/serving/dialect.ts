@@ -79,11 +79,14 @@ export class Dialect {
     const { codec, byPosition } = this;
     const has = (feature: Feature): boolean => track.features.has(feature);
     const datagram = { ...PLACE, groupId: track.largestId, payload: new Uint8Array(track.largestDatagram) };
+    // On the recorded protocol, it is what the relay did.
+    const barsMixing = codec !== track.codec && codec.rules["delivery-mode"] !== undefined;
     const obstacles: readonly (readonly [boolean, string])[] = [
       [this.keyOf(track) === undefined, "a name that is not allowed there"],
       [has("extensions") && !withExtensions(codec, [{ type: 2n, value: 0n }]), "objects with properties"],
       [has("nested-extensions") && !nestsAlike(codec, track.codec), "immutable properties in another encoding"],
       [has("datagrams") && !codec.traits.hasDatagrams, "datagrams"],
+      [has("datagrams") && has("streams") && barsMixing, "objects both on streams and in datagrams"],
       [!attempt(() => codec.traits.varint.encode(track.largestId)), `an ID as large as ${track.largestId}`],
       [
         has("datagrams") && !attempt(() => codec.encodeDatagram(datagram)),
