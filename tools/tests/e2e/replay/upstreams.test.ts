@@ -1,11 +1,13 @@
 // A replay goes wherever an upstream does.
 
+import { violationsIn } from "@moqtap/conformance";
 import { connectedPair, VirtualClock } from "@moqtap/engine/memory";
 import { simulate } from "@moqtap/explore";
 import { Subscriber } from "@moqtap/peers";
 import { Replay } from "@moqtap/peers/replay";
 import { loadTransport } from "@moqtap/proxy";
 import { expect, test } from "vitest";
+import { Moq } from "../../support/moq-net.js";
 import { judged, player, scenarioFile } from "../../support/running.js";
 import { moqtap, route } from "../../support/watching.js";
 import { groups, placesOf, record, textsOf } from "./rig.js";
@@ -104,3 +106,23 @@ test("two simulations of one recording have the same events", async () => {
   expect(events.filter(({ type }) => type === "Object").length).toBeGreaterThan(20);
   expect(await run()).toEqual(events);
 });
+
+test.each([14, 15, 16, 17, 18, 19, "lite-03", "lite-04", "lite-05"])(
+  "@moq/net on %s finds the broadcast, and reads it all",
+  async (requireDraft) => {
+    const seen = [];
+    const client = async ({ url }) => {
+      const session = await Moq.Connection.connect(new URL(url), { websocket: { enabled: false } });
+      const { path } = await session.announced().next();
+      const track = session.consume(path).subscribe("video");
+      while (seen.length < 9) {
+        const group = await track.recvGroup();
+        for (let text = await group.readString(); text; text = await group.readString()) seen.push(text);
+      }
+    };
+    const { error, events } = await simulate({ upstream: `replay:${recording},loop`, requireDraft, client });
+    expect(error).toBeUndefined();
+    expect(seen).toEqual(groups(10, 3).map((place) => `frame ${place}`));
+    expect(violationsIn(events).filter(({ by }) => by === "relay")).toEqual([]);
+  },
+);
