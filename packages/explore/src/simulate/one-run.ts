@@ -78,7 +78,9 @@ async function conduct(cast: Cast, given: SimulateOptions, plan: MemberPlan): Pr
   };
   stage.seed = run.scenario.spec.seed ?? 0n;
   const relay = new Program("the upstream", stage, { WebTransportError });
-  const client = new Client({ stage, leg: legs.client, url: proxy.url + pathname + search, draft, report });
+  // A replay serves both kinds of client, whichever was recorded, and WebTransport takes only https.
+  const origin = typeof upstream === "string" ? proxy.url.replace(/^moqt:/, "https:") : proxy.url;
+  const client = new Client({ stage, leg: legs.client, url: origin + pathname + search, draft, report });
   try {
     if (typeof upstream !== "string") {
       await startUpstream(upstream, { program: relay, leg: legs.relay, stage, port: Number(port || 443), draft });

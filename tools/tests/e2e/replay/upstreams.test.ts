@@ -107,7 +107,7 @@ test("two simulations of one recording have the same events", async () => {
   expect(await run()).toEqual(events);
 });
 
-test.each([14, 15, 16, 17, 18, 19, "lite-03", "lite-04", "lite-05"])(
+test.each([14, 15, 16, 17, 18, 19, 20, "lite-03", "lite-04", "lite-05"])(
   "@moq/net on %s finds the broadcast, and reads it all",
   async (requireDraft) => {
     const seen = [];
