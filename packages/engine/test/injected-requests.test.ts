@@ -64,3 +64,37 @@ test("an ID that is given and in use is sent as given, and replies go to its fir
   expect(s.codec.decodeMessage(s.up.received.buffer).value.requestId).toBe(0n);
   expect(hex(s.down.received.buffer)).toBe(hex(s.subscribeOkBytes));
 });
+
+test.each([11, 14, 16])(
+  "on draft %i, what refers to a request that moved up follows it, and a grant does not",
+  async (draft) => {
+    const s = await established({ draft });
+    const build = (type, fields) => s.codec.encodeMessage(s.codec.buildMessage(type, fields));
+    const refer = (type, fields, references) => {
+      const message = s.codec.buildMessage(type, fields);
+      return s.codec.editor.message(type, build(type, fields), s.codec.editor.referring(message, references));
+    };
+    const update = draft < 16 ? "SUBSCRIBE_UPDATE" : "REQUEST_UPDATE";
+    const messages = (first) => [
+      s.encode({ role: "subscribe", requestId: first, ...track("video"), trackAlias: 1n }),
+      refer("FETCH", { fetchType: 2 }, { requestId: first + 2n, relatedRequestId: first }),
+      refer(update, {}, { requestId: draft === 11 ? first : first + 4n, relatedRequestId: first }),
+      s.encode({ role: "unsubscribe", requestId: first }),
+    ];
+    s.handle.control.inject({ to: "relay", message: AUDIO });
+    await s.clock.advance(0);
+    s.up.received.chunks.length = 0;
+    const grant = s.encode({ role: "max-request-id", maxRequestId: 100n });
+    s.up.sent.write(...messages(0n));
+    s.down.sent.write(grant);
+    await s.clock.advance(0);
+    expect([hex(s.up.received.buffer), hex(s.down.received.buffer)]).toEqual([hex(join(messages(2n))), hex(grant)]);
+    expect(
+      s
+        .ofType("Told")
+        .slice(1)
+        .map(({ role }) => role),
+    ).toEqual(["subscribe", "fetch", "request-update", "unsubscribe"]);
+    expect(s.codec.describe(s.ofType("Told")[2].message)).toMatchObject({ requestId: 4n, relatedRequestId: 2n });
+  },
+);
