@@ -16,3 +16,10 @@ test("a drop says so in a plain word", () => {
   const event = { type: "ActionApplied", action: "DropElide", site: "Object", unit: 7, rule: "lose", effect };
   expect(line(event)).toContain("#7 (Object) by rule lose: dropped");
 });
+
+test("an edited header or object is shown as it left", () => {
+  const told = (content) => line({ type: "Told", unit: 7, ...content });
+  expect(told({ header: { trackAlias: 1n, groupId: 0n } })).toContain("in place of #7: header trackAlias=1 groupId=0");
+  expect(told({ object: { groupId: 5n, objectId: 9n } })).toContain("in place of #7: object groupId=5 objectId=9");
+  expect(told({})).toBeUndefined();
+});

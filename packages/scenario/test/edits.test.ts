@@ -207,7 +207,11 @@ test("an edit that the unit cannot take leaves it as sent, and the run does not 
 });
 
 test.each([14, 18])("on draft %i, an ID that its successors cannot follow ends the stream there", async (draft) => {
-  const r = await playing(oneRule("on: object, match: { object: 1 }, do: { edit: { objectId: 9 } }"), { draft });
+  const departures = draft === 14;
+  const r = await playing(oneRule("on: object, match: { object: 1 }, do: { edit: { objectId: 9 } }"), {
+    draft,
+    departures,
+  });
   await r.play([5], 4);
   await r.clock.advance(1000);
   expect(r.received()).toEqual(["5.0", "5.9"]);

@@ -45,6 +45,17 @@ function describeEffect(effect: Effect, time: number): string {
   return `${kind} ${formatFields(fields)}`.trimEnd();
 }
 
+function describeTold({ message, header, object }: Extract<ProxyEvent, { type: "Told" }>): string | undefined {
+  if (message) return describeMessage(message);
+  if (header) {
+    const { trackAlias, groupId, subgroupId, priority, requestId } = header;
+    return `header ${formatFields({ trackAlias, groupId, subgroupId, priority, requestId })}`;
+  }
+  if (!object) return undefined;
+  const { trackAlias, groupId, objectId, status, payloadLength } = object;
+  return `object ${formatFields({ trackAlias, groupId, objectId, status, payloadLength })}`;
+}
+
 function subject({ site, unit, rule }: { site?: string; unit?: number; rule?: string }): string {
   const what = unit === undefined ? "the session" : `#${unit} (${site})`;
   return rule === undefined ? what : `${what} by rule ${printable(rule)}`;
@@ -90,11 +101,11 @@ export class EventFormatter {
         return colors.yellow(
           `asks to wind up the session (${event.signal === "goaway" ? "HTTP GOAWAY" : "WT_DRAIN_SESSION"})`,
         );
-      case "Told":
-        if (!event.message) return undefined;
-        return colors.magenta(
-          `sent ${event.unit === undefined ? "by the proxy" : `in place of #${event.unit}`}: ${describeMessage(event.message)}`,
-        );
+      case "Told": {
+        const content = describeTold(event);
+        const origin = event.unit === undefined ? "by the proxy" : `in place of #${event.unit}`;
+        return content && colors.magenta(`sent ${origin}: ${content}`);
+      }
       case "StreamWaitEnded":
         return colors.magenta(
           `${event.action} on ${subject(event)}: ${event.releasedBy ? `released by ${event.releasedBy}` : "the stream was cut first"}`,

@@ -11,8 +11,8 @@ import { Mark } from "./trace.js";
 const EDITS = {
   SetupLocation: "Path and authority fitted to the other leg",
   SetupVersions: "Offered versions narrowed to the required draft's",
-  Renumbered: "Its ID changed to the one that the receiver has counted",
-  Withheld: "Left out, since it is about a message that was dropped",
+  Renumbered: "Its ID changed to the one that the receiver knows",
+  Withheld: "Left out, since it is about a message that was dropped or injected",
   GoawayUri: "URI pointed at the proxy",
 } as const;
 
