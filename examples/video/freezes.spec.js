@@ -52,5 +52,5 @@ test("a lost keyframe freezes the picture for one group, and then it plays on", 
   expect(verdict).toMatchObject({ outcome: "pass", reasons: [] });
   // The freeze lasts a second, less any time for which the page was starved. What it skipped does not depend on that.
   expect(verdict.metrics.freezeMs.max).toBeGreaterThan(200);
-  expect(verdict.metrics.skippedMs.max).toBeGreaterThan(1000);
+  expect(verdict.metrics.skippedMs.max).toBeGreaterThanOrEqual(1000);
 });

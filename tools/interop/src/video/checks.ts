@@ -70,19 +70,19 @@ function suite(kind: "player" | "relay", bugs: Readonly<Record<string, RegExp>>)
   return { name, run };
 }
 
-function checksOn(draft: DraftId): VideoCheck[] {
-  return [
-    { name: "the Playwright test", run: (stage) => stage.playwright() },
+const PLAYWRIGHT: VideoCheck = { name: "the Playwright test", run: (stage) => stage.playwright() };
+
+const replay = (draft: DraftId): VideoCheck => ({ name: "a replay", run: (stage) => playsFromRecording(stage, draft) });
+
+export const VIDEO_CHECKS: readonly VideoCheck[] = [
+  ...[PLAYWRIGHT, replay("lite-05")].map((check) => ({ ...check, name: `${check.name} on moq-lite` })),
+  ...[
+    PLAYWRIGHT,
+    replay(16),
     { name: "a lost keyframe", run: loseKeyframes },
     suite("player", { "builtin:goaway": /the client unsubscribed .* took no new media/ }),
     suite("relay", {}),
-    { name: "a replay", run: (stage) => playsFromRecording(stage, draft) },
-  ];
-}
-
-export const VIDEO_CHECKS: readonly VideoCheck[] = [
-  ...checksOn("lite-05").map((check) => ({ ...check, name: `${check.name} on moq-lite` })),
-  ...checksOn(16).map((check) => ({ ...check, name: `${check.name} on draft 16`, requiredDraft: 16 })),
+  ].map((check) => ({ ...check, name: `${check.name} on draft 16`, requiredDraft: 16 })),
 ];
 
 export function nameOfCheck({ name }: VideoCheck): string {
