@@ -6,6 +6,7 @@ import type { Codec } from "@moqtap/wire";
 import { Tampering } from "./data/tampering.js";
 import { type Coverage, Findings, type Violation } from "./findings/findings.js";
 import { FORGOTTEN } from "./leg/limits.js";
+import { RelayRules } from "./relay/relay.js";
 import { Session } from "./session/session.js";
 
 /** How many events may come before a session's draft is agreed. */
@@ -35,11 +36,13 @@ export class Checker {
   readonly #tampering = new Tampering();
   readonly #starting = new Map<number, Starting>();
   readonly #sessions = new Map<number, Session>();
+  #relay: RelayRules;
   #networkImpaired = false;
   #nextSweep = 0;
 
   constructor({ onViolation }: CheckerOptions) {
     this.#findings = new Findings(onViolation);
+    this.#relay = this.#newRelayRules();
   }
 
   observe(event: CheckedEvent): void {
@@ -50,6 +53,7 @@ export class Checker {
     }
     this.#findings.now = event;
     if (event.time >= this.#nextSweep) this.#sweep(event);
+    this.#relay.observe(event);
     const session = this.#sessions.get(event.sessionId);
     if (event.type === "SessionEnded") this.#end(event.sessionId, event);
     else if (session) session.observe(event);
@@ -58,13 +62,14 @@ export class Checker {
 
   /** Whether more time could settle something. */
   get isWaiting(): boolean {
-    return [...this.#sessions.values()].some(({ surroundings }) => surroundings.isWaiting);
+    return this.#relay.isWaiting || [...this.#sessions.values()].some(({ surroundings }) => surroundings.isWaiting);
   }
 
   /** Settles what has waited long enough by `time`, where no event comes to do so. Call it only between events. */
   passTime(time: number): void {
     this.#findings.now = { seq: this.#findings.now.seq, time };
     for (const session of this.#sessions.values()) session.passTime(time);
+    this.#relay.passTime(time);
   }
 
   /** Call it when there are no more events. What was still waiting is settled by what is known. */
@@ -128,6 +133,7 @@ export class Checker {
     this.#nextSweep = time + SWEEP_MS;
     const betweenUnits = type === "PeerAnswered" || type === "PeerSilent" || type === "SessionEnded";
     for (const [id, session] of this.#sessions) if (id !== sessionId || betweenUnits) session.passTime(time);
+    this.#relay.passTime(time);
   }
 
   /** Any session may have lost any event. */
@@ -138,6 +144,11 @@ export class Checker {
     }
     this.#starting.clear();
     this.#sessions.clear();
+    this.#relay = this.#newRelayRules();
+  }
+
+  #newRelayRules(): RelayRules {
+    return new RelayRules(this.#findings, (id) => this.#sessions.get(id)?.surroundings.disturbed ?? true);
   }
 }
 

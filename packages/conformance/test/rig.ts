@@ -45,7 +45,7 @@ class Half {
   }
 }
 
-class Script {
+export class Script {
   #steps = [];
   #nextId;
   control = {};
@@ -135,6 +135,7 @@ class Script {
     const halves = hasStream ? this.open(side, "bidi", bytes) : this.control;
     const { namespace = [] } = this.codec.describe(message);
     const about = { requestId, namespace, answers: role };
+    const publishing = halves[role === "publish" ? side : other(side)];
     const answering = halves[other(side)];
     const acceptance = { subscribe: "subscribe-ok", fetch: "fetch-ok" }[role] ?? "request-ok";
     const usual = { trackAlias: requestId, groupOrder: "ascending", end: at(9, 0), ...about };
@@ -143,7 +144,23 @@ class Script {
       id: requestId,
       accept: (intent, fields) => answering.send({ role: acceptance, ...usual, ...intent }, fields) && exchange,
       refuse: () => answering.send({ role: "request-error", reason: utf8("no"), ...about }) && exchange,
-      done: (intent) => answering.send({ role: "publish-done", streamCount: 0n, ...about, ...intent }) && exchange,
+      done: (intent) => publishing.send({ role: "publish-done", streamCount: 0n, ...about, ...intent }) && exchange,
+      /** Where updates have an ID of their own, it is `exchange.updateId`. */
+      update: (fields, by = role === "publish" ? other(side) : side) => {
+        const type = this.typeOf("request-update");
+        const names = this.codec.messages.get(type).fields;
+        const related = names.find((name) => /^(existing|subscription)RequestId$/.test(name));
+        const hasOwnId = related !== undefined || hasStream;
+        const own = names.find((name) => /^(request|subscribe)Id$/.test(name));
+        exchange.updateId = hasOwnId && own ? this.id(by) : requestId;
+        const ids = { ...(own && { [own]: exchange.updateId }), ...(related && { [related]: requestId }) };
+        halves[by].send(type, { ...(names.includes("forward") && { forward: 1 }), ...ids, ...fields });
+        return exchange;
+      },
+      answerUpdate: (role = "request-ok") => {
+        const intent = { ...about, role, answers: "request-update", reason: utf8("no"), requestId: exchange.updateId };
+        return publishing.send(intent) && exchange;
+      },
       cancel: () => {
         const unsubscribe = !hasStream && this.codec.compose({ role: "unsubscribe", requestId });
         if (unsubscribe) halves[side].send(this.codec.encodeMessage(unsubscribe));
@@ -160,6 +177,49 @@ class Script {
     return this.request(by, { role: "subscribe", requestId, trackAlias: requestId, ...track, ...intent }, fields);
   }
 
+  /** The relay's PUBLISH, with alias 0. */
+  publish(fields) {
+    const forward = this.codec.messages.get("PUBLISH").fields.includes("forward") && { forward: 1, groupOrder: 1 };
+    const track = { trackNamespace: ["live"], trackName: "video" };
+    const exchange = this.request("relay", "PUBLISH", { requestId: this.id("relay"), ...track, ...forward, ...fields });
+    const type = this.codec.messages.has("PUBLISH_OK") ? "PUBLISH_OK" : "REQUEST_OK";
+    const id = this.codec.messages.get(type).fields.includes("requestId") && { requestId: exchange.id };
+    const usual = { ...id, ...(forward && { ...forward, filterType: 2 }) };
+    exchange.accept = () => exchange.client.send(type, usual) && exchange;
+    return exchange;
+  }
+
+  /** The fields of a SUBSCRIBE that asks for the groups from `first` to `last`. */
+  groups(first, last) {
+    const names = this.codec.messages.get("SUBSCRIBE").fields;
+    const [startLocation, endGroupDelta] = [at(first, 0), last - first];
+    if (names.includes("frameStart")) return { groupStart: first, groupEnd: last + 1 };
+    if (names.includes("groupStart")) return { groupStart: first + 1, groupEnd: last + 1 };
+    if (!names.includes("parameters")) return { startGroup: first + 1, endGroup: last + 1 };
+    const range = { filterType: 4, endGroup: last };
+    if (this.draft === 7) return { ...range, startGroup: first, startObject: 0, endObject: 0 };
+    if (names.includes("startGroup")) return { ...range, startGroup: first, startObject: 0 };
+    if (names.includes("filterType"))
+      return { ...range, [names.includes("start") ? "start" : "startLocation"]: startLocation };
+    const filter = (type, value) => ({ parameters: [{ type, value }] });
+    if (this.draft < 17) return filter("SUBSCRIPTION_FILTER", { ...range, startLocation });
+    const byDelta = { filterType: 4, startLocation, endGroupDelta };
+    if (this.draft < 20) return filter(this.draft < 19 ? "SUBSCRIPTION_FILTER" : "LOCATION_FILTER", byDelta);
+    return filter("LOCATION_FILTER", {
+      ...(this.draft > 21 && { filterType: 3 }),
+      startGroup: first,
+      startObject: 0,
+      endGroupDelta,
+    });
+  }
+
+  /** The fields of a SUBSCRIBE or an update that pauses, or resumes. */
+  paused(isPaused = true) {
+    if (this.codec.messages.get("SUBSCRIBE").fields.includes("forward")) return { forward: Number(!isPaused) };
+    const [type, value] = this.draft < 23 ? ["FORWARD", !isPaused] : ["PAUSED", isPaused];
+    return { parameters: [{ type, value: Number(value) }] };
+  }
+
   fetch({ requestId = this.id("client"), start = at(2, 0), end = { group: 9n }, ...intent } = {}, fields) {
     const track = { namespace: [utf8("live")], trackName: utf8("video") };
     const asked = { role: "fetch", requestId, groupOrder: "ascending", range: { start, end } };
@@ -170,10 +230,10 @@ class Script {
     return this.request("client", { role, requestId: this.id("client"), namespace: parts.map(utf8) });
   }
 
-  /** A stream of the relay's, left open. A number stands for the object with that ID. */
-  subgroup(objects, header) {
+  /** A stream, by default the relay's, left open. A number stands for the object with that ID. */
+  subgroup(objects, header, from) {
     const usual = { streamKind: "subgroup", trackAlias: 0n, groupId: 5n, subgroupId: 0n, priority: 9 };
-    return this.#data({ ...usual, ...header }, objects);
+    return this.#data({ ...usual, ...header }, objects, from);
   }
 
   fetched(objects, requestId = 0n) {
@@ -182,17 +242,17 @@ class Script {
     return this.#data({ streamKind: "fetch", requestId }, placed);
   }
 
-  #data(header, objects) {
+  #data(header, objects, from = "relay") {
     const writer = this.codec.createStreamWriter(header, { groupOrder: "ascending" });
     const encode = (list) => Buffer.concat(list.map((object) => writer.encode(objectOf(object))));
-    const halves = this.open("relay", "uni", Buffer.concat([writer.header, encode(objects)]));
-    return { ...halves, more: (...list) => halves.relay.send(encode(list)) };
+    const halves = this.open(from, "uni", Buffer.concat([writer.header, encode(objects)]));
+    return { ...halves, more: (...list) => halves[from].send(encode(list)) };
   }
 
-  datagram(fields) {
+  datagram(fields, from = "relay") {
     const usual = { trackAlias: 0n, groupId: 5n, objectId: 0n, priority: 9, payload: utf8("abcd") };
     const bytes = fields instanceof Uint8Array ? fields : this.codec.encodeDatagram({ ...usual, ...fields });
-    this.step(() => this.peers.relay.connection.sendDatagram(bytes));
+    this.step(() => this.peers[from].connection.sendDatagram(bytes));
   }
 
   /** The object that has the status with this name. */
@@ -230,3 +290,7 @@ export async function play(draft, write, { setup, linger = 2000, kind = "quic", 
   checker.finish();
   return { violations, events, peers, ...checker.coverage() };
 }
+
+/** Violations, for a failure's message. */
+export const said = (violations) =>
+  violations.map(({ rule, level, section, text }) => `${rule} ${level} ${section}: ${text}`).join("\n");

@@ -36,5 +36,6 @@ export const rules: RuleSections = {
   "fin-inside-object": "7.3",
   "object-status": "7.1.1.1",
   "relay-object-changed": "5.3",
-  "relay-stream-order": "5.1",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["5.1", "suspect"],
 };

@@ -47,6 +47,7 @@ export const rules: RuleSections = {
   "fin-inside-object": "8.4",
   "object-status": "8.1.1.1",
   "relay-object-changed": "6.3",
-  "relay-stream-order": "6.1",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["6.1", "suspect"],
   "relay-properties": "8.1.1.2",
 };

@@ -48,6 +48,7 @@ export const rules: RuleSections = {
   "fin-inside-object": "9.4",
   "object-status": "9.1.1.1",
   "relay-object-changed": "7.3",
-  "relay-stream-order": "7.1",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["7.1", "suspect"],
   "relay-properties": "9.1.1.2",
 };

@@ -54,6 +54,7 @@ export const rules: RuleSections = {
   "object-status": "9.1.1.1",
   "status-properties": "9.1.1.2",
   "relay-object-changed": "7.4",
-  "relay-stream-order": "7.2",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["7.2", "suspect"],
   "relay-properties": "9.1.1.2",
 };

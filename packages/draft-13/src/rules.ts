@@ -60,7 +60,8 @@ export const rules: RuleSections = {
   "object-status": "9.2.1.1",
   "status-properties": "9.2.1.2",
   "relay-object-changed": "7.4",
-  "relay-stream-order": "7.2",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["7.2", "suspect"],
   "relay-upstream-subscription": "7.2",
   "relay-properties": "9.2.1.2",
 };

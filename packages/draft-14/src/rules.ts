@@ -62,7 +62,8 @@ export const rules: RuleSections = {
   "object-status": "10.2.1.1",
   "status-properties": "10.2.1.2",
   "relay-object-changed": "8.5",
-  "relay-stream-order": "8.3",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["8.3", "suspect"],
   "relay-upstream-subscription": "8.3",
   "relay-properties": "10.2.1.2",
   "relay-forward-state": "8.4",

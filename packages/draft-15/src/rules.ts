@@ -67,7 +67,8 @@ export const rules: RuleSections = {
   "object-status": "10.2.1.1",
   "status-properties": "10.2.1.2",
   "relay-object-changed": "8.6",
-  "relay-stream-order": "8.4",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["8.4", "suspect"],
   "relay-upstream-subscription": "8.4",
   "relay-properties": "10.2.1.2",
   "relay-forward-state": "8.5",

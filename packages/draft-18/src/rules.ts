@@ -70,7 +70,8 @@ export const rules: RuleSections = {
   "object-status": "11.2.1.1",
   "status-properties": "11.2.1.2",
   "relay-object-changed": "9.7",
-  "relay-stream-order": "9.4",
+  // A relay may act on what it knows of the application.
+  "relay-stream-order": ["9.4", "suspect"],
   "relay-upstream-subscription": "9.4",
   "relay-properties": "2.5",
   "relay-forward-state": "9.5",

@@ -116,9 +116,9 @@ export const RULES: Readonly<Record<RuleName, Rule>> = {
 
   "relay-object-changed": must("A relay forwards an object unchanged"),
   "relay-stream-order": must("A relay neither reorders nor drops objects inside a stream"),
-  "relay-upstream-subscription": must("A relay subscribes upstream before it accepts a subscription"),
+  "relay-upstream-subscription": suspect("A relay subscribes upstream before it accepts a subscription"),
   "relay-properties": must("A relay passes on unknown and immutable properties"),
-  "relay-forward-state": must("A relay asks upstream for objects while a subscriber wants them"),
+  "relay-forward-state": suspect("A relay asks upstream for objects while a subscriber wants them"),
   "relay-invalid-passed-on": must("A relay does not pass an invalid message to another session"),
 };
 
