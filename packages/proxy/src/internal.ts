@@ -1,6 +1,6 @@
 // For the moqtap command alone. Not public API.
 
-export { toHex, toJson } from "@moqtap/recording/internal";
+export { eventLine, headerLine, toHex, toJson } from "@moqtap/recording/internal";
 export type { ClientReports } from "./faults/client-reports.js";
 export { cannotWrite, createFile } from "./new-file.js";
 export { exposedAddress, isReplay, parseListen, parseReplaySource, withoutSecrets } from "./options/addresses.js";

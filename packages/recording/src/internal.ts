@@ -1,6 +1,6 @@
 // For moqtap's own packages. Not public API.
 
-export { messageOfLine, trackLine } from "./format/event-line.js";
+export { eventLine, messageOfLine, trackLine } from "./format/event-line.js";
 export { headerLine } from "./format/header.js";
 export { toHex, toJson } from "./format/json.js";
 export { EventLog } from "./log/event-log.js";

@@ -3,11 +3,11 @@
 import { writeFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { type ProxyEvent, type RunningProxy, startProxy } from "@moqtap/proxy";
-import { toJson } from "@moqtap/proxy/internal";
+import { eventLine, headerLine } from "@moqtap/proxy/internal";
 import { Faults, TRACK } from "./faults.js";
 import { forcedDraft, type Mode, type Pairing, type Scheme } from "./pairings.js";
 import type { Peer, Role } from "./peer.js";
-import { judgeEvents, type Outcome } from "./verdict.js";
+import { judgeEvents, type Outcome, sightingsIn } from "./verdict.js";
 
 export const START_MS = 40_000;
 const RECEIVE_MS = 6_000;
@@ -47,6 +47,7 @@ export async function runCell(stage: Stage, scheme: Scheme, mode: Mode): Promise
   const expected = faults?.expected ?? TRACK;
   const events: ProxyEvent[] = [];
   const other = scheme === "moqt" ? "https" : "moqt";
+  const startedAt = new Date().toISOString();
   const proxy =
     mode === "direct" ? undefined : await proxyFor(stage, mode === "bridged" ? other : scheme, faults, events);
   const peers: Peer[] = [];
@@ -77,7 +78,16 @@ export async function runCell(stage: Stage, scheme: Scheme, mode: Mode): Promise
   const failure = await judge();
   for (const peer of peers) await peer.end();
   await proxy?.close();
-  const log = [...peers.flatMap(({ role, output }) => output.map((line) => `${role}: ${line}`)), ...events.map(toJson)];
-  writeFileSync(`${stage.logStem}_${scheme}_${mode}.log`, `${log.join("\n")}\n`);
-  return failure || !proxy ? { failure } : judgeEvents(pairing, events);
+  const stem = `${stage.logStem}_${scheme}_${mode}`;
+  writeFileSync(
+    `${stem}.log`,
+    peers.flatMap(({ role, output }) => output.map((line) => `${role}: ${line}\n`)).join(""),
+  );
+  if (!proxy) return { failure };
+  const header = headerLine({
+    startedAt,
+    upstream: `${mode === "bridged" ? other : scheme}://127.0.0.1:${stage.port}`,
+  });
+  writeFileSync(`${stem}.jsonl`, header + events.map(eventLine).join(""));
+  return { ...(failure ? { failure } : judgeEvents(pairing, events)), violations: sightingsIn(pairing, events) };
 }

@@ -2,7 +2,8 @@
 
 import type { ProxyEvent } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
-import type { Pairing } from "./pairings.js";
+import { type Pairing, publisherOf } from "./pairings.js";
+import type { Sighting } from "./table/violations.js";
 
 const STREAM_KINDS = { streams: "subgroup", datagrams: "datagram", fetch: "fetch" } as const;
 const TROUBLE: readonly ProxyEvent["type"][] = ["ActionRefused", "ActionFailed", "HookFailed", "SessionRefused"];
@@ -11,6 +12,15 @@ export interface Outcome {
   readonly failure?: string;
   /** Something to know of a run that passed. */
   readonly remark?: string;
+  readonly violations?: readonly Sighting[];
+}
+
+export function sightingsIn(pairing: Pairing, events: readonly ProxyEvent[]): Sighting[] {
+  // Where there is a publisher, it dials first.
+  const clientOf = (sessionId: number): string => (sessionId === 1 ? publisherOf(pairing) : pairing.client);
+  return events
+    .filter((event) => event.type === "Violation")
+    .map((each) => ({ ...each, peer: each.by === "relay" ? pairing.server : clientOf(each.sessionId) }));
 }
 
 export function judgeEvents({ draft, carriage }: Pairing, events: readonly ProxyEvent[]): Outcome {
@@ -25,9 +35,5 @@ export function judgeEvents({ draft, carriage }: Pairing, events: readonly Proxy
     (event) => "streamKind" in event && event.from === "relay" && event.streamKind === STREAM_KINDS[carriage],
   );
   if (!carried) return { failure: `the objects did not travel as ${carriage}` };
-
-  const bent = events.filter((event) => event.type === "ControlMessage").find(({ violation }) => violation);
-  if (!bent) return {};
-  const violation = bent.violation?.replace(/ at offset \d+/, "");
-  return { remark: `A peer's ${bent.message.type} breaks the draft, and is read all the same: ${violation}.` };
+  return {};
 }

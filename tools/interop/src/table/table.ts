@@ -4,6 +4,7 @@ import { nameOfCheck } from "../video/checks.js";
 import type { VideoRow } from "../video/rows.js";
 import { CHECKS } from "../webtransport/checks.js";
 import { type Column, nameOfPair, ROUTES } from "../webtransport/pairs.js";
+import { violationRows } from "./violations.js";
 
 const KIND_NAMES: Readonly<Record<Scheme, string>> = { moqt: "QUIC", https: "WT" };
 
@@ -89,11 +90,17 @@ export function report(
   video: readonly VideoRow[],
 ): { text: string; exitCode: number } {
   const verdicts = new Verdicts();
+  const outcomes = [
+    ...rows.flatMap((row) => ("cells" in row ? row.cells : [])),
+    ...video.flatMap((row) => ("outcome" in row ? row.outcome : [])),
+  ];
+  const violations = outcomes.flatMap((outcome) => outcome.violations ?? []);
   const parts = [
     rows.length > 0 ? moqtTable(rows, verdicts) : "",
     columns.length > 0 ? webTransportTable(columns, verdicts) : "",
     video.length > 0 ? videoTable(video, verdicts) : "",
     verdicts.notes.map((note, index) => `${index + 1}. ${note}`).join("\n"),
+    violations.length > 0 ? markdown(violationRows(violations)) : "",
   ];
   return { text: parts.filter(Boolean).join("\n\n"), exitCode: verdicts.exitCode };
 }

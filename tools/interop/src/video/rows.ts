@@ -11,5 +11,5 @@ export async function runVideoRow(check: VideoCheck, peers: Peers): Promise<Vide
   const stage = new Stage(peers, check.requiredDraft);
   const outcome = await check.run(stage).catch((error: Error) => ({ failure: error.message }));
   await stage.close();
-  return { check, outcome };
+  return { check, outcome: { ...outcome, violations: stage.violations } };
 }

@@ -8,6 +8,7 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import type { Verdict } from "@moqtap/proxy";
 import { commandOf, LOGS, type Peers, VIDEO_EXAMPLE } from "../install.js";
+import type { Sighting } from "../table/violations.js";
 import type { Outcome } from "../verdict.js";
 
 const MOQTAP = join(VIDEO_EXAMPLE, "../../packages/cli/bin/moqtap.js");
@@ -33,12 +34,16 @@ interface Extras {
 }
 
 /** What `moqtap run --report` writes: `rules` and `metrics` for one scenario, `scenarios` for a suite. */
-interface Report extends Pick<Verdict, "outcome" | "reasons">, Partial<Pick<Verdict, "rules" | "metrics">> {
+interface Report
+  extends Pick<Verdict, "outcome" | "reasons">,
+    Partial<Pick<Verdict, "rules" | "metrics" | "violations">> {
   readonly durationMs: number;
-  readonly scenarios?: readonly { scenario: string; outcome: string; reasons: readonly string[] }[];
+  readonly scenarios?: readonly { scenario: string; outcome: string; reasons: readonly string[]; run?: Verdict }[];
 }
 
 export class Stage {
+  /** Those of every run so far. */
+  readonly violations: Sighting[] = [];
   readonly #relays: Pick<Relay, "close">[] = [];
 
   /** With no `requiredDraft`, the peers choose. */
@@ -86,7 +91,15 @@ export class Stage {
       ...["--", process.execPath, "play.js", ...playerFlags],
     ]);
     if (code === null || code === 2) throw new Error(`moqtap run gave no verdict: ${output.trim().split("\n").at(-1)}`);
-    return { report: JSON.parse(readFileSync(report, "utf8")), output, recording };
+    const result: Report = JSON.parse(readFileSync(report, "utf8"));
+    const peers = {
+      client: playerFlags.includes("--publish") ? "@moq/watch or moq-rs" : "@moq/watch",
+      relay: upstream.startsWith("replay:") ? "a replay" : "moq-rs",
+    };
+    for (const each of result.violations ?? result.scenarios?.flatMap(({ run }) => run?.violations ?? []) ?? []) {
+      this.violations.push({ ...each, peer: peers[each.by] });
+    }
+    return { report: result, output, recording };
   }
 
   /** The player with no proxy. Gives its output. */
