@@ -27,10 +27,11 @@ function file(content) {
   return "s.yaml";
 }
 
-async function relayOfThreeObjects() {
+async function relayOfThreeObjects(first = (_connection) => {}) {
   const relay = await startRelay(ROUTES.h2);
   void relay.sessions.at(0).then(async (connection) => {
     const feed = await new Publisher(connection, { role: "server" }).track("live", "video").subscribed();
+    first(connection);
     for (const objectId of [0, 1, 2]) await feed.send({ groupId: 0, objectId, payload: "x" });
   });
   return relay;
@@ -55,7 +56,7 @@ test("a pass prints only JSON, passes the path on, and writes its reports", asyn
   expect(lines.at(-1)).toMatchObject({ type: "Verdict", outcome: "pass", rules: [{ hits: 1, fired: 1, refused: 0 }] });
   expect(JSON.parse(readFileSync(join(scratch, "out/report.json"), "utf8"))).toEqual(lines.at(-1));
   expect(readFileSync(join(scratch, "out/junit.xml"), "utf8")).toMatch(
-    /tests="3" failures="0" errors="0".*rule &lt;lose/s,
+    /tests="4" failures="0" errors="0".*rule &lt;lose/s,
   );
 });
 
@@ -83,6 +84,13 @@ test.each([
 ])("%s", async (_, content, flags, command, expected, text) => {
   const { status, stdout } = await run(await relayOfThreeObjects(), content, ["--quiet", ...flags], command);
   expect([status, stdout]).toEqual([expected, expect.stringContaining(text)]);
+});
+
+test("--strict fails a run in which the relay breaks its draft, and the output says how", async () => {
+  const relay = await relayOfThreeObjects((connection) => connection.sendDatagram(Uint8Array.of(0x3f)));
+  const { status, stdout } = await run(relay, LOSE, ["--strict"], client(2));
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/ s1 +must: malformed-datagram .*Conformance: 1 must.*FAIL\n {2}malformed-datagram/s);
 });
 
 test("--wait-upstream starts the command only once the relay answers", async () => {
