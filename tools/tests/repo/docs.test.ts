@@ -129,8 +129,8 @@ describe.concurrent("examples", () => {
       // Later lines of a block read what earlier ones wrote.
       const directory = mkdtempSync(join(scratch, "sh-"));
       for (const args of commands) {
-        const needsRelay = args.includes("--upstream");
-        if (needsRelay) expect(await flagsOf(args[0])).toEqual(expect.arrayContaining(args.filter(isFlag)));
+        const needsPeer = args.includes("--upstream") || args[0] === "serve";
+        if (needsPeer) expect(await flagsOf(args[0])).toEqual(expect.arrayContaining(args.filter(isFlag)));
         else expect((await once(args, () => run(args, directory))).stdout).not.toBe("");
       }
     },
