@@ -4,7 +4,7 @@
 import type { Side } from "@moqtap/engine";
 import type { RuleName } from "@moqtap/wire";
 import { judgeOverlap } from "../control/subscriptions.js";
-import { type Leg, perSide } from "../leg/leg.js";
+import { type Leg, otherSide, perSide } from "../leg/leg.js";
 import { LIMITS, PATIENCE_MS, REORDER_MS, recentMap } from "../leg/limits.js";
 import type { Request } from "../leg/request.js";
 import type { ControlRules, Requests, Step } from "../leg/requests.js";
@@ -70,9 +70,13 @@ export class Feeds implements ControlRules {
     const { leg } = this;
     if (feed.accused.has(rule) || !leg.has(rule)) return;
     feed.accused.add(rule);
+    const isOfTrack = !ABOUT_SUBSCRIPTION.has(rule);
+    const wasGiven = isOfTrack && this.tampering.covers(leg.peer, feed.track);
+    // A relay may pass it on before it can know that the track is malformed.
+    if (isOfTrack && !wasGiven && feed.track) this.tampering.note(otherSide(leg.peer), feed.track);
     leg.after(REORDER_MS, (waited) => {
       if (feed.shared || feed.request?.forgotten) return;
-      if (!ABOUT_SUBSCRIPTION.has(rule) && this.tampering.covers(leg.peer, feed.track)) leg.notJudged(TAMPERED);
+      if (wasGiven) leg.notJudged(TAMPERED);
       else
         leg.judge(rule, { by: leg.peer, seq }, problem, { against, proven: proven && this.#isSettled(feed, waited) });
     });

@@ -3,13 +3,14 @@ import { perSide } from "../leg/leg.js";
 import { LIMITS } from "../leg/limits.js";
 import { nameKey } from "../leg/message.js";
 
-export const TAMPERED = "the contents of a track that a fault had changed on its way to that peer";
+export const TAMPERED =
+  "the contents of a track that was changed by a fault, or was malformed, when it reached that peer";
 
 function keyOf({ namespace, name = "" }: Track): string | undefined {
   return nameKey([Buffer.from(JSON.stringify([namespace, name]))], false);
 }
 
-/** The tracks that faults have changed on their way to each side, in any session. A relay passes such a change on. */
+/** The tracks that reached each side changed or malformed, in any session. A relay passes that on. */
 export class Tampering {
   readonly #tracks = perSide(() => new Set<string | undefined>());
   readonly #everyTrack = new Set<Side>();

@@ -12,7 +12,7 @@ export interface Rule {
 
 const must = (summary: string): Rule => ({ level: "must", summary });
 const should = (summary: string): Rule => ({ level: "should", summary });
-/** The wire cannot prove these: a packet may always still be on its way. */
+/** The wire cannot prove these, since a packet may always still be on its way, or the text only implies them. */
 const suspect = (summary: string): Rule => ({ level: "suspect", summary });
 const alone = (rule: Rule): Rule => ({ ...rule, standsAlone: true });
 
@@ -40,7 +40,7 @@ export const RULES: Readonly<Record<RuleName, Rule>> = {
   "request-limit-grows": must("The maximum request ID only grows"),
   "blocked-repeated": should("Being blocked is reported once for each maximum"),
   "reply-unknown-request": must("A reply names a request that was made"),
-  "unknown-request": must("An ending or a fetch stream names a request that was made"),
+  "unknown-request": suspect("An ending or a fetch stream names a request that was made"),
 
   "subscribe-reply": must("A SUBSCRIBE gets one reply, of its own kind"),
   "publish-reply": must("A PUBLISH gets one reply, of its own kind"),
