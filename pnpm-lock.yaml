@@ -329,6 +329,9 @@ importers:
       '@moqtap/lite-06':
         specifier: workspace:^
         version: link:../lite-06
+      '@moqtap/peers':
+        specifier: workspace:^
+        version: link:../peers
 
   packages/dashboard:
     dependencies:

@@ -76,7 +76,7 @@ describe("a peer is judged by what it sent and what it was told", () => {
 
   it.each(MAIN)("the filter that counts is the one that arrived, on %s", async (draft) => {
     const groupIs = (groupId) => {
-      let wider;
+      let wider = hex("");
       const hook = { onControlMessage: (_, { role }) => (role === "subscribe" ? Action.replace(wider) : undefined) };
       const script = (s) => {
         const track = { namespace: [utf8("live")], trackName: utf8("video") };

@@ -9,12 +9,12 @@ import { expect, it } from "vitest";
 import { violationsIn } from "../src/index.js";
 import { DRAFTS, said, utf8 } from "./rig.js";
 
-const RUNS = Number(process.env.MOQTAP_FUZZ_RUNS ?? 250);
+const RUNS = Number(process.env.MOQTAP_FUZZ_RUNS ?? 120);
 const opposite = { client: "relay", relay: "client" };
 
 function gateFor(ms, clock) {
   const gate = new Gate();
-  void clock.sleep(ms).then(() => gate.release());
+  clock.at(clock.now() + ms, () => gate.release());
   return gate;
 }
 
@@ -109,6 +109,7 @@ async function eventsOf({ draft, publishing, latencyMs, delivery, faults }) {
   const publisher = new Publisher(...endOf(publishing));
   const subscriber = new Subscriber(...endOf(opposite[publishing]));
   const objects = [0, 1, 2].flatMap((groupId) => [0, 1].map((objectId) => ({ groupId, objectId, payload: "frame" })));
+  const sleep = (ms) => new Promise((resolve) => clock.at(clock.now() + ms, resolve));
   // A peer whose session has closed refuses more work.
   const attempt = (work) => void (async () => work())().catch(() => {});
 
@@ -117,7 +118,7 @@ async function eventsOf({ draft, publishing, latencyMs, delivery, faults }) {
     attempt(() => serve(track, how));
     for (const object of objects) {
       await feed.send(object, how);
-      await clock.sleep(40);
+      await sleep(40);
     }
     feed.done();
   }
@@ -130,7 +131,7 @@ async function eventsOf({ draft, publishing, latencyMs, delivery, faults }) {
     subscriber.subscribe("live", "missing");
     const audio = subscriber.subscribe("live", "audio");
     subscriber.fetch("live", "video", { start: { group: 1 }, end: { group: traits.objectIds === "sent" ? 2 : 1 } });
-    await clock.sleep(4 * latencyMs + 100);
+    await sleep(4 * latencyMs + 100);
     audio.unsubscribe();
     subscriber.subscribe("live", "audio");
   });

@@ -43,13 +43,18 @@ export class StreamRules implements ControlRules {
       leg.after(REORDER_MS, () => leg.surroundings.closed || leg.excuse(leg.altered ? PROVOKED : MISLED));
       return;
     }
-    // A peer that closes its session may end its streams just before.
     leg.after(REORDER_MS, (waited) => {
-      const { closed } = leg.surroundings;
-      if (closed && !(closed.by === otherSide(leg.peer) && closed.withError)) return;
+      if (this.#wasTeardown()) return;
       const problem = `${VERBS[ending.kind]} the control stream while the session went on`;
       leg.judge("control-stream-closed", ending, problem, { proven: waited });
     });
+  }
+
+  /** Streams end in any order just before a close, unless that is the other peer's protest. */
+  #wasTeardown(): boolean {
+    const { peer, surroundings } = this.leg;
+    const { closed } = surroundings;
+    return closed !== undefined && !(closed.by === otherSide(peer) && closed.withError);
   }
 
   #finished(ending: Ending, request: Request): void {
@@ -64,7 +69,7 @@ export class StreamRules implements ControlRules {
     // The two directions of a cancellation may arrive in either order.
     else
       leg.after(REORDER_MS, () =>
-        leg.judge("request-fin-early", ending, request.cancelled?.by !== by && problem, { against: request.seq }),
+        leg.judge("request-fin-early", ending, request.cancelled?.by !== by && !this.#wasTeardown() && problem, { against: request.seq }),
       );
   }
 }

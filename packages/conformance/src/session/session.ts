@@ -17,6 +17,8 @@ interface MessageStream {
   role: "control" | "request" | undefined;
   /** Its opener has sent nothing on it yet. */
   awaitsFirst: boolean;
+  /** The `seq` of the first thing that it sent, whose stand-in opens the stream too. */
+  firstUnit?: number;
   /** The request that opened it, for both directions. */
   readonly exchange: { request?: number };
 }
@@ -148,9 +150,11 @@ export class Session {
     const facts = codec.describe(fields);
     const stream = key === undefined ? undefined : this.#streams.get(key);
     const onControlStream = (event.type === "ControlMessage" ? event.streamRole : stream?.role) === "control";
-    const opensStream = !onControlStream && stream?.awaitsFirst === true;
+    const replacesFirst = event.type === "Told" && event.unit !== undefined && event.unit === stream?.firstUnit;
+    const opensStream = !onControlStream && (stream?.awaitsFirst === true || replacesFirst);
     if (stream && opensStream) {
       stream.awaitsFirst = false;
+      stream.firstUnit ??= seq;
       stream.exchange.request = number;
     }
     const streamNumber = stream?.exchange.request;
