@@ -1016,6 +1016,9 @@ importers:
       '@moqtap/cli':
         specifier: workspace:^
         version: link:../../packages/cli
+      '@moqtap/conformance':
+        specifier: workspace:^
+        version: link:../../packages/conformance
       '@moqtap/dashboard':
         specifier: workspace:^
         version: link:../../packages/dashboard

@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { RULES } from "../src/index.js";
 import { DRAFTS, play } from "./rig.js";
 
 describe.each(DRAFTS)("on %s", (draft) => {
@@ -22,4 +24,21 @@ describe.each(DRAFTS)("on %s", (draft) => {
     expect(violations[0].evidence).toEqual([seq]);
     expect(violations[0].text).toBe("The client sent SUBSCRIBE 0, and had used that ID before.");
   });
+});
+
+it("one rule is reported ten times against a peer, and the rest are counted", async () => {
+  const { violations, repeats } = await play(16, (s) => {
+    const subscription = s.subscribe();
+    for (let count = 0; count < 14; count++) subscription.accept();
+  });
+  expect([violations.length, repeats]).toEqual([10, 3]);
+});
+
+it("every session rule has a breach and a near miss among the tests", () => {
+  const cases = ["control", "data"].map((kind) =>
+    readFileSync(new URL(`${kind}-rules.test.ts`, import.meta.url), "utf8"),
+  );
+  const tested = [...cases.join().matchAll(/^rule\(\s*"([a-z-]+)"/gm)].map(([, name]) => name);
+  const sessionRules = Object.keys(RULES).filter((name) => !name.startsWith("relay-"));
+  expect(new Set(tested)).toEqual(new Set(sessionRules));
 });

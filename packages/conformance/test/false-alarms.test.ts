@@ -3,7 +3,7 @@
 import { Action, Gate, StreamAction } from "@moqtap/engine";
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../src/leg/limits.js";
-import { at, hex, objectOf, play, said, utf8 } from "./rig.js";
+import { at, hex, judged, objectOf, play, said, utf8 } from "./rig.js";
 
 const MAIN = [14, 16, 18, 23];
 const LONG = 6000;
@@ -103,6 +103,24 @@ describe("a peer is judged by what it sent and what it was told", () => {
     };
     const setup = { relay: [{ maxRequestId: 1n }] };
     expect(named(await play(16, script, { setup, ...onFirst("max-request-id", action()) }))).toEqual(expected);
+  });
+
+  quiet("an injected request has the ID of a real one", [7, 14], (s) => {
+    const first = s.subscribe();
+    s.step(() =>
+      s.session.inject({
+        to: "relay",
+        message: s.encode({
+          role: "subscribe",
+          requestId: 0n,
+          trackAlias: 5n,
+          namespace: [utf8("x")],
+          trackName: utf8("y"),
+        }),
+      }),
+    );
+    first.cancel();
+    s.subscribe();
   });
 
   it("what follows the other peer's breach is not held against a peer", async () => {
@@ -360,6 +378,36 @@ describe("silence is not a pass", () => {
     ];
     expect([named(kept), reasons(kept)]).toEqual([["relay past-group-end must"], ""]);
     expect([named(forgotten), reasons(forgotten)]).toEqual([[], "traffic past what the checker remembers"]);
+  });
+  it("so is a second reply to a request that was forgotten", async () => {
+    const { events } = await play(16, (s) => s.subscribe().accept().accept());
+    const at = events.findLastIndex(({ role }) => role === "subscribe-ok");
+    const model = events.find(({ role }) => role === "subscribe");
+    const after = (count) => {
+      const others = Array.from({ length: count }, (_, index) => {
+        const message = { ...model.message, requestId: BigInt(2 * index + 2) };
+        return { ...model, message, seq: 1000 + index, request: index + 2 };
+      });
+      return judged(events.toSpliced(at, 0, ...others));
+    };
+    expect(named(after(LIMITS.requests - 1))).toEqual(["relay subscribe-reply must"]);
+    const forgotten = after(LIMITS.requests);
+    expect([named(forgotten), reasons(forgotten)]).toEqual([[], "traffic past what the checker remembers"]);
+  });
+  it("and replies to more updates than are kept", async () => {
+    const played = await play(18, (s) => {
+      const subscription = s.subscribe().accept();
+      for (let count = 0; count < LIMITS.updates + 5; count++) subscription.update();
+      for (let count = 0; count < LIMITS.updates + 5; count++) subscription.answerUpdate();
+    });
+    expect([named(played), reasons(played)]).toEqual([[], "traffic past what the checker remembers"]);
+  });
+  it("and the rest of a session whose events were lost", async () => {
+    const { events } = await play(16, (s) => s.subscribe().accept());
+    const at = events.findIndex(({ role }) => role === "subscribe");
+    expect(named(judged(events.toSpliced(at, 1)))).toEqual(["relay reply-unknown-request must"]);
+    const lost = judged(events.toSpliced(at, 1, { type: "EventsLost", count: 1 }));
+    expect([named(lost), reasons(lost)]).toEqual([[], "the rest of a session, after events were lost"]);
   });
   it("a rule is exercised only by traffic that could break it", async () => {
     const rules = ["fetch-order", "past-group-end", "goaway-repeated", "stream-count", "token-cache-size"];

@@ -36,10 +36,13 @@ export const LEGAL = {
   stall: [UNITS, ({ ms }, { session, from }) => session.stallStreams({ from, ms })],
   throttle: [UNITS, ({ ms }, { session, from }) => session.throttle({ from, ms, bitsPerSecond: 4000 })],
   goaway: [UNITS, (_, { session }) => session.inject({ to: "client", message: { type: "GOAWAY" } })],
-  request: [UNITS, ({ bytes }, { session }) => {
-    const message = { type: "SUBSCRIBE", trackNamespace: ["live"], trackName: bytes % 2 ? "other" : "missing" };
-    session.inject({ to: bytes < 3 ? "client" : "relay", message });
-  }],
+  request: [
+    UNITS,
+    ({ bytes }, { session }) => {
+      const message = { type: "SUBSCRIBE", trackNamespace: ["live"], trackName: bytes % 2 ? "other" : "missing" };
+      session.inject({ to: bytes < 3 ? "client" : "relay", message });
+    },
+  ],
   rename: [["onControlMessage"], ({ bytes }) => Action.edit({ trackName: bytes % 2 ? "audio" : "video" })],
 };
 
@@ -146,4 +149,3 @@ export async function eventsOf({ draft, publishing, latencyMs, delivery, faults 
   await clock.advance(10_000);
   return events;
 }
-

@@ -50,8 +50,8 @@ export class Script {
   #nextId;
   control = {};
 
-  constructor(codec, peers, clock, handle) {
-    Object.assign(this, { codec, traits: codec.traits, draft: codec.draft, peers, clock, handle });
+  constructor(codec, peers, clock, session) {
+    Object.assign(this, { codec, traits: codec.traits, draft: codec.draft, peers, clock, session });
     this.#nextId = { client: 0n, relay: this.traits.requestIds === "by-parity" ? 1n : 0n };
   }
 
@@ -273,24 +273,29 @@ export const objectOf = (given, rest) =>
 export async function play(draft, write, { setup, linger = 2000, kind = "quic", ...options } = {}) {
   const codec = codecFor(draft);
   const clock = new VirtualClock();
-  const [events, violations] = [[], []];
-  const checker = new Checker({ onViolation: (violation) => violations.push(violation) });
+  const events = [];
   const engine = new Engine({ clock, onEvent: (event) => events.push(event), ...options });
   const [front, back] = [0, 1].map(() => connectedPair({ clock, kind, protocol: codec.traits.protocol }));
   const handle = engine.startSession({ client: front.server, relay: back.client });
   const peers = { client: new Peer(front.client, clock).listen(), relay: new Peer(back.server, clock).listen() };
-  const script = new Script(codec, peers, clock, handle);
+  const script = new Script(codec, peers, clock, handle.control);
   if (setup !== false) script.setup(setup);
   write(script);
   script.wait(linger);
   script.close("client");
   await script.run();
-  // Here an exception fails the test. The engine would survive it.
-  for (const event of events) checker.observe(event);
-  checker.finish();
-  return { violations, events, peers, ...checker.coverage() };
+  return { events, peers, ...judged(events) };
 }
 
 /** Violations, for a failure's message. */
 export const said = (violations) =>
   violations.map(({ rule, level, section, text }) => `${rule} ${level} ${section}: ${text}`).join("\n");
+
+/** Outside the engine, which would survive an exception from its observer. */
+export function judged(events) {
+  const violations = [];
+  const checker = new Checker({ onViolation: (violation) => violations.push(violation) });
+  for (const event of events) checker.observe(event);
+  checker.finish();
+  return { violations, ...checker.coverage() };
+}

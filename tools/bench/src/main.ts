@@ -1,6 +1,7 @@
 // npm run bench [-- FIGURE...]: measures this proxy beside the Rust one, and prints docs/performance.md's tables.
 
 import { quicUnavailableReason } from "@moqtap/quic";
+import { checker } from "./figures/checker.js";
 import { audio, datagrams, streamPerObject, video } from "./figures/cpu.js";
 import { framing } from "./figures/framing.js";
 import { firstByte, latency } from "./figures/latency.js";
@@ -22,6 +23,7 @@ const FIGURES = new Map<string, () => Findings | Promise<Findings>>([
   ["open-streams", openStreams],
   ["queued-units", queuedUnits],
   ["framing", framing],
+  ["checker", checker],
   ["start", start],
   ["simulation", simulation],
 ]);

@@ -69,7 +69,9 @@ export class StreamRules implements ControlRules {
     // The two directions of a cancellation may arrive in either order.
     else
       leg.after(REORDER_MS, () =>
-        leg.judge("request-fin-early", ending, request.cancelled?.by !== by && !this.#wasTeardown() && problem, { against: request.seq }),
+        leg.judge("request-fin-early", ending, request.cancelled?.by !== by && !this.#wasTeardown() && problem, {
+          against: request.seq,
+        }),
       );
   }
 }

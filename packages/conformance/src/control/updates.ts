@@ -76,7 +76,7 @@ export class UpdateRules implements ControlRules {
     });
 
     const { maxUpdates = 0n, seq } = this.setup.declared[otherSide(by)] ?? {};
-    if (maxUpdates > 0n && !target.updateRefused) {
+    if (maxUpdates > 0n && !target.updateRefused && !target.forgotten) {
       const { length } = target.unansweredUpdates[by];
       const problem =
         length > maxUpdates && `had ${length} unanswered updates of ${target.label}, and may have ${maxUpdates}`;

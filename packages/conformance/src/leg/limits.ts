@@ -4,6 +4,8 @@ import { LRUCache } from "lru-cache";
 
 export const LIMITS = {
   requests: 2048,
+  /** Unanswered ones, of one request. */
+  updates: 64,
   aliases: 1024,
   streams: 4096,
   groupsOfTrack: 16,

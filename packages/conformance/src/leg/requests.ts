@@ -4,7 +4,7 @@ import type { ProxyEvent, Side } from "@moqtap/engine";
 import type { MessageRole } from "@moqtap/wire";
 import { IdSet } from "./id-set.js";
 import { type Deed, type Leg, otherSide, perSide } from "./leg.js";
-import { FORGOTTEN, LIMITS, recentMap } from "./limits.js";
+import { LIMITS, recentMap } from "./limits.js";
 import type { Message } from "./message.js";
 import { Request } from "./request.js";
 
@@ -127,8 +127,8 @@ export class Requests {
     const update = this.#updating(message, target);
     if (relatedRequestId !== undefined) return this.#keep(message, update);
     const unanswered = this.#leg.has("update-reply") ? target?.unansweredUpdates[by] : undefined;
-    if (unanswered && unanswered.length >= LIMITS.entries) this.#leg.excuse(FORGOTTEN);
-    else unanswered?.push(update);
+    if (!target || !unanswered || target.forgotten) return update;
+    if (unanswered.push(update) > LIMITS.updates) this.#forget(target);
     return update;
   }
 
@@ -146,7 +146,7 @@ export class Requests {
     const { by, seq, role } = message;
     const isFirst = by !== request.by && !request.answer;
     const answered = isFirst ? request : request.unansweredUpdates[otherSide(by)].shift();
-    if (!answered) return { ...message, does: "reply-again", request };
+    if (!answered) return { ...message, does: request.forgotten ? "other" : "reply-again", request };
     const accepted = role !== "request-error";
     answered.answer = { by, seq, accepted };
     if (answered.target && !accepted) answered.target.updateRefused = true;

@@ -4,6 +4,7 @@ import type { Side } from "@moqtap/engine";
 import type { MessageRole } from "@moqtap/wire";
 import type { Tampering } from "../data/tampering.js";
 import { otherSide, PROVOKED } from "../leg/leg.js";
+import type { Message } from "../leg/message.js";
 import type { EventOf } from "../leg/requests.js";
 import type { Surroundings } from "../leg/surroundings.js";
 import type { Judge } from "./judge.js";
@@ -41,7 +42,7 @@ export class Faults {
   /** `onMessages` says that it happened on a control or request stream. */
   applied(event: EventOf<"ActionApplied">, onMessages: boolean): void {
     const { effect, from, unit, site } = event;
-    const kind: string = effect.kind;
+    const { kind } = effect;
     if (!PROMPT.has(kind)) this.surroundings.disturbed = true;
     if (kind === "SessionClosing") this.surroundings.closed ??= { by: "proxy", withError: false };
     const judge = this.#waitingFor(unit);
@@ -64,23 +65,27 @@ export class Faults {
     else inbox?.withdraw(unit);
   }
 
-  /** `tell` is for a message that decodes. */
-  told(event: EventOf<"Told">, tell: (() => void) | undefined): void {
+  /** `message` is undefined if the bytes are data, or do not decode. */
+  told(event: EventOf<"Told">, message: Message | undefined): void {
     const { from, unit, role, seq } = event;
     const to = otherSide(from);
-    const { leg, inbox } = this.judges[to];
+    const judge = this.judges[to];
+    const { leg, inbox } = judge;
     // Data that stands in for other data has had its action's event.
-    if (!tell && unit !== undefined && !inbox.has(unit)) return;
-    if (!tell) {
+    if (!message && unit !== undefined && !inbox.has(unit)) return;
+    if (!message) {
       if (inbox.has(unit)) inbox.drop(unit);
       this.tampering.note(to, undefined);
       leg.excuse(PROVOKED);
       return;
     }
     leg.altered ||= role !== "setup";
-    if ("violation" in event && event.violation) leg.excuse(PROVOKED);
+    if (event.violation) leg.excuse(PROVOKED);
+    // With one ID for two requests, no event can say which of them a later message means.
+    if (this.judges[from].collidesWith(message)) this.#provokeBoth();
     const reached = role && DATA_GOES_TO[role];
     if (reached) this.tampering.note(reached === "sender" ? from : to, undefined);
+    const tell = (): void => judge.message(message);
     if (inbox.has(unit)) inbox.replace(unit, tell);
     else inbox.add(`told ${seq}`, seq, undefined, tell);
   }
@@ -90,9 +95,9 @@ export class Faults {
   }
 
   #redirect({ leg, inbox }: Judge, unit: number, { effect }: EventOf<"ActionApplied">): void {
-    const kind: string = effect.kind;
-    if (kind === "Queued") {
-      const letsPass = "letPass" in effect && effect.letPass === true;
+    const { kind } = effect;
+    if (effect.kind === "Queued") {
+      const letsPass = effect.letPass === true;
       leg.altered ||= letsPass;
       inbox.hold(unit, letsPass);
       return;

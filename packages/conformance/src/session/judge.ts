@@ -18,7 +18,7 @@ import { type SubgroupStream, TrackRules } from "../data/tracks.js";
 import type { Leg } from "../leg/leg.js";
 import { LIMITS } from "../leg/limits.js";
 import type { Message } from "../leg/message.js";
-import { type ControlRules, type Ending, type EventOf, Requests } from "../leg/requests.js";
+import { type ControlRules, type Ending, type EventOf, REQUEST_ROLES, Requests } from "../leg/requests.js";
 import { Inbox } from "./inbox.js";
 import { judgeMalformed, mayBeExtended, type UnitKind } from "./malformed.js";
 
@@ -70,6 +70,12 @@ export class Judge {
     const feed = step.request && step.by === this.leg.peer ? this.#feeds.of(step.request) : undefined;
     if (feed && !feed.shared && group !== undefined) this.#tracks.endTrack(feed, { group, object: -1n, seq: step.seq });
     if (step.by === this.leg.peer) this.leg.exercise("malformed-message", "message-type", "parameter-unknown");
+  }
+
+  /** Whether a request that the proxy wrote in the peer's name has the ID of another that the peer made. */
+  collidesWith({ role, by, facts, number }: Message): boolean {
+    const own = REQUEST_ROLES.has(role) ? this.#requests.byId(by, facts.requestId) : undefined;
+    return own !== undefined && own !== this.#requests.byNumber(number);
   }
 
   ending(ending: Ending): void {

@@ -109,8 +109,7 @@ export class Session {
       faults.edited(event);
     } else if (event.type === "Told") {
       this.surroundings.now = event.time;
-      const message = event.message && this.#read(event, event.message, codec);
-      faults.told(event, message && ((): void => this.#judges[otherSide(event.from)].message(message)));
+      faults.told(event, event.message && this.#read(event, event.message, codec));
     } else if (event.type === "Shaped") {
       this.surroundings.disturbed = true;
       if (event.from && event.key !== undefined && event.outcome === "Dropped") faults.falsified(event.from, event.key);
@@ -129,7 +128,7 @@ export class Session {
     } else {
       const replyKey = event.type === "StreamOpened" ? event.replyKey : undefined;
       const exchange = {};
-      this.#streams.set(key, { role, awaitsFirst: replyKey !== undefined && !("injected" in event), exchange });
+      this.#streams.set(key, { role, awaitsFirst: replyKey !== undefined, exchange });
       if (replyKey !== undefined) this.#streams.set(replyKey, { role, awaitsFirst: false, exchange });
     }
   }
