@@ -11,6 +11,7 @@ const SUITES = [
   "packages/engine/test/transparency",
   "packages/engine/test/model",
   "packages/engine/test/fetch",
+  "packages/conformance/test",
   "tools/tests/transports/http2-fuzz",
   "tools/tests/e2e/differential",
 ];

@@ -291,3 +291,15 @@ rule(
     s.datagram(bad ? hex("00") : {});
   }),
 );
+
+rule(
+  "object-differs",
+  "relay",
+  "16:2.4.2",
+  flowing((s, bad) => {
+    for (const objectId of [7n, 2n, 9n, 4n]) s.datagram({ objectId });
+    s.datagram({ objectId: bad ? 4n : 5n, priority: 3 });
+    s.datagram({ objectId: 2n });
+  }),
+  { only: true, variant: "among objects out of order" },
+);

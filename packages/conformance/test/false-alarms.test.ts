@@ -366,11 +366,15 @@ describe("a relay answers for itself", () => {
 });
 
 describe("silence is not a pass", () => {
-  const lateObject = (groups) => (s) => {
-    s.subscribe().accept();
-    for (let group = 0; group < groups; group++) s.datagram({ groupId: BigInt(group), endOfGroup: true });
-    s.datagram({ groupId: 0n, objectId: 1n });
-  };
+  const lateObject =
+    (groups, ms = 11_000) =>
+    (s) => {
+      s.subscribe().accept();
+      s.datagram({ groupId: 0n, endOfGroup: true });
+      s.wait(ms);
+      for (let group = 1; group < groups; group++) s.datagram({ groupId: BigInt(group) });
+      s.datagram({ groupId: 0n, objectId: 1n });
+    };
   it("an object of a group that was forgotten is reported as not judged", async () => {
     const [kept, forgotten] = [
       await play(16, lateObject(LIMITS.groupsOfTrack)),
@@ -379,7 +383,11 @@ describe("silence is not a pass", () => {
     expect([named(kept), reasons(kept)]).toEqual([["relay past-group-end must"], ""]);
     expect([named(forgotten), reasons(forgotten)]).toEqual([[], "traffic past what the checker remembers"]);
   });
-  it("so is a second reply to a request that was forgotten", async () => {
+  it("but a backlog of recent groups is kept", async () => {
+    const played = await play(16, lateObject(100, 0));
+    expect([named(played), reasons(played)]).toEqual([["relay past-group-end must"], ""]);
+  });
+  it("a second reply to a request that was forgotten is not judged", async () => {
     const { events } = await play(16, (s) => s.subscribe().accept().accept());
     const at = events.findLastIndex(({ role }) => role === "subscribe-ok");
     const model = events.find(({ role }) => role === "subscribe");

@@ -21,6 +21,12 @@ export interface Carrier {
   readonly priority: number | undefined;
 }
 
+/** An object that was sent, with what must be the same if it is sent again. */
+export interface Sent extends Place {
+  readonly size: number;
+  readonly carrier: Carrier;
+}
+
 export interface Subgroup {
   readonly seq: number;
   readonly priority: number | undefined;
@@ -31,7 +37,8 @@ export interface Subgroup {
 }
 
 export class Group {
-  readonly objects = new Map<bigint, { readonly seq: number; readonly size: number; readonly carrier: Carrier }>();
+  /** In order of ID. Nearly every object goes at the end, which is much cheaper than hashing a bigint. */
+  objects: Sent[] = [];
   readonly subgroups = new Map<bigint, Subgroup>();
   highest: Place | undefined;
   end: Place | undefined;
@@ -43,7 +50,23 @@ export class Group {
   constructor(
     readonly id: bigint,
     readonly feed: Feed,
+    /** When it was first seen. */
+    readonly time: number,
   ) {}
+
+  /** Where in `objects` the first whose ID is at least `id` is, or would be. */
+  indexFrom(id: bigint): number {
+    const { objects } = this;
+    let low = 0;
+    let high = objects.length;
+    if (high === 0 || (objects[high - 1] as Sent).object < id) return high;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((objects[middle] as Sent).object < id) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
 }
 
 /** What a publisher has sent under one alias. It may begin before any message gives the alias. */
@@ -62,6 +85,7 @@ export class Feed {
   firstOnStream: number | undefined;
   firstInDatagram: number | undefined;
   readonly groups = new Map<bigint, Group>();
+  latestGroup: Group | undefined;
   highestForgotten = -1n;
   gaps: Gap[] | undefined;
   /** A rule is raised once for a feed. */

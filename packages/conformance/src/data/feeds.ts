@@ -26,6 +26,7 @@ const ABOUT_SUBSCRIPTION: ReadonlySet<RuleName> = new Set<RuleName>([
 export class Feeds implements ControlRules {
   readonly #byAlias = perSide(() => recentMap<bigint, Feed>(LIMITS.aliases, (feed) => this.#forget(feed)));
   readonly #byRequest = new WeakMap<Request, Feed>();
+  #latest: Feed | undefined;
   #forgotAny = false;
 
   constructor(
@@ -57,7 +58,8 @@ export class Feeds implements ControlRules {
   /** The feed that the peer's data belongs to. Undefined if it cannot be judged. */
   using(alias: bigint, seq: number): Feed | undefined {
     const { leg } = this;
-    const feed = this.#obtain(leg.peer, alias);
+    const feed = this.#latest?.alias === alias ? this.#latest : this.#obtain(leg.peer, alias);
+    this.#latest = feed;
     if (!feed.used) {
       feed.used = true;
       if (feed.request) leg.exercise("alias-unexplained");

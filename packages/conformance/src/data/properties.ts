@@ -53,19 +53,13 @@ export function checkProperties(
   const objects = sole(OBJECT_GAP, "object-gap");
   if (typeof objects !== "bigint" || objects === 0n || feed.accused.has("object-gap")) return;
   const gap = { from: place.object - objects, before: place.object, seq };
-  const sent = sentWithin(group, gap);
-  const flaw = (gap.from < 0n && "and there are not that many") || (sent !== undefined && `and sent object ${sent}`);
-  const against = sent === undefined ? undefined : group.objects.get(sent)?.seq;
+  const next = group.objects[group.indexFrom(gap.from)];
+  const sent = next && within(gap, next.object) ? next : undefined;
+  const flaw = (gap.from < 0n && "and there are not that many") || (sent && `and sent object ${sent.object}`);
+  const against = sent?.seq;
   if (flaw)
     feeds.accuse(feed, "object-gap", seq, `declared ${objects} missing before ${placeText(place)}, ${flaw}`, against);
   else group.gaps = keep(group.gaps ?? [], gap);
-}
-
-/** Walks the gap or the group, whichever is shorter. */
-function sentWithin({ objects }: Group, gap: Gap): bigint | undefined {
-  if (gap.before - gap.from > objects.size) return [...objects.keys()].find((id) => within(gap, id));
-  for (let id = gap.from; id < gap.before; id++) if (objects.has(id)) return id;
-  return undefined;
 }
 
 export function checkAgainstGaps(feeds: Feeds, { feed, gaps }: Group, place: Place): void {

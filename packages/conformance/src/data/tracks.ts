@@ -1,11 +1,11 @@
 // What makes a track malformed. Locations are compared, never times: gaps, and groups out of order, are legal.
 
 import type { Leg } from "../leg/leg.js";
-import { LIMITS, REORDER_MS } from "../leg/limits.js";
+import { LIMITS, RECENT_MS, REORDER_MS } from "../leg/limits.js";
 import { isBefore, placeText } from "../leg/message.js";
 import type { EventOf } from "../leg/requests.js";
 import type { DeliveryRules } from "./delivery.js";
-import { type Carrier, type Feed, Group, type Place, type Subgroup } from "./feed.js";
+import { type Carrier, type Feed, Group, type Place, type Sent, type Subgroup } from "./feed.js";
 import type { Feeds } from "./feeds.js";
 import { checkAgainstGaps, checkProperties } from "./properties.js";
 
@@ -102,7 +102,7 @@ export class TrackRules {
   #place(group: Group, event: ObjectFields, carrier: Carrier): Place {
     const { feed } = group;
     const { seq, status } = event;
-    const place = { group: group.id, object: event.objectId, seq };
+    const place = { group: group.id, object: event.objectId, seq, size: event.payloadLength, carrier };
     if (status) {
       const name = this.leg.codec.codes.status.get(status);
       if (name === "END_OF_GROUP") this.#endGroup(group, place);
@@ -120,7 +120,7 @@ export class TrackRules {
     if (event.extensions) checkProperties(this.leg, this.feeds, group, place, event.extensions);
     if (feed.gaps || group.gaps) checkAgainstGaps(this.feeds, group, place);
     this.#checkMode(feed, seq, carrier);
-    this.#remember(group, place, event.payloadLength, carrier);
+    this.#remember(group, place);
     return place;
   }
 
@@ -209,19 +209,23 @@ export class TrackRules {
     }
   }
 
-  #remember(group: Group, place: Place, size: number, carrier: Carrier): void {
+  #remember(group: Group, place: Sent): void {
     if (group.forgotten) {
       if (group.forgotten === "silently") this.leg.forgot();
       group.forgotten = "reported";
       return;
     }
-    const known = group.objects.get(place.object);
-    if (!known) {
-      group.objects.set(place.object, { seq: place.seq, size, carrier });
+    const { objects } = group;
+    const at = group.indexFrom(place.object);
+    const known = at < objects.length ? objects[at] : undefined;
+    if (known?.object !== place.object) {
+      if (known) objects.splice(at, 0, place);
+      else objects.push(place);
       this.#grow();
       return;
     }
     this.leg.exercise("object-differs");
+    const { size, carrier } = place;
     const differences = [
       known.size !== size && `${known.size} and ${size} bytes`,
       known.carrier.isDatagram !== carrier.isDatagram && "a stream and a datagram",
@@ -240,31 +244,40 @@ export class TrackRules {
   }
 
   #group(feed: Feed, id: bigint): Group {
-    const known = feed.groups.get(id);
-    if (known) return known;
+    const { latestGroup } = feed;
+    if (latestGroup?.id === id && !latestGroup.forgotten) return latestGroup;
+    feed.latestGroup = feed.groups.get(id) ?? this.#newGroup(feed, id);
+    return feed.latestGroup;
+  }
+
+  #newGroup(feed: Feed, id: bigint): Group {
     // It may have been seen before.
     if (id <= feed.highestForgotten) this.leg.forgot();
-    const group = new Group(id, feed);
+    const { now } = this.leg.surroundings;
+    const group = new Group(id, feed, now);
     feed.groups.set(id, group);
     this.#groups.add(group);
-    if (feed.groups.size > LIMITS.groupsOfTrack) this.#forgetFirstOf(feed.groups.values());
+    for (const oldest of feed.groups.values()) {
+      if (feed.groups.size <= (now - oldest.time > RECENT_MS ? LIMITS.groupsOfTrack : LIMITS.recentGroupsOfTrack))
+        break;
+      this.#forget(oldest);
+    }
     this.#grow();
     return group;
   }
 
   #grow(): void {
     this.#entries++;
-    while (this.#entries > LIMITS.objects) this.#forgetFirstOf(this.#groups.values());
+    while (this.#entries > LIMITS.objects) this.#forget(this.#groups.values().next().value as Group);
   }
 
-  #forgetFirstOf(groups: Iterator<Group>): void {
-    const group: Group = groups.next().value;
+  #forget(group: Group): void {
     const { feed, objects, subgroups, id } = group;
-    this.#entries -= 1 + objects.size + subgroups.size;
+    this.#entries -= 1 + objects.length + subgroups.size;
     this.#groups.delete(group);
     feed.groups.delete(id);
     if (id > feed.highestForgotten) feed.highestForgotten = id;
-    objects.clear();
+    group.objects = [];
     subgroups.clear();
     group.forgotten = "silently";
   }

@@ -8,7 +8,9 @@ export const LIMITS = {
   updates: 64,
   aliases: 1024,
   streams: 4096,
+  /** A track keeps this many groups for ever, and more while they are recent, since a backlog comes in any order. */
   groupsOfTrack: 16,
+  recentGroupsOfTrack: 1024,
   /** Objects and subgroups, of all tracks together. */
   objects: 32_768,
   gaps: 16,
@@ -20,6 +22,9 @@ export const LIMITS = {
 export const REORDER_MS = 1000;
 /** How long a peer may take to act, and its data in flight to arrive. */
 export const PATIENCE_MS = 5000;
+
+/** For how long a group is recent. */
+export const RECENT_MS = 10_000;
 
 export const FORGOTTEN = "traffic past what the checker remembers";
 
