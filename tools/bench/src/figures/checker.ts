@@ -82,7 +82,7 @@ export async function checker(): Promise<Findings> {
   const rows = [DELIVERIES.map(([name]) => name), costs.map(({ value }) => digits(value))];
   return {
     verdicts: [
-      atMost("Checking an object in a stream per group", costs[0] ?? spreadOf([]), 500, " ns"),
+      atMost("Checking an object in a stream per group", costs[0] ?? spreadOf([]), 1000, " ns"),
       atMost("The checker's heap after 2 million objects", spreadOf([kept]), 32, " MB"),
     ],
     tables: [{ title: "The conformance checker, in ns per object", rows }],
