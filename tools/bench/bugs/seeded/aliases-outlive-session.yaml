@@ -1,5 +1,6 @@
 description: Keeps an old session's aliases, and so loses a new one's early data
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: close

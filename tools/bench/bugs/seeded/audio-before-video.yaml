@@ -1,5 +1,6 @@
 description: Crashes if audio comes before the first video frame
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late-video

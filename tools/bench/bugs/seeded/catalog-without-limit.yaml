@@ -1,5 +1,6 @@
 description: Waits for ever if the catalog's group is lost
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: lost-catalog

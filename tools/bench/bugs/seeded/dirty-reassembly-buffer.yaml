@@ -1,5 +1,6 @@
 description: Leaves half of a reset object in the buffer that the next split object uses
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: cut

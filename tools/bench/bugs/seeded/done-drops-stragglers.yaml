@@ -1,5 +1,6 @@
 description: Forwards nothing that comes after the publisher's PUBLISH_DONE
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: late-group

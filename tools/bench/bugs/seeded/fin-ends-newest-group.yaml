@@ -1,5 +1,6 @@
 description: Takes any FIN as the end of the newest group, and drops the rest of that
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late-fin

@@ -1,5 +1,6 @@
 description: Starves a track's other viewers when its first one leaves
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: leave

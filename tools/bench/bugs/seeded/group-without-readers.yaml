@@ -1,5 +1,6 @@
 description: Crashes if both viewers stop the same group
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: first

@@ -1,5 +1,6 @@
 description: Reads each stream's header before it accepts the next stream
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: idle-stream

@@ -1,5 +1,6 @@
 description: Loses a group whose header comes in more than one read
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: sliced-header

@@ -1,5 +1,6 @@
 description: Crashes if a control message comes in more than one read
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: sliced-reply

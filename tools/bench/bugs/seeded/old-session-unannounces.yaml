@@ -1,5 +1,6 @@
 description: Forgets a publisher's new session when its old one ends
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: goaway

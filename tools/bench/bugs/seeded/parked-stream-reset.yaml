@@ -1,5 +1,6 @@
 description: Crashes if a stream is reset while it waits for SUBSCRIBE_OK
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late-reply

@@ -1,5 +1,6 @@
 description: Dials again after its first session ends, but hangs after its second
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: first

@@ -1,5 +1,6 @@
 description: Takes replies to come in the order of its requests, and so mixes up two tracks
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late-reply

@@ -1,5 +1,6 @@
 description: Crashes if a request is more than 50 ms ahead of its session's SETUP
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: late-setup

@@ -1,5 +1,6 @@
 description: Hangs if its last stream is reset after PUBLISH_DONE
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late

@@ -1,5 +1,6 @@
 description: Crashes if the publisher resets a group that a viewer has stopped
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: stop

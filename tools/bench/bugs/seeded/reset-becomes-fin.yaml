@@ -1,5 +1,6 @@
 description: Ends a group with FIN although its publisher reset it
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: reset

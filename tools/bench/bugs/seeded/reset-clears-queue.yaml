@@ -1,5 +1,6 @@
 description: Discards the groups that wait behind one that is reset
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late

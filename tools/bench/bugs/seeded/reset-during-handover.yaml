@@ -1,5 +1,6 @@
 description: Crashes if a stream is reset after GOAWAY
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: goaway

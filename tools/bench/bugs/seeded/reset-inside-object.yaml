@@ -1,5 +1,6 @@
 description: Crashes on a reset inside an object, though not between objects
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: cut

@@ -1,5 +1,6 @@
 description: Crashes if a group comes after it has stopped waiting for it
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: late-group

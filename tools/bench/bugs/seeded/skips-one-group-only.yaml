@@ -1,5 +1,6 @@
 description: Goes on after one lost group, but stalls after two in a row
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: first

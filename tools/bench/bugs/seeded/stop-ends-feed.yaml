@@ -1,5 +1,6 @@
 description: Sends a viewer no more groups once it has stopped one
 version: 1
+drafts: [18]
 tests: relay
 rules:
   - name: stop

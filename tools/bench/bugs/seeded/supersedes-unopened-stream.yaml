@@ -1,5 +1,6 @@
 description: Crashes if a group begins while the one before still waits for stream credit
 version: 1
+drafts: [18]
 tests: relay
 transport:
   relay: { maxUniStreams: 6 }

@@ -1,5 +1,6 @@
 description: Closes the session on a reset code that it does not know
 version: 1
+drafts: [18]
 tests: client
 rules:
   - name: reset

@@ -1,11 +1,92 @@
-// npm run bench:explore -- with PLAYER ARGS...: runs `moqtap ARGS` on a real player.
+// npm run bench:explore [-- PART...]: measures the search, and prints the tables of docs/explore-benchmark.md.
+// npm run bench:explore -- with PEER ARGS...: runs `moqtap ARGS` on a real player or a seeded bug.
 
-import { moqtap } from "./real/moqtap.js";
-import { PLAYERS, type PlayerName } from "./real/players.js";
+import { parseArgs } from "node:util";
+import pMap from "p-map";
+import { moqtap, type Peer } from "./moqtap.js";
+import { REAL_BUGS } from "./real/bugs.js";
+import { install, PLAYERS, type PlayerName, realPeer } from "./real/players.js";
+import * as real from "./real/trials.js";
+import { RESULTS, type Trial } from "./results.js";
+import { MORE_RUNS } from "./searched.js";
+import { seededPeer } from "./seeded/over-sockets.js";
+import { BUGS } from "./seeded/peers/bug.js";
+import * as seeded from "./seeded/trials.js";
+import { tables } from "./tables.js";
 
-const [part, player = "", ...args] = process.argv.slice(2);
-if (part !== "with" || !(player in PLAYERS)) {
-  console.error(`Give "with PLAYER ARGS...". The players are ${Object.keys(PLAYERS).join(", ")}.`);
+function* hunts(strategy: seeded.Strategy): Iterable<Trial<unknown>> {
+  for (const bug of BUGS) yield seeded.huntTrial(strategy, bug);
+  for (const bug of BUGS) {
+    const { result } = seeded.huntTrial(strategy, bug);
+    if (result && !result.hit) yield seeded.huntTrial(strategy, bug, MORE_RUNS);
+  }
+}
+
+function* reruns(): Iterable<Trial<unknown>> {
+  for (const bug of BUGS) {
+    const hit = seeded.hitOf("search", bug);
+    if (hit) yield seeded.rerunTrial(bug, hit);
+  }
+  for (const search of real.SEARCHES) {
+    for (const finding of real.searchTrial(search).result?.findings ?? []) yield real.rerunTrial(search, finding);
+  }
+}
+
+/** Trials over sockets mostly wait, so several can run at once. Simulations would gain nothing. */
+const PARTS: Record<string, { sockets?: true; trials(): Iterable<Trial<unknown>> }> = {
+  witnesses: { trials: () => [...BUGS.map(seeded.witnessTrial), ...REAL_BUGS.map(real.witnessTrial)] },
+  real: { sockets: true, trials: () => real.SEARCHES.map(real.searchTrial) },
+  search: { trials: () => hunts("search") },
+  random: { trials: () => hunts("random") },
+  suite: { trials: () => BUGS.map(seeded.suiteTrial) },
+  sound: { trials: () => seeded.SUBJECTS.map(seeded.soundTrial) },
+  reruns: { sockets: true, trials: reruns },
+  tables: { trials: () => [] },
+};
+
+function refuse(cause: string): never {
+  console.error(cause);
   process.exit(2);
 }
-process.exit((await moqtap(player as PlayerName, args, "inherit")).code);
+
+function peerNamed(name: string | undefined): Peer {
+  if (name !== undefined && Object.hasOwn(PLAYERS, name)) return realPeer(name as PlayerName);
+  const bug = BUGS.find((each) => each === name);
+  const subject = bug ? seeded.subjectOf(bug) : seeded.SUBJECTS.find((each) => each === name);
+  const names = [...Object.keys(PLAYERS), ...seeded.SUBJECTS, ...BUGS].join(", ");
+  return subject ? seededPeer(subject, bug) : refuse(`There is no peer "${name}". The peers are ${names}.`);
+}
+
+async function attempt(trial: Trial<unknown>): Promise<void> {
+  console.error(`==> ${trial.name} (at ${Math.round(process.uptime())} s)`);
+  try {
+    await trial.run();
+  } catch (error) {
+    console.error(`${trial.name} failed: ${(error as Error).message}`);
+    process.exitCode = 1;
+  }
+}
+
+if (process.argv[2] === "with") {
+  const [name, ...args] = process.argv.slice(3);
+  process.exit((await moqtap(peerNamed(name), args, "inherit")).code);
+}
+
+const { values, positionals: asked } = parseArgs({
+  allowPositionals: true,
+  options: { jobs: { type: "string", default: "3" }, only: { type: "string", default: "" } },
+});
+const unknown = asked.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) refuse(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
+
+const only = new RegExp(values.only);
+for (const [name, { sockets, trials }] of Object.entries(PARTS)) {
+  if (asked.length > 0 && !asked.includes(name)) continue;
+  if (sockets) for (const player of Object.keys(PLAYERS)) install(player as PlayerName);
+  const due = (trial: Trial<unknown>): boolean => only.test(trial.name) && trial.result === undefined;
+  await pMap(trials(), (trial) => (due(trial) ? attempt(trial) : undefined), {
+    concurrency: sockets ? Number(values.jobs) : 1,
+  });
+}
+console.log(tables());
+console.error(`The results are kept in ${RESULTS}. Remove it to measure again.`);

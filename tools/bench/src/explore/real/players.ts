@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installNpm, installPackages } from "@moqtap/interop/install";
 import { buildSync } from "esbuild";
+import type { Peer } from "../moqtap.js";
+import { startUpstream } from "./upstream.js";
 
 const SOURCES = fileURLToPath(new URL("../../../players", import.meta.url));
 
@@ -36,14 +38,24 @@ export const PLAYERS = {
   "moq-rs-0.4.1": { draft: 18, install: () => python(olderMoqRs(), "moq_rs_player.py") },
   "moq-rs-0.5.1": { draft: 18, install: () => python(interopPython(), "moq_rs_player.py") },
   "aiomoqt-0.13.3": { draft: 16, install: () => python(interopPython(), "aiomoqt_player.py", "16") },
+  "aiomoqt-0.13.3-draft-18": { draft: 18, install: () => python(interopPython(), "aiomoqt_player.py", "18") },
 } as const satisfies Record<string, { draft: number; install(): string[] }>;
 
 export type PlayerName = keyof typeof PLAYERS;
 
 const commands = new Map<PlayerName, string[]>();
 
-export function commandOf(player: PlayerName): string[] {
+/** Installing blocks this process, which is also the upstream, so it must be over before any run begins. */
+export function install(player: PlayerName): string[] {
   const command = commands.get(player) ?? PLAYERS[player].install();
   commands.set(player, command);
   return command;
+}
+
+export function realPeer(player: PlayerName): Peer {
+  return async () => {
+    const command = install(player);
+    const { url, close } = await startUpstream(PLAYERS[player].draft);
+    return { args: ["--upstream", url, "--", ...command], close };
+  };
 }

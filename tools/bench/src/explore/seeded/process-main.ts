@@ -1,36 +1,24 @@
 // Runs one half of a set-up as a process, over real sockets:
-//   node process-main.js SUBJECT BUG|sound [PORT]
-// With a port it is the upstream, and without one the command of `moqtap run`.
+//   node process-main.js SUBJECT BUG|sound [ADDRESS]
+// With ADDRESS, the JSON of a port, a certificate and its key, it is the upstream. Without, it is the command.
 
 import { appendFileSync } from "node:fs";
-import { toWebTransport } from "@moqtap/peers/web";
-import { quicTransport } from "@moqtap/quic";
 import { dialProxy } from "../dial-proxy.js";
+import { listen } from "./listen.js";
 import { BUGS } from "./peers/bug.js";
 import { type Subject, setUp } from "./subjects.js";
 
-const [subject, name, port] = process.argv.slice(2);
-const { draft, upstream, client } = setUp(
-  subject as Subject,
-  BUGS.find((bug) => bug === name),
-);
-const protocol = `moqt-${draft}`;
+const [subject, name, address] = process.argv.slice(2);
+const bug = BUGS.find((each) => each === name);
+const peers = setUp(subject as Subject, bug);
 
-if (port) {
-  // Only this half needs the proxy's package, which is slow to load.
-  const { createCertificate } = await import("@moqtap/proxy");
-  const serve = upstream.start();
-  await quicTransport.listen({ host: "127.0.0.1", port: Number(port), ...(await createCertificate()) }, (request) => {
-    request.accept(protocol).then(
-      (connection) => serve({ transport: toWebTransport(connection) }),
-      () => {},
-    );
-  });
+if (address) {
+  await listen(peers, JSON.parse(address));
 } else {
   const closing: Promise<unknown>[] = [];
-  await client({
+  await peers.client({
     async connect() {
-      const transport = await dialProxy(protocol);
+      const transport = await dialProxy(`moqt-${peers.draft}`);
       closing.push(transport.closed);
       return transport;
     },

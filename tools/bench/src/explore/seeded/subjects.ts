@@ -31,13 +31,13 @@ function player(bug: Bug | undefined): SetUp {
   };
 }
 
-async function publishAndWatch(context: Surroundings): Promise<void> {
+async function publishAndWatch(context: Surroundings, viewers: number): Promise<void> {
   const watch = (ms: number): Promise<void> => sleep(ms).then(() => new Player(context, new Build()).play());
-  const watched = Promise.all(JOIN_MS.map(watch));
+  const watched = Promise.all(JOIN_MS.slice(0, viewers).map(watch));
   await Promise.all([watched, new Broadcast().publish(() => context.connect(), watched.catch(ignore))]);
 }
 
-function relay(bug: Bug | undefined): SetUp {
+function relay(bug: Bug | undefined, viewers: number): SetUp {
   return {
     draft: 18,
     upstream: {
@@ -46,11 +46,11 @@ function relay(bug: Bug | undefined): SetUp {
         return ({ transport }) => underTest.accept(transport);
       },
     },
-    client: publishAndWatch,
+    client: (context) => publishAndWatch(context, viewers),
   };
 }
 
 /** With no bug, the subject is sound. */
-export function setUp(subject: Subject, bug?: Bug): SetUp {
-  return subject === "player" ? player(bug) : relay(bug);
+export function setUp(subject: Subject, bug?: Bug, viewers = JOIN_MS.length): SetUp {
+  return subject === "player" ? player(bug) : relay(bug, viewers);
 }

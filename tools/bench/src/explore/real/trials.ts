@@ -1,0 +1,52 @@
+// The trials on other people's players. All use the moqtap command, over sockets.
+
+import { basename } from "node:path";
+import { failuresIn, lastLine, RERUNS, type Rerun, rerun } from "../moqtap.js";
+import { Trial } from "../results.js";
+import { type Finding, RUNS, type Searched, SOUND_RUNS } from "../searched.js";
+import { witnessOf } from "../witness.js";
+import { CONTROL, REAL_BUGS, type RealBug, shows } from "./bugs.js";
+import { PLAYERS, type PlayerName, realPeer } from "./players.js";
+
+export const SEEDS = [1, 2, 3];
+
+export interface Search {
+  readonly player: PlayerName;
+  readonly seed: number;
+}
+
+const BUGGY = [...new Set(REAL_BUGS.map(({ buggy }) => buggy))];
+const OTHERS = [...new Set(REAL_BUGS.map(({ fixed }) => fixed))].filter((player) => !BUGGY.includes(player));
+
+export const SEARCHES: readonly Search[] = [
+  ...OTHERS.map((player) => ({ player, seed: 1 })),
+  ...SEEDS.flatMap((seed) => BUGGY.map((player) => ({ player, seed }))),
+];
+
+export function witnessTrial({ name, buggy, fixed }: RealBug): Trial<Rerun> {
+  return new Trial(`witness/${name}`, async () => {
+    const result = await rerun(witnessOf("real", name).path, { buggy: realPeer(buggy), fixed: realPeer(fixed) });
+    if (failuresIn(result) === RERUNS && result.fixed.outcome === "pass") return result;
+    throw new Error(`its scenario does not tell the players apart: ${JSON.stringify(result)}`);
+  });
+}
+
+export function searchTrial({ player, seed }: Search): Trial<Searched> {
+  const runs = player === CONTROL ? SOUND_RUNS : RUNS;
+  return new Trial(`real/${player}-seed-${seed}`, (out) =>
+    lastLine(realPeer(player), ["explore", "--runs", `${runs}`, "--seed", `${seed}`, "--out", out]),
+  );
+}
+
+export function bugIn(finding: Finding, player: PlayerName): RealBug | undefined {
+  return REAL_BUGS.find((bug) => bug.buggy === player && shows(finding, bug));
+}
+
+/** A finding that is none of the known bugs is compared with the control. */
+export function rerunTrial({ player, seed }: Search, finding: Finding): Trial<Rerun> {
+  return new Trial(`rerun/${player}-seed-${seed}-${basename(finding.scenario, ".yaml")}`, () => {
+    const control = PLAYERS[player].draft === 18 ? "aiomoqt-0.13.3-draft-18" : CONTROL;
+    const fixed = bugIn(finding, player)?.fixed ?? control;
+    return rerun(finding.scenario, { buggy: realPeer(player), fixed: realPeer(fixed) });
+  });
+}
