@@ -35,12 +35,11 @@ const html = `<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>moqtap</title>
+<div id="app"><p class="empty">Loading. If this stays, JavaScript is off, or the file is cut short: export it again.</p></div>
 <style>${style}</style>
 <script type="module">${script}</script>
-<div id="app"></div>
-<noscript>This page needs JavaScript.</noscript>
 `;
 
-const doc = "/** The whole page. It is live unless a recording is appended to it. */";
+const doc = "/** The whole page. It is live unless a recording is put before its script. */";
 writeFileSync(join(root, "dist", "page.js"), `${doc}\nexport const page = ${JSON.stringify(html)};\n`);
 writeFileSync(join(root, "dist", "page.d.ts"), `${doc}\nexport declare const page: string;\n`);

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { textOfHex } from "../src/shared/text.js";
 import { TraceBuilder } from "../src/trace/builder.js";
+import { offersFor } from "../src/trace/offers.js";
 import { pack, unpack } from "../src/trace/packing.js";
+import { search } from "../src/trace/search.js";
 import { Fate, Mark } from "../src/trace/trace.js";
 import { seriesOf } from "../src/ui/timeline/draw-charts.js";
 import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
@@ -143,6 +145,28 @@ test("a later release's event that is about no session opens none", () => {
   const { builder, add } = feed();
   add(1, "OfALaterRelease", { sessionId: 0 });
   expect(builder.trace.sessions).toEqual([]);
+});
+
+test("a search tells a number in a name from a group, and is exact above 2^53", () => {
+  const { builder, object } = feed();
+  const plain = object(1, 2, { groupId: "720" });
+  const huge = object(2, 0, { groupId: "4611686018427387903" });
+  const named = object(3, 0, { ...on(7), trackId: 2, track: { namespace: ["cam 1"], name: "720" } });
+  const found = (query) => search(builder.trace.sessions, query).map(({ seq }) => seq);
+  expect(found("720")).toEqual([plain, named]);
+  expect(found(" Video group 720, object 2 ")).toEqual([plain]);
+  expect(found("cam 1")).toEqual([named]);
+  expect(found("video 4611686018427387903/0")).toEqual([huge]);
+  expect(found("video 4611686018427387902/0")).toEqual([]);
+});
+
+test("an offered rule keeps a name that quotes cannot, and takes a name that is free", () => {
+  const { object, session } = feed();
+  const track = { namespace: ['a"b', "\u001b"], name: "\ufffd", bytes: ["612262", "1b", "ff"] };
+  const seq = object(1, 4, { track });
+  const [{ yaml }] = offersFor(session(), seq, ["drop-object-4"]);
+  expect(yaml).toContain("name: drop-object-4-2\n");
+  expect(yaml).toContain('namespace: ["a\\"b", { hex: "1b" }]\n  track: { hex: "ff" }\n  object: 4\n');
 });
 
 test("packing for export loses nothing", () => {

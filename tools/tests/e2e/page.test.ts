@@ -1,191 +1,305 @@
-// The timeline page in real Chromium: live, viewed and exported.
+// The page of a running proxy, in real Chromium.
 
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { launchChromium, noChromium } from "../support/chromium.js";
-import { describeUnless, noQuic, scratch, text } from "../support/rig.js";
-import {
-  HOSTILE_NAME,
-  HOSTILE_NAME_SHOWN,
-  HOSTILE_REASON,
-  MARKUP,
-  moqtap,
-  VERSION_1,
-  watched,
-} from "../support/watching.js";
+import { expect, test } from "vitest";
+import { noChromium } from "../support/chromium.js";
+import { describeUnless, noQuic, rig, scratch, subscribe, text } from "../support/rig.js";
+import { HOSTILE_NAME, HOSTILE_REASON, moqtap, route, watched } from "../support/watching.js";
+import { expectHostileTextToBeText, PATIENCE, sharedBrowser } from "./page-view.js";
 
-const PATIENCE = { timeout: 20_000 };
+const LOSE = { name: "lose", on: "object", match: { object: 1 }, do: "drop" };
+const HOLD = { name: "hold", on: "object", match: { object: 0 }, do: { hold: { until: { gate: "go" } } } };
 
-describeUnless(noChromium, "the page", () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await launchChromium();
-  });
-  afterAll(() => browser?.close());
+describeUnless(noChromium, "the live page", () => {
+  const open = sharedBrowser();
 
-  /** Opens a page that may raise no error, and fetch nothing from elsewhere. */
-  async function open(url, options = {}) {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-    const problems = [];
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("console", (message) => /Content Security/.test(message.text()) && problems.push(message.text()));
-    page.on("request", (request) => {
-      if (!request.url().startsWith(url.split("#")[0]) && !/^(data|blob):/.test(request.url()))
-        problems.push(request.url());
-    });
-    onTestFinished(async () => {
-      await page.close();
-      expect(problems).toEqual([]);
-    });
-    await page.goto(url);
-    const button = (name) => page.getByRole("button", { name });
-    return {
-      page,
-      button,
-      shows: (selector, content) => expect.poll(() => page.locator(selector).innerText(), PATIENCE).toContain(content),
-      /** Clicks, and waits for the proxy's answer to the change. */
-      change: (locator) =>
-        Promise.all([page.waitForResponse((response) => response.request().method() !== "GET"), locator.click()]),
-      /** How many pixels of the timeline have a mark's colour. */
-      painted: (mark) =>
-        page.locator("canvas").evaluate((canvas, mark) => {
-          const color = Number.parseInt(getComputedStyle(canvas).getPropertyValue(`--${mark}`).slice(1), 16);
-          const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-          const view = new DataView(data.buffer);
-          let count = 0;
-          for (let at = 0; at < data.length; at += 4) if (view.getUint32(at) === color * 256 + 255) count++;
-          return count;
-        }, mark),
-    };
+  async function write({ page, button, change }, yaml) {
+    await page.getByLabel("Rule as YAML").fill(yaml);
+    await change(button(/^(Add|Save) rule/));
   }
 
-  async function expectHostileTextToBeText({ page, shows }) {
-    await shows(".ladder", `live/${HOSTILE_NAME_SHOWN}`);
-    await shows(".closed", `${MARKUP}\\u{1b}[31m\\u{1b}]0;x\\u{7}\\u{a}\\u{202e}`);
-    await page.locator(".ladder summary", { hasText: "onerror" }).first().click();
-    await shows(".opened", `"${HOSTILE_NAME_SHOWN}"`);
-    await shows(".opened .hex", "3c 2f 73");
-    expect([await page.locator("img").count(), await page.title()]).toEqual([0, "moqtap"]);
-  }
-
-  test("a fault that is switched on from it is seen at the subscriber, and on the timeline", async () => {
-    const rules = [{ name: "lose", enabled: false, on: "object", match: { object: 1 }, do: "drop" }];
-    const { proxy, deliver } = await watched({ scenario: { rules } });
-    const { page, button, shows, change, painted } = await open(proxy.uiUrl);
-    await shows(".sessions", "draft 16");
+  test("rules are switched, added, edited, moved and removed, and the subscriber sees each", async () => {
+    const { proxy, deliver } = await watched({ scenario: { rules: [{ ...LOSE, enabled: false }] } });
+    const view = await open(proxy.uiUrl);
+    const { page, button, shows, change, painted } = view;
     await button("Fit").click();
     expect(await deliver(0)).toEqual([0, 1, 2, 3]);
     expect(await painted("dropped")).toBe(0);
 
-    await change(page.getByLabel("lose"));
+    // A rule that is off is in nobody's way.
+    await button("New rule").click();
+    await write(view, "name: keep\non: object\nmatch: { object: 1 }\ndo: dorp");
+    await shows("dialog [role=alert]", /^line 4: do: .*dorp/);
+    await write(view, "name: keep\non: object\nmatch: { object: 1 }\ndo: pass");
+    await change(page.getByRole("checkbox", { name: "lose" }));
+    await shows(".rule .warning", '"lose" comes first and takes all of its units. Move it up.');
     expect(await deliver(1)).toEqual([0, 2, 3]);
     await expect.poll(() => painted("dropped"), PATIENCE).toBeGreaterThan(0);
-    await page.locator("canvas").press("n");
+    await page.keyboard.press("Shift+N");
     await shows(".inspector", "Group 1, object 1");
 
     const [download] = await Promise.all([page.waitForEvent("download"), button("Save as scenario").click()]);
-    expect(readFileSync(await download.path(), "utf8")).toMatch(/name: lose\n\s+on: object/);
-    await change(page.getByLabel("lose"));
+    const saved = join(scratch, "saved.yaml");
+    writeFileSync(saved, readFileSync(await download.path()));
+    const checked = moqtap("check", saved, "--draft", "16").exited;
+
+    await change(button("Move keep up"));
     expect(await deliver(2)).toEqual([0, 1, 2, 3]);
+    await button("Edit lose").click();
+    const yaml = await page.getByLabel("Rule as YAML").inputValue();
+    await write(view, yaml.replace("object: 1", "object: 2"));
+    expect(await deliver(3)).toEqual([0, 1, 3]);
+    await change(button("Remove lose"));
+    expect(await deliver(4)).toEqual([0, 1, 2, 3]);
+
+    await button(/^Changes/).click();
+    await shows(".panel", /keep added.*lose switched on.*Rules reordered.*lose edited.*lose removed/);
+    expect(await painted("accent")).toBeGreaterThan(0);
+    expect(await checked).toMatchObject({ code: 0 });
   });
 
-  test("it adds a rule, releases a gate, resets a stream, injects GOAWAY and closes the session", async () => {
-    const { proxy, deliver, subscriber, subscription, events } = await watched();
-    const { page, button, shows, change } = await open(proxy.uiUrl);
-    await page.getByText("New rule").click();
-    await page.getByLabel("Rule as JSON").fill('{"name": "x", "on": "object", "do": "dorp"}');
-    await change(button("Add rule"));
-    await shows("[role=alert]", "dorp");
-    await page.getByLabel("Start from").selectOption("hold-objects");
-    await change(button("Add rule"));
-    const delivered = deliver(0);
-    await events.first("Object", ({ objectId }) => objectId === 3n);
-    expect(subscription.objects).toEqual([]);
-    await button("Release go").click();
-    expect(await delivered).toEqual([0, 1, 2, 3]);
+  test("a rule that can never act says why, and a selection offers rules that do act", async () => {
+    const { proxy, deliver, subscriber } = await watched();
+    await deliver(0);
+    const view = await open(proxy.uiUrl);
+    const { button, shows, change, find } = view;
+    await button("New rule").click();
+    for (const [rule, warning] of [
+      ["on: object\nmatch: { track: live/video }\ndo: drop", 'write { namespace: ["live"], track: "video" }'],
+      ["on: control\nmatch: { message: ANNOUNCE }\ndo: drop", "On draft 16 it could never match"],
+      ["when: { time: 1ms }\ndo: { close: {} }", "Its time has passed"],
+    ]) {
+      await write(view, `name: idle\n${rule}`);
+      await shows("dialog [role=alert]", warning);
+      await shows(".rule .warning", warning);
+    }
+    await view.page.keyboard.press("Escape");
 
+    await find("VIDEO 0/2");
+    await button("Drop the like of it").click();
+    await change(button("Add rule"));
+    expect(await deliver(1)).toEqual([0, 1, 3]);
+
+    await find("subscribe_ok");
+    await shows(".inspector", "SUBSCRIBE_OK from the relay");
+    await button("Duplicate the like of it").click();
+    await change(button("Add rule"));
+    subscriber.subscribe("live", "video");
+    await shows(".rule:has-text('duplicate-subscribe-ok') label", "1×");
+  });
+
+  test("a gate holds twice, and every wait and loss has its cause", async () => {
+    const late = { name: "late", on: "object", match: { group: 2, object: 1 }, do: { delay: "150ms" } };
+    const dark = { name: "dark", on: "object", match: { group: 3, object: 1 }, do: { blackhole: { for: "100ms" } } };
+    const { proxy, deliver, subscriber, subscription, events } = await watched({
+      scenario: { rules: [HOLD, late, dark] },
+    });
+    const { page, button, shows, change, find, painted } = await open(proxy.uiUrl);
+    const arrived = (group) => events.first("Object", ({ groupId, objectId }) => groupId === group && objectId === 3n);
+    for (const group of [0, 1]) {
+      if (group > 0) await change(button("Close go"));
+      const delivered = deliver(group);
+      await arrived(BigInt(group));
+      await shows(".tabs", `Faults ${group + 1} `);
+      expect(subscription.objects).toHaveLength(4 * group);
+      await button("Release go").click();
+      expect(await delivered).toEqual([0, 1, 2, 3]);
+      await shows(".rule .warning", "holds nothing until the gate is closed");
+    }
+    await deliver(2);
+    expect(await deliver(3)).toEqual([0, 1, 2, 3]);
+    await change(button("Close go"));
+    deliver(4).catch(() => {});
+    await arrived(4n);
+    await shows(".tabs", "Faults 5 ");
+    await find("4/3");
+    await shows(".inspector", "It is behind object 4/0");
+    subscriber.close(0, "");
+    await shows(".closed", "Closed by the client");
+
+    await find("video 2/3");
+    await shows(".inspector", /It waited [\d.]+ m?s behind object 2\/1/);
+    await page.locator(".inspector .link").click();
+    await shows(".inspector", "Delayed by 150 ms");
+    await find("3/1");
+    await shows(".inspector", "for a blackhole to end");
+    await button("Fit").click();
+    expect(await painted("dropped")).toBe(0);
+    await find("4/0");
+    await shows(".inspector", "Because the receiver's connection ended");
+    expect(await page.locator(".inspector").innerText()).not.toMatch(/Refused|failed/);
+  });
+
+  test("it resets a stream, injects GOAWAY and closes the session, and names each number", async () => {
+    const { proxy, deliver, subscriber, api } = await watched();
+    await deliver(0);
+    const { page, button, shows, change } = await open(proxy.uiUrl);
     await button("Open streams").click();
     await button(/^Reset subgroup/).click();
     expect((await subscriber.waitFor("streamEnd")).ending).toBe(1n);
-    await button("Inject GOAWAY").click();
+    await change(button("Inject GOAWAY"));
     await subscriber.waitFor("control", ({ facts }) => facts.role === "goaway");
+    const parameters = { SUBSCRIPTION_FILTER: { filterType: 2 } };
+    const update = { to: "client", message: "PUBLISH_OK", fields: { requestId: 9, parameters } };
+    expect(await api("POST", "/api/sessions/1/inject", update)).toMatchObject({ status: 200 });
     await button("Close session").click();
     expect(text((await subscriber.closed).reason)).toBe("closed from the moqtap page");
     await shows(".closed", "NO_ERROR (0)");
-    await shows(".ladder", "api:GOAWAY");
-  });
-
-  test("with a token and a hook, it asks for the one, explains the other, and shows hostile text as text", async () => {
-    const { proxy, deliver, subscriber } = await watched({ name: HOSTILE_NAME, ui: { token: "s3cret" }, hook: {} });
-    await deliver(0);
-    const view = await open(proxy.uiUrl);
-    await view.page.getByLabel("API token").fill("s3cret");
-    await view.button("Unlock").click();
-    await view.shows(".side", "runs a hook");
-    subscriber.close(1, HOSTILE_REASON);
-    await expectHostileTextToBeText(view);
-  });
-
-  test("a token in the address is taken as it is written, or percent-encoded", async () => {
-    const { proxy } = await watched({ ui: { token: "a+b/c==" } });
-    for (const token of ["a+b/c==", "a%2Bb%2Fc%3D%3D"]) {
-      await (await open(`${proxy.uiUrl}/#token=${token}`)).shows(".badge", "Live");
-    }
-  });
-
-  test("an exported file opens from disk, in the dark, and zooms and pans", async () => {
-    const output = join(scratch, "report.html");
-    expect((await moqtap("export", VERSION_1, "-o", output).exited).code).toBe(0);
-    const view = await open(pathToFileURL(output).href, { colorScheme: "dark", offline: true });
-    const { page, button, shows, painted } = view;
-    await expectHostileTextToBeText(view);
-    expect(await page.locator("html").getAttribute("data-theme")).toBe("dark");
-    for (const mark of ["forwarded", "dropped", "delayed", "held", "refused"]) {
-      expect(await painted(mark), mark).toBeGreaterThan(0);
-    }
-
-    const range = async () => (await page.locator(".range").innerText()).match(/[\d.]+/g).map(Number);
-    const [start, end] = await range();
-    await page.locator("canvas").press("+");
-    const zoomed = await range();
-    expect(zoomed[1] - zoomed[0]).toBeCloseTo((end - start) / 2, 2);
-    await page.mouse.move(900, 200);
-    await page.mouse.down();
-    await page.mouse.move(700, 200);
-    await page.mouse.up();
-    expect((await range())[0]).toBeGreaterThan(zoomed[0]);
 
     await button(/^Faults/).click();
-    await shows(".panel", "the payload has 5 bytes and its replacement 1");
-    await button("Capabilities").click();
-    await shows(".grid", "Draft 16");
+    await shows(".panel", "Stream reset with CANCELLED (1)");
+    await button(/^Control messages/).click();
+    await shows(".ladder", "GOAWAY injected by api:GOAWAY");
+    await page.locator(".rung", { hasText: "PUBLISH_OK" }).click();
+    await shows(".inspector .told", /requestId 9 .*filterType LARGEST_OBJECT \(2\)/);
   });
 
-  test("view serves a recording in the same page", async () => {
-    const { shows } = await open((await moqtap("view", VERSION_1, "--json").listening()).uiUrl);
-    await shows(".top", "version-1.jsonl");
-    await shows(".ladder", "SUBSCRIBE_OK");
+  test("lists hold still under the pointer, and each session keeps its place", async () => {
+    const { proxy, deliver, feed, meet, subscriber, publisher } = await watched({ scenario: { rules: [LOSE] } });
+    for (let group = 0; group < 20; group++) await deliver(group);
+    const { page, button, shows, range, expectInSight } = await open(proxy.uiUrl);
+    /** Points at a row, which must be in the same place after `disturb`. */
+    async function expectStill(row, disturb) {
+      await row.hover();
+      const { x, y } = await row.boundingBox();
+      const nameAt = ([x, y]) => {
+        const under = document.elementFromPoint(x, y).closest(".rows > *");
+        return [under.getBoundingClientRect().top, under.querySelector(".named, b").textContent];
+      };
+      const before = await page.evaluate(nameAt, [x + 20, y + 8]);
+      await disturb();
+      expect(await page.evaluate(nameAt, [x + 20, y + 8])).toEqual(before);
+      await page.mouse.move(0, 0);
+    }
+
+    await button("Open streams").click();
+    const streams = await page
+      .locator(".stream")
+      .first()
+      .waitFor()
+      .then(() => page.locator(".stream").count());
+    await expectStill(page.locator(".stream").last(), async () => {
+      await (await subscribe({ subscriber, publisher }, "audio")).feed.send({ groupId: 0, objectId: 0, payload: "a" });
+      await expect.poll(() => page.locator(".stream").count(), PATIENCE).toBe(streams + 1);
+    });
+
+    await button(/^Faults/).click();
+    await expectStill(page.locator(".note").last(), async () => {
+      for (let groupId = 20; groupId < 30; groupId++) await feed.send({ groupId, objectId: 1, payload: "frame" });
+      await shows(".tabs", "Faults 30 ");
+    });
+    await page.locator(".note", { hasText: "19/1" }).click();
+    await page.keyboard.press("+");
+    const zoom = await range();
+
+    await expectStill(page.locator(".session").first(), async () => {
+      for (let session = 1; session < 7; session++) await meet({ session });
+      await shows(".sessions", "Session 7");
+    });
+    await shows(".session:first-child", /^Session 7 0 faults \d\d:\d\d:\d\d · 127\.0\.0\.1/);
+    await expectInSight(page.locator(".session").first());
+    await button("Show the newest").click();
+    await shows(".heading", "Session 7");
+
+    subscriber.close(0, "");
+    await button(/^Session 1 30 faults/).click();
+    await shows(".closed", "Closed by the client");
+    await shows(".inspector", "Group 19, object 1");
+    expect(await range()).toEqual(zoom);
+    await shows(".panel", / 0\/1 .* 29\/1 /);
   });
 
-  test("the demo keeps running, takes a network preset, and ends at Ctrl-C", async () => {
+  test.each([
+    [800, 600],
+    [1366, 650],
+  ])("at %i x %i, with a long track name, errors and the selection are in sight", async (width, height) => {
+    const { proxy, deliver } = await watched({ name: "a-long-name/".repeat(30), scenario: { rules: [LOSE] } });
+    await deliver(3);
+    const view = await open(proxy.uiUrl, { viewport: { width, height } });
+    const { page, button, shows, expectInSight } = view;
+    await button(/^Faults/).click();
+    await page.locator(".note").click();
+    await shows(".inspector", "Group 3, object 1");
+    for (const selector of [".note .ids", ".inspector h3", ".offers", ".outcome"])
+      await expectInSight(page.locator(selector));
+
+    await button("Open streams").click();
+    await page.getByLabel("Reset with code").fill("nonsense");
+    await button(/^Reset subgroup/).click();
+    await expectInSight(page.locator(".toast span"));
+    await button("Dismiss").click();
+    if (width < 1100) await button("Sessions and rules").click();
+    await button("New rule").click();
+    await write(view, "name: [");
+    await expectInSight(page.locator("dialog [role=alert]"));
+    expect(await page.evaluate(() => [document.body.scrollWidth, document.body.scrollHeight])).toEqual([width, height]);
+  });
+
+  test("it answers a wrong token, keeps the right one, explains a hook, and shows hostile text as text", async () => {
+    const { proxy, deliver, subscriber } = await watched({ name: HOSTILE_NAME, ui: { token: "a+b/c==" }, hook: {} });
+    await deliver(0);
+    const view = await open(proxy.uiUrl);
+    const { page, button, shows } = view;
+    await page.getByLabel("API token").fill("guess");
+    await button("Unlock").click();
+    await shows("[role=alert]", "That is not the proxy's token");
+    await page.getByLabel("API token").fill("a+b/c==");
+    await button("Unlock").click();
+    await shows(".side", "runs a hook");
+    await page.reload();
+    await shows(".badge", "Live");
+    subscriber.close(1, HOSTILE_REASON);
+    await expectHostileTextToBeText(view);
+
+    for (const token of ["a+b/c==", "a%2Bb%2Fc%3D%3D"]) {
+      const other = await open(`${proxy.uiUrl}/#token=${token}&session=1`);
+      await other.shows(".badge", "Live");
+      expect(other.page.url()).toBe(`${proxy.uiUrl}/#session=1`);
+    }
+  });
+
+  test("the demo takes a network preset, and the page says when it is suspended, stopped and replaced", async () => {
     const demo = moqtap("demo", "--ui", "--json");
-    const { page, button, shows, change } = await open((await demo.listening()).uiUrl);
+    const { uiUrl } = await demo.listening();
+    const { page, button, shows, change } = await open(uiUrl);
     await button("Close session").click();
     await shows(".sessions", "Session 2");
     if (noQuic) {
       await shows(".side", "needs the quic transport");
     } else {
+      await button("Show the newest").click();
       for (const expected of ["lte", null]) {
-        await change(button("lte"));
+        await change(button(/^lte$/));
         expect(await page.evaluate(async () => (await fetch("api/network")).json())).toBe(expected);
-        await shows(".side [aria-pressed=true]", expected ?? "off");
+        await shows("[aria-label=Network] [aria-pressed=true]", expected ?? "off");
       }
+      await button(/^Changes/).click();
+      await shows(".panel", /Network: lte .* Network off/);
     }
+
+    demo.child.kill("SIGSTOP");
+    await shows(".badge", "Not answering");
+    demo.child.kill("SIGCONT");
+    await shows(".badge", "Live");
+    // A switch goes back if its request does not get through, and cannot be moved once the proxy is known to be gone.
+    const toggle = page.getByRole("checkbox").first();
+    const before = await toggle.isChecked();
+    await page.route("**/api/rules/*", (request) => request.abort());
+    await toggle.click();
+    await shows(".toast", "The proxy cannot be reached");
+    await expect.poll(() => toggle.isChecked(), PATIENCE).toBe(before);
+    await button("Dismiss").click();
     demo.child.kill("SIGINT");
     expect((await demo.exited).code).toBe(0);
     await shows(".badge", "Disconnected");
+    expect(await toggle.isDisabled()).toBe(true);
+    expect(await page.locator(".dot.open").count()).toBe(0);
+
+    await rig(route, { ui: Number(new URL(uiUrl).port) });
+    await shows("main [role=alert]", "The proxy has been restarted");
+    await shows(".sessions", "Session 2");
+    await button("Show the new run").click();
+    await shows("main", "No session yet");
   });
 });

@@ -100,10 +100,13 @@ describe("reading", () => {
 describe("export", () => {
   test("qlog has the MoQT events, and what the proxy did", async () => {
     const { stdout } = await moqtap("export", VERSION_1, "--format", "qlog", "-o", "-").exited;
-    const { file_schema, traces } = JSON.parse(stdout);
+    const { file_schema, qlog_version, traces } = JSON.parse(stdout);
     const dataOf = (name) => traces[0].events.filter((event) => event.name === name).map(({ data }) => data);
     const messages = dataOf("moqt:control_message_parsed").map(({ message }) => message);
     expect(file_schema).toBe("urn:ietf:params:qlog:file:contained");
+    // qvis needs these two.
+    expect(qlog_version).toBe("0.3");
+    expect(traces[0].events.every(({ group_id }) => typeof group_id === "string")).toBe(true);
     expect(traces[0].event_schemas).toContain("urn:ietf:params:qlog:events:moqt-07");
     expect(messages[0].parameters).toContainEqual({ name: "path", value: "/room?redacted" });
     expect(messages.filter(({ type }) => type === "subscribe")).toMatchObject([

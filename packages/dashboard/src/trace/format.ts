@@ -1,7 +1,7 @@
 import type { LegInfo, Side } from "@moqtap/engine";
 import type { DraftInfo } from "../shared/contract.js";
 import { printable } from "../shared/text.js";
-import { Mark } from "./trace.js";
+import { Mark, type Note, type SessionTrace } from "./trace.js";
 
 /** Each mark's word. In lower case it is also its CSS class and colour. */
 export const MARK_NAMES: Readonly<Record<Mark, string>> = {
@@ -14,6 +14,7 @@ export const MARK_NAMES: Readonly<Record<Mark, string>> = {
   [Mark.Dropped]: "Dropped",
   [Mark.Reset]: "Reset",
   [Mark.Refused]: "Refused",
+  [Mark.Violation]: "Violation",
 };
 
 export const DIRECTIONS: Readonly<Record<Side, string>> = { client: "client → relay", relay: "relay → client" };
@@ -56,4 +57,22 @@ export function formatLeg(leg: LegInfo | undefined): string {
 export function formatCode(draft: DraftInfo | undefined, space: keyof DraftInfo["codes"], code: string): string {
   const name = draft?.codes[space][code];
   return printable(name === undefined ? `code ${code}` : `${name} (${code})`);
+}
+
+/** A note's text, with the draft's name for its code. */
+export function formatNote(draft: DraftInfo | undefined, { text, codes }: Note): string {
+  return codes ? text.replace(/code (\d+)/, (_, code) => formatCode(draft, codes, code)) : text;
+}
+
+export function draftName({ draft }: SessionTrace): string {
+  return draft === undefined ? "no known draft" : `draft ${draft}`;
+}
+
+/** A scenario's value on one line, much as YAML's flow style has it. */
+export function brief(value: unknown): string {
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return value.map(brief).join(", ");
+  return Object.entries(value)
+    .map(([key, field]) => `${key} ${brief(field)}`)
+    .join(", ");
 }

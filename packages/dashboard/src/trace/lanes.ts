@@ -6,7 +6,6 @@ import type { Lane, SessionTrace } from "./trace.js";
 export class Lanes {
   readonly #session: SessionTrace;
   readonly #lanes = new Map<string, Lane>();
-  readonly #named = new WeakSet<Lane>();
   #nextId = 0;
 
   constructor(session: SessionTrace) {
@@ -19,16 +18,21 @@ export class Lanes {
     let lane = this.#lanes.get(key);
     if (!lane) {
       const label = fetched ? "unknown track" : `alias ${trackAlias}`;
-      lane = { id: this.#nextId++, from, label, highestObject: 0, lastSeq: 0 };
+      lane = { id: this.#nextId++, from, label, alias: trackAlias, highestObject: 0, lastSeq: 0 };
       this.#lanes.set(key, lane);
       this.#session.lanes.push(lane);
     }
-    if (track && !this.#named.has(lane)) {
-      this.#named.add(lane);
+    if (track && !lane.track) {
+      lane.track = { namespace: track.namespace, name: track.name, bytes: track.bytes };
       lane.label = trackLabel(track) + (fetched ? " (fetch)" : "");
     }
     lane.lastSeq = seq;
     return lane;
+  }
+
+  /** The lane of a track's subscription. */
+  find(from: string, trackId: number | undefined): Lane | undefined {
+    return this.#lanes.get(`${from} ${trackId} false`);
   }
 
   /** Lets go of the lanes that have had nothing since `seq`. */

@@ -3,6 +3,7 @@ import type { EventLine, EventOf, EventsLost } from "@moqtap/recording";
 import { printable } from "../shared/text.js";
 import { Lanes } from "./lanes.js";
 import {
+  type Causes,
   countBefore,
   countBelow,
   DATAGRAM,
@@ -15,7 +16,7 @@ import {
   objectIndex,
   type SessionTrace,
 } from "./trace.js";
-import { wordingOf } from "./wording.js";
+import { type Wording, wordingOf } from "./wording.js";
 
 type SessionEvent = Exclude<EventLine, EventsLost>;
 
@@ -30,6 +31,7 @@ interface Stream {
 /** Weights are in objects, each of which takes about this many bytes. */
 const OBJECT_BYTES = 100;
 const MAX_PAYLOAD_DIGITS = 512;
+const MAX_UNTOLD = 64;
 
 function idOf(decimal: string): Id {
   return decimal.length < 16 ? Number(decimal) : decimal;
@@ -45,13 +47,16 @@ export class SessionBuilder {
   readonly session: SessionTrace;
   readonly #lanes: Lanes;
   readonly #streams = new Map<string, Stream>();
+  /** Injections whose content is yet to be told, oldest first. */
+  readonly #untold: Note[] = [];
   /** No object before this `seq` is still waiting. */
   #settledBefore = 0;
 
   constructor(id: number, time: number) {
     const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
     const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
-    this.session = { id, startedAt: time, lastAt: time, longestStay: 0, lanes: [], objects, messages: [], notes: [] };
+    const lists = { lanes: [], messages: [], notes: [] };
+    this.session = { id, startedAt: time, lastAt: time, longestStay: 0, faults: 0, objects, ...lists };
     this.#lanes = new Lanes(this.session);
   }
 
@@ -64,14 +69,15 @@ export class SessionBuilder {
       case "Datagram":
         return this.#addObject(event);
       case "Forwarded":
-        this.#settle(event.unit, Fate.Forwarded);
-        return 0;
+        return this.#addDeparture(event);
+      case "Told":
+        return this.#addTold(event);
       case "Discarded":
         return this.#addDiscard(event);
       case "Payload":
         return this.#addPayload(event);
       case "StreamHeader":
-        return 1 + (this.#laneOf(event).label.length * 5) / OBJECT_BYTES;
+        return 1 + (this.#laneOf(event).label.length * 10) / OBJECT_BYTES;
       case "ControlMessage":
         session.messages.push({ seq: event.seq, event, end: event.time, fate: Fate.Waiting, mark: Mark.None });
         return JSON.stringify(event).length / OBJECT_BYTES;
@@ -91,6 +97,17 @@ export class SessionBuilder {
       default:
         return this.#addNote(event);
     }
+  }
+
+  /** Notes shaping or a network that applies to the session from now on. */
+  addConditions({ seq, time }: { seq: number; time: number }, conditions: readonly Wording[]): void {
+    for (const condition of conditions) this.session.notes.push({ seq, time, ...condition });
+    this.session.faults += conditions.length;
+  }
+
+  setGap({ from, trackId, since, ms, endedBy, arrivalMs }: EventOf<"LongestGap">): void {
+    const lane = this.#lanes.find(from, trackId);
+    if (lane) lane.gap = { since, ms, endedBy, arrivalMs };
   }
 
   /** The departures of the units that wait may be among the lost events. */
@@ -164,7 +181,7 @@ export class SessionBuilder {
     // A copy, since a slice of a string keeps the whole of it alive.
     const moreJson = more && JSON.stringify(more);
     objects.more.push(moreJson && JSON.parse(moreJson));
-    const laneBytes = lanes.length > lanesBefore ? 200 + lane.label.length * 5 : 0;
+    const laneBytes = lanes.length > lanesBefore ? 200 + lane.label.length * 10 : 0;
     return 1 + (laneBytes + (moreJson ? 100 + moreJson.length : 0)) / OBJECT_BYTES;
   }
 
@@ -181,20 +198,59 @@ export class SessionBuilder {
     const { unit, cause, inferred } = event;
     this.#settle(unit, Fate.Withheld);
     if (inferred || cause === "unknown") return 0;
-    const index = objectIndex(this.session, unit);
-    if (index === undefined) return this.#addNote(event);
-    const { more } = this.session.objects;
-    more[index] = { ...(more[index] || {}), why: explainDiscard(cause) };
+    this.#explain(unit, { why: explainDiscard(cause) });
     return 1 + this.#addNote(event);
   }
 
+  #addDeparture({ unit, waits }: EventOf<"Forwarded">): number {
+    this.#settle(unit, Fate.Forwarded);
+    if (!waits) return 0;
+    this.#explain(unit, { waits });
+    if (waits.some(({ cause }) => cause === "blackhole")) this.#mark(unit, Mark.Held);
+    return 1 + waits.length / 2;
+  }
+
+  /** What an injection sent joins the injection's own note. */
+  #addTold(event: EventOf<"Told">): number {
+    const weight = JSON.stringify(event).length / OBJECT_BYTES;
+    const isIts = ({ rule, injectedFrom = event.from }: Note): boolean =>
+      rule === (event.rule && printable(event.rule)) && injectedFrom === event.from;
+    const place = event.unit === undefined ? this.#untold.findIndex(isIts) : -1;
+    if (place < 0) return weight + this.#addNote(event);
+    for (const note of this.#untold.splice(place, 1)) note.told = event;
+    return weight;
+  }
+
+  #explain(unit: number, causes: Causes): void {
+    const index = objectIndex(this.session, unit);
+    const { more } = this.session.objects;
+    if (index === undefined) Object.assign(messageOf(this.session, unit) ?? {}, causes);
+    else more[index] = { ...(more[index] || {}), ...causes };
+  }
+
+  #markOf(unit: number | undefined): Mark | undefined {
+    if (unit === undefined) return undefined;
+    const index = objectIndex(this.session, unit);
+    return index === undefined ? messageOf(this.session, unit)?.mark : this.session.objects.mark[index];
+  }
+
+  #mark(unit: number, mark: Mark): void {
+    if (mark <= (this.#markOf(unit) ?? mark)) return;
+    const index = objectIndex(this.session, unit);
+    if (index === undefined) Object.assign(messageOf(this.session, unit) ?? {}, { mark });
+    else this.session.objects.mark[index] = mark;
+  }
+
   #addNote(event: SessionEvent): number {
-    const wording = wordingOf(event);
+    const subject = event as Partial<EventOf<"ActionApplied"> & Pick<EventOf<"Violation">, "evidence">>;
+    const earlierMark = this.#markOf(subject.unit);
+    const wording = wordingOf(event, earlierMark === Mark.Delayed || earlierMark === Mark.Held);
     if (!wording) return 0;
-    const { mark, text } = wording;
+    const { mark, text, aside, codes, ofSession } = wording;
     const { session } = this;
     const { seq, time } = event;
-    const { key, streamId, rule, from, unit } = event as Partial<EventOf<"ActionApplied">>;
+    const { rule, from } = subject;
+    const { key, streamId, evidence, unit = evidence?.[0] }: typeof subject = ofSession ? {} : subject;
     const index = unit === undefined ? undefined : objectIndex(session, unit);
     const message = unit === undefined ? undefined : messageOf(session, unit);
     const stream = key === undefined ? undefined : this.#streamOf(key, seq);
@@ -208,16 +264,20 @@ export class SessionBuilder {
       unit: index === undefined && !message ? undefined : unit,
       lane: index === undefined ? stream?.lane?.id : session.objects.lane[index],
       injectedFrom: injected ? from : undefined,
+      aside,
+      codes,
+      told: event.type === "Told" ? event : undefined,
     };
     session.notes.push(note);
+    if (!aside) session.faults++;
+    if (subject.effect?.kind === "Injected" && this.#untold.push(note) > MAX_UNTOLD) this.#untold.shift();
 
     if (stream && !stream.lane && !message) {
       stream.unplaced ??= [];
       // A control stream never gets a lane, and must not gather notes for ever.
       if (stream.unplaced.length < 8) stream.unplaced.push(note);
     }
-    if (index !== undefined && mark > (session.objects.mark[index] as Mark)) session.objects.mark[index] = mark;
-    if (message && mark > message.mark) message.mark = mark;
+    if (unit !== undefined) this.#mark(unit, mark);
     return 2 + note.text.length / OBJECT_BYTES;
   }
 

@@ -1,8 +1,8 @@
 // What the page draws. It is plain data, so that Node can build it from a recording and hand it over as JSON.
 
-import type { Side } from "@moqtap/engine";
-import type { EventOf } from "@moqtap/recording";
-import type { SessionInfo } from "../shared/contract.js";
+import type { Judgement, Side, Waited } from "@moqtap/engine";
+import type { EventOf, TrackLine } from "@moqtap/recording";
+import type { DraftInfo, SessionInfo } from "../shared/contract.js";
 
 /** What was done to a unit. Where several things were, the highest shows. */
 export const Mark = {
@@ -15,6 +15,7 @@ export const Mark = {
   Dropped: 6,
   Reset: 7,
   Refused: 8,
+  Violation: 9,
 } as const;
 export type Mark = (typeof Mark)[keyof typeof Mark];
 
@@ -42,7 +43,13 @@ export interface Objects {
   readonly object: Id[];
   readonly size: number[];
   /** Rarer fields, such as a status or extensions. */
-  readonly more: (Readonly<Record<string, unknown>> | 0)[];
+  readonly more: ((Readonly<Record<string, unknown>> & Causes) | 0)[];
+}
+
+export interface Causes {
+  /** Why it never left. */
+  why?: string;
+  waits?: readonly Waited[];
 }
 
 /** One track in one direction. */
@@ -50,12 +57,17 @@ export interface Lane {
   readonly id: number;
   readonly from: Side;
   label: string;
+  track?: TrackLine;
+  /** A fetch has none. */
+  readonly alias: string | undefined;
+  /** The longest time in which the track did not move forward. */
+  gap?: Pick<EventOf<"LongestGap">, "since" | "ms" | "endedBy" | "arrivalMs">;
   /** The highest object ID, which says how many rows a group needs. */
   highestObject: number;
   lastSeq: number;
 }
 
-export interface Message {
+export interface Message extends Causes {
   readonly seq: number;
   readonly event: EventOf<"ControlMessage">;
   end: number;
@@ -75,6 +87,33 @@ export interface Note {
   lane?: number;
   /** For a message that the proxy made up: whom it seems to be from. */
   readonly injectedFrom?: Side;
+  /** It tells more of an earlier fault, or of a violation, and is no fault of its own. */
+  readonly aside?: true;
+  /** Where to look up the name of the code in `text`. */
+  readonly codes?: keyof DraftInfo["codes"];
+  /** What a peer was sent in place of the unit, or of nothing. */
+  told?: EventOf<"Told">;
+}
+
+/** A change to the rules, shaping or network, in words. */
+export interface Change {
+  readonly seq: number;
+  readonly time: number;
+  readonly text: string;
+}
+
+export interface Violation {
+  readonly session: number;
+  /** What to select to see it, and when that came. */
+  readonly seq: number;
+  readonly time: number;
+  readonly by: Side;
+  readonly rule: string;
+  readonly level: string;
+  readonly section: string;
+  readonly text: string;
+  /** How often that peer broke that rule, in all sessions. */
+  count: number;
 }
 
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
@@ -84,6 +123,8 @@ export interface SessionTrace extends Writable<SessionInfo> {
   readonly objects: Objects;
   readonly messages: Message[];
   readonly notes: Note[];
+  /** How many notes there have been, without the asides. */
+  faults: number;
   /** The time of its newest event. */
   lastAt: number;
   /** The longest that a settled object was inside the proxy. */
@@ -92,8 +133,13 @@ export interface SessionTrace extends Writable<SessionInfo> {
 
 export interface Trace {
   readonly sessions: SessionTrace[];
-  /** Clients that got no session. */
+  /** The latest of the clients that got no session, and how many there were in all. */
   readonly refusals: { seq: number; time: number; text: string }[];
+  refused: number;
+  readonly changes: Change[];
+  /** The first of each kind. */
+  readonly violations: Violation[];
+  verdict?: Judgement;
   events: number;
   lost: number;
   /** Whether old entries were let go to bound memory. */
@@ -131,4 +177,12 @@ export function objectIndex({ objects }: SessionTrace, seq: number): number | un
 export function messageOf({ messages }: SessionTrace, seq: number): Message | undefined {
   const message = messages[countBefore(messages, seq)];
   return message?.seq === seq ? message : undefined;
+}
+
+/** When the object, message or note `seq` came, and its lane. */
+export function placeOf(session: SessionTrace, seq: number): { time: number; lane?: number } | undefined {
+  const index = objectIndex(session, seq);
+  if (index !== undefined) return { time: session.objects.arrival[index] as number, lane: session.objects.lane[index] };
+  const note = session.notes[countBefore(session.notes, seq)];
+  return messageOf(session, seq)?.event ?? (note?.seq === seq ? note : undefined);
 }

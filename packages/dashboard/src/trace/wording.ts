@@ -6,7 +6,7 @@ import type { Impairment } from "@moqtap/engine";
 import { explainDiscard, explainImpairment } from "@moqtap/engine/internal/explain";
 import type { EventLine, EventOf } from "@moqtap/recording";
 import { trackLabel } from "../shared/text.js";
-import { Mark } from "./trace.js";
+import { Mark, type Note } from "./trace.js";
 
 const EDITS = {
   SetupLocation: "Path and authority fitted to the other leg",
@@ -16,9 +16,9 @@ const EDITS = {
   GoawayUri: "URI pointed at the proxy",
 } as const;
 
-export interface Wording {
-  readonly mark: Mark;
-  readonly text: string;
+export interface Wording extends Pick<Note, "mark" | "text" | "aside" | "codes"> {
+  /** It is about the whole session, whichever unit set it off. */
+  readonly ofSession?: true;
 }
 
 const RELEASES = {
@@ -27,18 +27,20 @@ const RELEASES = {
   teardown: "Released because the session is closing",
 } as const;
 
-function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"ActionApplied">): Wording | undefined {
+function wordApplied(event: EventOf<"ActionApplied">): Wording | undefined {
+  const { action, effect, releasedBy, site, time, askedMs } = event;
   const changed = (text: string): Wording => ({ mark: Mark.Changed, text });
-  const cut = (text: string): Wording => ({ mark: Mark.Reset, text });
+  const cut = (text: string): Wording => ({ mark: Mark.Reset, text, codes: "reset" });
   switch (effect.kind) {
     case "ForwardedVerbatim":
       if (effect.exempt) return { mark: Mark.Impaired, text: `${action} does not apply to the control stream` };
-      return releasedBy && releasedBy !== "time" ? { mark: Mark.Held, text: RELEASES[releasedBy] } : undefined;
+      if (releasedBy === undefined || releasedBy === "time") return undefined;
+      return { mark: Mark.Held, text: RELEASES[releasedBy], aside: true };
     case "Queued": {
       const what = site === "StreamEnd" ? "Stream's end" : "Stream";
       const ofStream = site.startsWith("Stream");
       if (action === "Delay" || action === "OpenAfter") {
-        const by = `by ${Math.round(effect.releaseAt - time)} ms`;
+        const by = `by ${askedMs ?? Math.round(effect.releaseAt - time)} ms`;
         return { mark: Mark.Delayed, text: ofStream ? `${what} delayed ${by}` : `Delayed ${by}` };
       }
       const until = action === "SerializeAfter" ? "until another stream ends" : "until its gate is released";
@@ -57,8 +59,14 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
       return changed("Sent twice");
     case "Sliced":
       return changed("Sent in slices");
-    case "Blackholed":
-      return { mark: Mark.Dropped, text: "Black hole: nothing is forwarded, and nothing is closed" };
+    case "Blackholed": {
+      const length = askedMs === undefined ? "" : ` for ${askedMs} ms`;
+      return {
+        mark: Mark.Held,
+        text: `Blackhole${length}: nothing is forwarded, and nothing is closed`,
+        ofSession: true,
+      };
+    }
     case "Throttled":
       return { mark: Mark.Paced, text: "The rate is limited" };
     case "StreamsStalled":
@@ -74,7 +82,7 @@ function wordApplied({ action, effect, releasedBy, site, time }: EventOf<"Action
     case "SourceStopped":
       return cut(`Sender stopped with code ${effect.code}`);
     case "SessionClosing":
-      return { mark: Mark.Reset, text: `Session closed with code ${effect.code}` };
+      return { mark: Mark.Reset, text: `Session closed with code ${effect.code}`, codes: "termination" };
   }
 }
 
@@ -94,7 +102,7 @@ function wordShaped({ class: name, outcome }: EventOf<"Shaped">): Wording {
 function wordEnd({ end, from }: EventOf<"StreamEnded">): Wording | undefined {
   if (end.code === undefined) return undefined;
   const how = end.kind === "Reset" ? `reset by the ${from}` : "stopped by its receiver";
-  return { mark: Mark.Reset, text: `Stream ${how} with code ${end.code}` };
+  return { mark: Mark.Reset, text: `Stream ${how} with code ${end.code}`, codes: "reset" };
 }
 
 function wordImpairment({ impairment, explanation }: EventOf<"Impairment">): Wording {
@@ -104,7 +112,7 @@ function wordImpairment({ impairment, explanation }: EventOf<"Impairment">): Wor
   return { mark: Mark.Impaired, text };
 }
 
-function contentOf({ message, track, header, object, size }: EventOf<"Told">): string {
+export function contentOf({ message, track, header, object, size }: EventOf<"Told">): string {
   if (message) return track ? `${message.type} for ${trackLabel(track)}` : message.type;
   if (object) return `group ${object.groupId}, object ${object.objectId}`;
   return header ? `a ${header.streamKind} stream` : `${size} bytes that did not decode`;
@@ -112,9 +120,10 @@ function contentOf({ message, track, header, object, size }: EventOf<"Told">): s
 
 function wordWaitEnded({ action, releasedBy }: EventOf<"StreamWaitEnded">): Wording | undefined {
   if (releasedBy === "time") return undefined;
-  if (releasedBy === undefined) return { mark: Mark.Reset, text: "Cut while it waited" };
+  if (releasedBy === undefined) return { mark: Mark.Reset, text: "Cut while it waited", aside: true };
   const followed = action === "SerializeAfter" && releasedBy === "gate";
-  return { mark: Mark.Held, text: followed ? "Released by the end of the stream before it" : RELEASES[releasedBy] };
+  const text = followed ? "Released by the end of the stream before it" : RELEASES[releasedBy];
+  return { mark: Mark.Held, text, aside: true };
 }
 
 /** The other causes have a note already, on the action, the stream's end or the loss at a close. */
@@ -123,8 +132,8 @@ function wordDiscarded({ cause }: EventOf<"Discarded">): Wording | undefined {
   return { mark: cause === "blackhole" ? Mark.Dropped : Mark.Reset, text: `Not forwarded: ${explainDiscard(cause)}` };
 }
 
-/** Undefined for an event that is business as usual. */
-export function wordingOf(event: EventLine): Wording | undefined {
+/** Undefined for an event that is business as usual. `deferred` says that its unit has been delayed or held. */
+export function wordingOf(event: EventLine, deferred: boolean): Wording | undefined {
   switch (event.type) {
     case "ActionApplied":
       return wordApplied(event);
@@ -133,7 +142,12 @@ export function wordingOf(event: EventLine): Wording | undefined {
       return { mark: Mark.Refused, text: `${event.action} refused: ${why}` };
     }
     case "ActionFailed":
+      if (deferred) return { mark: Mark.Reset, text: `Never left: ${event.error}`, aside: true };
       return { mark: Mark.Refused, text: `${event.action} failed: ${event.error}` };
+    case "Violation": {
+      const { by, level, section, text } = event;
+      return { mark: Mark.Violation, text: `By the ${by} (${level}, section ${section}): ${text}`, aside: true };
+    }
     case "HookFailed":
       return { mark: Mark.Refused, text: `The hook failed, and the unit went on unchanged: ${event.error}` };
     case "ParseError":
@@ -144,6 +158,7 @@ export function wordingOf(event: EventLine): Wording | undefined {
       return {
         mark: Mark.Changed,
         text: `The ${event.from === "client" ? "relay" : "client"} was sent ${contentOf(event)}`,
+        aside: true,
       };
     case "DrainSignalled": {
       const signal = event.signal === "goaway" ? "HTTP's GOAWAY" : "WT_DRAIN_SESSION";

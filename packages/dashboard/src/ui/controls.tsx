@@ -2,32 +2,16 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { RuleInfo, Status } from "../shared/contract.js";
+import type { GateInfo, RuleInfo, Status } from "../shared/contract.js";
 import { printable } from "../shared/text.js";
-import { formatCount } from "../trace/format.js";
+import { brief, formatCount } from "../trace/format.js";
 import type { Live } from "./live.js";
+import { type Editing, rulePath } from "./rule-editor.js";
 
 interface Props {
   readonly live: Live;
   readonly status: Status;
-}
-
-/** Starting points for a new rule. */
-const TEMPLATES: Readonly<Record<string, object>> = {
-  "drop-objects": { on: "object", match: { object: "1.." }, every: 10, do: "drop" },
-  "delay-objects": { on: "object", do: { delay: "300ms" } },
-  "hold-objects": { on: "object", times: 1, do: { hold: { until: { gate: "go" } } } },
-  "reset-streams": { on: "object", match: { object: 5 }, do: { reset: { code: 1 } } },
-  "late-subscribe-ok": { on: "control", match: { role: "subscribe-ok" }, do: { delay: "1s" } },
-};
-
-/** A rule's value on one line, much as YAML's flow style has it. */
-function brief(value: unknown): string {
-  if (typeof value !== "object" || value === null) return String(value);
-  if (Array.isArray(value)) return value.map(brief).join(", ");
-  return Object.entries(value)
-    .map(([key, field]) => `${key} ${brief(field)}`)
-    .join(", ");
+  readonly edit: (editing: Editing) => void;
 }
 
 function summarize({ rule }: RuleInfo): string {
@@ -44,100 +28,106 @@ async function saveScenario(live: Live): Promise<void> {
   URL.revokeObjectURL(link.href);
 }
 
-export function Controls({ live, status }: Props): JSX.Element {
-  const { unavailable, gates } = status;
+/** The rules come last, because their warnings come and go, and would move whatever is below. */
+export function Controls(props: Props): JSX.Element {
+  const { live, status, edit } = props;
+  const { unavailable, gates, rules, shaping } = status;
   return (
-    <>
-      <section aria-label="Rules">
-        <h2>Rules</h2>
-        {unavailable.rules ? <p class="hint">{unavailable.rules}</p> : <Rules live={live} status={status} />}
+    <fieldset disabled={live.isGone}>
+      <section aria-label="Network">
+        <h2>Client's network</h2>
+        {unavailable.network ? <p class="hint">{unavailable.network}</p> : <Presets {...props} />}
+        {shaping !== null && <p class="hint">Shaping: {printable(brief(shaping))}</p>}
       </section>
       {gates.length > 0 && (
         <section aria-label="Gates">
           <h2>Gates</h2>
-          {gates.map(({ name, released }) => (
-            <div key={name} class="row spread">
-              <span class="name">{printable(name)}</span>
-              <button
-                type="button"
-                disabled={released}
-                aria-label={`Release ${name}`}
-                onClick={() => live.command("POST", `gates/${encodeURIComponent(name)}/release`)}
-              >
-                {released ? "Released" : "Release"}
-              </button>
-            </div>
+          {gates.map((gate) => (
+            <Gate key={gate.name} live={live} gate={gate} />
           ))}
         </section>
       )}
-      <section aria-label="Network">
-        <h2>Client's network</h2>
-        {unavailable.network ? <p class="hint">{unavailable.network}</p> : <Presets live={live} status={status} />}
-        {status.shaping !== null && <p class="hint">Shaping: {printable(brief(status.shaping))}</p>}
+      <section aria-label="Rules">
+        <div class="row spread">
+          <h2>Rules</h2>
+          {!unavailable.rules && (
+            <button type="button" class="small" onClick={() => edit({})}>
+              New rule
+            </button>
+          )}
+        </div>
+        {rules.length === 0 && <p class="hint">{unavailable.rules ?? "No rules, so traffic passes unchanged."}</p>}
+        {rules.map((rule, position) => (
+          <Rule key={rule.name} {...props} rule={rule} position={position} />
+        ))}
+        {!unavailable.rules && (
+          <button type="button" onClick={() => live.attempt(() => saveScenario(live))}>
+            Save as scenario
+          </button>
+        )}
       </section>
-    </>
+    </fieldset>
   );
 }
 
-function Rules({ live, status }: Props): JSX.Element {
+function Gate({ live, gate: { name, released } }: { live: Live; gate: GateInfo }): JSX.Element {
+  const verb = released ? "Close" : "Release";
+  const onClick = (): unknown => live.command("POST", `gates/${encodeURIComponent(name)}/${verb.toLowerCase()}`);
   return (
-    <>
-      {status.rules.length === 0 && <p class="hint">No rules, so traffic passes unchanged.</p>}
-      {status.rules.map((rule) => (
-        <label key={rule.name} class="rule">
-          <input
-            type="checkbox"
-            aria-label={rule.name}
-            checked={rule.enabled}
-            onClick={() => {
-              // Shown at once, or a redraw would flip the switch back until the proxy has answered.
-              Object.assign(rule, { enabled: !rule.enabled });
-              void live.command("PATCH", `rules/${encodeURIComponent(rule.name)}`, { enabled: rule.enabled });
-            }}
-          />
-          <b class="name">{printable(rule.name)}</b>
-          <span class="muted" title="How often it has fired">
-            {rule.fired > 0 && `${formatCount(rule.fired)}×`}
-          </span>
-          <small>{summarize(rule)}</small>
-        </label>
-      ))}
-      <NewRule live={live} />
-      <button type="button" class="wide" onClick={() => live.attempt(() => saveScenario(live))}>
-        Save as scenario
+    <div class="row">
+      <b class="title">{printable(name)}</b>
+      <span class={released ? "tag" : "chip held"}>{released ? "released" : "closed"}</span>
+      <button type="button" class="gate" aria-label={`${verb} ${name}`} onClick={onClick}>
+        {verb}
       </button>
-    </>
+    </div>
   );
 }
 
-function NewRule({ live }: { live: Live }): JSX.Element {
-  const textOf = (name: string): string => JSON.stringify({ name, ...TEMPLATES[name] }, undefined, 2);
-  const [text, setText] = useState(textOf("drop-objects"));
-  const submit = async (event: SubmitEvent): Promise<void> => {
-    event.preventDefault();
-    const details = (event.target as HTMLElement).closest("details");
-    const readable = await live.attempt(async () => JSON.parse(text));
-    if (readable && (await live.command("POST", "rules", JSON.parse(text)))) details?.removeAttribute("open");
+function Rule({ live, status, edit, rule, position }: Props & { rule: RuleInfo; position: number }): JSX.Element {
+  const { name, enabled, fired, warnings, notes } = rule;
+  const path = rulePath(name);
+  // Shown until the proxy has answered, or a redraw would flip the switch back.
+  const [asked, setAsked] = useState<boolean | undefined>(undefined);
+  const toggle = async (wanted: boolean): Promise<void> => {
+    setAsked(wanted);
+    await live.command("PATCH", path, { enabled: wanted });
+    setAsked(undefined);
   };
+  const open = async (): Promise<void> => edit({ name, yaml: (await live.get<{ yaml: string }>(path)).yaml });
+  const move = (by: number): unknown => live.command("PATCH", path, { position: position + by });
+  const tool = (text: string, label: string, onClick: () => unknown, disabled = false): JSX.Element => (
+    <button type="button" class="tool" aria-label={label} title={label} {...{ onClick, disabled }}>
+      {text}
+    </button>
+  );
   return (
-    <details>
-      <summary>New rule</summary>
-      <form class="stack" onSubmit={submit}>
-        <select aria-label="Start from" onChange={(event) => setText(textOf(event.currentTarget.value))}>
-          {Object.keys(TEMPLATES).map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
-        <textarea
-          aria-label="Rule as JSON"
-          rows={11}
-          spellcheck={false}
-          value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
+    <div class="rule">
+      <label class="row">
+        <input
+          type="checkbox"
+          aria-label={name}
+          checked={asked ?? enabled}
+          onChange={(event) => toggle(event.currentTarget.checked)}
         />
-        <button type="submit">Add rule</button>
-      </form>
-    </details>
+        <b class="title">{printable(name)}</b>
+        <span class="muted" title="How often it has fired">
+          {fired > 0 && `${formatCount(fired)}×`}
+        </span>
+      </label>
+      <small>{summarize(rule)}</small>
+      <div class="row tools">
+        {tool("Edit", `Edit ${name}`, () => live.attempt(open))}
+        {tool("↑", `Move ${name} up`, () => move(-1), position === 0)}
+        {tool("↓", `Move ${name} down`, () => move(1), position === status.rules.length - 1)}
+        {tool("Remove", `Remove ${name}`, () => live.command("DELETE", path))}
+      </div>
+      {[...warnings, ...notes].map((warning) => (
+        <p key={warning} class="warning">
+          {printable(warning)}
+        </p>
+      ))}
+    </div>
   );
 }
 
@@ -146,6 +136,7 @@ function Presets({ live, status: { network, networkPresets } }: Props): JSX.Elem
     <button
       key={name}
       type="button"
+      class="small"
       aria-pressed={name === network}
       onClick={() => live.command("PUT", "network", name === network ? null : name)}
     >

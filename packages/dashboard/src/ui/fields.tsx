@@ -2,6 +2,7 @@
 
 import type { EventOf } from "@moqtap/recording";
 import type { JSX } from "preact";
+import type { DraftInfo } from "../shared/contract.js";
 import { hexPairs, printable, textOfHex } from "../shared/text.js";
 import { formatCount } from "../trace/format.js";
 
@@ -34,27 +35,66 @@ export function HexDump({ hex, length }: { hex: string; length: number }): JSX.E
   return <pre class="hex">{lines.join("\n")}</pre>;
 }
 
+/** Where a field is: by its places in lists, by the path under which a draft names its values, and as it is shown. */
+interface Path {
+  readonly exact: string;
+  readonly general: string;
+  readonly shown: string;
+}
+
 /** One fact for each leaf. A parameter goes by its type, in place of its position. */
-function flatten(value: unknown, path: string, name: string, bytePaths: ReadonlySet<string>): Fact[] {
-  if (typeof value !== "object" || value === null) {
-    return [[name, bytePaths.has(path) ? `"${textOfHex(String(value))}"` : String(value)]];
-  }
+function flatten(value: unknown, path: Path, textOf: (value: string, path: Path) => string): Fact[] {
+  const { exact, general, shown } = path;
+  if (typeof value !== "object" || value === null) return [[shown, textOf(String(value), path)]];
   const entries = Object.entries(value);
-  if (entries.length === 0) return [[name, "none"]];
+  if (entries.length === 0) return [[shown, "none"]];
   return entries.flatMap(([key, field]) => {
-    if (!Array.isArray(value)) return flatten(field, `${path}.${key}`, `${name}.${key}`, bytePaths);
-    if (field?.type === undefined) return flatten(field, `${path}.${key}`, `${name}[${key}]`, bytePaths);
-    return flatten(field.value, `${path}.${key}.value`, `${name}[${key}] ${field.type}`, bytePaths);
+    const at = `${exact}.${key}`;
+    if (!Array.isArray(value)) {
+      return flatten(field, { exact: at, general: `${general}.${key}`, shown: `${shown}.${key}` }, textOf);
+    }
+    if (field?.type === undefined) return flatten(field, { exact: at, general, shown: `${shown}[${key}]` }, textOf);
+    const pair = { exact: `${at}.value`, general: `${general}.${field.type}`, shown: `${shown}[${key}] ${field.type}` };
+    return flatten(field.value, pair, textOf);
   });
 }
 
-export function MessageDetail({ event }: { event: EventOf<"ControlMessage"> }): JSX.Element {
-  const { type: _, ...fields } = event.message;
-  const bytePaths = new Set(event.byteFields);
-  const facts = Object.entries(fields).flatMap(([name, value]) => flatten(value, name, name, bytePaths));
+function factsOf({ message, byteFields }: EventOf<"ControlMessage" | "Told">, draft: DraftInfo | undefined): Fact[] {
+  const { type = "", ...fields } = message ?? {};
+  const bytePaths = new Set(byteFields);
+  const textOf = (value: string, { exact, general }: Path): string => {
+    if (bytePaths.has(exact)) return `"${textOfHex(value)}"`;
+    const name = draft?.values[type]?.[general]?.[value];
+    // A version is known by its hex.
+    const number = name?.startsWith("draft ") ? `0x${BigInt(value).toString(16)}` : value;
+    return name === undefined ? value : `${name} (${number})`;
+  };
+  return Object.entries(fields).flatMap(([name, value]) =>
+    flatten(value, { exact: name, general: name, shown: name }, textOf),
+  );
+}
+
+interface DetailProps<Type extends "ControlMessage" | "Told"> {
+  readonly event: EventOf<Type>;
+  readonly draft: DraftInfo | undefined;
+}
+
+/** What the proxy wrote of its own. */
+export function ToldDetail({ event, draft }: DetailProps<"Told">): JSX.Element {
+  const { message, header, object, raw, size } = event;
+  const plain = Object.entries({ ...header, ...object }).filter(([, value]) => typeof value !== "object");
+  return (
+    <div class="detail told">
+      <Facts facts={message ? factsOf(event, draft) : plain.map(([name, value]) => [name, String(value)])} />
+      {raw !== undefined && <HexDump hex={raw} length={size} />}
+    </div>
+  );
+}
+
+export function MessageDetail({ event, draft }: DetailProps<"ControlMessage">): JSX.Element {
   return (
     <div class="detail">
-      <Facts facts={facts} />
+      <Facts facts={factsOf(event, draft)} />
       <div>
         <p class="hint">
           {formatCount(event.size)} bytes on {event.streamRole} stream {event.streamId}

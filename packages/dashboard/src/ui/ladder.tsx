@@ -2,12 +2,12 @@
 
 import type { Side } from "@moqtap/engine";
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { printable, trackLabel } from "../shared/text.js";
 import { formatDuration, formatTime, MARK_NAMES, markClass } from "../trace/format.js";
-import { Fate, Mark, type Message, type Note, type SessionTrace } from "../trace/trace.js";
-import { MessageDetail } from "./fields.js";
-import { Remarks } from "./note-list.js";
+import { Fate, Mark, type Message, type Note } from "../trace/trace.js";
+import { contentOf } from "../trace/wording.js";
+import type { ListProps } from "./note-list.js";
 import { Paged } from "./paged.js";
 
 /** A message that waited longer than this leaves on a rung of its own, so that overtaking shows. */
@@ -31,41 +31,64 @@ function rungsOf(messages: readonly Message[], injections: readonly Note[]): Run
   return [...rungs, ...injected].sort((a, b) => a.time - b.time);
 }
 
-export function Ladder({ session, newest }: { session: SessionTrace; newest: boolean }): JSX.Element {
+function seqOf(rung: Rung): number {
+  return rung.part === "injected" ? (rung.note.unit ?? rung.note.seq) : rung.message.seq;
+}
+
+function keyOf(rung: Rung): string {
+  return rung.part === "injected" ? `note ${rung.note.seq}` : `${rung.message.seq} ${rung.part === "departure"}`;
+}
+
+export function Ladder({ session, follows, selected, select }: ListProps): JSX.Element {
   const { messages, notes } = session;
   const lastNote = notes.at(-1);
-  const injections = useMemo(() => lastNote && notes.filter((note) => note.injectedFrom), [notes, lastNote]);
+  const ofOurs = useMemo(
+    () => (lastNote ? notes.filter((note) => note.injectedFrom || note.told) : []),
+    [notes, lastNote],
+  );
+  const toldFor = new Map(ofOurs.map(({ unit, told, injectedFrom }) => [injectedFrom ? undefined : unit, told]));
+  const injections = ofOurs.filter((note) => note.injectedFrom);
+  const parties = (
+    <div class="parties">
+      <b>Client</b>
+      <b>Proxy</b>
+      <b>Relay</b>
+    </div>
+  );
+  const row = (rung: Rung): JSX.Element => (
+    <button
+      key={keyOf(rung)}
+      type="button"
+      class="rung"
+      aria-current={seqOf(rung) === selected}
+      onClick={() => select(seqOf(rung), rung.time)}
+    >
+      <time>{formatTime(rung.time)}</time>
+      {rung.part === "injected" ? (
+        <InjectedRung note={rung.note} />
+      ) : (
+        <MessageRung {...rung} told={toldFor.get(rung.message.seq)} />
+      )}
+    </button>
+  );
   return (
     <div class="ladder">
-      <div class="parties">
-        <b>Client</b>
-        <b>Proxy</b>
-        <b>Relay</b>
-      </div>
-      <Paged items={rungsOf(messages, injections ?? [])} newest={newest} empty="No control message was decoded.">
-        {(page) =>
-          page.map((rung) =>
-            rung.part === "injected" ? (
-              <InjectedRung key={rung.note.seq} note={rung.note} />
-            ) : (
-              <MessageRung key={`${rung.message.seq} ${rung.part === "departure"}`} {...rung} notes={notes} />
-            ),
-          )
-        }
-      </Paged>
+      <Paged
+        items={rungsOf(messages, injections)}
+        {...{ keyOf, row, follows }}
+        tools={parties}
+        empty="No control message was decoded."
+      />
     </div>
   );
 }
 
 /** The first half is on the sender's side of the proxy, and the second on the receiver's. */
-function Halves(props: { time: number; from: Side; first?: JSX.Element; second?: JSX.Element }): JSX.Element {
+function Halves(props: { from: Side; first?: JSX.Element; second?: JSX.Element }): JSX.Element {
   return (
-    <span class="rung">
-      <time>{formatTime(props.time)}</time>
-      <span class={`halves from-${props.from}`}>
-        {props.first ?? <span />}
-        {props.second ?? <span />}
-      </span>
+    <span class={`halves from-${props.from}`}>
+      {props.first ?? <span />}
+      {props.second ?? <span />}
     </span>
   );
 }
@@ -73,19 +96,14 @@ function Halves(props: { time: number; from: Side; first?: JSX.Element; second?:
 function InjectedRung({ note }: { note: Note }): JSX.Element {
   const arrow = (
     <span class="arrow changed">
-      <b>{note.rule ?? "Injected"}</b> <small>{note.text}</small>
+      <b>{printable(note.told ? contentOf(note.told) : note.text)}</b>{" "}
+      <small>injected {note.rule && `by ${note.rule}`}</small>
     </span>
   );
-  return <Halves time={note.time} from={note.injectedFrom ?? "relay"} second={arrow} />;
+  return <Halves from={note.injectedFrom ?? "relay"} second={arrow} />;
 }
 
-function MessageRung({
-  time,
-  part,
-  message,
-  notes,
-}: Extract<Rung, { message: Message }> & { notes: readonly Note[] }): JSX.Element {
-  const [open, setOpen] = useState(false);
+function MessageRung({ part, message, told }: Extract<Rung, { message: Message }> & Pick<Note, "told">): JSX.Element {
   const { event, fate, mark, end } = message;
   const name = <b>{printable(event.message.type)}</b>;
   const done = mark === Mark.None ? "" : markClass(mark);
@@ -96,7 +114,7 @@ function MessageRung({
   );
   const departure = (
     <span class={`arrow ${done}`}>
-      {part === "departure" && name}{" "}
+      {told ? <b>{printable(contentOf(told))}</b> : part === "departure" && name}{" "}
       <small>{`${done && `${done}, `}left after ${formatDuration(end - event.time)}`}</small>
     </span>
   );
@@ -107,21 +125,10 @@ function MessageRung({
     </span>
   );
   return (
-    <details onToggle={(toggle) => setOpen(toggle.currentTarget.open)}>
-      <summary>
-        <Halves
-          time={time}
-          from={event.from}
-          first={part === "departure" ? undefined : arrival}
-          second={fate === Fate.Forwarded && part !== "arrival" ? departure : stop}
-        />
-      </summary>
-      {open && (
-        <div class="opened">
-          <Remarks notes={notes.filter(({ unit }) => unit === message.seq)} />
-          <MessageDetail event={event} />
-        </div>
-      )}
-    </details>
+    <Halves
+      from={event.from}
+      first={part === "departure" ? undefined : arrival}
+      second={fate === Fate.Forwarded && part !== "arrival" ? departure : stop}
+    />
   );
 }

@@ -10,6 +10,7 @@ if (recording) {
   try {
     const source = await openRecording(recording.textContent ?? "");
     recording.remove();
+    root.replaceChildren();
     render(<App source={source} />, root);
   } catch {
     root.textContent = "The recording in this file is cut short or damaged. Export it again.";
@@ -17,5 +18,6 @@ if (recording) {
 } else {
   const live = new Live();
   live.start();
+  root.replaceChildren();
   render(<App source={live} />, root);
 }

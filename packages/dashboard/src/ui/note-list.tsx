@@ -1,67 +1,108 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { formatTime, MARK_NAMES, markClass } from "../trace/format.js";
-import { Mark, messageOf, type Note, objectIndex, type SessionTrace } from "../trace/trace.js";
+import { useMemo, useState } from "preact/hooks";
+import type { DraftInfo } from "../shared/contract.js";
+import { printable } from "../shared/text.js";
+import { formatNote, formatTime, MARK_NAMES, markClass } from "../trace/format.js";
+import { type Change, Mark, messageOf, type Note, objectIndex, type SessionTrace } from "../trace/trace.js";
+import { contentOf } from "../trace/wording.js";
 import { Paged } from "./paged.js";
 
-interface Props {
+export interface ListProps {
   readonly session: SessionTrace;
-  readonly newest: boolean;
+  readonly draft: DraftInfo | undefined;
+  /** The session is still going on. */
+  readonly follows: boolean;
+  readonly selected: number | undefined;
   readonly select: (seq: number, time: number) => void;
 }
 
-function MarkChip({ mark }: { mark: Mark }): JSX.Element {
+export function MarkChip({ mark }: { mark: Mark }): JSX.Element {
   return <span class={`chip ${markClass(mark)}`}>{MARK_NAMES[mark]}</span>;
 }
 
-/** The notes on one unit. */
-export function Remarks({ notes }: { notes: readonly Note[] }): JSX.Element[] {
-  return notes.map((note) => (
-    <p key={note.seq}>
-      <MarkChip mark={note.mark} /> {note.text} {note.rule && <span class="tag">{note.rule}</span>}
-    </p>
-  ));
+export function NoteText({ note, draft }: { note: Note; draft: DraftInfo | undefined }): JSX.Element {
+  return (
+    <span>
+      {formatNote(draft, note)}
+      {note.told && !note.aside && `: ${printable(contentOf(note.told))}`}{" "}
+      {note.rule && <span class="tag">{note.rule}</span>}
+    </span>
+  );
+}
+
+/** A long name gives way, and the IDs after it do not. */
+export function Named({ name, ids }: { name: string; ids?: string }): JSX.Element {
+  return (
+    <span class="named" title={name}>
+      <span class="name">{name}</span> <span class="ids">{ids}</span>
+    </span>
+  );
 }
 
 export function laneLabel({ lanes }: SessionTrace, id: number | undefined): string {
   return lanes.find((lane) => lane.id === id)?.label ?? "";
 }
 
-function subjectOf(session: SessionTrace, { unit = 0, lane }: Note): string {
+export function subjectOf(session: SessionTrace, unit = 0, lane?: number): { name: string; ids?: string } {
   const index = objectIndex(session, unit);
-  const { group, object } = session.objects;
-  if (index !== undefined) return `${laneLabel(session, lane)} ${group[index]}/${object[index]}`;
-  return messageOf(session, unit)?.event.message.type ?? laneLabel(session, lane);
+  const { objects } = session;
+  if (index === undefined)
+    return { name: printable(messageOf(session, unit)?.event.message.type ?? laneLabel(session, lane)) };
+  return { name: laneLabel(session, objects.lane[index]), ids: `${objects.group[index]}/${objects.object[index]}` };
 }
 
-export function NoteList({ session, newest, select }: Props): JSX.Element {
+export function NoteList({ session, draft, follows, selected, select }: ListProps): JSX.Element {
   const [only, setOnly] = useState<number>(Mark.None);
-  const notes = only === Mark.None ? session.notes : session.notes.filter(({ mark }) => mark === only);
-  const row = (note: Note): JSX.Element => (
-    <button key={note.seq} type="button" class="note" onClick={() => select(note.unit ?? note.seq, note.time)}>
-      <time>{formatTime(note.time)}</time>
-      <MarkChip mark={note.mark} />
-      <span class="name">{subjectOf(session, note)}</span>
-      <span>
-        {note.text} {note.rule && <span class="tag">{note.rule}</span>}
-      </span>
-    </button>
+  const lastNote = session.notes.at(-1);
+  const notes = useMemo(
+    () => (lastNote ? session.notes.filter(({ mark, aside }) => (only === Mark.None ? !aside : mark === only)) : []),
+    [session, only, lastNote],
   );
+  const keyOf = ({ seq, mark }: Note): string => `${seq} ${mark}`;
+  const row = (note: Note): JSX.Element => {
+    const seq = note.unit ?? note.seq;
+    return (
+      <button
+        key={keyOf(note)}
+        type="button"
+        class="note"
+        aria-current={seq === selected}
+        onClick={() => select(seq, note.time)}
+      >
+        <time>{formatTime(note.time)}</time>
+        <MarkChip mark={note.mark} />
+        <Named {...subjectOf(session, note.unit, note.lane)} />
+        <NoteText note={note} draft={draft} />
+      </button>
+    );
+  };
   const filter = (
     <label class="filter">
       Show{" "}
-      <select onChange={(event) => setOnly(Number(event.currentTarget.value))}>
+      <select value={only} onChange={(event) => setOnly(Number(event.currentTarget.value))}>
         {Object.values(Mark).map((mark) => (
           <option key={mark} value={mark}>
-            {mark === Mark.None ? "All" : MARK_NAMES[mark]}
+            {mark === Mark.None ? "All faults" : MARK_NAMES[mark]}
           </option>
         ))}
       </select>
     </label>
   );
-  return (
-    <Paged items={notes} newest={newest} tools={filter} empty="None.">
-      {(page) => (newest ? page.reverse() : page).map(row)}
-    </Paged>
+  return <Paged key={only} items={notes} {...{ keyOf, row, follows }} tools={filter} empty="None." />;
+}
+
+export function ChangeList({
+  changes,
+  follows,
+  selected,
+  select,
+}: ListProps & { changes: readonly Change[] }): JSX.Element {
+  const row = ({ seq, time, text }: Change): JSX.Element => (
+    <button key={seq} type="button" class="change" aria-current={seq === selected} onClick={() => select(seq, time)}>
+      <time>{formatTime(time)}</time>
+      <span>{text}</span>
+    </button>
   );
+  const empty = "No rule, shaping or network was set.";
+  return <Paged items={changes} keyOf={({ seq }) => seq} {...{ row, follows, empty }} />;
 }

@@ -8,6 +8,7 @@ import type { Live } from "./live.js";
 export interface Source {
   readonly trace: Trace;
   readonly title: string;
+  readonly startedAt: string | undefined;
   readonly warnings: readonly string[];
   readonly live?: Live;
   draft(draft: DraftId): Promise<DraftInfo | undefined>;
@@ -21,6 +22,7 @@ export async function openRecording(packed: string): Promise<Source> {
   return {
     trace: run.trace,
     title: `${run.name} · ${run.upstream} · ${new Date(run.startedAt).toLocaleString()}`,
+    startedAt: run.startedAt,
     warnings: run.warnings,
     draft: async (wanted) => run.drafts.find(({ draft }) => draft === wanted),
   };

@@ -147,7 +147,9 @@ export async function runOne(
   given.signal?.addEventListener("abort", stage.interrupt);
   return withSimulatedGlobals(async () => {
     try {
-      return { ...(await conduct(cast, given, plan)), events };
+      const result = await conduct(cast, given, plan);
+      control?.conclude(result, plan.name);
+      return { ...result, events };
     } finally {
       given.signal?.removeEventListener("abort", stage.interrupt);
       await stage.finish(proxy.close());

@@ -46,10 +46,14 @@ class LanePainter {
 
   paintGroups(pen: Pen): void {
     const { top, height } = this.band;
+    let bandEnd = Number.NEGATIVE_INFINITY;
     let labelEnd = Number.NEGATIVE_INFINITY;
     for (const [id, { left, right }] of this.groups) {
       if (right - left < 12) continue;
-      pen.use("band").fillRect(left, top + TITLE_HEIGHT, right - left, height - TITLE_HEIGHT - 2);
+      // A backlog's groups overlap, and would add up to black.
+      const from = Math.max(left, bandEnd);
+      bandEnd = Math.max(bandEnd, right);
+      pen.use("band").fillRect(from, top + TITLE_HEIGHT, bandEnd - from, height - TITLE_HEIGHT - 2);
       const x = Math.max(left, 0) + 4;
       const label = [`group ${id}`, `${id}`].find((text) => right - x > text.length * 6.5);
       if (label && x > labelEnd) labelEnd = pen.text(label, x, top + height - 9) + 4;

@@ -1,31 +1,46 @@
 import { printable } from "../../shared/text.js";
-import { DIRECTIONS, formatTime } from "../../trace/format.js";
-import { firstWhere, Mark, messageOf, objectIndex } from "../../trace/trace.js";
+import { DIRECTIONS, formatDuration, formatTime } from "../../trace/format.js";
+import { firstWhere, type Lane, Mark, messageOf, objectIndex } from "../../trace/trace.js";
 import { drawCharts } from "./draw-charts.js";
+import { drawGaps, drawLandmarks } from "./draw-landmarks.js";
 import { drawObjects } from "./draw-objects.js";
 import { isWait, Pen } from "./pen.js";
 import { AXIS_HEIGHT, type Box, roundUp, type Scene, TITLE_HEIGHT } from "./scene.js";
 
 const TICK_SPACING = 100;
-const MAX_LABEL_LENGTH = 120;
 
-function drawFrame(scene: Scene, pen: Pen): void {
+function ticksOf(scene: Scene): { x: number; label: string }[] {
   const step = roundUp(TICK_SPACING / scene.pixelsPerMs);
   const digits = Math.max(0, 3 - Math.floor(Math.log10(step)));
-  for (let tick = Math.max(0, Math.ceil(scene.start / step)); tick * step < scene.end; tick++) {
-    const x = Math.round(scene.xOf(tick * step));
-    pen.use("line", 0.55).fillRect(x, 6, 1, scene.height);
-    pen.text(formatTime(tick * step, digits), x + 5, AXIS_HEIGHT / 2 + 1);
+  const first = Math.max(0, Math.ceil(scene.start / step));
+  const times = Array.from({ length: Math.ceil(scene.end / step) - first }, (_, index) => (first + index) * step);
+  return times.map((time) => ({ x: Math.round(scene.xOf(time)), label: formatTime(time, digits) }));
+}
+
+/** It stays at the `top` of what is in sight while the tracks scroll. */
+function drawAxis(scene: Scene, pen: Pen, top: number): void {
+  pen.use("card").fillRect(0, top, scene.width, AXIS_HEIGHT);
+  for (const { x, label } of ticksOf(scene)) {
+    pen.use("line").fillRect(x, top + 6, 1, AXIS_HEIGHT - 6);
+    pen.text(label, x + 5, top + AXIS_HEIGHT / 2 + 1);
   }
+}
+
+function remarkOn({ from, gap }: Lane): string {
+  return DIRECTIONS[from] + (gap?.ms === undefined ? "" : ` · longest gap ${formatDuration(gap.ms)}`);
+}
+
+function drawFrame(scene: Scene, pen: Pen): void {
+  for (const { x } of ticksOf(scene)) pen.use("line", 0.55).fillRect(x, 0, 1, scene.height);
   for (const { top } of [scene.control, ...scene.lanes, scene.throughput, scene.queue]) {
     pen.use("line").fillRect(0, top, scene.width, 1);
   }
   const title = (top: number, name: string, remark: string): void => {
     const y = top + TITLE_HEIGHT / 2 + 1;
-    pen.text(remark, pen.text(name.slice(0, MAX_LABEL_LENGTH), 10, y, "text", 600) + 10, y);
+    pen.text(remark, pen.text(name, 10, y, "text", 600, scene.width * 0.6) + 10, y);
   };
   title(scene.control.top, "Control", "from the client above, from the relay below");
-  for (const { top, lane } of scene.lanes) title(top, lane.label, DIRECTIONS[lane.from]);
+  for (const { top, lane } of scene.lanes) title(top, lane.label, remarkOn(lane));
 }
 
 function drawMessages(scene: Scene, pen: Pen): void {
@@ -59,12 +74,14 @@ function drawNotes(scene: Scene, pen: Pen): void {
   }
 }
 
-function boxOf(scene: Scene, seq: number): Box | undefined {
+export function boxOf(scene: Scene, seq: number): Box | undefined {
   const { session } = scene;
   const index = objectIndex(session, seq);
   if (index !== undefined) return scene.objectBox(index);
   const message = messageOf(session, seq);
   if (message) return scene.messageBox(message);
+  const change = scene.landmarks.changes.find((each) => each.seq === seq);
+  if (change) return scene.changeBox(change);
   const note = session.notes.find((each) => each.seq === seq);
   return note && scene.noteBox(note);
 }
@@ -81,14 +98,18 @@ export function draw(canvas: HTMLCanvasElement, scene: Scene, selected: number |
 
   const pen = new Pen(context);
   drawFrame(scene, pen);
+  drawGaps(scene, pen);
+  drawLandmarks(scene, pen);
   drawObjects(scene, pen);
   drawMessages(scene, pen);
   drawNotes(scene, pen);
   drawCharts(scene, pen);
   const box = selected === undefined ? undefined : boxOf(scene, selected);
-  if (!box) return;
-  context.lineWidth = 1.5;
-  context.beginPath();
-  context.roundRect(box.left - 6, box.top - 6, box.right - box.left + 12, box.height + 11, 4);
-  pen.use("text").stroke();
+  if (box) {
+    context.lineWidth = 1.5;
+    context.beginPath();
+    context.roundRect(box.left - 6, box.top - 6, box.right - box.left + 12, box.height + 11, 4);
+    pen.use("text").stroke();
+  }
+  drawAxis(scene, pen, Math.floor(canvas.parentElement?.scrollTop ?? 0));
 }

@@ -2,6 +2,7 @@ import { markClass } from "../../trace/format.js";
 import { Mark } from "../../trace/trace.js";
 
 const GLYPH = 4;
+const CHARACTER_WIDTH = 6.2;
 
 /** Draws in the colours of the style sheet. */
 export class Pen {
@@ -21,8 +22,11 @@ export class Pen {
     return context;
   }
 
-  /** Returns the x at which the text ends. */
-  text(text: string, x: number, y: number, color = "muted", weight = 400): number {
+  /** Returns the x at which the text ends. It is cut to about `room` pixels. */
+  text(whole: string, x: number, y: number, color = "muted", weight = 400, room = Number.POSITIVE_INFINITY): number {
+    const fitting = Math.floor(room / CHARACTER_WIDTH);
+    if (fitting < Math.min(whole.length, 5)) return x;
+    const text = whole.length > fitting ? `${whole.slice(0, fitting - 1)}…` : whole;
     const context = this.use(color);
     context.font = `${weight} 11px ${this.#style.fontFamily}`;
     context.fillText(text, x, y);
@@ -44,7 +48,11 @@ export class Pen {
     }
     const size = GLYPH + 1;
     if (mark === Mark.Reset) context.rect(x - GLYPH, y - GLYPH, 2 * GLYPH, 2 * GLYPH);
-    else if (mark === Mark.Refused || mark === Mark.Changed) {
+    else if (mark === Mark.Violation) {
+      context.moveTo(x - size, y - GLYPH);
+      context.lineTo(x + size, y - GLYPH);
+      context.lineTo(x, y + size);
+    } else if (mark === Mark.Refused || mark === Mark.Changed) {
       context.moveTo(x, y - size);
       context.lineTo(x + size, mark === Mark.Refused ? y + GLYPH : y);
       context.lineTo(x, y + size);

@@ -1,6 +1,6 @@
 // Finding the unit that the pointer or a key asks for.
 
-import { countBefore, countBelow, firstWhere, type SessionTrace } from "../../trace/trace.js";
+import { countBefore, countBelow, firstWhere, Mark, type SessionTrace } from "../../trace/trace.js";
 import type { Box, Scene } from "./scene.js";
 
 const REACH = 10;
@@ -27,6 +27,7 @@ export function unitAt(scene: Scene, x: number, y: number): number | undefined {
   }
   for (const message of messages) consider(message.seq, scene.messageBox(message));
   for (const note of notes) if (note.unit === undefined) consider(note.seq, scene.noteBox(note));
+  for (const change of scene.landmarks.changes) consider(change.seq, scene.changeBox(change));
   return nearest;
 }
 
@@ -54,8 +55,9 @@ export function stepFault(
   let index = selected === undefined ? first : countBefore(notes, selected) + Math.min(step, 0);
   for (let note = notes[index]; note; note = notes[index]) {
     const seq = note.unit ?? note.seq;
-    // A release comes long after its unit, and must not lead back to it.
-    if (selected === undefined || (seq - selected) * step > 0) return { seq, time: note.time };
+    // A note may come long after its unit, and must not lead back to it.
+    const leadsOn = selected === undefined || (seq - selected) * step > 0;
+    if (leadsOn && (!note.aside || note.mark === Mark.Violation)) return { seq, time: note.time };
     index += step;
   }
   return undefined;

@@ -1,6 +1,6 @@
 // Where everything goes on the canvas. Drawing and picking both read it.
 
-import { countBelow, Fate, type Id, type Lane, type SessionTrace } from "../../trace/trace.js";
+import { type Change, countBelow, Fate, type Id, type Lane, type SessionTrace } from "../../trace/trace.js";
 import type { Viewport } from "./viewport.js";
 
 export const AXIS_HEIGHT = 22;
@@ -44,8 +44,14 @@ export class LaneBand implements Band {
   }
 }
 
+/** What is drawn across all lanes. */
+export interface Landmarks {
+  readonly changes: readonly Change[];
+  readonly failedAt?: number;
+}
+
 export class Scene {
-  readonly control: Band = { top: AXIS_HEIGHT, height: TITLE_HEIGHT + 2 * MESSAGE_ROW_HEIGHT + 4 };
+  readonly control: Band;
   readonly lanes: LaneBand[] = [];
   /** By lane ID. */
   readonly bands: (LaneBand | undefined)[] = [];
@@ -62,7 +68,11 @@ export class Scene {
     viewport: Viewport,
     readonly width: number,
     readonly now: number,
+    readonly landmarks: Landmarks = { changes: [] },
   ) {
+    const hasLandmarks = landmarks.changes.length > 0 || landmarks.failedAt !== undefined;
+    const height = TITLE_HEIGHT + 2 * MESSAGE_ROW_HEIGHT + 4;
+    this.control = { top: AXIS_HEIGHT + (hasLandmarks ? TITLE_HEIGHT : 0), height };
     let top = this.control.top + this.control.height;
     for (const lane of lanes) {
       const band = new LaneBand(lane, top);
@@ -105,20 +115,24 @@ export class Scene {
     const band = this.bands[lane[index] as number];
     if (!band) return undefined;
     const top = band.yOf(band.rowOf(group[index] as Id, object[index] as Id));
-    return this.box(arrival[index] as number, this.endOf(fate[index], end[index]), top, band.rowHeight);
+    return this.#box(arrival[index] as number, this.endOf(fate[index], end[index]), top, band.rowHeight);
   }
 
   messageBox({ event, fate, end }: SessionTrace["messages"][number]): Box {
-    return this.box(event.time, this.endOf(fate, end), this.messageY(event.from) + 2, MESSAGE_ROW_HEIGHT - 4);
+    return this.#box(event.time, this.endOf(fate, end), this.messageY(event.from) + 2, MESSAGE_ROW_HEIGHT - 4);
   }
 
   /** A note with no unit is a line across its lane, or across the control band. */
   noteBox({ time, lane }: SessionTrace["notes"][number]): Box | undefined {
     const band = lane === undefined ? this.control : this.bands[lane];
-    return band && this.box(time, time, band.top + TITLE_HEIGHT, band.height - TITLE_HEIGHT - 2);
+    return band && this.#box(time, time, band.top + TITLE_HEIGHT, band.height - TITLE_HEIGHT - 2);
   }
 
-  private box(from: number, to: number, top: number, height: number): Box {
+  changeBox({ time }: Change): Box {
+    return this.#box(time, time, AXIS_HEIGHT + 5, TITLE_HEIGHT - 10);
+  }
+
+  #box(from: number, to: number, top: number, height: number): Box {
     const left = this.xOf(from);
     return { left, right: Math.max(left + LEAST_BAR_WIDTH, this.xOf(to)), top, height };
   }

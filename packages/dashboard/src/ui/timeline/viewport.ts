@@ -35,6 +35,7 @@ export class Viewport {
   /** Moves by a share of the span. */
   pan(share: number): void {
     this.start += share * this.span;
+    this.#keepNearSession();
     this.setMode("free");
   }
 
@@ -44,13 +45,32 @@ export class Viewport {
     const span = Math.min(widest, Math.max(LEAST_SPAN_MS, this.span * factor));
     this.start += (this.span - span) * anchor;
     this.span = span;
+    this.#keepNearSession();
     this.setMode(this.mode === "follow" ? "follow" : "free");
+  }
+
+  /** Zooms so that `time` stays in view, or comes into it. */
+  zoomAround(factor: number, time: number): void {
+    this.reveal(time);
+    this.zoom(factor, (time - this.start) / this.span);
+  }
+
+  /** A link may name a time whose events have yet to reach the page, so this takes any. */
+  show(from: number, to: number): void {
+    this.start = from;
+    this.span = Math.max(LEAST_SPAN_MS, to - from);
+    this.mode = "free";
   }
 
   /** Stops following, and brings `time` into view. */
   reveal(time: number): void {
+    if (this.mode === "fit") return;
     if (time < this.start || time > this.end) this.start = time - this.span / 2;
-    if (this.mode === "follow") this.mode = "free";
+    this.mode = "free";
+  }
+
+  #keepNearSession(): void {
+    this.start = Math.min(this.#last - this.span * 0.01, Math.max(this.#first - this.span * 0.99, this.start));
   }
 
   #settle(): void {
@@ -58,6 +78,5 @@ export class Viewport {
     const earliest = this.#first - this.span * MARGIN;
     if (this.mode === "fit") this.start = earliest;
     else if (this.mode === "follow") this.start = Math.max(earliest, this.#last - this.span * (1 - MARGIN));
-    else this.start = Math.min(this.#last - this.span * 0.1, Math.max(this.#first - this.span * 0.9, this.start));
   }
 }
