@@ -31,7 +31,7 @@ export function origin(draft, { tracks = ["video"], ...pace } = {}) {
 async function play(
   { dial, report },
   draft,
-  { tracks = ["video"], keeps = () => true, onEvent = ignore, lingerMs = 1000 },
+  { tracks = ["video"], keeps = () => true, onEvent = ignore, lingerMs = 1000, waitsForEver = false },
 ) {
   const shown = new Set();
   const show = () => {
@@ -56,7 +56,7 @@ async function play(
   );
   await Promise.race([Promise.allSettled(subscriptions.map(({ done }) => done)), allEnded]).catch(ignore);
   if (subscriber.eventsOf("closed").length > 0) return undefined;
-  await sleep(lingerMs);
+  await (waitsForEver ? subscriptions[0].done : sleep(lingerMs));
   subscriber.close();
   await subscriber.closed;
   return shown.size;
@@ -138,6 +138,9 @@ export const BUGS = {
   },
   emptyReset(event, peer) {
     if (event.type === "streamEnd" && event.ending !== "fin" && event.size === 0) peer.close(3, "no stream type");
+  },
+  twoGoaways(event, peer) {
+    if (event.facts?.role === "goaway") for (const _ of [1, 2]) peer.goaway();
   },
   goaway(event, peer) {
     if (event.facts?.role === "goaway") peer.close();

@@ -53,8 +53,7 @@ function candidateOf(fault: Fault, kind: string, setting: Setting): Candidate {
 export function candidatesIn(setting: Setting, kinds: readonly FaultKind[], peers: readonly Side[]): Candidate[] {
   return kinds.flatMap((kind) =>
     [...kind.derive(setting.sites)]
-      // A close reaches both peers.
-      .filter(({ target, name }) => peers.includes(target) || name === "close")
+      .filter(({ target, reachesBoth }) => reachesBoth || peers.includes(target))
       .map((fault) => candidateOf(fault, kind.name, setting)),
   );
 }

@@ -6,7 +6,7 @@ import type { Activity, Tally } from "./options.js";
 import type { Runner } from "./runner.js";
 import type { Trace } from "./traffic/trace.js";
 
-/** Five failures against none would be chance once in 250 times, and four once in 40. */
+/** Five failures against none would be chance once in 250 times. */
 const RUNS = 5;
 
 export class Confirmation {
@@ -38,12 +38,12 @@ export class Confirmation {
     }
   }
 
-  /** Stops as soon as the answer is no. */
-  async holds(passesAllowed: number): Promise<boolean> {
-    const isRefuted = (): boolean =>
-      this.without.failed > 0 || this.withFault.runs - this.withFault.failed > passesAllowed;
-    while (this.without.runs < RUNS && !isRefuted()) {
-      if (this.withFault.runs <= this.without.runs) await this.runWithFault();
+  /** Stops as soon as the answer is no. If it may pass once and does, it must fail five more times. */
+  async holds(mayPassOnce: boolean): Promise<boolean> {
+    const passes = (): number => this.withFault.runs - this.withFault.failed;
+    const isRefuted = (): boolean => this.without.failed > 0 || passes() > Number(mayPassOnce);
+    while (!isRefuted() && (this.without.runs < RUNS || this.withFault.runs < RUNS * (1 + passes()))) {
+      if (this.withFault.runs <= this.without.runs || this.without.runs === RUNS) await this.runWithFault();
       else
         this.without = this.#count(this.without, await this.runner.run({ scenario: this.control }), "confirming", []);
     }

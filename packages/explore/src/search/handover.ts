@@ -21,6 +21,12 @@ export interface Memo {
   readonly faults: readonly string[];
 }
 
+export interface Saved {
+  readonly path: string;
+  readonly data: Readonly<Record<string, unknown>>;
+  readonly memo: Memo;
+}
+
 export interface Case {
   readonly name: string;
   readonly symptom: string;
@@ -123,7 +129,7 @@ export class Shelf {
   }
 
   /** The files that an earlier search wrote. Throws if one has since been made invalid. */
-  async saved(): Promise<{ path: string; data: Readonly<Record<string, unknown>>; memo: Memo }[]> {
+  async saved(): Promise<Saved[]> {
     const names = (await readdir(this.directory)).filter((name) => /\.ya?ml$/i.test(name)).sort();
     const files = await Promise.all(
       names.map(async (name) => ({

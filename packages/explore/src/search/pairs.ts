@@ -16,11 +16,11 @@ export function clash(a: Candidate, b: Candidate): boolean {
   if (a.site === b.site || a.setting !== b.setting || (isFinal(a) && isFinal(b))) return true;
   const starves = (held: Candidate, lossy: Candidate): boolean =>
     lossy.harm === "group" &&
-    lossy.name !== "stop-sending" &&
+    lossy.target !== lossy.site.unit.from &&
     [held.until, held.site].some(
       (site) => site?.stream === lossy.site.stream && (site?.unit.event.seq ?? 0) >= lossy.site.unit.event.seq,
     );
-  return starves(a, b) || starves(b, a) || (a.kind === "credit" && b.kind === "credit");
+  return starves(a, b) || starves(b, a) || (a.isUnique === true && a.name === b.name);
 }
 
 /** How `b`, which starts no earlier, stands to `a`. Undefined if they are too far apart to meet. */

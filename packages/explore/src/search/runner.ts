@@ -10,7 +10,15 @@ import { Trace } from "./traffic/trace.js";
 const DEFAULT_RUNS = { command: 150, simulated: 2000 };
 
 /** The search cannot go on. With no message, that is only the end of its budget. */
-export class Halt extends Error {}
+export class Halt extends Error {
+  constructor(
+    message?: string,
+    /** No session could be made, as when the relay has died. */
+    readonly mayBeRelay: boolean = false,
+  ) {
+    super(message);
+  }
+}
 
 type Run = Pick<ProxyOptions, "record"> & { readonly scenario: string | object };
 
@@ -79,7 +87,7 @@ export class Runner {
     this.count++;
     const { sessions, endedBy, reasons } = trace.result;
     if (sessions === 0 || endedBy === "refused")
-      throw new Halt(`run ${this.count} could not be made: ${reasons.join("; ")}`);
+      throw new Halt(`run ${this.count} could not be made: ${reasons.join("; ")}`, sessions === 0);
     return trace;
   }
 

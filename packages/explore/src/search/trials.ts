@@ -1,4 +1,4 @@
-// Runs some faults and judges the run, and finds the fewest of them that still fail.
+// Runs some faults and judges the run.
 
 import { type Candidate, candidatesIn, type Setting, written } from "./candidates.js";
 import { datagram } from "./faults/datagram.js";
@@ -6,7 +6,7 @@ import { SIDES } from "./faults/fault.js";
 import { reset } from "./faults/reset.js";
 import type { Pace } from "./learn.js";
 import type { Activity } from "./options.js";
-import { Evidence, groupKey, type Symptom } from "./oracles/evidence.js";
+import { Evidence, type Symptom } from "./oracles/evidence.js";
 import { judge } from "./oracles/judge.js";
 import type { Runner } from "./runner.js";
 import { sortBy } from "./traffic/lists.js";
@@ -74,43 +74,6 @@ export class Trials {
     return { setting, faults, fired, evidence, symptom: judge(evidence) };
   }
 
-  /** `isKnown` faults have failed before. `plainer` gives a fault's plainest form, if it has another. */
-  async shrink(
-    failure: Failure,
-    isKnown: (fault: Candidate) => boolean,
-    plainer: (fault: Candidate) => Candidate | undefined,
-    onSmaller: (failure: Failure) => void,
-  ): Promise<Failure> {
-    let best = { ...failure, faults: suspectsOf(failure, isKnown) } as Failure;
-    const tried = new Set<string>();
-    const ids = [...best.faults];
-    const fails = async (faults: readonly Candidate[]): Promise<boolean> => {
-      const key = faults.map((fault) => ids.indexOf(fault)).join();
-      if (faults.length === 0 || tried.has(key)) return false;
-      tried.add(key);
-      const trial = await this.attempt("shrinking", failure.setting, faults);
-      if (!isFailure(trial) || trial.symptom.peer !== failure.symptom.peer) return false;
-      best = trial;
-      onSmaller(best);
-      return true;
-    };
-
-    // Most failures need one fault, and most of the rest two.
-    for (const guess of [best.faults.slice(0, 1), best.faults.slice(0, 2)]) {
-      if (guess.length < best.faults.length && (await fails(guess))) break;
-    }
-    for (let size = Math.floor(best.faults.length / 2); size >= 1; size = Math.floor(size / 2)) {
-      for (let end = best.faults.length; end > 0; end = Math.min(end - size, best.faults.length)) {
-        await fails(best.faults.filter((_, index) => index < end - size || index >= end));
-      }
-    }
-    for (const fault of best.faults) {
-      const plain = plainer(fault);
-      if (plain && ids.push(plain)) await fails(best.faults.map((each) => (each === fault ? plain : each)));
-    }
-    return best;
-  }
-
   /** A command that checks for every object fails after any loss. Only a failure beyond that is news. */
   async #tryPlainLoss(setting: Setting): Promise<void> {
     this.failsOnLoss = false;
@@ -118,23 +81,4 @@ export class Trials {
     const [plain] = sortBy(losses, ({ site, target }) => Number(site.phase !== "middle") + Number(target !== "client"));
     if (plain) this.failsOnLoss = (await this.attempt("shrinking", setting, [plain])).symptom?.kind === "exit";
   }
-}
-
-/** The faults that took a unit, the likeliest cause first. */
-function suspectsOf({ faults, evidence, symptom }: Failure, isKnown: (fault: Candidate) => boolean): Candidate[] {
-  const { at, unit } = symptom;
-  const ranked = faults.flatMap((fault) => {
-    const strikes = evidence.strikes.filter((strike) => strike.fault === fault);
-    const [first] = strikes;
-    if (!first) return [];
-    const isOnIt = unit && strikes.some((strike) => strike.unit && groupKey(strike.unit) === groupKey(unit));
-    const shownAt = at ?? unit?.time;
-    const distance = shownAt === undefined ? 0 : Math.abs(shownAt - first.time) / 1000;
-    return {
-      fault,
-      rank:
-        distance - Number(isKnown(fault)) * 20 - Number(isOnIt ?? false) * 10 + Number(fault.weight === "light") / 10,
-    };
-  });
-  return sortBy(ranked, ({ rank }) => rank).map(({ fault }) => fault);
 }

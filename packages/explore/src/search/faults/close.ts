@@ -14,6 +14,7 @@ export const close: FaultKind = {
         words: `the session is closed in place of ${site.words}`,
         target: "client",
         harm: "session",
+        reachesBoth: true,
         invitesRedial: true,
         ...doing(site, { close: { code: 0 } }),
       };

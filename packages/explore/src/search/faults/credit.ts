@@ -28,6 +28,7 @@ export const credit: FaultKind = {
         target: from,
         harm: "none",
         weight: "sweeping",
+        isUnique: true,
         site,
         write: (name) => ({
           transport: { [from]: { maxUniStreams } },

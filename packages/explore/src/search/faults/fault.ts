@@ -28,6 +28,10 @@ export interface Fault {
   readonly until?: Site;
   /** A "light" fault changes no state that another could meet. A "sweeping" one changes the rest of the run. */
   readonly weight?: "light" | "sweeping";
+  /** A second one in the same run would be illegal, or would undo it. */
+  readonly isUnique?: boolean;
+  /** It is a test of the other peer as well. */
+  readonly reachesBoth?: boolean;
   /** A client may answer it with a new session, and leave the old one's media behind. */
   readonly invitesRedial?: boolean;
   /** `name` is free in the scenario, and so is any that starts with it. */

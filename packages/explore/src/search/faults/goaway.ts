@@ -11,7 +11,8 @@ export const goaway: FaultKind = {
       const message = codec.compose({ role: "goaway" })?.type;
       // A client that moves needs time to come back before the track is over.
       const isLate = stream?.flow.ends && stream.position > stream.flow.streams.length / 3;
-      if (message === undefined || isLate) continue;
+      const hasOne = sites.sample.units.some(({ role, session }) => role === "goaway" && session === unit.session);
+      if (message === undefined || isLate || hasOne) continue;
       yield {
         name: "goaway",
         words: `the client gets ${message} along with ${site.words}`,
@@ -19,6 +20,7 @@ export const goaway: FaultKind = {
         // It may make no new requests after this.
         harm: stream && !sites.precedesRequest(unit) ? "none" : "session",
         weight: "sweeping",
+        isUnique: true,
         invitesRedial: true,
         ...doing(site, { inject: { to: "client", message } }),
       };

@@ -227,51 +227,70 @@ function culpritOf(
   return wasEarly || (mayEnd && act.by === "relay" && act.unit) ? undefined : [act.by, act.how];
 }
 
-function shortfallOf(
-  evidence: Evidence,
-  track: TrackNorm,
-): { lane: Lane; usual: Lane; words: string; expect: Expectation } | undefined {
-  const { trace, norm, excused } = evidence;
+interface Shortfall {
+  readonly lane: Lane;
+  readonly usual: Lane;
+  readonly words: string;
+  readonly expect: Expectation;
+  readonly unit?: Unit;
+}
+
+function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefined {
+  const { trace, norm } = evidence;
   const media = delivered(trace, track);
   const isPooled = trace.sessions.size > norm.sessions || evidence.superseded.size > 0 || track.lanes.length < 2;
   const lanes = isPooled ? [laneOf(media)] : lanesOf(media);
-  const to = other(track.from);
-
+  const excused = allowance(evidence, track) * (isPooled ? track.lanes.length : 1);
   for (const [rank, usual] of (isPooled ? [track.pooled] : track.lanes).entries()) {
     const lane = lanes[rank] ?? laneOf([]);
-    const atLeast =
-      Math.ceil(PLAYED_SHARE * usual.count) - allowance(evidence, track) * (isPooled ? track.lanes.length : 1);
+    const atLeast = Math.ceil(PLAYED_SHARE * usual.count) - excused;
     if (lane.count >= atLeast || lane.lastAt >= PLAYED_SHARE * usual.lastAt) continue;
     const match = { ...(!isPooled && { session: lane.session ?? usual.session }), ...track.match };
     const words = `after ${lane.count} objects of ${label(track)}, where a clean run has ${usual.count}`;
-    return { lane, usual, words, expect: { name: `${label(track)} goes on`, to, ...match, atLeast } };
+    return {
+      lane,
+      usual,
+      words,
+      expect: { name: `${label(track)} goes on`, to: other(track.from), ...match, atLeast },
+    };
   }
+  return undefined;
+}
 
+function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Shortfall | undefined {
+  const media = delivered(trace, track);
   const key = track.groupKey ?? "group";
   const isExcused = ({ last }: TrackNorm["groupEnds"][number]): boolean =>
     trace.units.some((unit) => unit.name === last.name && unit[key] === last[key] && excused.has(groupKey(unit)));
   const owed = track.groupEnds.findLast((each) => !isExcused(each));
+  // A new session counts its groups anew.
   if (!owed || (key === "groupIndex" && trace.sessions.size > norm.sessions)) return undefined;
   const { last, copies } = owed;
   if (media.filter((unit) => unit[key] === last[key] && unit.object === last.object).length >= copies) return undefined;
   const match = { ...groupMatch(track, last), object: last.object, ...(copies > 1 && { atLeast: copies }) };
-  const words = `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`;
   return {
     lane: laneOf(media),
     usual: track.pooled,
-    words,
-    expect: { name: `${label(track)} is delivered to its end`, to, ...match },
+    unit: last,
+    words: `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`,
+    expect: { name: `${label(track)} is delivered to its end`, to: other(track.from), ...match },
   };
+}
+
+function shortfallOf(evidence: Evidence, track: TrackNorm): Shortfall | undefined {
+  const [early, end] = [stoppedEarly(evidence, track), missedTheEnd(evidence, track)];
+  // The end leaves more room for a slow machine than a count does.
+  return early && end && track.groupKey === "group" ? { ...early, expect: end.expect } : (early ?? end);
 }
 
 export const cutShort: Oracle = (evidence) => {
   for (const track of evidence.norm.tracks) {
     const shortfall = evidence.leavesPossible(track.name) ? shortfallOf(evidence, track) : undefined;
     if (!shortfall) continue;
-    const { lane, usual, words, expect } = shortfall;
+    const { lane, usual, words, expect, unit } = shortfall;
     const [peer, how] = culpritOf(evidence, track, lane, usual) ?? [];
     if (!peer) return undefined;
-    const symptom: Symptom = { kind: "loss", peer, words: `the ${peer} ${how} ${words}`, at: lane.lastAt };
+    const symptom: Symptom = { kind: "loss", peer, words: `the ${peer} ${how} ${words}`, at: lane.lastAt, unit };
     return { ...symptom, expect: [{ ...expect, ...windowOf(evidence) }] };
   }
   return undefined;

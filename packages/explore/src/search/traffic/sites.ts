@@ -17,8 +17,6 @@ export type Match = Readonly<Record<string, unknown>>;
 export type Phase = "setup" | "first" | "middle" | "last" | "teardown";
 
 export interface Site {
-  /** The same for the same unit. */
-  readonly id: string;
   /** The unit as one clean run had it, with that run's times. */
   readonly unit: Unit;
   readonly codec: Codec;
@@ -29,6 +27,8 @@ export interface Site {
   /** As in "SUBSCRIBE_OK for video". */
   readonly words: string;
   readonly stream?: Stream;
+  /** The unit that its rule would take in another run. */
+  unitIn(trace: Trace): Unit | undefined;
 }
 
 /** A data stream, or the datagrams of a group. */
@@ -177,7 +177,15 @@ export class Sites {
     if (!this.#traces.every((trace) => alike(trace, keys).length > skip)) return undefined;
     const words = isShared ? `${rest.words} in session ${unit.session.id}` : rest.words;
     const codec = unit.session.codec as Codec;
-    return { ...rest, id: `${unit.event.seq}`, unit, codec, match: this.#matchOf(unit, keys), skip, words };
+    return {
+      ...rest,
+      unitIn: (trace) => alike(trace, keys)[skip],
+      unit,
+      codec,
+      match: this.#matchOf(unit, keys),
+      skip,
+      words,
+    };
   }
 
   #addFlow(id: string, units: readonly [Unit, ...Unit[]]): void {

@@ -1,0 +1,106 @@
+// From a run that failed to the fewest and plainest faults that still do.
+
+import type { Candidate } from "./candidates.js";
+import { groupKey } from "./oracles/evidence.js";
+import { sortBy } from "./traffic/lists.js";
+import { type Failure, isFailure, type Trials } from "./trials.js";
+
+/** The faults that took a unit, the likeliest cause first. `isKnown` faults have failed before. */
+export function suspectsOf(
+  { faults, evidence, symptom }: Failure,
+  isKnown: (fault: Candidate) => boolean,
+): Candidate[] {
+  const { at, unit } = symptom;
+  const shownAt = at ?? unit?.time;
+  const ranked = faults.flatMap((fault) => {
+    const strikes = evidence.strikes.filter((strike) => strike.fault === fault);
+    const [first] = strikes;
+    if (!first) return [];
+    const isOnIt =
+      unit !== undefined && strikes.some((strike) => strike.unit && groupKey(strike.unit) === groupKey(unit));
+    const seconds = shownAt === undefined ? 0 : Math.abs(shownAt - first.time) / 1000;
+    return {
+      fault,
+      rank: seconds - 20 * Number(isKnown(fault)) - 10 * Number(isOnIt) + Number(fault.weight === "light") / 10,
+    };
+  });
+  return sortBy(ranked, ({ rank }) => rank).map(({ fault }) => fault);
+}
+
+/** The swaps with a message that happened in this run, though no rule was for them: a slow write makes data late, too. */
+export function sideEffectsOf({ faults, evidence: { trace } }: Failure, candidates: readonly Candidate[]): Candidate[] {
+  return candidates.filter(({ site, until, setting, name }) => {
+    if (
+      !until ||
+      (site.stream && until.stream) ||
+      faults.some((fault) => fault.name === name || fault.setting !== setting)
+    )
+      return false;
+    const [held, first] = [site.unitIn(trace), until.unitIn(trace)];
+    return (
+      held &&
+      first?.leftAt !== undefined &&
+      held.time < first.time &&
+      (held.leftAt ?? Number.POSITIVE_INFINITY) > first.leftAt
+    );
+  });
+}
+
+export class Shrinker {
+  /** The smallest failure so far. */
+  best: Failure;
+  /** Whether any run but the first has failed. */
+  #hasRepeated = false;
+  readonly #tried: (readonly Candidate[])[] = [];
+
+  constructor(
+    private readonly trials: Trials,
+    failure: Failure,
+  ) {
+    this.best = failure;
+  }
+
+  /** False if it would not fail again even with every fault. */
+  async removeFaults(): Promise<boolean> {
+    const { faults } = this.best;
+    // Most failures need one fault, and most of the rest two.
+    for (const guess of [faults.slice(0, 1), faults.slice(0, 2)]) {
+      if (guess.length < faults.length && (await this.fails(guess))) break;
+    }
+    if (faults.length > 2 && !this.#hasRepeated && !(await this.fails(faults))) return false;
+    for (let size = Math.floor(this.best.faults.length / 2); size >= 1; size = Math.floor(size / 2)) {
+      for (let end = this.best.faults.length; end > 0; end = Math.min(end - size, this.best.faults.length)) {
+        await this.fails(this.best.faults.filter((_, index) => index < end - size || index >= end));
+      }
+    }
+    return true;
+  }
+
+  /** Tries each fault's plainest form in its place. */
+  async simplify(candidates: readonly Candidate[]): Promise<void> {
+    const [swap] =
+      this.best.faults.length === 1 && !this.best.faults[0]?.until ? sideEffectsOf(this.best, candidates) : [];
+    if (swap) await this.fails([swap]);
+    for (const fault of this.best.faults.filter(({ variant }) => variant !== undefined)) {
+      const alike = candidates.filter(
+        ({ labels, variant }) => labels.family === fault.labels.family && variant === undefined,
+      );
+      const isAlone = this.best.faults.length === 1;
+      const plain =
+        alike.find(({ site }) => site === fault.site) ?? alike.find(({ site }) => isAlone && site.phase === "middle");
+      if (plain) await this.fails(this.best.faults.map((each) => (each === fault ? plain : each)));
+    }
+  }
+
+  async fails(faults: readonly Candidate[]): Promise<boolean> {
+    const isSame = (earlier: readonly Candidate[]): boolean =>
+      earlier.length === faults.length && earlier.every((fault) => faults.includes(fault));
+    if (faults.length === 0 || this.#tried.some(isSame)) return false;
+    this.#tried.push(faults);
+    const trial = await this.trials.attempt("shrinking", this.best.setting, faults);
+    if (!isFailure(trial) || trial.symptom.peer !== this.best.symptom.peer) return false;
+    this.best = trial;
+    this.#hasRepeated = true;
+    return true;
+  }
+}
