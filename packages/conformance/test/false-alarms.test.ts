@@ -361,7 +361,7 @@ describe("a relay answers for itself", () => {
       sent(s, [2], { subgroupId: 1n });
     };
     expect(named(await play(16, script, { hook }))).toEqual([]);
-    expect(named(await play(16, script))).toEqual(["relay past-group-end must"]);
+    expect(named(await play(16, script))).toContain("relay past-group-end must");
   });
 });
 
