@@ -1,5 +1,6 @@
+import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { loadInstalledDrafts } from "@moqtap/capability";
 import { expect, test, vi } from "vitest";
 import { runFaults } from "../src/demo/faults.js";
@@ -28,3 +29,12 @@ test("the command shows what was done and what arrived, and ends by itself", () 
   expect(stdout).toContain("Sent 15, dropped 3, delayed 1; the subscriber received 12.");
   expect(status).toBe(0);
 });
+
+test("with --explore it finds the built-in player's bug, and the mended player passes", () => {
+  const { status, stdout } = moqtap(["demo", "--explore"]);
+  rmSync(dirname(/Scenario +(.*)/.exec(stdout)[1]), { recursive: true });
+  expect(stdout).toMatch(
+    /arrives after the relay's PUBLISH_DONE.*\n.*failed 5 of 5 runs with the fault, and 0 of 5 without/,
+  );
+  expect([status, stdout]).toEqual([0, expect.stringContaining("waits for its last streams: pass.")]);
+}, 120_000);

@@ -192,10 +192,14 @@ describe("findings are kept", () => {
     const out = directory();
     const [{ scenario }] = (await search(buggy, { out, faults: ["goaway"], first: true })).findings;
     const text = readFileSync(scenario, "utf8");
+    writeFileSync(join(out, "other.yaml"), "not: a scenario");
     const again = await search(buggy, { out, runs: 30, faults: ["goaway", "slice"] });
     expect(again.findings).toMatchObject([{ scenario, foundAtRun: 4, ...CONFIRMED }]);
     expect(await search(watching(), { out, runs: 5 })).toMatchObject({ outcome: "nothing", fixed: [scenario] });
-    expect([readFileSync(scenario, "utf8"), readdirSync(out).sort()]).toEqual([text, ["goaway.jsonl", "goaway.yaml"]]);
+    expect([readFileSync(scenario, "utf8"), readdirSync(out).sort()]).toEqual([
+      text,
+      ["goaway.jsonl", "goaway.yaml", "other.yaml"],
+    ]);
   });
 
   test("when the search is interrupted, even half confirmed", async () => {

@@ -1,7 +1,7 @@
 // A failure as a scenario file that a person might have written, and the directory that keeps such files.
 
 import { existsSync } from "node:fs";
-import { access, constants, mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { access, constants, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Side } from "@moqtap/engine";
 import { cannotWrite } from "@moqtap/proxy/internal";
@@ -131,20 +131,19 @@ export class Shelf {
   /** The files that an earlier search wrote. Throws if one has since been made invalid. */
   async saved(): Promise<Saved[]> {
     const names = (await readdir(this.directory)).filter((name) => /\.ya?ml$/i.test(name)).sort();
-    const files = await Promise.all(
-      names.map(async (name) => ({
-        path: join(this.directory, name),
-        data: (await loadScenario(join(this.directory, name))).data,
-      })),
-    );
-    return files.map(({ path, data }) => {
+    const saved: Saved[] = [];
+    for (const path of names.map((name) => join(this.directory, name))) {
+      // Any other file is not ours to run, and the recording beside it not ours to replace.
+      if (!(await readFile(path, "utf8")).includes("x-explore")) continue;
+      const { data } = await loadScenario(path);
       const { failure = path, faults } = Object(data["x-explore"]);
-      return {
+      saved.push({
         path,
         data,
         memo: { failure: String(failure), faults: Array.isArray(faults) ? faults.map(String) : [] },
-      };
-    });
+      });
+    }
+    return saved;
   }
 
   /** Writes it under a name that no file has. */

@@ -13,6 +13,8 @@ const LOOKAHEAD = 400;
 const RANDOM_EVERY = 8;
 /** Added to the rank of a fault for a peer that the user is unlikely to be asking about. */
 const ASIDE = 100;
+/** And to that of a fault in a later session, so that the first sessions come first. */
+const SEQUEL = 10;
 
 export type Stage = "singles" | "pairs" | "random";
 
@@ -82,13 +84,15 @@ export class Planner {
       );
       for (const [turn, [key, own]] of plainestFirst.entries()) {
         const [first] = own;
-        const aside =
-          isAside(first) || (first.setting.base.length > 0 && first.name !== first.setting.base[0]?.name && turn > 0);
+        const [base] = first.setting.base;
+        const isSequel = base !== undefined && first.name !== base.name;
+        const aside = isAside(first) || (isSequel && turn > 0);
         const rank =
           first.ruleCount / 4 +
           kinds.indexOf(first.kind) / kinds.length +
           Math.log2(1 + turn) +
           Number(isFinal(first)) +
+          (isSequel ? SEQUEL : 0) +
           (aside ? ASIDE : 0);
         const choices = sortBy(own, ({ site }) => (site.stream?.position ?? 0) + 2 * chance()).map((fault) => [fault]);
         this.singles.push({ key, choices, rank, attempts: 0, state: "open" });

@@ -2,6 +2,7 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ProxyEvent, ProxyOptions } from "@moqtap/proxy";
+import { secretHider } from "@moqtap/proxy/internal";
 import { runCommand } from "@moqtap/proxy/internal/command";
 import { simulate } from "../simulate/index.js";
 import type { Activity, ExploreOptions } from "./options.js";
@@ -28,7 +29,11 @@ async function traceOf(options: ExploreOptions, run: Run, signal: AbortSignal): 
     // A simulation need never leave the microtask queue, where no signal or timer could end the search.
     await nextTurn();
     const { events, reports, ...result } = await simulate({ ...rest, ...run, departures: true, signal });
-    return new Trace(result, events, reports);
+    const hide = secretHider({ upstream: rest.url ?? "" });
+    const shown = reports
+      .map(Object)
+      .map((report) => ("fail" in report ? { fail: hide(String(report.fail)) } : report));
+    return new Trace(result, events, shown);
   }
   const { command, upstreamCommand, waitUpstreamMs, ...proxy } = rest as Extract<ExploreOptions, { command: unknown }>;
   const events: ProxyEvent[] = [];

@@ -11,7 +11,7 @@ const LONGEST_LEAD_MS = 300;
 /** Time for the receiver to act on what came first. */
 const PAUSE_MS = 50;
 const PAUSE_AFTER_MESSAGE_MS = 100;
-const PATIENCE_MS = 700;
+const PATIENCE_MS = 1000;
 /** A peer may send these in any order, even on one stream. */
 const ANSWERS: readonly unknown[] = ["subscribe-ok", "fetch-ok", "request-ok", "request-error", "publish-done"];
 

@@ -233,6 +233,8 @@ interface Shortfall {
   readonly words: string;
   readonly expect: Expectation;
   readonly unit?: Unit;
+  /** The client may also be sent it just before it leaves, and then lose it in silence. */
+  readonly received?: Expectation;
 }
 
 function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefined {
@@ -267,13 +269,20 @@ function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Sho
   if (!owed || (key === "groupIndex" && trace.sessions.size > norm.sessions)) return undefined;
   const { last, copies } = owed;
   if (media.filter((unit) => unit[key] === last[key] && unit.object === last.object).length >= copies) return undefined;
-  const match = { ...groupMatch(track, last), object: last.object, ...(copies > 1 && { atLeast: copies }) };
+  const match = { ...groupMatch(track, last), object: last.object };
+  const reportsIt = track.reporting && track.reporting.tailMs === undefined && !track.reporting.part;
   return {
     lane: laneOf(media),
     usual: track.pooled,
     unit: last,
     words: `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`,
-    expect: { name: `${label(track)} is delivered to its end`, to: other(track.from), ...match },
+    expect: {
+      name: `${label(track)} is delivered to its end`,
+      to: other(track.from),
+      ...match,
+      ...(copies > 1 && { atLeast: copies }),
+    },
+    ...(reportsIt && { received: { name: "the client gets that end", received: match, strict: true } }),
   };
 }
 
@@ -287,11 +296,11 @@ export const cutShort: Oracle = (evidence) => {
   for (const track of evidence.norm.tracks) {
     const shortfall = evidence.leavesPossible(track.name) ? shortfallOf(evidence, track) : undefined;
     if (!shortfall) continue;
-    const { lane, usual, words, expect, unit } = shortfall;
+    const { lane, usual, words, expect, unit, received } = shortfall;
     const [peer, how] = culpritOf(evidence, track, lane, usual) ?? [];
     if (!peer) return undefined;
     const symptom: Symptom = { kind: "loss", peer, words: `the ${peer} ${how} ${words}`, at: lane.lastAt, unit };
-    return { ...symptom, expect: [{ ...expect, ...windowOf(evidence) }] };
+    return { ...symptom, expect: [{ ...expect, ...windowOf(evidence) }, ...(received ? [received] : [])] };
   }
   return undefined;
 };
