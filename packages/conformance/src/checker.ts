@@ -28,6 +28,8 @@ export type CheckedEvent = ProxyEvent | { readonly type: "EventsLost"; readonly 
 
 export interface CheckerOptions {
   readonly onViolation: (violation: Violation) => void;
+  /** Packets are delayed or lost on purpose from the start. Only a recording's events say so. */
+  readonly networkImpaired?: boolean;
 }
 
 /** Names the peer that breaks the protocol, given every event of a proxy in order. */
@@ -37,10 +39,11 @@ export class Checker {
   readonly #starting = new Map<number, Starting>();
   readonly #sessions = new Map<number, Session>();
   #relay: RelayRules;
-  #networkImpaired = false;
+  #networkImpaired: boolean;
   #nextSweep = 0;
 
-  constructor({ onViolation }: CheckerOptions) {
+  constructor({ onViolation, networkImpaired = false }: CheckerOptions) {
+    this.#networkImpaired = networkImpaired;
     this.#findings = new Findings(onViolation);
     this.#relay = this.#newRelayRules();
   }
@@ -88,7 +91,7 @@ export class Checker {
       this.#starting.set(sessionId, { transports, events: [], guess: undefined, offered: false });
       return;
     }
-    if (event.type === "NetworkChanged") {
+    if (event.type === "NetworkChanged" || event.type === "Configured") {
       this.#networkImpaired = event.network !== undefined;
       for (const { surroundings } of this.#sessions.values()) surroundings.disturbed ||= this.#networkImpaired;
     }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { RULES } from "../src/index.js";
+import { Checker, RULES } from "../src/index.js";
 import { DRAFTS, play } from "./rig.js";
 
 describe.each(DRAFTS)("on %s", (draft) => {
@@ -41,4 +41,18 @@ it("every session rule has a breach and a near miss among the tests", () => {
   const tested = [...cases.join().matchAll(/^rule\(\s*"([a-z-]+)"/gm)].map(([, name]) => name);
   const sessionRules = Object.keys(RULES).filter((name) => !name.startsWith("relay-"));
   expect(new Set(tested)).toEqual(new Set(sessionRules));
+});
+
+it("a wait proves nothing on a network that is impaired from the start", async () => {
+  const { events } = await play(16, (s) => s.control.relay.finish());
+  const levelsOf = (options, first = []) => {
+    const levels = [];
+    const checker = new Checker({ onViolation: ({ level }) => levels.push(level), ...options });
+    for (const event of [...first, ...events]) checker.observe(event);
+    return levels;
+  };
+  const configured = (network) => [{ type: "Configured", seq: 0, time: 0, sessionId: 0, rules: [], network }];
+  expect(levelsOf({}, configured(undefined))).toEqual(["must"]);
+  expect(levelsOf({}, configured("lte"))).toEqual(["suspect"]);
+  expect(levelsOf({ networkImpaired: true })).toEqual(["suspect"]);
 });

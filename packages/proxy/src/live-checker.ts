@@ -1,6 +1,6 @@
 // Joins the conformance checker to an engine. Loaded only for a proxy that is observed.
 
-import { Checker, Tally } from "@moqtap/conformance";
+import { Checker, Tally, type Violation } from "@moqtap/conformance";
 import type { Clock, Conformance, Finding, ProxyEvent, Timer } from "@moqtap/engine";
 import { messageOf } from "./options/errors.js";
 
@@ -12,13 +12,15 @@ export class LiveChecker {
   readonly #clock: Clock;
   readonly #report: (finding: Finding) => void;
   readonly #tally = new Tally();
-  readonly #checker = new Checker({ onViolation: ({ seq, time, ...finding }): void => void this.#found.push(finding) });
+  readonly #checker: Checker;
   #found: Finding[] = [];
   #timer: Timer | undefined;
   #hasFailed = false;
 
   /** `report` takes what is found between events. */
-  constructor(clock: Clock, report: (finding: Finding) => void) {
+  constructor(clock: Clock, report: (finding: Finding) => void, networkImpaired: boolean) {
+    const onViolation = ({ seq, time, ...finding }: Violation): void => void this.#found.push(finding);
+    this.#checker = new Checker({ onViolation, networkImpaired });
     this.#clock = clock;
     this.#report = report;
   }

@@ -4,7 +4,6 @@ import {
   type Conformance,
   type Counters,
   Engine,
-  type Finding,
   ReleaseTimer,
   type SessionControl,
   type Shaping,
@@ -70,8 +69,8 @@ async function replayOf(options: ProxyOptions, clock: Clock): Promise<ReplayTran
   return (await import("./replay/replay-transport.js")).ReplayTransport.open(options, clock);
 }
 
-async function startChecker(clock: Clock, report: (finding: Finding) => void): Promise<LiveChecker> {
-  return new (await import("./live-checker.js")).LiveChecker(clock, report);
+async function startChecker(...given: ConstructorParameters<typeof LiveChecker>): Promise<LiveChecker> {
+  return new (await import("./live-checker.js")).LiveChecker(...given);
 }
 
 /** Starts a proxy in front of `options.upstream`. Rejects with an error that names the cause. */
@@ -112,7 +111,8 @@ export async function launchProxy(
     conformance: (): Conformance | undefined => checker?.conformance(),
   });
   const checker: LiveChecker | undefined =
-    (options.onEvent ?? watcher) && (await startChecker(clock, (finding) => engine.reportViolation(finding)));
+    (options.onEvent ?? watcher) &&
+    (await startChecker(clock, (finding) => engine.reportViolation(finding), control?.network !== undefined));
   const { own: ownLimits, engine: limits } = splitLimits(options.limits);
   const engine: Engine = await asOptionError(
     () => new Engine({ ...options, ...watcher?.tap(options), judge: checker?.judge, limits, clock }),
