@@ -130,6 +130,7 @@ describe("a recording", () => {
       draft,
       record,
       scenario,
+      url: "https://relay.test/live?jwt=abcdefgh",
       departures: true,
       misbehaves: false,
       reveal: { payloads: true },

@@ -215,6 +215,8 @@ function mapBytes(value: unknown, change: (bytes: Uint8Array) => Uint8Array): un
 
 function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => mapLeaves(item, change));
-  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return change(value);
+  // A copy of a track would lose its bytes, which `scrub` needs.
+  const isLeaf = value instanceof Uint8Array || value instanceof NamedTrack;
+  if (typeof value !== "object" || value === null || isLeaf) return change(value);
   return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, mapLeaves(part, change)]));
 }
