@@ -3,8 +3,9 @@ import { useEffect, useState } from "preact/hooks";
 import { printable } from "../shared/text.js";
 import { formatCount } from "../trace/format.js";
 import type { SessionTrace } from "../trace/trace.js";
+import { useEvent } from "./browser/hooks.js";
+import { recall, remember } from "./browser/storage.js";
 import { Controls } from "./controls.js";
-import { useEvent } from "./hooks.js";
 import type { Connection, Live } from "./live.js";
 import { Navigation } from "./navigation.js";
 import { type Editing, multiline, RuleEditor } from "./rule-editor.js";
@@ -12,7 +13,6 @@ import { SearchBox } from "./search-box.js";
 import { Refusals, SessionList } from "./session-list.js";
 import { SessionView } from "./session-view.js";
 import type { Source } from "./source.js";
-import { recall, remember } from "./storage.js";
 import { sessionAt } from "./summary.js";
 
 /** A live page redraws at this pace however fast events come. */

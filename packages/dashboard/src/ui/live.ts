@@ -4,8 +4,8 @@ import type { DraftId } from "@moqtap/capability";
 import type { DraftInfo, Status } from "../shared/contract.js";
 import { TraceBuilder } from "../trace/builder.js";
 import type { Trace } from "../trace/trace.js";
+import { recall, remember } from "./browser/storage.js";
 import type { Source } from "./source.js";
-import { recall, remember } from "./storage.js";
 
 /** How many objects a live page keeps. */
 const LIVE_LIMIT = 200_000;

@@ -1,19 +1,12 @@
 // What the user is looking at, and its form in the address: #session=1&select=57&from=2.5&to=4&tab=faults
 
 import type { SessionTrace } from "../trace/trace.js";
-import { Viewport } from "./timeline/viewport.js";
+import { type Place, Viewport } from "./timeline/viewport.js";
 
 /** Browsers limit how often a page may change its address. */
 const WRITE_AFTER_MS = 120;
 const LEAST_LINK_SPAN_MS = 1000;
 export const FIRST_TAB = "messages";
-
-/** Where the user is in one session. */
-export interface Place {
-  readonly viewport: Viewport;
-  /** A `seq`. */
-  selected: number | undefined;
-}
 
 interface Address {
   readonly session?: number;

@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { formatTime } from "../trace/format.js";
 import { type Found, search } from "../trace/search.js";
 import type { SessionTrace, Trace } from "../trace/trace.js";
-import { isTyping, useEvent } from "./hooks.js";
+import { isTyping, useEvent } from "./browser/hooks.js";
 import type { Navigation } from "./navigation.js";
 import { Named } from "./note-list.js";
 

@@ -3,11 +3,11 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatTime, MARK_NAMES, markClass } from "../../trace/format.js";
 import { includesFolded } from "../../trace/search.js";
 import { Mark, placeOf, type SessionTrace } from "../../trace/trace.js";
-import { isTyping, useEvent } from "../hooks.js";
-import type { Place } from "../navigation.js";
+import { isTyping, useEvent } from "../browser/hooks.js";
 import { boxOf, draw } from "./draw.js";
 import { type Pick, stepFault, stepObject, unitAt } from "./pick.js";
 import { AXIS_HEIGHT, type Landmarks, Scene } from "./scene.js";
+import type { Place } from "./viewport.js";
 
 const MAX_LANES = 8;
 const ZOOM_STEP = 2;

@@ -3,6 +3,13 @@ const LIVE_SPAN_MS = 8000;
 /** Room at either end, as a share of the span. */
 const MARGIN = 0.02;
 
+/** Where the user is in one session. */
+export interface Place {
+  readonly viewport: Viewport;
+  /** A `seq`. */
+  selected: number | undefined;
+}
+
 /** The stretch of time on show. */
 export class Viewport {
   start = 0;
