@@ -3,12 +3,12 @@
 
 import { parseArgs } from "node:util";
 import pMap from "p-map";
-import { moqtap, type Peer } from "./moqtap.js";
+import { moqtap, type Peer } from "./common/moqtap.js";
+import { RESULTS, type Trial } from "./common/results.js";
+import { MORE_RUNS } from "./common/searched.js";
 import { REAL_BUGS } from "./real/bugs.js";
 import { install, PLAYERS, type PlayerName, realPeer } from "./real/players.js";
 import * as real from "./real/trials.js";
-import { RESULTS, type Trial } from "./results.js";
-import { MORE_RUNS } from "./searched.js";
 import { seededPeer } from "./seeded/over-sockets.js";
 import { BUGS } from "./seeded/peers/bug.js";
 import * as seeded from "./seeded/trials.js";

@@ -2,13 +2,13 @@
 
 import { basename } from "node:path";
 import { markdownOf, measuredOn, type Table } from "../report.js";
-import { failuresIn, RERUNS, type Rerun } from "./moqtap.js";
+import { failuresIn, RERUNS, type Rerun } from "./common/moqtap.js";
+import { MORE_RUNS, RUNS, type Searched } from "./common/searched.js";
+import { witnessOf } from "./common/witness.js";
 import { REAL_BUGS } from "./real/bugs.js";
 import * as real from "./real/trials.js";
-import { MORE_RUNS, RUNS, type Searched } from "./searched.js";
 import { BUGS, type Bug, UNSEEN } from "./seeded/peers/bug.js";
 import * as seeded from "./seeded/trials.js";
-import { witnessOf } from "./witness.js";
 
 const NOT_RUN = "not run";
 const MISSED = "missed";

@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import type { Finding } from "../searched.js";
+import type { Finding } from "../common/searched.js";
 import type { PlayerName } from "./players.js";
 
 interface Rule {

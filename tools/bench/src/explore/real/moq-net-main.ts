@@ -2,7 +2,7 @@
 
 import { pathToFileURL } from "node:url";
 import "@moqtap/tests/support/polyfills";
-import { dialProxy } from "../dial-proxy.js";
+import { dialProxy } from "../common/dial-proxy.js";
 
 const [bundle = "", protocol = ""] = process.argv.slice(2);
 const { play } = await import(pathToFileURL(bundle).href);

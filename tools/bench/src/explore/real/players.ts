@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installNpm, installPackages } from "@moqtap/interop/install";
 import { buildSync } from "esbuild";
-import type { Peer } from "../moqtap.js";
+import type { Peer } from "../common/moqtap.js";
 import { startUpstream } from "./upstream.js";
 
 const SOURCES = fileURLToPath(new URL("../../../players", import.meta.url));

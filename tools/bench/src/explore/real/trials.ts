@@ -1,10 +1,10 @@
 // The trials on other people's players. All use the moqtap command, over sockets.
 
 import { basename } from "node:path";
-import { failuresIn, lastLine, RERUNS, type Rerun, rerun } from "../moqtap.js";
-import { Trial } from "../results.js";
-import { type Finding, RUNS, type Searched, SOUND_RUNS } from "../searched.js";
-import { witnessOf } from "../witness.js";
+import { failuresIn, lastLine, RERUNS, type Rerun, rerun } from "../common/moqtap.js";
+import { Trial } from "../common/results.js";
+import { type Finding, RUNS, type Searched, SOUND_RUNS } from "../common/searched.js";
+import { witnessOf } from "../common/witness.js";
 import { CONTROL, REAL_BUGS, type RealBug, shows } from "./bugs.js";
 import { PLAYERS, type PlayerName, realPeer } from "./players.js";
 

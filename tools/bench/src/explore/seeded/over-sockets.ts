@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { freePort } from "@moqtap/interop/free-port";
 import { createCertificate } from "@moqtap/proxy";
-import type { Peer } from "../moqtap.js";
+import type { Peer } from "../common/moqtap.js";
 import { listen } from "./listen.js";
 import type { Bug } from "./peers/bug.js";
 import { type Subject, setUp } from "./subjects.js";

@@ -3,7 +3,7 @@
 // With ADDRESS, the JSON of a port, a certificate and its key, it is the upstream. Without, it is the command.
 
 import { appendFileSync } from "node:fs";
-import { dialProxy } from "../dial-proxy.js";
+import { dialProxy } from "../common/dial-proxy.js";
 import { listen } from "./listen.js";
 import { BUGS } from "./peers/bug.js";
 import { type Subject, setUp } from "./subjects.js";

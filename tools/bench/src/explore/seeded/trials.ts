@@ -3,10 +3,10 @@
 import { join } from "node:path";
 import { explore, simulate } from "@moqtap/explore";
 import { exploreAtRandom } from "@moqtap/explore/internal";
-import { type Rerun, rerun } from "../moqtap.js";
-import { Trial } from "../results.js";
-import { type Finding, MORE_RUNS, RUNS, type Searched, SOUND_RUNS } from "../searched.js";
-import { witnessOf } from "../witness.js";
+import { type Rerun, rerun } from "../common/moqtap.js";
+import { Trial } from "../common/results.js";
+import { type Finding, MORE_RUNS, RUNS, type Searched, SOUND_RUNS } from "../common/searched.js";
+import { witnessOf } from "../common/witness.js";
 import { seededPeer } from "./over-sockets.js";
 import type { Bug } from "./peers/bug.js";
 import { type Subject, setUp } from "./subjects.js";

@@ -14,6 +14,6 @@ export interface Witness {
 }
 
 export function witnessOf(set: "real" | "seeded", bug: string): Witness {
-  const path = fileURLToPath(new URL(`../../bugs/${set}/${bug}.yaml`, import.meta.url));
+  const path = fileURLToPath(new URL(`../../../bugs/${set}/${bug}.yaml`, import.meta.url));
   return { path, scenario: parse(readFileSync(path, "utf8")) };
 }

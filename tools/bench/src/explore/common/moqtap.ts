@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
-const MOQTAP = fileURLToPath(new URL("../../../../packages/cli/bin/moqtap.js", import.meta.url));
+const MOQTAP = fileURLToPath(new URL("../../../../../packages/cli/bin/moqtap.js", import.meta.url));
 
 /** Starts what a peer needs, and gives the end of moqtap's arguments: the upstream and the command. */
 export type Peer = () => Promise<{ readonly args: readonly string[]; close?(): Promise<void> }>;

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync 
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const CACHE = fileURLToPath(new URL("../../node_modules/.cache/explore", import.meta.url));
+const CACHE = fileURLToPath(new URL("../../../node_modules/.cache/explore", import.meta.url));
 export const RESULTS = resolve(process.env.MOQTAP_BENCH_DIR ?? CACHE);
 
 export class Trial<Result> {
