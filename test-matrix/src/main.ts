@@ -37,7 +37,7 @@ const flags = new Command("matrix")
   .addOption(new Option("--draft <n...>", "sweep only these drafts").choices(installed.map(String)))
   .option("--exhaustive", "run every case on sockets too, which takes several times as long")
   .option("--json <file>", "where to write the results", fileURLToPath(new URL("../results.json", import.meta.url)))
-  .option("--update-docs", "regenerate the table in docs/capabilities.md, and sweep nothing")
+  .option("--update-docs", "regenerate the table in docs/reference/capabilities.md, and sweep nothing")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : WRONG_USAGE))
   .parse()
   .opts<Flags>();

@@ -1,11 +1,11 @@
-// Generates the table in docs/capabilities.md from `Capabilities`.
+// Generates the table in docs/reference/capabilities.md from `Capabilities`.
 
 import { readFile, writeFile } from "node:fs/promises";
 import { type ActionKind, Capabilities, type CapCtx, type DraftId, type Site, type Support } from "@moqtap/capability";
 import { ACTION_KINDS, installedDrafts, outlineOf } from "@moqtap/capability/internal";
 import { isStreamAction } from "./rules.js";
 
-export const CAPABILITIES_PAGE = new URL("../../docs/capabilities.md", import.meta.url);
+export const CAPABILITIES_PAGE = new URL("../../docs/reference/capabilities.md", import.meta.url);
 
 const GENERATED = /(<!-- generated: npm run matrix -- --update-docs -->\n)[\s\S]*(<!-- end of generated -->)/;
 
@@ -29,7 +29,8 @@ const STREAM_COLUMNS: readonly Column[] = [
 
 /** The page, with the table as it is now. */
 export function withCurrentTable(page: string): string {
-  if (!GENERATED.test(page)) throw new Error("docs/capabilities.md has lost the comments that mark its table");
+  if (!GENERATED.test(page))
+    throw new Error("docs/reference/capabilities.md has lost the comments that mark its table");
   return page.replace(GENERATED, (_, start, end) => `${start}\n${tables()}\n\n${end}`);
 }
 

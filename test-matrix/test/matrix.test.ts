@@ -19,7 +19,7 @@ test.each([drafts[0], numbered.at(-1), drafts.at(-1)])("the table holds on draft
   expect(result.cells.length).toBeGreaterThan(200);
 });
 
-test("docs/capabilities.md is current; `npm run matrix -- --update-docs` makes it so", async () => {
+test("docs/reference/capabilities.md is current; `npm run matrix -- --update-docs` makes it so", async () => {
   const page = await readFile(CAPABILITIES_PAGE, "utf8");
   expect(page).toBe(withCurrentTable(page));
 });

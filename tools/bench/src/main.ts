@@ -1,4 +1,4 @@
-// npm run bench [-- FIGURE...]: measures this proxy beside the Rust one, and prints docs/performance.md's tables.
+// npm run bench [-- FIGURE...]: measures this proxy beside the Rust one, for docs/contributing/performance.md.
 
 import { quicUnavailableReason } from "@moqtap/quic";
 import { checker } from "./figures/checker.js";

@@ -39,7 +39,7 @@ export function measuredOn(): string {
   return `Measured on ${machine}, with Node ${process.versions.node}.`;
 }
 
-/** The text that docs/performance.md carries. */
+/** The text that docs/contributing/performance.md carries. */
 export function reportOf(findings: readonly Findings[]): string {
   const verdicts = findings.flatMap((found) => found.verdicts);
   const rows = verdicts.map(({ figure, target, measured, met }) => [figure, target, measured, met ? "yes" : "**no**"]);

@@ -14,9 +14,9 @@ const INSTALLS = "it installs packages, as `npm run check:packages` does";
 
 /** By page, and then by how the block or the shell line starts. */
 const NOT_RUN = {
-  "docs/api.md": { "API=": "it belongs to the curl lines", curl: "it needs a running proxy with a session" },
-  "docs/commands.md": { "2.992 #28": "output" },
-  "docs/connecting.md": {
+  "docs/reference/api.md": { "API=": "it belongs to the curl lines", curl: "it needs a running proxy with a session" },
+  "docs/reference/commands.md": { "2.992 #28": "output" },
+  "docs/reference/connecting.md": {
     curl: "it needs a running proxy",
     "const connection": "it needs a browser and a relay",
     "const hash": "it needs a browser and a relay",
@@ -28,11 +28,11 @@ const NOT_RUN = {
     cat: INSTALLS,
     "import { Action": "it needs the single package, which `npm run check:packages` installs",
   },
-  "docs/network.md": { "import { ReleaseTimer": "it needs a relay" },
-  "docs/recordings.md": { '{"format"': "a file's content" },
-  "docs/releasing.md": { npm_config_registry: "it publishes to a registry" },
-  "docs/transports.md": { "node packages/quic/scripts": "it compiles the binding, as set-up does" },
-  "docs/verdicts.md": { 'test("the player': "it needs Playwright and a player" },
+  "docs/reference/network.md": { "import { ReleaseTimer": "it needs a relay" },
+  "docs/reference/recordings.md": { '{"format"': "a file's content" },
+  "docs/contributing/releasing.md": { npm_config_registry: "it publishes to a registry" },
+  "docs/reference/transports.md": { "node packages/quic/scripts": "it compiles the binding, as set-up does" },
+  "docs/reference/verdicts.md": { 'test("the player': "it needs Playwright and a player" },
 };
 
 const CLI = join(ROOT, "packages/cli");

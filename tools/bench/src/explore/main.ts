@@ -1,4 +1,4 @@
-// npm run bench:explore [-- PART...]: measures the search, and prints the tables of docs/explore-benchmark.md.
+// npm run bench:explore [-- PART...]: measures the search, for the tables of docs/contributing/explore-benchmark.md.
 // npm run bench:explore -- with PEER ARGS...: runs `moqtap ARGS` on a real player or a seeded bug.
 
 import { parseArgs } from "node:util";

@@ -1,4 +1,4 @@
-// The tables of docs/explore-benchmark.md, from the trials that have run.
+// The tables of docs/contributing/explore-benchmark.md, from the trials that have run.
 
 import { basename } from "node:path";
 import { markdownOf, measuredOn, type Table } from "../report.js";
