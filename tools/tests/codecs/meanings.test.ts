@@ -15,7 +15,8 @@ describe.each(codecs)("draft $draft", (codec) => {
 
   test.each(["client", "server"])("a %s's setup states the version and allows requests", (from) => {
     const versions = traits.setupVersion && [0xff000000n + BigInt(codec.draft)];
-    expect(facts({ role: "setup", from })).toEqual({ role: "setup", versions });
+    const maxRequestId = traits.requestStreams === "all" ? undefined : 7n;
+    expect(facts({ role: "setup", from, maxRequestId: 7n })).toEqual({ role: "setup", versions, maxRequestId });
     const setup = codec.compose({ role: "setup", from });
     const limit = setup.parameters?.find(({ type }) => /^MAX_(REQUEST|SUBSCRIBE)_ID$/.test(type))?.value ?? 0n;
     expect(limit > 1_000_000n).toBe(traits.requestStreams !== "all");
