@@ -3,7 +3,7 @@
 import type { ProxyEvent } from "@moqtap/proxy";
 import { toJson } from "@moqtap/proxy/internal";
 import { type Pairing, publisherOf } from "./pairings.js";
-import type { Sighting } from "./table/violations.js";
+import type { Sighting } from "./violations.js";
 
 const STREAM_KINDS = { streams: "subgroup", datagrams: "datagram", fetch: "fetch" } as const;
 const TROUBLE: readonly ProxyEvent["type"][] = ["ActionRefused", "ActionFailed", "HookFailed", "SessionRefused"];

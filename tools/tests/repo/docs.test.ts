@@ -123,11 +123,12 @@ describe.concurrent("examples", () => {
     .map((block) => ({ ...block, commands: linesOf(block).flatMap(argumentsOf) }))
     .filter(({ commands }) => commands.length > 0);
 
+  // Later lines read what earlier ones wrote, and a line that several blocks have is run once.
+  const directory = mkdtempSync(join(scratch, "sh-"));
+
   test.for(commandBlocks)(
     "$page: moqtap $commands.0.0 and the rest of its block work",
     async ({ commands }, { expect }) => {
-      // Later lines of a block read what earlier ones wrote.
-      const directory = mkdtempSync(join(scratch, "sh-"));
       for (const args of commands) {
         const needsPeer = args.includes("--upstream") || args[0] === "serve";
         if (needsPeer) expect(await flagsOf(args[0])).toEqual(expect.arrayContaining(args.filter(isFlag)));

@@ -2,9 +2,9 @@ import { MODES, type Mode, nameOf, type Pairing, SCHEMES, type Scheme } from "..
 import type { Outcome } from "../verdict.js";
 import { nameOfCheck } from "../video/checks.js";
 import type { VideoRow } from "../video/rows.js";
+import { violationRows } from "../violations.js";
 import { CHECKS } from "../webtransport/checks.js";
 import { type Column, nameOfPair, ROUTES } from "../webtransport/pairs.js";
-import { violationRows } from "./violations.js";
 
 const KIND_NAMES: Readonly<Record<Scheme, string>> = { moqt: "QUIC", https: "WT" };
 

@@ -8,8 +8,8 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import type { Verdict } from "@moqtap/proxy";
 import { commandOf, LOGS, type Peers, VIDEO_EXAMPLE } from "../install.js";
-import type { Sighting } from "../table/violations.js";
 import type { Outcome } from "../verdict.js";
+import type { Sighting } from "../violations.js";
 
 const MOQTAP = join(VIDEO_EXAMPLE, "../../packages/cli/bin/moqtap.js");
 const UNTIL_DECIDED = ["--until", "decided", "--timeout", "60s"];
