@@ -65,7 +65,7 @@ function itIsWhole(app: Application): void {
         await new Promise((resolve) => setTimeout(resolve, 20_000));
         report({ metric: "objects", value: subscriber.objects.length });
       }
-      const scenario = { rules: [{ on: "object", match: { object: 1 }, do: "drop" }] };
+      const scenario = { rules: [{ name: "lose", on: "object", match: { object: 1 }, do: "drop" }] };
       const first = await simulate({ scenario, upstream, client, draft: 16, record: "run.jsonl" });
       const second = await simulate({ upstream: "replay:run.jsonl", client, draft: 16 });
       console.log(JSON.stringify([first, second].map(({ outcome, metrics }) => [outcome, metrics.objects.last])));`);
