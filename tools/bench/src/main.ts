@@ -2,7 +2,7 @@
 
 import { quicUnavailableReason } from "@moqtap/quic";
 import { checker } from "./figures/checker.js";
-import { audio, datagrams, streamPerObject, video } from "./figures/cpu.js";
+import { audio, datagrams, network, run, streamPerObject, video } from "./figures/cpu.js";
 import { framing } from "./figures/framing.js";
 import { firstByte, latency } from "./figures/latency.js";
 import { openStreams, queuedUnits } from "./figures/scaling.js";
@@ -20,6 +20,8 @@ const FIGURES = new Map<string, () => Findings | Promise<Findings>>([
   ["audio", audio],
   ["datagrams", datagrams],
   ["stream-per-object", streamPerObject],
+  ["run", run],
+  ["network", network],
   ["open-streams", openStreams],
   ["queued-units", queuedUnits],
   ["framing", framing],

@@ -5,7 +5,7 @@ import { Action, type Hook, type ProxyOptions, startProxy } from "@moqtap/proxy"
 import type { ProxyReport } from "./proxy-process.js";
 import type { Mode } from "./sides.js";
 
-const [upstreamPort, cert, key, mode, delayMs] = process.argv.slice(2);
+const [upstreamPort, cert, key, mode, delayMs, network] = process.argv.slice(2);
 let objects = 0;
 
 function hookOf(answer: () => Action, payloads: boolean): Hook {
@@ -17,7 +17,7 @@ function hookOf(answer: () => Action, payloads: boolean): Hook {
 }
 
 const delay = Number(delayMs);
-const MODES: Record<Mode, Partial<ProxyOptions>> = {
+const MODES: Partial<Record<Mode, Partial<ProxyOptions>>> = {
   plain: {},
   hook: { hook: hookOf(() => Action.pass(), false) },
   "buffering-hook": { hook: hookOf(() => Action.pass(), true) },
@@ -30,7 +30,8 @@ const MODES: Record<Mode, Partial<ProxyOptions>> = {
 };
 
 const upstream = `moqt://127.0.0.1:${upstreamPort}`;
-const proxy = await startProxy({ upstream, listen: "127.0.0.1:0", insecure: true, cert, key, ...MODES[mode as Mode] });
+const options = { upstream, listen: "127.0.0.1:0", insecure: true, cert, key, network };
+const proxy = await startProxy({ ...options, ...MODES[mode as Mode] });
 console.log(proxy.port);
 for await (const _ of createInterface({ input: process.stdin })) {
   const { p50, p95 } = proxy.counters().lateness;

@@ -1,14 +1,20 @@
-import { type ChildProcessByStdio, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Readable, Writable } from "node:stream";
+import type { Readable } from "node:stream";
+import type { Counters } from "@moqtap/engine";
 import type { Side } from "./sides.js";
 
 const RUST_CRATE = join(import.meta.dirname, "../rust-proxy");
 const RUST_TARGET = join(RUST_CRATE, "target");
 const RUST_PROGRAM = join(RUST_TARGET, "release/rust-proxy");
+export const CLI: string = join(import.meta.dirname, "../node_modules/@moqtap/cli/bin/moqtap.js");
+/** Its fault loses nothing, and is over before the warm-up is. */
+export const SCENARIO: readonly string[] = ["builtin:late-keyframe", "--set", "start=0ms", "--set", "delay=1ms"];
+/** In the place of a player. It says where the proxy is, and ends with its input. */
+const COMMAND = ["sh", "-c", 'printf "%s\\n" "$MOQTAP_URL" "$MOQTAP_API_URL" >&2; exec cat'];
 
 /** A proxy's own account, since it started. */
 export interface ProxyReport {
@@ -29,20 +35,31 @@ export function buildRustProxy(): void {
 
 /** Either proxy, in a process of its own. */
 export class ProxyProcess {
-  private readonly child: ChildProcessByStdio<Writable, Readable, null>;
+  private readonly child: ChildProcess;
   private readonly lines: AsyncIterator<string>;
   private readonly exited: Promise<unknown>;
+  /** Only `moqtap run` has one. */
+  private api: string | undefined;
   readonly port: Promise<number>;
 
   constructor(side: Side, upstreamPort: number, certPath: string, keyPath: string) {
-    const args = [upstreamPort, certPath, keyPath, side.mode, side.delayMs ?? 0].map(String);
-    const [program, ...script] =
-      side.proxy === "rust" ? [RUST_PROGRAM] : [process.execPath, join(import.meta.dirname, "proxy-main.js")];
     const env = { ...process.env, ...side.env };
-    this.child = spawn(program, [...script, ...args], { env, stdio: ["pipe", "pipe", "inherit"] });
+    const isRun = side.mode === "run" || side.mode === "quiet-run";
+    if (isRun) {
+      const upstream = ["--upstream", `moqt://127.0.0.1:${upstreamPort}`, "--insecure"];
+      const flags = [...upstream, "--cert", certPath, "--key", keyPath, ...(side.mode === "run" ? [] : ["--quiet"])];
+      const args = [CLI, "run", ...SCENARIO, ...flags, "--", ...COMMAND];
+      this.child = spawn(process.execPath, args, { env, stdio: ["pipe", "ignore", "pipe"] });
+    } else {
+      const args = [upstreamPort, certPath, keyPath, side.mode, side.delayMs ?? 0, side.network ?? []].flat();
+      const [program, ...script] =
+        side.proxy === "rust" ? [RUST_PROGRAM] : [process.execPath, join(import.meta.dirname, "proxy-main.js")];
+      this.child = spawn(program, [...script, ...args.map(String)], { env, stdio: ["pipe", "pipe", "inherit"] });
+    }
     this.exited = once(this.child, "exit");
-    this.lines = createInterface({ input: this.child.stdout })[Symbol.asyncIterator]();
-    this.port = this.nextLine().then(Number);
+    const input = (this.child.stdout ?? this.child.stderr) as Readable;
+    this.lines = createInterface({ input })[Symbol.asyncIterator]();
+    this.port = isRun ? this.readAddresses() : this.nextLine().then(Number);
   }
 
   /** The time that all its threads have run, in the kernel too. Unlike the figure in `stat`, it is not in ticks. */
@@ -53,13 +70,25 @@ export class ProxyProcess {
   }
 
   async report(): Promise<ProxyReport> {
-    this.child.stdin.write("\n");
+    if (this.api) {
+      const { counters } = (await (await fetch(new URL("api/status", this.api))).json()) as { counters: Counters };
+      return { objects: counters.objectsParsed + counters.datagramsParsed, ...counters.lateness };
+    }
+    this.child.stdin?.write("\n");
     return JSON.parse(await this.nextLine());
   }
 
   async stop(): Promise<void> {
-    this.child.stdin.end();
+    this.child.stdin?.end();
     await this.exited;
+  }
+
+  private async readAddresses(): Promise<number> {
+    const first = await this.nextLine();
+    if (!URL.canParse(first)) throw new Error(first);
+    const { port } = new URL(first);
+    this.api = await this.nextLine();
+    return Number(port);
   }
 
   private async nextLine(): Promise<string> {

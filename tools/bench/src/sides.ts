@@ -1,5 +1,5 @@
 /** What a proxy process is asked to do. Both proxies know the first three. */
-export type Mode = "plain" | "hook" | "delay" | "buffering-hook" | "observer";
+export type Mode = "plain" | "hook" | "delay" | "buffering-hook" | "observer" | "run" | "quiet-run";
 
 /** One way from the publisher to the subscriber. */
 export interface Side {
@@ -8,6 +8,8 @@ export interface Side {
   readonly proxy?: "moqtap" | "rust";
   readonly mode?: Mode;
   readonly delayMs?: number;
+  /** A preset, on the subscriber's leg. */
+  readonly network?: string;
   readonly env?: Readonly<Record<string, string>>;
 }
 
@@ -18,6 +20,10 @@ export const HOOK: Side = { name: "Hook", proxy: "moqtap", mode: "hook" };
 /** Passes every object once it has the whole payload. */
 export const BUFFERING_HOOK: Side = { name: "Hook with payloads", proxy: "moqtap", mode: "buffering-hook" };
 export const OBSERVER: Side = { name: "Observer", proxy: "moqtap", mode: "observer" };
+/** The command, with a built-in scenario and the checker. It prints every event unless it is quiet. */
+export const RUN: Side = { name: "`run`", proxy: "moqtap", mode: "run" };
+export const QUIET_RUN: Side = { name: "`run --quiet`", proxy: "moqtap", mode: "quiet-run" };
+export const LTE: Side = { ...HOOK, name: "Hook, `--network lte`", network: "lte" };
 export const RUST_PLAIN: Side = { name: "Rust, no hook", proxy: "rust", mode: "plain" };
 export const RUST_HOOK: Side = { name: "Rust, hook", proxy: "rust", mode: "hook" };
 

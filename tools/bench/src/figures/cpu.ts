@@ -4,7 +4,18 @@ import { Contest, cpuPerObject, type Results } from "../contest.js";
 import { AUDIO, DATAGRAMS, type Load, STREAM_PER_OBJECT, VIDEO } from "../load.js";
 import { atMost, type Findings, type Table, type Verdict } from "../report.js";
 import type { Trial } from "../route.js";
-import { BUFFERING_HOOK, HOOK, OBSERVER, PLAIN, RUST_HOOK, RUST_PLAIN, type Side } from "../sides.js";
+import {
+  BUFFERING_HOOK,
+  HOOK,
+  LTE,
+  OBSERVER,
+  PLAIN,
+  QUIET_RUN,
+  RUN,
+  RUST_HOOK,
+  RUST_PLAIN,
+  type Side,
+} from "../sides.js";
 import { digits, median, ratioOf, type Spread } from "../stats.js";
 
 const SIDES = [PLAIN, HOOK, OBSERVER, RUST_PLAIN, RUST_HOOK];
@@ -58,8 +69,8 @@ function growth(name: string, rows: readonly Row[], cost: Cost): Verdict {
     const [one = [], ten = [], hundred = []] = rows.map(({ results }) => results.of(side, cost));
     return worst([ratioOf(ten, one), ratioOf(hundred, ten)]);
   };
-  const verdict = atMost(`Ten times the sessions, ${name}`, growthOf(HOOK), 1.3, "×");
-  return { ...verdict, measured: `${verdict.measured}; Rust ${digits(growthOf(RUST_HOOK).value)}×` };
+  const rust = Number(digits(growthOf(RUST_HOOK).value));
+  return { ...atMost(`Ten times the sessions, ${name}`, growthOf(HOOK), rust, "×"), target: `≤ Rust's ${rust}×` };
 }
 
 export function video(): Promise<Findings> {
@@ -69,7 +80,7 @@ export function video(): Promise<Findings> {
     const rows = await bySessions(VIDEO, (load) => contest.measure(load, VIDEO_SECONDS));
     return {
       verdicts: [
-        atMost("CPU per byte, video: hook to Rust's hook", hookAgainst(RUST_HOOK, rows, nanosecondsPerByte), 1, "×"),
+        atMost("CPU per byte, video: hook to Rust's hook", hookAgainst(RUST_HOOK, rows, nanosecondsPerByte), 0.9, "×"),
         atMost("CPU per byte, video: hook to no hook", hookAgainst(PLAIN, rows, nanosecondsPerByte), 1.15, "×"),
         growth("video", rows, nanosecondsPerByte),
       ],
@@ -99,6 +110,46 @@ function smallObjects(name: string, load: Load, denseRate: number, limit?: numbe
   });
 }
 
-export const audio = (): Promise<Findings> => smallObjects("audio", AUDIO, 50_000, 1.5);
-export const datagrams = (): Promise<Findings> => smallObjects("datagrams", DATAGRAMS, 25_000, 1.5);
+export const audio = (): Promise<Findings> => smallObjects("audio", AUDIO, 50_000, 1.2);
+export const datagrams = (): Promise<Findings> => smallObjects("datagrams", DATAGRAMS, 25_000, 1.2);
 export const streamPerObject = (): Promise<Findings> => smallObjects("a stream per object", STREAM_PER_OBJECT, 10_000);
+
+const RUN_LOADS: readonly (readonly [string, Load])[] = [
+  ["video", { ...VIDEO, sessions: 10, writesPerSecond: 500 }],
+  ["audio", { ...AUDIO, sessions: 10 }],
+  ["datagrams", { ...DATAGRAMS, sessions: 10 }],
+  ["a stream per object", { ...STREAM_PER_OBJECT, sessions: 10 }],
+];
+
+export function run(): Promise<Findings> {
+  const sides = [HOOK, QUIET_RUN, RUN];
+  return Contest.among(sides, async (contest) => {
+    const [verdicts, rows]: [Verdict[], string[][]] = [[], []];
+    for (const [name, load] of RUN_LOADS) {
+      await contest.warmUp(load, WARM_UP_SECONDS);
+      const results = await contest.takeTurns(SMALL_OBJECT_SECONDS, 5);
+      const costs = (side: Side): number[] => results.of(side, cpuPerObject);
+      verdicts.push(atMost(`\`run\` to our hook, ${name}`, ratioOf(costs(RUN), costs(HOOK)), 1.3, "×"));
+      rows.push([name, digits(load.writesPerSecond), ...sides.map((side) => digits(median(costs(side))))]);
+    }
+    const heading = ["Load, on ten sessions", "Objects a second", ...sides.map(({ name }) => name)];
+    return { verdicts, tables: [{ title: "`moqtap run`: CPU in µs per object", rows: [heading, ...rows] }] };
+  });
+}
+
+/** 2 Mbit/s to each session, which the preset's losses leave room for. */
+const MOBILE_VIDEO: Load = { ...VIDEO, sessions: 5, writesPerSecond: 150, sizes: [60_000, ...Array(29).fill(6500)] };
+
+export function network(): Promise<Findings> {
+  const sides = [HOOK, LTE];
+  return Contest.among(sides, async (contest) => {
+    await contest.warmUp(MOBILE_VIDEO, WARM_UP_SECONDS);
+    const results = await contest.takeTurns(2);
+    const costs = (side: Side): number[] => results.of(side, nanosecondsPerByte);
+    const rows = [sides.map(({ name }) => name), sides.map((side) => digits(median(costs(side))))];
+    return {
+      verdicts: [atMost("CPU per byte, video: `--network lte` to none", ratioOf(costs(LTE), costs(HOOK)), 2, "×")],
+      tables: [{ title: "Five sessions of 2 Mbit/s: CPU in ns per byte", rows }],
+    };
+  });
+}
