@@ -28,12 +28,13 @@ function sleep(wholeMs: number, callback: () => void): Timer {
 export class ReleaseTimer implements Clock {
   /** Plain timers only: less CPU, and later releases. */
   readonly coarse: boolean;
-  private readonly origin = performance.now();
+  private origin = performance.now();
   private readonly releases = new TinyQueue<Release>([], (a, b) => a.time - b.time || a.order - b.order);
   private scheduled = 0;
   private sleep: { readonly until: number; readonly timer: Timer } | undefined;
   private polling = false;
   private wakeMs = WAKE_MS.least;
+  private twin: ReleaseTimer | undefined;
 
   constructor(
     backend: string | undefined = process.env.MOQTAP_RELEASE_TIMER,
@@ -43,6 +44,13 @@ export class ReleaseTimer implements Clock {
       throw new RangeError(`MOQTAP_RELEASE_TIMER must be "precise" or "coarse", not "${backend}".`);
     }
     this.coarse = backend === "coarse";
+  }
+
+  get relaxed(): Clock {
+    if (this.coarse) return this;
+    this.twin ??= new ReleaseTimer("coarse");
+    this.twin.origin = this.origin;
+    return this.twin;
   }
 
   now(): number {

@@ -9,6 +9,8 @@ export type Alarm = (ms: number, callback: () => void) => Timer;
 export interface Clock {
   /** True where `at` is no more precise than `deadline`. */
   readonly coarse?: boolean;
+  /** The same time, with an `at` that never polls and may be a millisecond late. For what falls due very often. */
+  readonly relaxed?: Clock;
   now(): number;
   /** Calls back on a later tick, never before `time`. Equal times fire in the order they were set. */
   at(time: number, callback: () => void): Timer;

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Clock, Timer } from "@moqtap/engine";
 import type { Impairments } from "./settings.js";
 
@@ -31,11 +31,21 @@ type Deliver = (packet: Uint8Array) => void;
 
 const DEFAULT_QUEUE_MS = 100;
 const DEFAULT_REORDER_MS = 10;
+/** From here up, jitter hides the millisecond that it would take most of the CPU time to be sure of. */
+const LOOSE_JITTER_MS = 4;
+
+/** Four bytes of a digest, as a number in [0, 1). */
+function fractionAt(digest: string, at: number): number {
+  let value = 0;
+  for (let index = at; index < at + 4; index++) value = value * 256 + digest.charCodeAt(index);
+  return value / 2 ** 32;
+}
 
 /** One direction of one connection. */
 export class Lane {
   private readonly openedAt: number;
   private readonly timers = new Set<Timer>();
+  private releases: Clock;
   private packets = 0;
   private inBurst = false;
   /** When the bottleneck has sent all that it holds. */
@@ -52,6 +62,7 @@ export class Lane {
     private readonly emptied: () => void,
   ) {
     this.openedAt = clock.now();
+    this.releases = clock;
   }
 
   /** False if a packet would come out at once, with none to overtake. */
@@ -65,10 +76,8 @@ export class Lane {
     const { delayMs = 0, jitterMs = 0, reorder = 0, reorderMs = DEFAULT_REORDER_MS, duplicate = 0 } = impairments;
     const now = this.clock.now();
     // A packet's dice depend on its number alone, so changing one setting leaves the others' choices as they were.
-    const dice = createHash("sha256")
-      .update(`${this.seed} ${++this.packets}`)
-      .digest();
-    const roll = (die: number): number => dice.readUInt32BE(die * 4) / 2 ** 32;
+    const dice = hash("sha256", `${this.seed} ${++this.packets}`, "binary");
+    const roll = (die: number): number => fractionAt(dice, die * 4);
 
     counters.seen++;
     const fate = this.fateOf(packet, now, roll(0), roll(1));
@@ -135,8 +144,12 @@ export class Lane {
   }
 
   private deliverAt(time: number, placesInLine: number, packet: Uint8Array, deliver: Deliver): void {
-    const { counters } = this.direction;
-    const timer = this.clock.at(time, () => {
+    const { counters, impairments } = this.direction;
+    // Two timers would not keep the packets' order, so the choice holds while any is on its way.
+    if (this.timers.size === 0) {
+      this.releases = ((impairments.jitterMs ?? 0) >= LOOSE_JITTER_MS && this.clock.relaxed) || this.clock;
+    }
+    const timer = this.releases.at(time, () => {
       this.timers.delete(timer);
       this.inLine -= placesInLine;
       counters.inFlight--;
