@@ -2,7 +2,8 @@
 // drops those that it holds when the MTU falls. So each is kept here until it has left. quinn also sends datagrams
 // before any stream, so it gets them a batch at a time, and a flood of them cannot silence the control stream.
 import type { DatagramResult } from "@moqtap/engine";
-import { type NativeConnection, Report, Unsent } from "./native.js";
+import { type FastCalls, Report, Unsent } from "./hub.js";
+import type { NativeConnection } from "./native.js";
 
 interface Datagram {
   readonly serial: number;
@@ -45,6 +46,7 @@ export class DatagramQueue {
 
   constructor(
     private readonly native: NativeConnection,
+    private readonly fast: FastCalls,
     private readonly wake: () => void,
   ) {}
 
@@ -74,7 +76,7 @@ export class DatagramQueue {
     let count = 0;
     while (count < this.waiting.length && this.room > 0) {
       const datagram = this.waiting[count++] as Datagram;
-      if (this.native.sendDatagram(datagram.prefix, datagram.bytes)) {
+      if (this.fast.sendDatagram(datagram.prefix, datagram.bytes)) {
         this.handed.push(datagram);
         this.room -= wireSize(datagram) + OVERHEAD;
       } else {
@@ -85,10 +87,10 @@ export class DatagramQueue {
   }
 
   /** Takes the report of a `transmit`. */
-  transmitted(report: Float64Array, now: number): void {
+  transmitted(report: Float64Array): void {
     const idle = !((report[Report.Unsent] as number) & Unsent.Anything);
     if (idle) this.room = report[Report.Batch] as number;
-    if (report[Report.Probes] !== this.probes) this.probedAt = now;
+    if (report[Report.Probes] !== this.probes) this.probedAt = performance.now();
     this.probes = report[Report.Probes] as number;
     if (report[Report.DatagramFits] !== this.fits) this.resize(report[Report.DatagramFits] as number);
     if (this.empty) return;
@@ -99,7 +101,7 @@ export class DatagramQueue {
       this.sentBytes += datagram.bytes.length;
     }
     this.sentCount = report[Report.DatagramsSent] as number;
-    if (this.oversized.length > 0) this.awaitProbes(now);
+    if (this.oversized.length > 0) this.awaitProbes(performance.now());
     if (this.waiting.length > 0 && this.room > 0) this.wake();
     if (this.flushes.length > 0) this.settleFlushes();
   }

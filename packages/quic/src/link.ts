@@ -1,14 +1,15 @@
 import type { Liveness } from "@moqtap/engine";
 import { DatagramQueue } from "./datagram-queue.js";
-import { EventKind, type Loss, type NativeConnection, Report, type Settings, Unsent } from "./native.js";
+import { EVENT_FIELDS, EventKind, FastCalls, MOST_EVENTS, Report, results, Unsent } from "./hub.js";
+import type { Loss, NativeConnection, Settings } from "./native.js";
 import { reclaim } from "./reclaim.js";
-import { runAfter, schedule, type Task } from "./scheduler.js";
+import { schedule, type Task } from "./scheduler.js";
 import { keepAliveFor } from "./settings.js";
 import { type IncomingStream, StreamTable } from "./stream-table.js";
 
 /** What a link needs of its socket. */
 export interface LinkHome {
-  /** The link has sent what it could. */
+  /** A diverted link has sent what it could. */
   transmitted(): void;
   /** The link will send and receive no more. */
   drained(): void;
@@ -21,10 +22,6 @@ export interface LinkUser {
   afterStreams(): void;
 }
 
-const EVENT_FIELDS = 4;
-const MOST_EVENTS = 1024;
-const events = new Float64Array(MOST_EVENTS * EVENT_FIELDS);
-const report = new Float64Array(Object.keys(Report).length);
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long a link that closed stays to repeat its CONNECTION_CLOSE. QUIC's own period can run to seconds. */
 const LINGER_MS = 250;
@@ -32,14 +29,11 @@ const LINGER_MS = 250;
 const CLOSE_REPEATS = 4;
 const FASTEST_REPEAT_MS = 15;
 const SLOWEST_REPEAT_MS = LINGER_MS / (CLOSE_REPEATS + 1);
-/** The gap between two packets of audio. */
-const NEAR_MS = 20;
-/** A timer that is later than this was held up by other work. */
-const STALL_MS = 2;
 const FASTEST_KEEP_ALIVE_MS = 20;
 
-/** Drives one QUIC connection: its events, its timer and its packets. It knows nothing of what is carried. */
+/** Drives one QUIC connection: its events and its packets. It knows nothing of what is carried. */
 export class Link implements Task {
+  readonly fast: FastCalls;
   readonly streams: StreamTable;
   readonly datagrams: DatagramQueue;
   /** Resolves when the handshake is done, or with why it failed. */
@@ -54,6 +48,8 @@ export class Link implements Task {
   hasDatagrams = false;
   /** Its packets pass through a PacketPath, which may hold them for a while. */
   diverted = false;
+  /** Its user waits for all that was sent to settle, and needs a turn after each packet. */
+  windingUp = false;
   lastRun = 0;
   private settleHandshake!: (loss: Loss | undefined) => void;
   private settleEnded!: () => void;
@@ -61,13 +57,10 @@ export class Link implements Task {
   private scheduled = false;
   private drained = false;
   private released = false;
-  private timer: NodeJS.Timeout | undefined;
+  private attended = true;
   private linger: NodeJS.Timeout | undefined;
   private keepAlive: NodeJS.Timeout | undefined;
-  private timerDue = Number.POSITIVE_INFINITY;
   private closeRepeat: NodeJS.Timeout | undefined;
-  private acksReceived = 0;
-  private otherFramesReceived = 0;
   private heardAt = performance.now();
   private activeAt = this.heardAt;
 
@@ -77,8 +70,9 @@ export class Link implements Task {
     private readonly settings: Settings,
     private readonly home: LinkHome,
   ) {
-    this.streams = new StreamTable(native, isServer, () => this.wake());
-    this.datagrams = new DatagramQueue(native, () => this.wake());
+    this.fast = new FastCalls(native);
+    this.streams = new StreamTable(native, this.fast, isServer, () => this.wake());
+    this.datagrams = new DatagramQueue(native, this.fast, () => this.wake());
     this.handshake = new Promise((resolve) => {
       this.settleHandshake = resolve;
     });
@@ -104,14 +98,14 @@ export class Link implements Task {
     schedule(this);
   }
 
-  /** A packet came, or the timer ran out. */
+  /** QUIC may have events. */
   stir(): void {
     this.hasEvents = true;
     this.wake();
   }
 
   liveness(): Liveness {
-    const now = performance.now();
+    const now = this.noteArrivals();
     return { idleTimeoutMs: this.peerIdleTimeoutMs, silentMs: now - this.heardAt, idleMs: now - this.activeAt };
   }
 
@@ -134,6 +128,7 @@ export class Link implements Task {
   /** Nobody will read from the ended connection again. */
   release(): void {
     this.released = true;
+    this.noteArrivals();
     this.user = undefined;
     this.streams.clear();
     if (this.drained) reclaim(this.native);
@@ -158,29 +153,31 @@ export class Link implements Task {
   transmit(): void {
     if (this.drained) return;
     if (!this.closed) this.datagrams.handOver();
-    if (!this.native.transmit(report)) {
+    if (!this.fast.transmit()) {
       // QUIC has failed within, which its next event says.
       this.stir();
       return;
     }
-    const now = performance.now();
-    const unsent = report[Report.Unsent] as number;
-    this.noteArrivals(now);
-    this.setTimer(report[Report.DueInMs] as number, now);
-    this.datagrams.transmitted(report, now);
-    if (!(unsent & Unsent.Anything)) this.streams.refill(report[Report.Batch] as number);
-    this.home.transmitted();
+    const { streams, datagrams } = this;
+    const unsent = results[Report.Unsent] as number;
+    datagrams.transmitted(results);
+    if (!(unsent & Unsent.Anything)) streams.refill(results[Report.Batch] as number);
+    streams.takeAcknowledgements();
+    if (this.diverted) this.home.transmitted();
     this.settle(unsent);
     if (this.closed && !this.diverted) this.linger ??= setTimeout(() => this.drain(), this.loss ? 0 : LINGER_MS);
+    // Otherwise the binding deals with packets and timers by itself, and stirs this link only for an event.
+    const attended = streams.waiting || !datagrams.empty || this.windingUp || this.closed;
+    if (attended !== this.attended) this.native.attend(attended);
+    this.attended = attended;
   }
 
-  private noteArrivals(now: number): void {
-    const acks = report[Report.AcksReceived] as number;
-    const others = report[Report.OtherFramesReceived] as number;
-    if (others > this.otherFramesReceived) this.activeAt = now;
-    if (others > this.otherFramesReceived || acks > this.acksReceived) this.heardAt = now;
-    this.acksReceived = acks;
-    this.otherFramesReceived = others;
+  /** Returns the time. */
+  private noteArrivals(): number {
+    const now = performance.now();
+    const silences = this.native.silences();
+    if (silences) [this.heardAt, this.activeAt] = [now - silences[0], now - silences[1]];
+    return now;
   }
 
   private settle(unsent: number): void {
@@ -202,19 +199,21 @@ export class Link implements Task {
   private takeEvents(): void {
     this.hasEvents = false;
     let count: number;
+    // A stream is forgotten at its end, so its acknowledgements go first.
+    this.streams.takeAcknowledgements();
     do {
-      count = this.native.poll(events);
+      count = this.fast.poll();
       for (let at = 0; at < count * EVENT_FIELDS; at += EVENT_FIELDS) this.takeEvent(at);
     } while (count === MOST_EVENTS);
   }
 
   private takeEvent(at: number): void {
-    const kind = events[at] as number;
+    const kind = results[at] as number;
     if (kind === EventKind.Datagram) this.hasDatagrams = true;
     else if (kind === EventKind.Connected) this.connect();
     else if (kind === EventKind.Lost) this.lose();
     else if (kind === EventKind.Drained) this.drain();
-    else this.streams.onEvent(kind, events[at + 1] as number, events[at + 2] as number, events[at + 3] as number);
+    else this.streams.onEvent(kind, results[at + 1] as number, results[at + 2] as number, results[at + 3] as number);
   }
 
   private connect(): void {
@@ -239,7 +238,6 @@ export class Link implements Task {
     this.drained = true;
     this.lose();
     this.settle(0);
-    clearTimeout(this.timer);
     clearTimeout(this.linger);
     clearTimeout(this.closeRepeat);
     clearInterval(this.keepAlive);
@@ -247,23 +245,4 @@ export class Link implements Task {
     if (this.released) reclaim(this.native);
     this.home.drained();
   }
-
-  /** Nearly every packet moves the deadline later. The timer follows only when it is near, to save a needless wake. */
-  private setTimer(dueInMs: number, now: number): void {
-    const delay = Math.min(Math.ceil(dueInMs), LONGEST_TIMER_MS);
-    const due = now + delay;
-    const mayStay = due < this.timerDue + 1 || this.timerDue > now + NEAR_MS;
-    if (due >= this.timerDue && mayStay) return;
-    clearTimeout(this.timer);
-    this.timerDue = due;
-    this.timer = setTimeout(this.ring, delay);
-  }
-
-  private readonly ring = (): void => {
-    const stalled = performance.now() > this.timerDue + STALL_MS;
-    this.timerDue = Number.POSITIVE_INFINITY;
-    // After a stall, read the socket first: the acknowledgement that this timer waits for may be there.
-    if (stalled) setImmediate(() => this.stir());
-    else runAfter(() => this.stir());
-  };
 }

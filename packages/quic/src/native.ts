@@ -4,45 +4,7 @@ import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { TransportError, type Trust } from "@moqtap/engine";
 
-/** What `NativeConnection.poll` reports. */
-export const EventKind = {
-  Connected: 0,
-  Lost: 1,
-  Drained: 2,
-  Opened: 3,
-  Readable: 4,
-  Writable: 5,
-  Acknowledged: 6,
-  Finished: 7,
-  Stopped: 8,
-  Available: 9,
-  Datagram: 10,
-} as const;
-
-/** Bits for what `NativeConnection.transmit` had to hold back. */
-export const Unsent = { Anything: 1, ControlFrames: 2 } as const;
-
-/** Where `NativeConnection.transmit` puts each figure. Counts run from the connection's start. */
-export const Report = {
-  /** Milliseconds until `poll` is due. */
-  DueInMs: 0,
-  /** Bits of `Unsent`. */
-  Unsent: 1,
-  /** How many bytes QUIC should be given at a time. */
-  Batch: 2,
-  DatagramsSent: 3,
-  /** The largest datagram that fits the MTU found so far. */
-  DatagramFits: 4,
-  /** MTU probes sent, and falls of the MTU. */
-  Probes: 5,
-  AcksReceived: 6,
-  OtherFramesReceived: 7,
-} as const;
-
-/** Bits for what comes straight after the bytes of a `NativeConnection.read`. */
-export const ReadEnd = { Fin: 1, Reset: 2 } as const;
-
-/** What `NativeEndpoint.receive` reports beside connection handles. */
+/** What a socket reports beside connection handles. */
 export const Signal = { PacketsWaiting: -1, PortClosed: -2 } as const;
 
 /** What one connection offers and allows. */
@@ -67,13 +29,6 @@ export interface Loss {
   readonly reason: Buffer;
 }
 
-/** The peer's reset of a stream. Its sizes count any prefix. */
-export interface WireReset {
-  readonly code: bigint;
-  readonly reliableSize: number;
-  readonly discarded: number;
-}
-
 /** A UDP payload. `route` is the remote address, then a space and the local IP address where known. */
 export interface Packet {
   readonly handle?: number;
@@ -84,21 +39,19 @@ export interface Packet {
 /** One QUIC connection. No call throws, and none calls back. */
 export interface NativeConnection {
   handle(): number;
+  number(): number;
   divert(diverted: boolean): void;
-  poll(out: Float64Array): number;
-  transmit(out: Float64Array): boolean;
+  attend(attended: boolean): void;
+  silences(): [heardMs: number, activeMs: number] | null;
   open(uni: boolean): boolean;
   write(id: number, bytes: Uint8Array): number;
   finish(id: number): void;
   reset(id: number, code: bigint, reliableSize: number): boolean;
   setPriority(id: number, priority: number): void;
-  read(id: number, out: Uint8Array, offset: number, limit: number, paused: boolean): number | WireReset;
   unread(id: number): number;
   endArrived(id: number): boolean;
   setSessionGoneCode(code: bigint): void;
   stop(id: number, code: bigint): void;
-  sendDatagram(prefix: Uint8Array, bytes: Uint8Array): boolean;
-  readDatagram(out: Uint8Array, offset: number): number;
   datagramLimit(): number | null;
   withholdStreamCredit(withhold: boolean): void;
   streamCreditSpent(uni: boolean): boolean;
@@ -123,7 +76,6 @@ export interface NativeEndpoint {
   aim(address: string): void;
   connect(address: string, name: string, trust: Trust | { kind: "system" }, settings: Settings): NativeConnection;
   accept(route: string, packet: Uint8Array, settings: Settings): NativeConnection;
-  receive(out: Int32Array): number;
   takePackets(): Packet[];
   inject(route: string, packet: Uint8Array): void;
   send(route: string, packet: Uint8Array): void;
@@ -135,12 +87,19 @@ export interface NativeAlarm {
   set(ms: number): void;
 }
 
+/** The shared memory of hub.ts. */
+export interface NativeHub {
+  setInbox(inbox: Uint8Array): void;
+  caller(): () => void;
+}
+
 interface Binding {
   /** Only on Linux. */
   Alarm?: new (
     rang: () => void,
   ) => NativeAlarm;
-  Endpoint: new (address: string, readable: () => void) => NativeEndpoint;
+  Endpoint: new (hub: NativeHub, address: string, stirred: () => void) => NativeEndpoint;
+  Hub: new (memory: Record<"registers" | "results" | "stirred" | "inbox" | "outbox", ArrayBufferView>) => NativeHub;
   trimMemory(): void;
 }
 

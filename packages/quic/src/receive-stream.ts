@@ -1,11 +1,13 @@
 import type { ReceiveListener, ReceiveStream } from "@moqtap/engine";
 import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
-import { type NativeConnection, ReadEnd, type WireReset } from "./native.js";
-import { inbox, Keeper, roomToRead } from "./slab.js";
+import { type FastCalls, ReadEnd, type WireReset } from "./hub.js";
+import type { NativeConnection } from "./native.js";
+import { Keeper, roomToRead } from "./slab.js";
 
 /** What a receiving stream needs of its connection. */
 export interface ReceiveHost {
   readonly native: NativeConnection;
+  readonly fast: FastCalls;
   /** The connection has ended, and what had arrived is owed to the listeners. */
   readonly ignoresPauses: boolean;
   wantsToRead(stream: QuicReceiveStream): void;
@@ -124,7 +126,7 @@ export class QuicReceiveStream implements ReceiveStream {
 
   private read(listener: ReceiveListener): void {
     const limit = Math.min(this.readLimit, roomToRead());
-    const result = this.host.native.read(this.wireId, inbox.bytes, inbox.offset, limit, this.held);
+    const result = this.host.fast.read(this.wireId, limit, this.held);
     if (typeof result !== "number") {
       this.ending = result;
       return;

@@ -1,16 +1,22 @@
 import type { PeerLimit, ResetOptions, SendListener, SendStream } from "@moqtap/engine";
 import type { Allowance } from "./allowance.js";
 import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
-import { type NativeConnection, Unsent } from "./native.js";
+import { type FastCalls, Unsent } from "./hub.js";
+import type { NativeConnection } from "./native.js";
 import type { Turns } from "./turns.js";
 import { LARGE_CHUNK, WriteQueue } from "./write-queue.js";
 
 /** What a sending stream needs of its connection. */
 export interface SendHost {
   readonly native: NativeConnection;
+  readonly fast: FastCalls;
   readonly closed: boolean;
   readonly turns: Turns<QuicSendStream>;
-  deliveredBytes: number;
+  acknowledgedBytes: number;
+  /** Calls `onAcknowledged` for the writes that QUIC has not yet told of. */
+  takeAcknowledgements(): void;
+  /** Asks to hear of acknowledgements as they come, until `forgetSender`. */
+  wantsAcknowledgements(stream: QuicSendStream): void;
   /** Asks for a call of `work`. */
   wantsWork(stream: QuicSendStream): void;
   /** QUIC has new bytes to send. */
@@ -93,6 +99,7 @@ export class QuicSendStream implements SendStream {
   }
 
   get undeliveredBytes(): number {
+    this.host.takeAcknowledgements();
     const acknowledged = Math.max(0, this.acknowledged);
     if (this.lostBytes === undefined) return this.written - acknowledged;
     return this.lostBytes + (this.host.closed ? Math.max(0, this.reliable - acknowledged) : 0);
@@ -183,7 +190,7 @@ export class QuicSendStream implements SendStream {
       return;
     }
     const end = this.writeEnds.shift() ?? this.acknowledged;
-    this.host.deliveredBytes += end - this.acknowledged;
+    this.host.acknowledgedBytes += end - this.acknowledged;
     this.acknowledged = end;
     if (typeof this.ending !== "bigint") return;
     if (!this.endingHanded) this.host.wantsWork(this);
@@ -284,7 +291,7 @@ export class QuicSendStream implements SendStream {
 
   /** Returns how much of `piece` flow control let QUIC take. */
   private offer(piece: Uint8Array): number {
-    const taken = this.host.native.write(this.id, piece);
+    const taken = this.host.fast.write(this.id, piece);
     if (taken > 0) {
       this.handed += taken;
       this.writeEnds.push(this.handed);
@@ -308,6 +315,8 @@ export class QuicSendStream implements SendStream {
   /** The prefix is always reliable: without it a stream belongs to no session. */
   private handOverReset(code: bigint): void {
     const { native } = this.host;
+    // Those that come after the reset must begin with the writes that it discards.
+    this.host.takeAcknowledgements();
     // webtransport-go 0.12 drops a stream, and its credit, if the prefix ends at a reset that has already come.
     if (this.reliable === 0 && this.acknowledged < 0) return;
     if (!native.reset(this.id, code, this.prefixLength + this.reliable)) {
@@ -330,6 +339,8 @@ export class QuicSendStream implements SendStream {
   }
 
   private abandon(code: bigint, reliable: number): void {
+    this.host.takeAcknowledgements();
+    this.host.wantsAcknowledgements(this);
     this.ending = code;
     this.reliable = reliable;
     this.lostBytes = this.written - Math.max(0, this.acknowledged, reliable);

@@ -14,7 +14,7 @@ import type { Allowances } from "./allowance.js";
 import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
 import { type Link, LONGEST_TIMER_MS } from "./link.js";
 import type { Loss } from "./native.js";
-import { inbox, Keeper, roomToRead } from "./slab.js";
+import { Keeper, roomToRead } from "./slab.js";
 import type { IncomingStream, OutgoingStream } from "./stream-table.js";
 
 /** What differs between raw QUIC and WebTransport once a session is open. */
@@ -87,7 +87,8 @@ export class Session implements Connection {
   }
 
   get deliveredBytes(): number {
-    return this.link.streams.deliveredBytes + this.link.datagrams.sentBytes;
+    this.link.streams.takeAcknowledgements();
+    return this.link.streams.acknowledgedBytes + this.link.datagrams.sentBytes;
   }
 
   get unsentDatagramBytes(): number {
@@ -157,6 +158,7 @@ export class Session implements Connection {
   close(code: bigint, reason: Uint8Array, drainMs: number = DEFAULT_DRAIN_MS, bare = false): void {
     wireCode(code, this.dialect.codes, bare);
     if (!this.closing) {
+      this.link.windingUp = true;
       this.closeIsBare = bare;
       this.closing = { by: "local", code, reason: cutReason(reason) };
       this.closedHere = !this.link.closed;
@@ -232,7 +234,7 @@ export class Session implements Connection {
 
   private readDatagram(listener: ConnectionListener): void {
     roomToRead();
-    const length = this.link.native.readDatagram(inbox.bytes, inbox.offset);
+    const length = this.link.fast.readDatagram();
     this.link.hasDatagrams = length >= 0;
     const payload = length >= 0 && this.dialect.datagramPayload(this.datagrams.takeRead(length));
     if (payload) listener.datagram(payload);

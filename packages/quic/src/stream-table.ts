@@ -1,5 +1,6 @@
 import type { Allowance, Allowances } from "./allowance.js";
-import { EventKind, type NativeConnection } from "./native.js";
+import { codeOf, EventKind, type FastCalls } from "./hub.js";
+import type { NativeConnection } from "./native.js";
 import { QuicReceiveStream, type ReceiveHost } from "./receive-stream.js";
 import { QuicSendStream, type SendHost } from "./send-stream.js";
 import { Turns } from "./turns.js";
@@ -28,7 +29,7 @@ interface Opener {
 export class StreamTable implements SendHost, ReceiveHost {
   closed = false;
   ignoresPauses = false;
-  deliveredBytes = 0;
+  acknowledgedBytes = 0;
   readonly turns = new Turns<QuicSendStream>();
   private readonly senders = new Map<number, QuicSendStream>();
   private readonly receivers = new Map<number, QuicReceiveStream>();
@@ -37,11 +38,13 @@ export class StreamTable implements SendHost, ReceiveHost {
   private readonly toWork = new Set<QuicSendStream>();
   private readonly toFlush = new Set<QuicSendStream>();
   private readonly toAllow = new Set<QuicSendStream>();
+  private readonly resetting = new Set<QuicSendStream>();
   private readonly bidi: Opener;
   private readonly uni: Opener;
 
   constructor(
     readonly native: NativeConnection,
+    readonly fast: FastCalls,
     isServer: boolean,
     readonly wake: () => void,
   ) {
@@ -54,8 +57,14 @@ export class StreamTable implements SendHost, ReceiveHost {
     return this.incoming.size + this.toRead.size + this.toWork.size > 0;
   }
 
+  /** Whether any stream waits for room, for its bytes to leave or for an acknowledgement. QUIC has no event for those. */
+  get waiting(): boolean {
+    return this.turns.first !== undefined || this.toFlush.size > 0 || this.resetting.size > 0;
+  }
+
   /** Whether the peer has acknowledged every byte, FIN and reset. Only a closing connection asks. */
   get atRest(): boolean {
+    this.takeAcknowledgements();
     for (const stream of this.senders.values()) if (!stream.atRest) return false;
     for (const { receive } of this.bidi.waiting.keys()) if (receive?.stopped) return false;
     return this.native.unsettledStreams() <= this.senders.size - this.uni.waiting.size - this.bidi.waiting.size;
@@ -88,9 +97,6 @@ export class StreamTable implements SendHost, ReceiveHost {
       case EventKind.Readable:
         this.receivers.get(id)?.onReadable();
         break;
-      case EventKind.Acknowledged:
-        this.senders.get(id)?.onAcknowledged();
-        break;
       case EventKind.Writable:
         this.turns.contested = true;
         this.senders.get(id)?.onWritable();
@@ -99,7 +105,7 @@ export class StreamTable implements SendHost, ReceiveHost {
         this.senders.get(id)?.onFinished();
         break;
       case EventKind.Stopped:
-        this.senders.get(id)?.onStopped((BigInt(codeHigh) << 32n) | BigInt(codeLow));
+        this.senders.get(id)?.onStopped(codeOf(codeHigh, codeLow));
         break;
       case EventKind.Opened: {
         const send = id % 4 < 2 ? this.addSender(id) : undefined;
@@ -110,6 +116,12 @@ export class StreamTable implements SendHost, ReceiveHost {
       case EventKind.Available:
         this.openWaiting(this.bidi);
         this.openWaiting(this.uni);
+    }
+  }
+
+  takeAcknowledgements(): void {
+    for (let id = this.fast.nextAcknowledged(); id >= 0; id = this.fast.nextAcknowledged()) {
+      this.senders.get(id)?.onAcknowledged();
     }
   }
 
@@ -164,6 +176,7 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Resolves the flushes that are done, given the bits of `Unsent`. */
   settleFlushes(unsent: number): void {
+    if (this.toFlush.size === 0) return;
     for (const stream of this.toFlush) if (!stream.settleFlushes(unsent)) this.toFlush.delete(stream);
   }
 
@@ -179,6 +192,7 @@ export class StreamTable implements SendHost, ReceiveHost {
     this.settleFlushes(0);
     const { senders, receivers, incoming, toRead, toWork, turns, uni, bidi } = this;
     this.toAllow.clear();
+    this.resetting.clear();
     for (const list of [senders, receivers, incoming, toRead, toWork, turns, uni.waiting, bidi.waiting]) list.clear();
   }
 
@@ -201,7 +215,12 @@ export class StreamTable implements SendHost, ReceiveHost {
     this.toAllow.add(stream);
   }
 
+  wantsAcknowledgements(stream: QuicSendStream): void {
+    if (this.senders.has(stream.id)) this.resetting.add(stream);
+  }
+
   forgetSender(stream: QuicSendStream): void {
+    this.resetting.delete(stream);
     this.toAllow.delete(stream);
     this.senders.delete(stream.id);
   }

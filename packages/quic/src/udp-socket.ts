@@ -1,6 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { isIPv6 } from "node:net";
 import { type PacketPath, TransportError } from "@moqtap/engine";
+import { requireHub, stirred } from "./hub.js";
 import { Link } from "./link.js";
 import {
   type NativeConnection,
@@ -24,9 +25,6 @@ interface Tenant {
   readonly link: Link;
   readonly path: PacketPath | undefined;
 }
-
-/** Room for a full batch of reads, each of 64 coalesced packets. */
-const touched = new Int32Array(4096);
 
 /** `host:port`, with an IPv6 address in brackets. */
 export function hostAndPort(host: string, port: number): string {
@@ -57,7 +55,7 @@ export class UdpSocket {
     private readonly listener: SocketListener,
   ) {
     const receive = (): void => this.receive();
-    this.native = new (requireBinding().Endpoint)(address, () => runAfter(receive));
+    this.native = new (requireBinding().Endpoint)(requireHub(), address, () => runAfter(receive));
   }
 
   get links(): Link[] {
@@ -69,7 +67,7 @@ export class UdpSocket {
     const handle = connection.handle();
     const link: Link = new Link(connection, isServer, settings, {
       transmitted: () => {
-        if (link.diverted) for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);
+        for (const packet of this.native.takePackets()) this.send(packet.route, packet.bytes, path);
       },
       drained: () => {
         this.tenants.delete(handle);
@@ -107,9 +105,9 @@ export class UdpSocket {
   }
 
   private receive(): void {
-    const count = this.native.receive(touched);
-    for (let index = 0; index < count; index++) {
-      const handle = touched[index] as number;
+    const count = stirred[0] as number;
+    for (let index = 1; index <= count; index++) {
+      const handle = stirred[index] as number;
       if (handle === Signal.PacketsWaiting) for (const packet of this.native.takePackets()) this.take(packet);
       else if (handle === Signal.PortClosed) this.listener.portClosed?.();
       else this.tenants.get(handle)?.link.stir();

@@ -8,7 +8,7 @@ use libc::{itimerspec, timespec};
 use napi::{Env, JsFunction, Result};
 use napi_derive::napi;
 
-use crate::watch::Watch;
+use crate::watch::{Callback, Watch};
 
 #[napi]
 pub struct Alarm {
@@ -26,7 +26,8 @@ impl Alarm {
             -1 => return Err(std::io::Error::last_os_error().into()),
             descriptor => unsafe { OwnedFd::from_raw_fd(descriptor) },
         };
-        Ok(Self { _watch: Watch::start(env, &timer, rang)?.unref(), timer })
+        let rang = Callback::new(env, rang)?;
+        Ok(Self { _watch: Watch::socket(env, &timer, move || rang.call())?.unref(), timer })
     }
 
     /// Makes it due in `ms`, or never if that is infinite.

@@ -1,7 +1,6 @@
-//! One QUIC connection, as plain calls: its events, its peer and its end. Error codes cross as bigints.
-//! `datagrams.rs`, `streams.rs` and `transmit.rs` have its other methods.
+//! One QUIC connection, as plain calls: its peer and its end. Error codes cross as bigints.
+//! `datagrams.rs`, `streams.rs` and `transmit.rs` have its other methods, and `hub.rs` the frequent ones.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -10,12 +9,9 @@ use napi::bindgen_prelude::{BigInt, Buffer};
 use napi_derive::napi;
 use quinn_proto::coding::Codec;
 use quinn_proto::crypto::rustls::HandshakeData;
-use quinn_proto::{ConnectionError, ConnectionHandle, EndpointEvent, VarInt};
+use quinn_proto::{ConnectionError, EndpointEvent, VarInt};
 
-use crate::config::Settings;
-use crate::endpoint::Shared;
-use crate::state::{record, Kind, Slot, State};
-use crate::Out;
+use crate::state::{Slot, State};
 
 /// The transport parameter's ID (RFC 9000, 18.2).
 const MAX_IDLE_TIMEOUT: u64 = 1;
@@ -42,26 +38,21 @@ pub struct Stats {
 
 #[napi]
 pub struct Connection {
-    pub(crate) shared: Rc<RefCell<Shared>>,
     pub(crate) slot: Rc<Slot>,
-    pub(crate) handle: Option<ConnectionHandle>,
 }
 
 #[napi]
 impl Connection {
-    pub(crate) fn new(
-        shared: &Rc<RefCell<Shared>>,
-        (handle, quic): (ConnectionHandle, quinn_proto::Connection),
-        settings: &Settings,
-    ) -> Self {
-        let slot = Rc::new(Slot::new(quic, settings));
-        shared.borrow_mut().connections.insert(handle, slot.clone());
-        Self { shared: shared.clone(), slot, handle: Some(handle) }
-    }
-
+    /// What its socket knows it by.
     #[napi]
     pub fn handle(&self) -> Option<u32> {
-        self.handle.map(|handle| handle.0 as u32)
+        self.slot.handle.get().map(|handle| handle.0 as u32)
+    }
+
+    /// What the hub knows it by.
+    #[napi]
+    pub fn number(&self) -> u32 {
+        self.slot.number as u32
     }
 
     #[napi]
@@ -69,35 +60,10 @@ impl Connection {
         self.slot.with(|state| state.diverted = diverted);
     }
 
-    /// Runs due timers, then fills `out` with events of four numbers each and returns how many.
+    /// While true, every packet and timer is news.
     #[napi]
-    pub fn poll(&self, out: Out<f64>) -> u32 {
-        let (places, _) = out.as_chunks_mut::<4>();
-        let mut count = 0;
-        let drained = self.slot.with(|state| {
-            state.quic.handle_timeout(Instant::now());
-            while let (Some(event), Some(handle)) = (state.quic.poll_endpoint_events(), self.handle) {
-                // `detach` reports the drain, so that the handle is not reused while JavaScript still knows it.
-                if !event.is_drained() {
-                    let reply = self.shared.borrow_mut().quic.handle_event(handle, event);
-                    reply.into_iter().for_each(|reply| state.quic.handle_event(reply));
-                }
-            }
-            while count < places.len() {
-                let Some(event) = state.next_event() else { break };
-                let repeated = event[0] == f64::from(Kind::Readable as u8) && places[..count].last() == Some(&event);
-                if !repeated {
-                    places[count] = event;
-                    count += 1;
-                }
-            }
-            state.quic.is_drained()
-        });
-        if drained.unwrap_or(true) && count < places.len() {
-            places[count] = record(Kind::Drained, 0u8, 0);
-            count += 1;
-        }
-        count as u32
+    pub fn attend(&self, attended: bool) {
+        self.slot.with(|state| state.attended = attended);
     }
 
     /// Until then a client's close may reach the server without its code.
@@ -173,10 +139,11 @@ impl Connection {
 
     /// Takes the connection off its socket. What it has received can still be read.
     #[napi(catch_unwind)]
-    pub fn detach(&mut self) {
-        if let Some(handle) = self.handle.take() {
-            let mut shared = self.shared.borrow_mut();
-            shared.connections.remove(&handle);
+    pub fn detach(&self) {
+        self.slot.timer.take();
+        if let Some(handle) = self.slot.handle.take() {
+            let mut shared = self.slot.shared.borrow_mut();
+            shared.connections[handle.0] = None;
             shared.quic.handle_event(handle, EndpointEvent::drained());
         }
     }

@@ -1,8 +1,6 @@
 //! One UDP socket, and the routing of its packets to connections.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::rc::Rc;
@@ -16,14 +14,13 @@ use quinn_proto::{ConnectionHandle, DatagramEvent, EcnCodepoint, EndpointConfig}
 
 use crate::config::{self, Settings};
 use crate::connection::Connection;
+use crate::drive::on_readable;
+use crate::hub::{Board, Hub};
+use crate::js_error;
 use crate::socket::{Route, Socket};
 use crate::state::Slot;
 use crate::trust::Trust;
-use crate::{js_error, watch::Watch, Out};
-
-/// In the result of `receive`, beside connection handles.
-const PACKETS_WAITING: i32 = -1;
-const PORT_CLOSED: i32 = -2;
+use crate::watch::{Callback, Watch};
 
 /// A packet for JavaScript: the first of a new client, which has no `handle`, or any of a diverted connection.
 #[napi(object)]
@@ -39,18 +36,29 @@ impl Packet {
     }
 }
 
+pub(crate) struct Open {
+    _watch: Watch,
+    socket: Rc<Socket>,
+    /// Tells JavaScript to look at the hub's list of what was stirred.
+    pub callback: Rc<Callback>,
+}
+
 /// What an endpoint shares with its connections.
 pub(crate) struct Shared {
+    pub board: Rc<Board>,
     pub quic: quinn_proto::Endpoint,
-    pub connections: HashMap<ConnectionHandle, Rc<Slot>>,
-    pub open: Option<(Watch, Rc<Socket>)>,
+    /// By handle. quinn gives out the numbers of ended connections again.
+    pub connections: Vec<Option<Rc<Slot>>>,
+    pub open: Option<Open>,
     pub packets: Vec<Packet>,
     pub buffer: Vec<u8>,
+    /// Empty between turns, and kept for their memory.
+    pub lists: (Vec<Rc<Slot>>, Vec<i32>),
 }
 
 impl Shared {
     pub fn socket(&self) -> Option<Rc<Socket>> {
-        self.open.as_ref().map(|(_, socket)| socket.clone())
+        self.open.as_ref().map(|open| open.socket.clone())
     }
 
     /// Answers at once what belongs to no connection. The client's retry makes up for a lost answer.
@@ -60,7 +68,7 @@ impl Shared {
         }
     }
 
-    fn route(
+    pub fn route(
         &mut self,
         now: Instant,
         route: Route,
@@ -76,14 +84,8 @@ impl Shared {
         None
     }
 
-    fn diverts(&self, handle: ConnectionHandle) -> bool {
-        self.connections.get(&handle).and_then(|slot| slot.with(|state| state.diverted)) == Some(true)
-    }
-
-    fn deliver(&self, handle: ConnectionHandle, event: quinn_proto::ConnectionEvent) {
-        if let Some(slot) = self.connections.get(&handle) {
-            slot.with(|state| state.quic.handle_event(event));
-        }
+    pub fn slot(&self, handle: ConnectionHandle) -> Option<&Rc<Slot>> {
+        self.connections.get(handle.0)?.as_ref()
     }
 }
 
@@ -97,19 +99,34 @@ pub struct Endpoint {
 impl Endpoint {
     /// An error from the operating system begins with its kind, such as "AddrInUse".
     #[napi(constructor, catch_unwind)]
-    pub fn new(env: Env, address: String, readable: JsFunction) -> Result<Self> {
+    pub fn new(env: Env, hub: &Hub, address: String, stirred: JsFunction) -> Result<Self> {
         let socket = Socket::bind(address.parse().map_err(js_error)?)
             .map_err(|error| js_error(format!("{:?}: {error}", error.kind())))?;
         let mut config = EndpointConfig::default();
         config.supported_versions(vec![1]);
-        let shared = Shared {
+        let shared = Rc::new(RefCell::new(Shared {
+            board: hub.board.clone(),
             quic: quinn_proto::Endpoint::new(Arc::new(config), None, !socket.may_fragment(), None),
-            connections: HashMap::new(),
-            open: Some((Watch::start(env, &socket.udp, readable)?, Rc::new(socket))),
+            connections: Vec::new(),
+            open: None,
             packets: Vec::new(),
             buffer: Vec::new(),
-        };
-        Ok(Self { shared: Rc::new(RefCell::new(shared)), tls: None })
+            lists: Default::default(),
+        }));
+        let this = Rc::downgrade(&shared);
+        let _watch = Watch::socket(env, &socket.udp, move || this.upgrade().iter().for_each(|it| on_readable(it)))?;
+        let callback = Rc::new(Callback::new(env, stirred)?);
+        shared.borrow_mut().open = Some(Open { _watch, socket: Rc::new(socket), callback });
+        Ok(Self { shared, tls: None })
+    }
+
+    fn adopt(&self, env: Env, new: (ConnectionHandle, quinn_proto::Connection), with: &Settings) -> Result<Connection> {
+        let index = new.0 .0;
+        let slot = Slot::new(env, &self.shared, new, with)?;
+        let connections = &mut self.shared.borrow_mut().connections;
+        connections.resize(connections.len().max(index + 1), None);
+        connections[index] = Some(slot.clone());
+        Ok(Connection { slot })
     }
 
     fn socket(&self) -> Result<Rc<Socket>> {
@@ -139,15 +156,22 @@ impl Endpoint {
     }
 
     #[napi(catch_unwind)]
-    pub fn connect(&self, address: String, name: String, trust: Trust, settings: Settings) -> Result<Connection> {
+    pub fn connect(
+        &self,
+        env: Env,
+        address: String,
+        name: String,
+        trust: Trust,
+        settings: Settings,
+    ) -> Result<Connection> {
         let (config, remote) = (config::client(trust, &settings)?, address.parse().map_err(js_error)?);
         let connected = self.shared.borrow_mut().quic.connect(Instant::now(), config, remote, &name);
-        Ok(Connection::new(&self.shared, connected.map_err(js_error)?, &settings))
+        self.adopt(env, connected.map_err(js_error)?, &settings)
     }
 
-    /// Starts a connection from a packet that `receive` handed out with no handle.
+    /// Starts a connection from a packet that was handed out with no handle.
     #[napi(catch_unwind)]
-    pub fn accept(&self, route: String, packet: &[u8], settings: Settings) -> Result<Connection> {
+    pub fn accept(&self, env: Env, route: String, packet: &[u8], settings: Settings) -> Result<Connection> {
         let config = config::server(self.tls.clone().ok_or_else(|| js_error("not a server"))?, Some(&settings))?;
         let now = Instant::now();
         let accepted = {
@@ -162,46 +186,7 @@ impl Endpoint {
                 js_error(error.cause)
             })?
         };
-        Ok(Connection::new(&self.shared, accepted, &settings))
-    }
-
-    /// Reads a batch from the socket, lists in `out` the connections that it touched, and returns their number.
-    #[napi(catch_unwind)]
-    pub fn receive(&self, out: Out<i32>) -> u32 {
-        let shared = &mut *self.shared.borrow_mut();
-        let Some(socket) = shared.socket() else { return 0 };
-        let now = Instant::now();
-        let mut touched = Vec::new();
-        let outcome = socket.receive(|meta, bytes| {
-            let route = Route { remote: meta.addr, local: meta.dst_ip };
-            let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
-            // Each packet gets its own copy: quinn keeps views of unread data, and one would pin the whole batch.
-            for packet in bytes.chunks(meta.stride.max(1)) {
-                match shared.route(now, route, ecn, packet.into()) {
-                    Some(DatagramEvent::ConnectionEvent(handle, _)) if shared.diverts(handle) => {
-                        shared.packets.push(Packet::new(Some(handle), route, packet));
-                    }
-                    Some(DatagramEvent::ConnectionEvent(handle, event)) => {
-                        shared.deliver(handle, event);
-                        if touched.last() != Some(&(handle.0 as i32)) {
-                            touched.push(handle.0 as i32);
-                        }
-                    }
-                    Some(DatagramEvent::NewConnection(incoming)) => {
-                        shared.quic.ignore(incoming);
-                        shared.packets.push(Packet::new(None, route, packet));
-                    }
-                    _ => {}
-                }
-            }
-        });
-        if !shared.packets.is_empty() {
-            touched.push(PACKETS_WAITING);
-        }
-        if outcome.is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused) {
-            touched.push(PORT_CLOSED);
-        }
-        out.iter_mut().zip(touched).map(|(place, handle)| *place = handle).count() as u32
+        self.adopt(env, accepted, &settings)
     }
 
     #[napi(catch_unwind)]
@@ -214,7 +199,9 @@ impl Endpoint {
     pub fn inject(&self, route: String, packet: &[u8]) -> Result<()> {
         let shared = &mut *self.shared.borrow_mut();
         match shared.route(Instant::now(), Route::parse(&route)?, None, packet.into()) {
-            Some(DatagramEvent::ConnectionEvent(handle, event)) => shared.deliver(handle, event),
+            Some(DatagramEvent::ConnectionEvent(handle, event)) => {
+                shared.slot(handle).and_then(|slot| slot.with(|state| state.quic.handle_event(event)));
+            }
             Some(DatagramEvent::NewConnection(incoming)) => shared.quic.ignore(incoming),
             _ => {}
         }
@@ -234,6 +221,7 @@ impl Endpoint {
     pub fn close(&self) {
         let mut shared = self.shared.borrow_mut();
         shared.open = None;
+        shared.connections = Vec::new();
         shared.buffer = Vec::new();
     }
 }

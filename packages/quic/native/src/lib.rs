@@ -1,5 +1,5 @@
-//! Glue between Node and quinn-proto. It starts no thread and calls JavaScript only to say that a socket is
-//! readable or an alarm is due; all scheduling is in TypeScript. `src/native.ts` has this interface's other side.
+//! Glue between Node and quinn-proto. It starts no thread, and keeps a connection going by itself while there is no
+//! news; what is sent, and in what order, is decided in TypeScript. `src/native.ts` and `src/hub.ts` have the other side.
 
 #[cfg(target_os = "linux")]
 pub mod alarm;
@@ -7,7 +7,9 @@ mod config;
 mod congestion;
 pub mod connection;
 mod datagrams;
+mod drive;
 pub mod endpoint;
+pub mod hub;
 mod socket;
 mod state;
 mod streams;
@@ -33,6 +35,3 @@ pub fn trim_memory() {
         unsafe { malloc_trim(0) };
     }
 }
-
-/// A typed array to fill. napi's macro would take a bare `&mut [T]` for a reference to a class.
-type Out<'a, T> = &'a mut [T];

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::io::{self, IoSliceMut};
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::ops::RangeInclusive;
 
+use bytes::BytesMut;
 use quinn_udp::{EcnCodepoint, RecvMeta, Transmit, UdpSocketState, BATCH_SIZE};
 use socket2::{Domain, Socket as RawSocket, Type};
 
@@ -12,7 +14,12 @@ const LARGEST_READ: usize = 1 << 16;
 /// As many full packets as fit in one UDP write.
 const MOST_SEGMENTS: usize = 44;
 
+/// Packets of these sizes are most of the bytes, and are too large for malloc's quickest way.
+const FULL_PACKET: RangeInclusive<usize> = 1024..=1500;
+const MOST_SPARES: usize = 256;
+
 thread_local! {
+    static SPARES: RefCell<Vec<BytesMut>> = RefCell::new(vec![BytesMut::new(); MOST_SPARES]);
     static READ_BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; BATCH_SIZE * LARGEST_READ]);
 }
 
@@ -78,17 +85,34 @@ impl Socket {
         self.send(&Transmit { ecn, segment_size: transmit.segment_size, ..Route::of(transmit).carry(contents) })
     }
 
-    /// Reads one batch. Each run of bytes holds packets of `RecvMeta::stride` bytes.
-    pub fn receive(&self, mut each: impl FnMut(&RecvMeta, &[u8])) -> io::Result<()> {
+    /// Reads one batch. Each packet comes with its own copy: quinn keeps views of unread data, and one would pin them all.
+    pub fn receive(&self, mut each: impl FnMut(&RecvMeta, &[u8], BytesMut)) -> io::Result<()> {
         READ_BUFFER.with_borrow_mut(|buffer| {
             let mut parts = buffer.chunks_mut(LARGEST_READ);
             let mut slices: [_; BATCH_SIZE] = std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or(&mut [])));
             let mut metas = [RecvMeta::default(); BATCH_SIZE];
             let count = self.state.recv((&self.udp).into(), &mut slices, &mut metas)?;
-            for (meta, slice) in metas.iter().zip(&slices).take(count) {
-                each(meta, &slice[..meta.len]);
-            }
+            SPARES.with_borrow_mut(|spares| {
+                let mut spares = spares.iter_mut();
+                for (meta, slice) in metas.iter().zip(&slices).take(count) {
+                    for packet in slice[..meta.len].chunks(meta.stride.max(1)) {
+                        each(meta, packet, copy_of(packet, &mut spares));
+                    }
+                }
+            });
             Ok(())
         })
     }
+}
+
+/// Uses a spare's memory again if quinn has finished with it.
+fn copy_of<'a>(packet: &[u8], spares: &mut impl Iterator<Item = &'a mut BytesMut>) -> BytesMut {
+    let Some(spare) = FULL_PACKET.contains(&packet.len()).then(|| spares.next()).flatten() else {
+        return packet.into();
+    };
+    if !spare.try_reclaim(packet.len()) {
+        *spare = BytesMut::with_capacity(*FULL_PACKET.end());
+    }
+    spare.extend_from_slice(packet);
+    spare.split()
 }

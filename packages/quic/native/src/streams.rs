@@ -3,31 +3,18 @@
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use napi::bindgen_prelude::{BigInt, Either};
+use napi::bindgen_prelude::BigInt;
 use napi_derive::napi;
-use quinn_proto::{Dir, RecvStream, ResetAtError, ResetInfo, StreamId, VarInt};
+use quinn_proto::{Dir, RecvStream, ResetAtError, StreamId, VarInt};
 
 use crate::connection::{varint, Connection};
-use crate::Out;
+use crate::state::State;
 
-/// The bits of `ReadEnd` in native.ts.
+/// The bits of `ReadEnd` in hub.ts.
 const AT_FIN: u32 = 1;
 const AT_RESET: u32 = 2;
-
-/// The peer's reset of a stream. Sizes count from the stream's first byte.
-#[napi(object)]
-pub struct Reset {
-    pub code: BigInt,
-    pub reliable_size: f64,
-    pub discarded: f64,
-}
-
-impl From<ResetInfo> for Reset {
-    fn from(info: ResetInfo) -> Self {
-        let code = u64::from(info.error_code).into();
-        Self { code, reliable_size: info.reliable_size as f64, discarded: info.discarded as f64 }
-    }
-}
+/// In place of a length.
+const IS_RESET: f64 = -2.0;
 
 /// One write. quinn drops it when the peer has acknowledged it, which is the only sign of that.
 struct Segment {
@@ -48,7 +35,7 @@ impl Drop for Segment {
     }
 }
 
-fn stream(id: i64) -> StreamId {
+pub(crate) fn stream(id: i64) -> StreamId {
     VarInt::from_u64(id as u64).unwrap_or(VarInt::MAX).into()
 }
 
@@ -72,6 +59,44 @@ fn copy(mut receive: RecvStream, out: &mut [u8], reset_at: Option<u64>) -> (usiz
     (filled, 0)
 }
 
+impl State {
+    /// Returns how much was taken. Each write that takes something is later acknowledged, in order.
+    pub fn write(&mut self, id: StreamId, bytes: &[u8]) -> usize {
+        let acknowledged = self.acknowledged.clone();
+        let mut rest = [Bytes::from_owner(Segment { bytes: bytes.to_vec(), stream: id, acknowledged })];
+        let mut send = self.quic.send_stream(id);
+        let taken = send.write_chunks(&mut rest).map_or(0, |written| written.bytes);
+        if taken > 0 && taken < bytes.len() {
+            // Only a write that is refused outright asks for a `Writable` event.
+            let _ = send.write_chunks(&mut rest);
+        }
+        drop(rest);
+        if taken == 0 {
+            let _ = self.acknowledged.lock().map(|mut list| list.pop());
+        }
+        taken
+    }
+
+    /// Copies bytes to `out`; if `paused`, only those that a reset has declared reliable. Returns four times their
+    /// number plus the bits of `ReadEnd`. Once a reset is due, it describes that in `details` instead.
+    pub fn read(&mut self, id: StreamId, out: &mut [u8], paused: bool, details: &mut [f64]) -> f64 {
+        let mut receive = self.quic.recv_stream(id);
+        let reset = receive.reset_info();
+        if paused && reset.is_none_or(|info| Some(info.error_code) == self.session_gone) {
+            return 0.0;
+        }
+        if let (Some(info), Ok(Some(_))) = (reset, receive.received_reset()) {
+            let code = u64::from(info.error_code);
+            let figures = [code >> 32, code & u64::from(u32::MAX), info.reliable_size, info.discarded];
+            details[..figures.len()].copy_from_slice(&figures.map(|figure| figure as f64));
+            return IS_RESET;
+        }
+        let (filled, end) = copy(receive, out, reset.map(|info| info.reliable_size));
+        self.window.note_read(filled, &mut self.quic);
+        f64::from(filled as u32 * 4 + end)
+    }
+}
+
 #[napi]
 impl Connection {
     /// Returns false without stream credit. IDs are consecutive, so the caller knows them.
@@ -80,25 +105,10 @@ impl Connection {
         self.slot.with(|state| state.quic.streams().open(if uni { Dir::Uni } else { Dir::Bi })).flatten().is_some()
     }
 
-    /// Returns how much was taken. Each write that takes something is later `Acknowledged`, in order.
+    /// For a write that is too large to be worth copying to the hub.
     #[napi]
     pub fn write(&self, id: i64, bytes: &[u8]) -> u32 {
-        let taken = self.slot.with(|state| {
-            let acknowledged = state.acknowledged.clone();
-            let mut rest = [Bytes::from_owner(Segment { bytes: bytes.to_vec(), stream: stream(id), acknowledged })];
-            let mut send = state.quic.send_stream(stream(id));
-            let taken = send.write_chunks(&mut rest).map_or(0, |written| written.bytes);
-            if taken > 0 && taken < bytes.len() {
-                // Only a write that is refused outright asks for a `Writable` event.
-                let _ = send.write_chunks(&mut rest);
-            }
-            drop(rest);
-            if taken == 0 {
-                let _ = state.acknowledged.lock().map(|mut list| list.pop());
-            }
-            taken as u32
-        });
-        taken.unwrap_or(0)
+        self.slot.with(|state| state.write(stream(id), bytes) as u32).unwrap_or(0)
     }
 
     #[napi]
@@ -107,7 +117,7 @@ impl Connection {
     }
 
     /// Returns false, and does nothing, if `reliable_size` is above zero and the peer has no RESET_STREAM_AT. Each write
-    /// that is discarded whole counts as `Acknowledged`.
+    /// that is discarded whole counts as acknowledged.
     #[napi]
     pub fn reset(&self, id: i64, code: BigInt, reliable_size: i64) -> bool {
         let size = VarInt::from_u64(reliable_size as u64).unwrap_or(VarInt::MAX);
@@ -118,27 +128,6 @@ impl Connection {
     #[napi]
     pub fn set_priority(&self, id: i64, priority: i32) {
         self.slot.with(|state| state.quic.send_stream(stream(id)).set_priority(priority));
-    }
-
-    /// Copies up to `limit` bytes to `out` at `offset`; if `paused`, only those that a reset has declared reliable.
-    /// Returns four times their number plus the bits of `ReadEnd` in native.ts, or the reset once it is due.
-    #[napi]
-    pub fn read(&self, id: i64, out: Out<u8>, offset: u32, limit: u32, paused: bool) -> Either<u32, Reset> {
-        let out = out.get_mut(offset as usize..offset as usize + limit as usize).unwrap_or_default();
-        let read = self.slot.with(|state| {
-            let mut receive = state.quic.recv_stream(stream(id));
-            let reset = receive.reset_info();
-            if paused && reset.is_none_or(|info| Some(info.error_code) == state.session_gone) {
-                return Either::A(0);
-            }
-            if let (Some(info), Ok(Some(_))) = (reset, receive.received_reset()) {
-                return Either::B(info.into());
-            }
-            let (filled, end) = copy(receive, out, reset.map(|info| info.reliable_size));
-            state.window.note_read(filled, &mut state.quic);
-            Either::A(filled as u32 * 4 + end)
-        });
-        read.unwrap_or(Either::A(0))
     }
 
     /// What has arrived and was not read, whether or not a reset has discarded it since.

@@ -10,10 +10,9 @@ use crate::congestion::{emptied_at, next_transmit, Next};
 use crate::connection::Connection;
 use crate::endpoint::{Packet, Shared};
 use crate::socket::{Route, Socket};
-use crate::state::State;
-use crate::Out;
+use crate::state::{Slot, State};
 
-/// The bits of `Unsent` in native.ts.
+/// The bits of `Unsent` in hub.ts.
 const UNSENT_DATA: u8 = 1;
 const UNSENT_FRAMES: u8 = 2;
 
@@ -26,6 +25,9 @@ const SMALLEST_BATCH: f64 = 4096.0;
 /// Each batch ends in a short write. At 128 KiB that costs a sixth more CPU on loopback.
 const LARGEST_BATCH: f64 = 524_288.0;
 
+/// The gap between two packets of audio.
+const NEAR: Duration = Duration::from_millis(20);
+
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// What the socket had no room for.
@@ -36,6 +38,31 @@ pub(crate) struct Outbox {
     /// How many STOP_SENDING and DATAGRAM frames have gone, and when the last did. quinn reports the fate of neither.
     untracked: u64,
     last_untracked: Option<Instant>,
+}
+
+/// When the peer was last heard, and when it last sent more than an acknowledgement.
+pub(crate) struct Hearing {
+    acks: u64,
+    others: u64,
+    heard_at: Instant,
+    active_at: Instant,
+}
+
+impl Hearing {
+    pub fn new() -> Self {
+        Self { acks: 0, others: 0, heard_at: Instant::now(), active_at: Instant::now() }
+    }
+
+    fn note(&mut self, received: &FrameStats, now: Instant) {
+        let (acks, others) = (received.acks, eliciting(received));
+        if others > self.others {
+            self.active_at = now;
+        }
+        if others > self.others || acks > self.acks {
+            self.heard_at = now;
+        }
+        (self.acks, self.others) = (acks, others);
+    }
 }
 
 fn batch(path: &PathStats) -> f64 {
@@ -89,15 +116,13 @@ impl State {
     }
 }
 
-#[napi]
-impl Connection {
-    /// Sends what can be sent, and fills `out` in the order of `Report` in native.ts. Returns false if it is gone.
-    #[napi]
-    pub fn transmit(&self, out: Out<f64>) -> bool {
+impl Slot {
+    /// Sends what can be sent, and sets the timer. The result is in the order of `Report` in hub.ts.
+    pub fn transmit(&self) -> Option<[f64; 5]> {
         let shared = &mut *self.shared.borrow_mut();
-        let (Some(socket), Some(handle)) = (shared.socket(), self.handle) else { return false };
+        let (socket, handle) = (shared.socket()?, self.handle.get()?);
         let now = Instant::now();
-        let report = self.slot.with(|state| {
+        self.with(|state| {
             state.grant_stream_credit();
             let mut bits = if state.send_all(shared, &socket, handle, now) { 0 } else { UNSENT_DATA };
             let stuck = state.outbox.stuck.is_some();
@@ -105,6 +130,7 @@ impl Connection {
                 bits |= UNSENT_FRAMES;
             }
             let stats = state.quic.stats();
+            state.hearing.note(&stats.frame_rx, now);
             if !stuck {
                 state.outbox.datagrams_sent = stats.frame_tx.datagram;
             }
@@ -112,21 +138,36 @@ impl Connection {
             if untracked > state.outbox.untracked {
                 (state.outbox.untracked, state.outbox.last_untracked) = (untracked, Some(now));
             }
-            let wait = |due: Instant| due.saturating_duration_since(now).as_secs_f64() * 1000.0;
-            let retry = stuck || state.quic.is_drained();
+            let due = if stuck || state.quic.is_drained() { Some(now) } else { state.quic.poll_timeout() };
+            due.inspect(|&due| self.set_timer(due, now));
             [
-                if retry { 0.0 } else { state.quic.poll_timeout().map_or(f64::INFINITY, wait) },
                 f64::from(bits),
                 batch(&stats.path),
                 state.outbox.datagrams_sent as f64,
                 state.quic.datagrams().max_size().unwrap_or(0) as f64,
                 (stats.path.sent_plpmtud_probes + stats.path.black_holes_detected) as f64,
-                stats.frame_rx.acks as f64,
-                eliciting(&stats.frame_rx) as f64,
             ]
-        });
-        out.iter_mut().zip(report.iter().flatten()).for_each(|(place, value)| *place = *value);
-        report.is_some()
+        })
+    }
+
+    /// Nearly every packet moves the deadline later. The timer follows only when it is near, to save a needless wake.
+    fn set_timer(&self, due: Instant, now: Instant) {
+        if self.timer_due.get().is_some_and(|set| due == set || (due > set && set > now + NEAR)) {
+            return;
+        }
+        self.timer_due.set(Some(due));
+        let ms = due.saturating_duration_since(now).as_millis() as u64 + 1;
+        self.timer.borrow().as_ref().inspect(|timer| timer.set(ms));
+    }
+}
+
+#[napi]
+impl Connection {
+    /// How long ago, in ms, the peer was last heard, and last sent more than an acknowledgement.
+    #[napi]
+    pub fn silences(&self) -> Option<Vec<f64>> {
+        let since = |time: Instant| time.elapsed().as_secs_f64() * 1000.0;
+        self.slot.with(|state| vec![since(state.hearing.heard_at), since(state.hearing.active_at)])
     }
 
     /// Whether every STOP_SENDING has been acknowledged, and no datagram that was sent is still on its way.
