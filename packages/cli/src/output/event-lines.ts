@@ -14,9 +14,16 @@ const UNREAD_BYTE_LIMIT = 256;
 
 type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
 
+const trackNames = new WeakMap<Track, string>();
+
 function trackName(track: Track | undefined, alias?: bigint): string {
-  if (track) return printable([...track.namespace, ...(track.name === undefined ? [] : [track.name])].join("/"));
-  return alias === undefined ? "unknown track" : `alias ${alias}`;
+  if (!track) return alias === undefined ? "unknown track" : `alias ${alias}`;
+  let name = trackNames.get(track);
+  if (name === undefined) {
+    name = printable([...track.namespace, ...(track.name === undefined ? [] : [track.name])].join("/"));
+    trackNames.set(track, name);
+  }
+  return name;
 }
 
 function bare(ending: object): string {
@@ -187,7 +194,8 @@ export class EventFormatter {
     const content =
       status === undefined ? (marker ?? `${payloadLength} bytes`) : this.code(event.sessionId, "status", status);
     const name = trackName(event.track, event.trackAlias);
-    return `${name} ${event.groupId}/${event.objectId} ${content} ${formatFields({ payload }, FIELD_BYTE_LIMIT)}`.trimEnd();
+    const text = `${name} ${event.groupId}/${event.objectId} ${content}`;
+    return payload ? `${text} ${formatFields({ payload }, FIELD_BYTE_LIMIT)}`.trimEnd() : text;
   }
 
   private code(sessionId: number, space: "status" | "reset" | "termination", code: bigint): string {

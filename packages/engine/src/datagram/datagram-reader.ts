@@ -2,9 +2,16 @@ import type { CapCtx } from "@moqtap/capability";
 import type { Codec, FieldEdits, ObjectDatagram } from "@moqtap/wire";
 import type { ObjectEventFields } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
-import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
+import type { DatagramInfo, HookContext, ObjectInfo, Side } from "../hook/hook.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
-import { editedObjectFields, isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
+import {
+  datagramEvent,
+  editedObjectFields,
+  isStatusObject,
+  objectEventFields,
+  objectInfo,
+} from "../protocol/object-info.js";
+import type { Request } from "../protocol/request.js";
 import type { Requests } from "../protocol/requests.js";
 import type { Fates } from "../report/fates.js";
 import { headerLengthAt, type Reporter } from "../report/reporter.js";
@@ -61,19 +68,7 @@ export class DatagramReader {
         endOfGroup: decoded.endOfGroup,
       });
     const track = request?.track;
-    const seq = reporter.observed
-      ? reporter.emit({
-          type: "Datagram",
-          from,
-          decoded: object !== undefined,
-          size: bytes.length,
-          ...(object && objectEventFields(object, reporter.reveal)),
-          ...(object && { endOfGroup: object.endOfGroup }),
-          track,
-          trackId: requests.trackIdOf(from, request, alias),
-          request: request?.number,
-        })
-      : reporter.skip();
+    const seq = reporter.observed ? this.#announce(bytes.length, object, request) : reporter.skip();
     this.#fates.arrived(seq);
     if (result && !result.ok) reporter.dataError(result.error, this.#place, bytes, headerLengthAt(result.error));
     return {
@@ -125,6 +120,19 @@ export class DatagramReader {
       isStatusObject: isStatus,
       payloadDelimited: isStatus === false && codec?.traits.datagramPayloadDelimited === true,
     };
+  }
+
+  #announce(
+    size: number,
+    object: (ObjectInfo & { endOfGroup: boolean }) | undefined,
+    request: Request | undefined,
+  ): number {
+    const { reporter, requests } = this.#parts;
+    const { from } = this.#place;
+    const trackId = requests.trackIdOf(from, request, object?.trackAlias);
+    const belonging = { track: request?.track, trackId, request: request?.number };
+    if (object) return reporter.emitWhole(datagramEvent(reporter, from, size, object, belonging));
+    return reporter.emit({ type: "Datagram", from, decoded: false, size, ...belonging });
   }
 
   #peek(bytes: Uint8Array): ObjectDatagram | undefined {

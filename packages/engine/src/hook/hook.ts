@@ -115,6 +115,8 @@ export interface Hook {
   readonly lateOpen?: boolean;
   /** True makes data that outruns the message naming its track wait briefly, so that `ctx.track` is known. */
   readonly awaitTrackNames?: boolean;
+  /** While true, `onObject` is not called, which saves its cost. Streams stay within its reach. */
+  readonly skipObjects?: boolean;
   /** True asks `onStreamOpen` about data streams only. One that might be the control stream waits for its type. */
   readonly skipControlStream?: boolean;
   onControlMessage?(message: ControlMessage, ctx: ControlContext): Answer<Action>;

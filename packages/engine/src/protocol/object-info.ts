@@ -1,7 +1,7 @@
 import type { EditedObject, Extension, ObjectHeader } from "@moqtap/wire";
-import type { ObjectEventFields } from "../contract/events.js";
+import type { Belonging, ObjectEventFields, Place, ProxyEvent } from "../contract/events.js";
 import type { Reveal } from "../contract/options.js";
-import type { ObjectInfo } from "../hook/hook.js";
+import type { ObjectInfo, Side } from "../hook/hook.js";
 import type { Request } from "./request.js";
 
 /** An object as a hook sees it. */
@@ -42,9 +42,87 @@ export function objectEventFields(info: ObjectInfo, reveal: Reveal | undefined):
     payloadLength: info.payloadLength,
     indexInStream: info.indexInStream,
   };
+  return withContent(fields, info, reveal);
+}
+
+/** Adds what only some objects' events have. */
+function withContent<Fields extends object>(fields: Fields, info: ObjectInfo, reveal: Reveal | undefined): Fields {
   const extensions = info.extensions();
   if (extensions.length > 0) Object.assign(fields, { extensions });
   return reveal?.payloads ? Object.assign(fields, { payload: info.payload }) : fields;
+}
+
+interface Audience {
+  readonly sessionId: number;
+  readonly reveal: Reveal | undefined;
+}
+
+/** For `emitWhole`, which is why it spells out the fields of `objectEventFields` again. */
+export function objectEvent(
+  { sessionId, reveal }: Audience,
+  { from, streamId, key }: Required<Place>,
+  info: ObjectInfo,
+  { track, trackId, request }: Belonging,
+): ProxyEvent {
+  const event = {
+    type: "Object" as const,
+    seq: 0,
+    time: 0,
+    sessionId,
+    from,
+    streamId,
+    key,
+    streamKind: info.streamKind,
+    trackAlias: info.trackAlias,
+    groupId: info.groupId,
+    subgroupId: info.subgroupId,
+    objectId: info.objectId,
+    priority: info.priority,
+    status: info.status,
+    marker: info.marker,
+    timestamp: info.timestamp,
+    payloadLength: info.payloadLength,
+    indexInStream: info.indexInStream,
+    track,
+    trackId,
+    request,
+  };
+  return withContent(event, info, reveal);
+}
+
+/** As `objectEvent`. */
+export function datagramEvent(
+  { sessionId, reveal }: Audience,
+  from: Side,
+  size: number,
+  info: ObjectInfo & { readonly endOfGroup: boolean },
+  { track, trackId, request }: Belonging,
+): ProxyEvent {
+  const event = {
+    type: "Datagram" as const,
+    seq: 0,
+    time: 0,
+    sessionId,
+    from,
+    decoded: true,
+    size,
+    streamKind: info.streamKind,
+    trackAlias: info.trackAlias,
+    groupId: info.groupId,
+    subgroupId: info.subgroupId,
+    objectId: info.objectId,
+    priority: info.priority,
+    status: info.status,
+    marker: info.marker,
+    timestamp: info.timestamp,
+    payloadLength: info.payloadLength,
+    indexInStream: info.indexInStream,
+    endOfGroup: info.endOfGroup,
+    track,
+    trackId,
+    request,
+  };
+  return withContent(event, info, reveal);
 }
 
 /** An edited object as the Told event shows it. */

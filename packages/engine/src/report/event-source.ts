@@ -33,10 +33,17 @@ export class EventSource {
   }
 
   emit(sessionId: number, body: EventBody): number {
+    if (!this.observed) return this.skip();
+    return this.emitWhole(Object.assign({ type: body.type, seq: 0, time: 0, sessionId }, body) as ProxyEvent);
+  }
+
+  /** Fills in `seq` and `time`. For frequent events: V8 is far quicker with an object that was made in one piece. */
+  emitWhole(event: ProxyEvent): number {
     const seq = ++this.#seq;
-    const { onEvent, judge, clock } = this.#settings;
-    if (!onEvent) return seq;
-    const event = Object.assign({ type: body.type, seq, time: clock.now(), sessionId }, body) as ProxyEvent;
+    const { judge, clock } = this.#settings;
+    const stamp: { seq: number; time: number } = event;
+    stamp.seq = seq;
+    stamp.time = clock.now();
     this.redactor.scrub(event);
     const found = judge?.(event);
     if (!found?.length) {

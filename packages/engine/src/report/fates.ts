@@ -1,6 +1,6 @@
 // Under `departures`, each unit that was announced gets exactly one of two events: Forwarded or Discarded.
 
-import type { DiscardCause, Place } from "../contract/events.js";
+import type { DiscardCause, Place, Waited } from "../contract/events.js";
 import type { Gate } from "../hook/gate.js";
 import type { Reporter } from "./reporter.js";
 import { type Handover, type Reading, WaitLedger } from "./waits.js";
@@ -36,7 +36,7 @@ export class Fates {
     return (toStreamId, handover) => {
       const arrival = this.#units?.get(unit);
       const waits = arrival && handover && this.waits?.waitsOf(unit, arrival, handover);
-      if (this.#settle(unit)) this.#reporter.emit({ type: "Forwarded", ...this.#place, unit, toStreamId, waits });
+      if (this.#settle(unit)) this.#reportForwarded(unit, toStreamId, waits);
       for (const gate of releases) gate.release();
     };
   }
@@ -54,6 +54,17 @@ export class Fates {
 
   discardRest(cause: DiscardCause): void {
     for (const unit of this.#units?.keys() ?? []) this.discarded(unit, cause);
+  }
+
+  #reportForwarded(unit: number, toStreamId: bigint | undefined, waits: Waited[] | undefined): void {
+    const { sessionId } = this.#reporter;
+    const { from, streamId, key } = this.#place;
+    const type = "Forwarded";
+    this.#reporter.emitWhole(
+      key === undefined
+        ? { type, seq: 0, time: 0, sessionId, from, unit, toStreamId, waits }
+        : { type, seq: 0, time: 0, sessionId, from, streamId, key, unit, toStreamId, waits },
+    );
   }
 
   #settle(unit: number): boolean {

@@ -1,6 +1,6 @@
 import type { Codec, DecodeError } from "@moqtap/wire";
 import type { Totals } from "../contract/counters.js";
-import type { EventBody, Impairment, Place, Subject } from "../contract/events.js";
+import type { EventBody, Impairment, Place, ProxyEvent, Subject } from "../contract/events.js";
 import type { Reveal } from "../contract/options.js";
 import type { Redactor } from "../secrets/redactor.js";
 import type { EventSource } from "./event-source.js";
@@ -42,6 +42,11 @@ export class Reporter {
 
   now(): number {
     return this.#source.now();
+  }
+
+  /** As `emit`, for an event that has all its fields, with any `seq` and `time`. Only while `observed`. */
+  emitWhole(event: ProxyEvent): number {
+    return this.#source.emitWhole(event);
   }
 
   /** The `seq` for an event that nobody would see. */

@@ -181,7 +181,10 @@ export class Egress {
 
   /** Calls back when everything ahead has left the socket. Never, if the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
+    const { lifetime } = this.#parts;
+    const isNext = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
+    if (isNext && this.#outlet) this.#outlet.whenLeft(left, this.#waits?.read());
+    else this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
   }
 
   /** Queues FIN or, with a code, a reset that lets the bytes ahead of it arrive. */

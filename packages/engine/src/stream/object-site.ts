@@ -6,7 +6,7 @@ import { contentVariant, type Decision, PASS, VERBATIM } from "../decide/decisio
 import { editedEffect, tryEdit } from "../decide/edits.js";
 import type { ActionVariant } from "../hook/action.js";
 import type { ObjectInfo } from "../hook/hook.js";
-import { editedObjectFields, isStatusObject, objectEventFields, objectInfo } from "../protocol/object-info.js";
+import { editedObjectFields, isStatusObject, objectEvent, objectInfo } from "../protocol/object-info.js";
 import type { Reporter } from "../report/reporter.js";
 import type { SessionShaper } from "../shaping/shaper.js";
 import type { Stream } from "./stream.js";
@@ -69,12 +69,15 @@ export class ObjectSite {
       return new UnitWriter(this.#parts, stream, unit, undefined, this.#contentOf({ kind: "Drop" }, frame));
     }
 
-    const ctx = hook?.onObject && record.context(seq, showsPayload ? frame.bytes : undefined);
+    const asks = hook?.onObject !== undefined && !hook.skipObjects;
+    const ctx = asks ? record.context(seq, showsPayload ? frame.bytes : undefined) : undefined;
     const decision = ctx && executor.decide("Object", ctx, () => hook?.onObject?.(info, ctx), this.#factsOf(frame));
     const justPasses = !decision || (decision.variant.kind === "Pass" && decision.releases.length === 0);
-    if (justPasses && !pacer && !reporter.departures) {
+    if (justPasses && !pacer && (!reporter.departures || (!decision && frame.remaining === 0))) {
       decision?.applied(VERBATIM);
       for (const part of this.#kept(frame)) pipe.forward(part);
+      const left = record.fates.departure(seq);
+      if (left) pipe.egress.whenLeft(left);
       return undefined;
     }
     const unit = { seq, arrivedAt: ctx?.arrivedAt ?? clock.now(), remaining: frame.remaining, pacer };
@@ -138,13 +141,9 @@ export class ObjectSite {
     const { record } = this.#stream;
     const { reporter } = this.#parts;
     if (!reporter.observed) return reporter.skip();
-    const { reveal } = reporter;
-    const whole = reveal?.payloads && frame.remaining === 0;
-    const fields = objectEventFields(
-      whole ? { ...info, payload: frame.bytes.subarray(frame.headerLength) } : info,
-      reveal,
-    );
-    return reporter.emit({ type: "Object", ...record.place, ...fields, ...record.belonging });
+    const whole = reporter.reveal?.payloads && frame.remaining === 0;
+    const shown = whole ? { ...info, payload: frame.bytes.subarray(frame.headerLength) } : info;
+    return reporter.emitWhole(objectEvent(reporter, record.place, shown, record.belonging));
   }
 
   #factsOf({ object }: ObjectFrame): CapCtx {

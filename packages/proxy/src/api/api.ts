@@ -13,7 +13,6 @@ import { Bodies } from "./bodies.js";
 import type { ApiContext } from "./context.js";
 import { Directory } from "./directory.js";
 import { EventStreams } from "./event-streams.js";
-import { sendMetrics } from "./metrics.js";
 import { ReportRoute } from "./report-route.js";
 import { parse, type Routes, routerOf } from "./router.js";
 import { NO_RULES, scenarioRoutes } from "./scenario-routes.js";
@@ -67,7 +66,8 @@ export class Api {
       "GET /api/events?after&types&follow": (call) => streams.open(call),
       "GET /api/drafts/*": ({ name }) =>
         draftInfo(isNamedDraft(name) ? name : parse(z.coerce.number().int().nonnegative(), name)),
-      "GET /metrics": (call) => sendMetrics(context, call),
+      // Its library would be an eighth of the files that `run` loads before its command can start.
+      "GET /metrics": async (call) => (await import("./metrics.js")).sendMetrics(context, call),
       ...sessionRoutes(context),
       ...scenarioRoutes(context),
     };

@@ -186,10 +186,15 @@ export class TrackDelivery {
   }
 }
 
+/** A number, since every object looks its track up, and text would have to be joined and hashed each time. */
+function keyOfTrack({ id }: SessionFacts, trackId = -1): number {
+  return (trackId + 1) * 2 ** 26 + id;
+}
+
 export class Delivery {
   readonly #tracks = new Set<TrackDelivery>();
   /** By session, and then request or track number. */
-  readonly #known = new RecentMap<string, TrackDelivery>(4 * MAX_TRACKS);
+  readonly #known = new RecentMap<string | number, TrackDelivery>(4 * MAX_TRACKS);
   readonly #latestByName = new RecentMap<string, TrackDelivery>(MAX_TRACKS);
 
   /** Each is told of a track that is forgotten to make room. */
@@ -200,7 +205,7 @@ export class Delivery {
   }
 
   trackOf({ session, trackId }: Observation): TrackDelivery | undefined {
-    return this.#known.get(`${session.id} track ${trackId}`);
+    return this.#known.get(keyOfTrack(session, trackId));
   }
 
   observe(seen: Observation): void {
@@ -283,7 +288,7 @@ export class Delivery {
 
   /** A request has got its track's number, which an earlier subscription or early data may already have. */
   #join(asked: TrackDelivery, seen: Observation): TrackDelivery {
-    const track = this.#known.obtain(`${seen.session.id} track ${seen.trackId}`, () => asked);
+    const track = this.#known.obtain(keyOfTrack(seen.session, seen.trackId), () => asked);
     track.sample = { ...asked.sample, trackId: seen.trackId };
     if (track === asked) return track;
     this.#tracks.delete(asked);
@@ -330,7 +335,7 @@ export class Delivery {
     if (!from || group === undefined || seen.stream === "fetch" || ("status" in event && event.status !== undefined))
       return;
     const track = this.#known.obtain(
-      `${seen.session.id} track ${trackId}`,
+      keyOfTrack(seen.session, trackId),
       () => this.#ofRequest(seen) ?? this.#add(from, seen),
     );
     const wanted = track.ended?.by !== "subscriber";

@@ -93,9 +93,39 @@ export interface Observation extends Position {
   readonly signal?: { readonly name: string; readonly phase: Phase };
 }
 
+/** A unit's own parts. */
+type Unit = Pick<Observation, "event" | "session" | "site" | "from" | "key" | "track" | "trackId" | "object" | "size">;
+
+/** An object's arrival or departure. It is spelt out, since V8 makes a literal many times faster than a spread. */
+function ofObject(unit: Unit, position: Position, time: number, departed: true | undefined): Observation {
+  const { event, session, site, from, key, track, trackId, object, size } = unit;
+  const { stream, alias, group, groupIndex, liveIndex, subgroup, priority } = position;
+  // biome-ignore format: two lines read better than eighteen
+  return {
+    event, session, time, site, from, key, track, trackId, object, size, departed,
+    stream, alias, group, groupIndex, liveIndex, subgroup, priority,
+  };
+}
+
+export function departureOf(arrival: Observation, time: number): Observation {
+  const isObject = arrival.site === "object" || arrival.site === "datagram";
+  return isObject ? ofObject(arrival, arrival, time, true) : { ...arrival, time, departed: true };
+}
+
+const trackKeys = new WeakMap<Track, string>();
+
 /** The same text for the same track, in every run. */
 export function trackKey({ track, alias }: Pick<Observation, "track" | "alias">): string {
   if (!track) return String(alias ?? "");
+  let key = trackKeys.get(track);
+  if (key === undefined) {
+    key = keyOf(track);
+    trackKeys.set(track, key);
+  }
+  return key;
+}
+
+function keyOf(track: Track): string {
   const key = JSON.stringify([track.namespace, track.name]);
   // Names that are not UTF-8 can read the same.
   if (!key.includes("\ufffd")) return key;
@@ -125,7 +155,15 @@ export class SessionView {
 
   observe(event: ProxyEvent, time: number): Observation {
     const { from, key, track, trackId } = event as Pick<Observation, "from" | "key" | "track" | "trackId">;
-    return { event, session: this.facts, time, from, key, track, trackId, ...this.details(event, time) };
+    const session = this.facts;
+    if (event.type !== "Object" && event.type !== "Datagram") {
+      return { event, session, time, from, key, track, trackId, ...this.details(event, time) };
+    }
+    const { objectId: object, payloadLength: size } = event;
+    const site = event.type === "Object" ? "object" : "datagram";
+    if (trackId !== undefined) session.volumes.add(event.from, trackId, track, size ?? 0);
+    const unit = { event, session, site, from, key, track, trackId, object, size } as const;
+    return ofObject(unit, this.positionOf(event, event, time), time, undefined);
   }
 
   private details(event: ProxyEvent, time: number): Partial<Observation> {
@@ -162,13 +200,6 @@ export class SessionView {
         return event.direction === "uni" && event.streamRole === "data" ? { site: "stream-open" } : {};
       case "StreamHeader":
         return { site: "stream-header", ...this.positionOf(event, event, time) };
-      case "Object":
-      case "Datagram": {
-        const site = event.type === "Object" ? "object" : "datagram";
-        if (event.trackId !== undefined)
-          this.facts.volumes.add(event.from, event.trackId, event.track, event.payloadLength ?? 0);
-        return { site, ...this.positionOf(event, event, time), object: event.objectId, size: event.payloadLength };
-      }
       case "StreamEnded": {
         const { header, cancels, means, end, from } = event;
         const position = header ? this.positionOf(header, event, time) : { stream: event.streamRole };

@@ -32,7 +32,10 @@ export class RecentMap<Key, Value> extends Map<Key, Value> {
 
   /** The value for `key`, made now if there is none. */
   obtain(key: Key, make: () => Value): Value {
-    if (!this.has(key)) this.set(key, make());
-    return this.get(key) as Value;
+    const known = this.get(key);
+    if (known !== undefined) return known;
+    const made = make();
+    this.set(key, made);
+    return made;
   }
 }

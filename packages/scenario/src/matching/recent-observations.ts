@@ -30,8 +30,4 @@ export class RecentObservations {
     this.#held.remove(seen.event);
     this.#entries.delete(key);
   }
-
-  entries(): Iterable<[number, Observation]> {
-    return this.#entries;
-  }
 }

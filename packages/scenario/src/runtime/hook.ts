@@ -80,11 +80,16 @@ export function hookFor(
     get awaitTrackNames(): boolean {
       return needs().awaitTrackNames;
     },
+    get skipObjects(): boolean {
+      return !rules.awaits("object");
+    },
     onControlMessage: at("control", onControl),
     onStreamOpen: at("stream-open", onStream),
     onStreamHeader: at("stream-header", (_: unknown, ctx: HookContext) => onStream(ctx)),
     onObject: at("object", onUnit),
-    onDatagram: at("datagram", onUnit),
+    get onDatagram(): Hook["onDatagram"] {
+      return needs().sites.has("datagram") ? at("datagram", onUnit) : undefined;
+    },
     onCancel: at("control", (_: unknown, ctx: HookContext) => {
       const unit = unredacted(ctx);
       return rules.decideUnit(unit && asCancelMessage(unit));

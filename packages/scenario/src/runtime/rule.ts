@@ -1,6 +1,6 @@
 // One rule's state: which of its matches it takes, what it waits for, and what came of it.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type Clock, Gate, type Timer } from "@moqtap/engine";
 import type { RuleReport } from "../judging/verdict.js";
 import { triggerOf } from "../loading/references.js";
@@ -8,6 +8,7 @@ import { describeUnit } from "../matching/describe.js";
 import { type Observation, shortKey, trackKey } from "../matching/observation.js";
 import { RecentMap } from "../matching/recent-map.js";
 import type { Trigger } from "../syntax/actions.js";
+import type { Site } from "../syntax/match.js";
 import type { RuleSpec } from "../syntax/scenario.js";
 
 const MAX_NOTES = 16;
@@ -91,6 +92,13 @@ export class Rule {
     return this.spec.scope === "run" ? WHOLE_RUN : sessionId;
   }
 
+  /** Whether it could still take a unit of this site and session. */
+  awaits(site: Site, sessionId: number): boolean {
+    const { on, times } = this.spec;
+    if (!this.enabled || on !== site) return false;
+    return times === undefined || (this.counts.get(this.scopeOf(sessionId))?.taken ?? 0) < times;
+  }
+
   /** Given a match, applies `skip`, `every`, `probability` and `times`, in that order. */
   takes(unit: Observation): boolean {
     const { skip = 0, every = 1, probability, times = Number.POSITIVE_INFINITY } = this.spec;
@@ -154,6 +162,6 @@ export class Rule {
       this.ordinals.set(kind, (this.ordinals.get(kind) ?? 0) + 1);
       identity.push(this.ordinals.get(kind));
     }
-    return createHash("sha256").update(identity.join("\0")).digest().readUIntBE(0, 6) / 2 ** 48;
+    return Number.parseInt(hash("sha256", identity.join("\0")).slice(0, 12), 16) / 2 ** 48;
   }
 }

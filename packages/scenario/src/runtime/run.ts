@@ -27,7 +27,7 @@ import { NOWHERE, type Scenario } from "../loading/load.js";
 import { read, refuse, ScenarioError } from "../loading/problems.js";
 import { expectationProblems } from "../loading/references.js";
 import { selects } from "../matching/matching.js";
-import { type Observation, type SessionFacts, SessionView } from "../matching/observation.js";
+import { departureOf, type Observation, type SessionFacts, SessionView } from "../matching/observation.js";
 import type { Phase } from "../syntax/actions.js";
 import { expectation } from "../syntax/expectations.js";
 import type { RuleSpec } from "../syntax/scenario.js";
@@ -312,7 +312,7 @@ export class ScenarioRun {
     const arrival = view.inFlight.get(unit);
     if (!arrival) return;
     view.inFlight.delete(unit);
-    const seen = { ...arrival, time: this.elapsed(), departed: true };
+    const seen = departureOf(arrival, this.elapsed());
     this.#publish(seen);
     for (const name of this.#marked.get(arrival) ?? []) this.#signal(name, "forwarded", seen);
     for (const name of this.#marksOf(seen)) this.#mark(name, ALL_PHASES, seen);

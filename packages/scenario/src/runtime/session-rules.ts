@@ -11,6 +11,7 @@ import {
 } from "../actions/build-action.js";
 import { keysMatch } from "../matching/matching.js";
 import type { Observation, SessionView } from "../matching/observation.js";
+import type { Site } from "../syntax/match.js";
 import { Hit } from "./hit.js";
 import { OpenHits } from "./open-hits.js";
 import type { Rule } from "./rule.js";
@@ -37,6 +38,11 @@ export class SessionRules {
     readonly start: Observation,
     private readonly run: RunContext,
   ) {}
+
+  /** Whether any rule could still take a unit of this site. */
+  awaits(site: Site): boolean {
+    return this.run.rules().some((rule) => rule.awaits(site, this.view.facts.id));
+  }
 
   decideUnit(unit: Observation | undefined): Action | undefined {
     return this.decide(unit, (hit, materials) => {
@@ -81,10 +87,11 @@ export class SessionRules {
     unit: Observation | undefined,
     build: (hit: Hit, materials: Materials) => Answer,
   ): Answer | undefined {
-    if (!unit?.site) return undefined;
+    const site = unit?.site;
+    if (!site) return undefined;
     const rule = this.run
       .rules()
-      .find((each) => each.enabled && each.spec.on === unit.site && this.matches(each, unit) && each.takes(unit));
+      .find((each) => each.awaits(site, unit.session.id) && this.matches(each, unit) && each.takes(unit));
     if (!rule) return undefined;
 
     const hit = this.hit(rule, unit);

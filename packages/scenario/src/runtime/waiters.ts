@@ -1,9 +1,10 @@
 // `waitFor`: an expectation that is shown the recent past, and then the future until it is decided.
 
 import type { ProxyEvent } from "@moqtap/engine";
+import { HeldBytes } from "@moqtap/engine/internal";
+import Denque from "denque";
 import { Counting, type CountingContext } from "../judging/counting.js";
 import type { Observation } from "../matching/observation.js";
-import { RecentObservations } from "../matching/recent-observations.js";
 import type { ExpectationSpec } from "../syntax/expectations.js";
 
 /** Kept of media, and again of everything else, so that media never pushes out a control message. */
@@ -30,9 +31,30 @@ interface Waiter {
   reject(error: Error): void;
 }
 
+/** The latest observations, each with its place among all. */
+class Past {
+  private readonly held = new HeldBytes();
+  private readonly seen = new Denque<Observation>();
+  private readonly positions = new Denque<number>();
+
+  add(position: number, seen: Observation): void {
+    this.held.add(seen.event);
+    this.seen.push(seen);
+    this.positions.push(position);
+    while (this.seen.length > (this.held.total > REMEMBERED_BYTES ? 1 : REMEMBERED)) {
+      this.held.remove((this.seen.shift() as Observation).event);
+      this.positions.shift();
+    }
+  }
+
+  entries(): [number, Observation][] {
+    return this.seen.toArray().map((seen, index) => [this.positions.peekAt(index) as number, seen]);
+  }
+}
+
 export class Waiters {
-  private readonly media = new RecentObservations(REMEMBERED, REMEMBERED_BYTES);
-  private readonly others = new RecentObservations(REMEMBERED, REMEMBERED_BYTES);
+  private readonly media = new Past();
+  private readonly others = new Past();
   private readonly waiting = new Set<Waiter>();
   private position = 0;
   private stopped = false;
