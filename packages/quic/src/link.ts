@@ -212,7 +212,7 @@ export class Link implements Task {
     if (kind === EventKind.Datagram) this.hasDatagrams = true;
     else if (kind === EventKind.Connected) this.connect();
     else if (kind === EventKind.Lost) this.lose();
-    else if (kind === EventKind.Drained) this.drain();
+    else if (kind === EventKind.Drained) this.expire();
     else this.streams.onEvent(kind, results[at + 1] as number, results[at + 2] as number, results[at + 3] as number);
   }
 
@@ -231,6 +231,12 @@ export class Link implements Task {
     this.loss = this.native.loss();
     this.streams.close();
     this.settleHandshake(this.loss);
+  }
+
+  /** After a stall, a packet path may still owe the CONNECTION_CLOSE, which it would drop. Its timer goes first. */
+  private expire(): void {
+    if (this.diverted) setImmediate(() => this.drain());
+    else this.drain();
   }
 
   private drain(): void {
