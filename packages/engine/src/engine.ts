@@ -79,7 +79,8 @@ export class Engine {
   /** Reports what is done or known outside the engine. What a user wrote, or a peer's words, may hold a token. */
   reportChange(change: SettingsChange | RunFact): void {
     const { redactor } = this.#events;
-    this.#events.emit(NO_SESSION, redactor.data(change));
+    // A gap has no text but its track's, which every event has hidden, and which a copy would leave without its bytes.
+    this.#events.emit(NO_SESSION, change.type === "LongestGap" ? change : redactor.data(change));
   }
 
   /** Reports what the judge has found with no event to prompt it. */
