@@ -1,4 +1,5 @@
 // The docs' links resolve and their examples work. What cannot be run is in NOT_RUN, with the reason.
+// guides.test.ts runs the guides.
 
 import { execFile } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -8,12 +9,14 @@ import { promisify } from "node:util";
 import { parseSync } from "oxc-parser";
 import { parse as parseShell } from "shell-quote";
 import { afterAll, describe, expect, test } from "vitest";
-import { anchorsOf, blocksOf, linksOf, PAGES, ROOT } from "./markdown.js";
+import { anchorsOf, blocksOf, isGuide, linesOf, linksOf, PAGES, ROOT } from "./markdown.js";
 
 const INSTALLS = "it installs packages, as `npm run check:packages` does";
 
 /** By page, and then by how the block or the shell line starts. */
 const NOT_RUN = {
+  "README.md": { "1. When group": "output" },
+  "docs/terms.md": { client: "a diagram" },
   "docs/reference/api.md": { "API=": "it belongs to the curl lines", curl: "it needs a running proxy with a session" },
   "docs/reference/commands.md": { "2.992 #28": "output" },
   "docs/reference/connecting.md": {
@@ -45,17 +48,13 @@ const scratch = mkdtempSync(join(tmpdir(), "moqtap-docs-"));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 const blocks = PAGES.flatMap(blocksOf);
-const linesOf = ({ text }) =>
-  text
-    .replaceAll("\\\n", " ")
-    .split("\n")
-    .filter((line) => !/^\s*(#|$)/.test(line));
 const excuseOf = (page, text) => Object.keys(NOT_RUN[page] ?? {}).find((start) => text.trimStart().startsWith(start));
 const written = (...languages) =>
   blocks
     .filter(({ language }) => languages.includes(language))
     .map((block) => ({ ...block, title: `${block.page}: ${block.text.split("\n")[0].slice(0, 50)}` }));
-const runnable = (...languages) => written(...languages).filter(({ page, text }) => !excuseOf(page, text));
+const runnable = (...languages) =>
+  written(...languages).filter(({ page, text }) => !isGuide(page) && !excuseOf(page, text));
 
 /** Rejects unless it exits with 0. It runs in the command's package, where the library and every draft resolve. */
 function node(args, cwd = CLI) {
@@ -87,8 +86,9 @@ test("each example is checked below or excused, and no excuse is left over", () 
   const examples = blocks.flatMap((block) =>
     block.language === "sh" ? linesOf(block).map((text) => ({ ...block, text })) : [block],
   );
-  const isChecked = ({ language, text }) =>
-    language === "sh" ? MOQTAP.test(text) || NPM_SCRIPT.test(text) : ["yaml", "json", "js", "ts"].includes(language);
+  const isChecked = ({ page, language, text }) =>
+    isGuide(page) ||
+    (language === "sh" ? MOQTAP.test(text) || NPM_SCRIPT.test(text) : ["yaml", "json", "js", "ts"].includes(language));
   expect(examples.filter((each) => !isChecked(each) && !excuseOf(each.page, each.text))).toEqual([]);
 
   const used = examples.map(({ page, text }) => `${page}: ${excuseOf(page, text)}`);
@@ -128,11 +128,11 @@ describe.concurrent("examples", () => {
 
   test.for(commandBlocks)(
     "$page: moqtap $commands.0.0 and the rest of its block work",
-    async ({ commands }, { expect }) => {
+    async ({ page, commands }, { expect }) => {
       for (const args of commands) {
         const needsPeer = args.includes("--upstream") || args[0] === "serve";
         if (needsPeer) expect(await flagsOf(args[0])).toEqual(expect.arrayContaining(args.filter(isFlag)));
-        else expect((await once(args, () => run(args, directory))).stdout).not.toBe("");
+        else if (!isGuide(page)) expect((await once(args, () => run(args, directory))).stdout).not.toBe("");
       }
     },
   );

@@ -21,6 +21,8 @@ export const PAGES = [
     .map((name) => `docs/${name}`),
 ];
 
+export const isGuide = (page: string): boolean => page.startsWith("docs/guides/");
+
 function tokensOf(page: string): Token[] {
   const tokens: Token[] = [];
   marked.walkTokens(marked.lexer(readFileSync(join(ROOT, page), "utf8")), (token) => void tokens.push(token));
@@ -44,4 +46,12 @@ export function blocksOf(page: string): Block[] {
   return tokensOf(page).flatMap((token) =>
     token.type === "code" ? [{ page, language: token.lang ?? "", text: token.text }] : [],
   );
+}
+
+/** The commands of a shell block. */
+export function linesOf({ text }: Block): string[] {
+  return text
+    .replaceAll("\\\n", " ")
+    .split("\n")
+    .filter((line) => !/^\s*(#|$)/.test(line));
 }
