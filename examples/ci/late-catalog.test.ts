@@ -1,4 +1,4 @@
-// A scenario in a test. Under Playwright the calls are the same: see docs/reference/verdicts.md.
+// A scenario in a test. Under Playwright the calls are the same: see docs/reference/library.md.
 
 import { join } from "node:path";
 import { startProxy } from "@moqtap/proxy";

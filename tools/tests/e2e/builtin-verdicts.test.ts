@@ -9,7 +9,7 @@ import { simulate } from "./simulated/world.js";
 
 const DRAFTS = [14, 16, 18];
 const PASS = { outcome: "pass", reasons: [], decided: true };
-/** A relay that sends groups 6 4 3 2 1 0 on joining. */
+/** A relay whose cached groups come newest first, with one missing. */
 const SHUFFLED_BACKLOG = { backlog: [0, 2, 3, 4, 5, 6] };
 
 const nameOf = (key) => key.split(" ")[0];

@@ -31,11 +31,10 @@ const NOT_RUN = {
     cat: INSTALLS,
     "import { Action": "it needs the single package, which `npm run check:packages` installs",
   },
-  "docs/reference/network.md": { "import { ReleaseTimer": "it needs a relay" },
   "docs/reference/recordings.md": { '{"format"': "a file's content" },
   "docs/contributing/releasing.md": { npm_config_registry: "it publishes to a registry" },
-  "docs/reference/transports.md": { "node packages/quic/scripts": "it compiles the binding, as set-up does" },
-  "docs/reference/verdicts.md": { 'test("the player': "it needs Playwright and a player" },
+  "docs/contributing/quic.md": { "node packages/quic/scripts": "it compiles the binding, as set-up does" },
+  "docs/reference/library.md": { 'test("the player': "it needs Playwright and a player" },
 };
 
 const CLI = join(ROOT, "packages/cli");

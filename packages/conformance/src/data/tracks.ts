@@ -74,7 +74,7 @@ export class TrackRules {
     const { feed } = group;
     if (!subgroup || !last || feed.shared) return;
     if (end.kind === "Stopped") subgroup.stoppedAt = { seq, time: this.leg.surroundings.now };
-    // An end-of-group bit counts only with a FIN.
+    // A stream that was cut may have had more objects, so it does not end its group.
     if (end.kind !== "Fin") return;
     if (stream.endsGroup) this.#endGroup(group, last);
     if (subgroup.last) {

@@ -55,7 +55,7 @@ export class StreamAction {
     return new StreamAction({ kind: "OpenWhen", gate: gateArgument(gate) });
   }
 
-  /** Opens the peer stream now, and writes nothing on it until the stream named by `key` has ended. */
+  /** The peer sees this stream open at once, but its bytes wait for the end of stream `key`. */
   static serializeAfter(key: StreamKey): StreamAction {
     if (typeof key !== "string") throw new TypeError(`key must be the ctx.key of a stream, not ${typeof key}`);
     return new StreamAction({ kind: "SerializeAfter", key });

@@ -1,4 +1,4 @@
-// Prints a Markdown table, and exits with 1 if a figure misses its target. docs/reference/shaping.md has the method.
+// Prints a Markdown table, and exits with 1 if a figure misses its target. Method: docs/contributing/measurements.md.
 
 import { parseArgs } from "node:util";
 import { presetFigures } from "./presets.js";

@@ -4,7 +4,7 @@ import type { Site, Sites } from "../traffic/sites.js";
 import { other, requestOf } from "../traffic/trace.js";
 import { type Fault, type FaultKind, ms, nounOf, ruleAt } from "./fault.js";
 
-/** Clients give up after a few seconds of silence. */
+/** Any longer, and a sound client may take the wait for a dead session. */
 const LONGEST_HOLD_MS = 2500;
 /** A receiver need keep only briefly what it cannot use yet. */
 const LONGEST_LEAD_MS = 300;
