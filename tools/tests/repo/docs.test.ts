@@ -31,6 +31,8 @@ const NOT_RUN = {
     cat: INSTALLS,
     "import { Action": "it needs the single package, which `npm run check:packages` installs",
   },
+  "docs/reference/explore.md": { "1. When group": "output" },
+  "docs/reference/ui.md": { "run.html#": "an address" },
   "docs/reference/recordings.md": { '{"format"': "a file's content" },
   "docs/contributing/releasing.md": { npm_config_registry: "it publishes to a registry" },
   "docs/contributing/quic.md": { "node packages/quic/scripts": "it compiles the binding, as set-up does" },
@@ -153,7 +155,7 @@ function withResultsAsserted(text) {
 /** The arguments of a moqtap line, up to a comment or the user's own command. Nothing for any other line. */
 function argumentsOf(line) {
   if (!MOQTAP.test(line)) return [];
-  const words = parseShell(line.replace(MOQTAP, ""));
+  const words = parseShell(line.replace(MOQTAP, "")).map((word) => word.pattern ?? word);
   const end = words.findIndex((word) => typeof word !== "string" || word === "--");
   return [end < 0 ? words : words.slice(0, end)];
 }
