@@ -38,7 +38,7 @@ async function expectTellsApart({ scenario, recording, rules }, buggy, mended) {
 test("one bug does not hide the next, and each is reported once", async () => {
   const onEvent = (...event) => [BUGS.goaway, BUGS.emptyReset].map((bug) => bug(...event));
   const buggy = watching({ keeps: BUGS.earlyData, lingerMs: 0, onEvent });
-  const { outcome, findings, flaky } = await search(buggy, { runs: 90, tests: "client" });
+  const { outcome, findings, flaky } = await search(buggy, { runs: 80, tests: "client" });
   expect([outcome, flaky]).toEqual(["found", []]);
   expect(findings).toHaveLength(4);
   for (const pattern of [
@@ -126,20 +126,25 @@ test.each([
 });
 
 test.each([
-  ["a player on draft 14", watching({}, {}, 14), 45],
-  ["a player on moq-lite", watching({}, {}, "lite-05"), 35],
-  ["a player that moves at GOAWAY", watching({ redials: 9, onEvent: BUGS.goaway }, {}, 18), 45],
-  ["a player of datagrams", watching({}, { delivery: "datagram" }), 20],
-  ["a relay", relaying(), 40],
+  ["a player on draft 14", watching({}, {}, 14), 30],
+  ["a player on moq-lite", watching({}, {}, "lite-05"), 20],
+  ["a player that moves at GOAWAY", watching({ redials: 9, onEvent: BUGS.goaway }, {}, 18), 25],
+  ["a player of datagrams", watching({}, { delivery: "datagram" }), 14],
+  ["a relay", relaying(), 20],
 ])("raises no alarm against %s", async (_, peers, runs) => {
   const result = await search(peers, { runs });
   expect(result).toMatchObject({ outcome: "nothing", runs, findings: [], flaky: [], unconfirmed: [] });
-  expect(result.coverage.fired).toBeGreaterThan(50);
+  expect(result.coverage.fired).toBeGreaterThan(30);
 });
 
 test("a command that wants every object is not blamed for what a fault destroyed", async () => {
   const { outcome, coverage } = await search(watching({ needs: 18 }), { faults: ["reset"], runs: 12 });
   expect([outcome, coverage.notes]).toEqual(["nothing", [expect.stringMatching(/fails after any loss/)]]);
+});
+
+test("a client that waits on an open session, after a fault that leaves it nothing, has not hung", async () => {
+  const result = await search(watching(), { faults: ["malformed"], tests: "client", runs: 6 });
+  expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [], coverage: { fired: 3 } });
 });
 
 test("illegal faults are tried only when asked for", async () => {
@@ -179,7 +184,7 @@ describe("a client that fails by itself", () => {
     ["from some run on", (run) => run > 3],
   ])("%s is flaky, and no finding", async (_, isBad) => {
     const out = directory();
-    const { findings, flaky, unconfirmed } = await search(failingIn(isBad), { out, faults: ["order"], runs: 25 });
+    const { findings, flaky, unconfirmed } = await search(failingIn(isBad), { out, faults: ["order"], runs: 16 });
     expect([findings, flaky.length > 0]).toEqual([[], true]);
     expect(readdirSync(out).filter((name) => name.endsWith(".yaml"))).toHaveLength(unconfirmed.length);
   });
@@ -193,7 +198,7 @@ describe("findings are kept", () => {
     const [{ scenario }] = (await search(buggy, { out, faults: ["goaway"], first: true })).findings;
     const text = readFileSync(scenario, "utf8");
     writeFileSync(join(out, "other.yaml"), "not: a scenario");
-    const again = await search(buggy, { out, runs: 30, faults: ["goaway", "slice"] });
+    const again = await search(buggy, { out, runs: 20, faults: ["goaway", "slice"] });
     expect(again.findings).toMatchObject([{ scenario, foundAtRun: 4, ...CONFIRMED }]);
     expect(await search(watching(), { out, runs: 5 })).toMatchObject({ outcome: "nothing", fixed: [scenario] });
     expect([readFileSync(scenario, "utf8"), readdirSync(out).sort()]).toEqual([

@@ -5,6 +5,8 @@ import type { ProxyEvent } from "@moqtap/proxy";
 import type { RunReport } from "@moqtap/proxy/internal/running";
 import { type Observation, SessionView } from "@moqtap/scenario/internal";
 
+const INSTANT_MS = 0.001;
+
 /** Something that a rule could take. Its times are in ms since the first session started. */
 export interface Unit extends Observation {
   readonly site: NonNullable<Observation["site"]>;
@@ -108,8 +110,8 @@ export class Trace {
     const startedAt = events.find(({ type }) => type === "SessionStarted")?.time ?? 0;
     for (const event of events) {
       const time = event.time - startedAt;
-      // What follows is the client's being stopped.
-      if (time > this.endedAt && this.result.endedBy !== "exit") return;
+      // What follows is the client's being stopped, which in a simulation takes no time.
+      if (time > this.endedAt - INSTANT_MS && this.result.endedBy !== "exit") return;
       if (event.type === "SessionStarted") views.set(event.sessionId, new SessionView(event.sessionId));
       const seen = views.get(event.sessionId)?.observe(event, time);
       if (!seen) continue;
