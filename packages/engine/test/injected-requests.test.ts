@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Action } from "../src/index.js";
 import { established, hex, join, utf8 } from "./rig.js";
 
 const track = (name) => ({ namespace: [utf8("live")], trackName: utf8(name) });
@@ -98,3 +99,36 @@ test.each([11, 14, 16])(
     expect(s.codec.describe(s.ofType("Told")[2].message)).toMatchObject({ requestId: 4n, relatedRequestId: 2n });
   },
 );
+
+describe("GOAWAY's request ID is told in the requester's own numbers", () => {
+  /** The client makes requests 0, 2 and 4. `edits` gives some of them other IDs. */
+  async function toldFor(requestId, { edits = {}, inject = false }) {
+    const onControlMessage = (message, { role }) => {
+      const to = role === "subscribe" ? edits[message.requestId] : undefined;
+      return to === undefined ? undefined : Action.edit({ requestId: to });
+    };
+    const s = await established({ draft: 18, hook: { onControlMessage } });
+    for (const id of [0n, 2n, 4n]) {
+      s.client.openBidi().sent.write(s.encode({ role: "subscribe", requestId: id, ...track(`t${id}`) }));
+      await s.clock.advance(0);
+    }
+    if (inject) s.handle.control.inject({ to: "relay", message: AUDIO });
+    await s.clock.advance(0);
+    s.down.received.chunks.length = 0;
+    s.down.sent.write(s.codec.encodeMessage(s.codec.buildMessage("GOAWAY", { requestId })));
+    await s.clock.advance(0);
+    return s.codec.decodeMessage(s.down.received.buffer).value.requestId;
+  }
+
+  test.each([
+    ["just past an injected request", 1_000_002n, { inject: true }, 6n],
+    ["among the client's own, after an injection", 2n, { inject: true }, 2n],
+    ["far past everything", 1_000_000_000n, { inject: true }, 1_000_000_000n],
+    ["just past a request that was moved up", 102n, { edits: { 2: 100 } }, 6n],
+    ["at a request that was moved up", 100n, { edits: { 4: 100 } }, 4n],
+    ["just past a request that was moved down", 2n, { edits: { 0: 100, 4: 0 } }, 6n],
+    ["before every request", 0n, { edits: { 0: 100 } }, 0n],
+  ])("%s", async (_, sent, faults, expected) => {
+    expect(await toldFor(sent, faults)).toBe(expected);
+  });
+});

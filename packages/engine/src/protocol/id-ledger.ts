@@ -48,6 +48,24 @@ export class IdLedger {
     );
   }
 
+  /**
+   * For a told number that parts what may have been processed from what has not, as in GOAWAY: an own number above
+   * everything that was told below it. No draft has such a number and takes IDs in turn.
+   */
+  boundToOwn(told: bigint): bigint {
+    const { first, step } = this.#numbering;
+    let bound = told;
+    // It comes from a number that the owner never used, so it says nothing in the owner's terms.
+    if (this.isTaken(told) || this.isTaken(told - step)) {
+      if (this.#nextOwn < bound) bound = this.#nextOwn || first;
+      while (bound > first && this.toTold(bound - step) >= told) bound -= step;
+    }
+    for (const [own, moved] of this.#exceptions?.toTold.entries() ?? []) {
+      if (moved < told && own >= bound) bound = own + step;
+    }
+    return bound;
+  }
+
   /** Whether an edit or an injection has taken this told number. */
   isTaken(told: bigint): boolean {
     return this.#exceptions?.toOwn.has(told) ?? false;

@@ -79,6 +79,11 @@ export class Renumbering {
       if (told < 0n) return undefined;
       if (told !== sent && !fresh.some((each) => each === name)) changes[name] = told;
     }
+    const { firstUnprocessedRequestId: bound } = facts;
+    if (bound !== undefined) {
+      const own = this.#of(otherSide(from)).requestId.boundToOwn(bound);
+      return own === bound ? changes : { firstUnprocessedRequestId: own };
+    }
     if (facts.requestId !== undefined || (facts.role !== "request-ok" && facts.role !== "request-error"))
       return changes;
     const key = keyOf(otherSide(from), facts);

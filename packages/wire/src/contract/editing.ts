@@ -27,7 +27,7 @@ export interface ObjectEdit {
 /** The facts by which one message refers to another. */
 export type References = Pick<
   MessageFacts,
-  "requestId" | "relatedRequestId" | "trackAlias" | "namespace" | "trackName"
+  "requestId" | "relatedRequestId" | "firstUnprocessedRequestId" | "trackAlias" | "namespace" | "trackName"
 >;
 
 export type DataUnit = "subgroup-header" | "fetch-header" | "subgroup-object" | "fetch-object" | "datagram";
