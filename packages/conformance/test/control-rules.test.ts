@@ -8,8 +8,11 @@ function declaring(codec, ...options) {
   if (codec.messages.has("SETUP")) return { setupOptions: options };
   return { parameters: [{ type: "MAX_REQUEST_ID", value: 100 }, ...options] };
 }
-const goaway = (s, from, intent, fields) =>
-  s.control[from].send({ role: "goaway", from: from === "relay" ? "server" : from, ...intent }, fields);
+function goaway(s, from, intent, fields) {
+  const what = { role: "goaway", from: from === "relay" ? "server" : from, ...intent };
+  if (s.traits.controlStreams === "setup-only") s.request(from, what, fields);
+  else s.control[from].send(what, fields);
+}
 /** A message whose one field is a number. */
 function counting(s, role, value) {
   const type = s.typeOf(role);
@@ -70,13 +73,27 @@ rule("request-fin-early", "relay", "19:3.3.2 23:6.4.2.2", (s, bad) => {
 
 // GOAWAY
 
-rule("goaway-repeated", "relay", "14:9.4 16:9.4 18:10.4 23:9.2", (s, bad) => {
+rule("goaway-repeated", "relay", "14:9.4 16:9.4 18:10.4 23:9.2 lite-06:7.18", (s, bad) => {
   goaway(s, "relay");
   if (bad || s.draft > 7) goaway(s, bad ? "relay" : "client");
 });
-rule("goaway-uri", "client", "14:9.4 16:9.4 18:10.4 23:9.2", (s, bad) => {
+rule("goaway-uri", "client", "14:9.4 16:9.4 18:10.4 23:9.2 lite-06:7.18", (s, bad) => {
   goaway(s, "relay", { uri: utf8("https://next.example") });
   goaway(s, "client", { uri: utf8(bad ? "https://next.example" : "") });
+});
+rule(
+  "goaway-repeated",
+  "relay",
+  "18:10.4 23:9.2",
+  (s, bad) => {
+    const [video, audio] = [s.subscribe().accept(), s.subscribe({ name: "audio" }).accept()];
+    for (const { relay } of [video, bad ? video : audio]) relay.send("GOAWAY", {});
+    goaway(s, "relay");
+  },
+  { only: true, variant: "on a request's stream" },
+);
+rule("goaway-by-requester", "client", "23:9.2", (s, bad) => {
+  s.subscribe().accept()[bad ? "client" : "relay"].send("GOAWAY", {});
 });
 rule("goaway-id", "relay", "18:10.4", (s, bad) => goaway(s, "relay", {}, { requestId: bad ? 3 : 2 }));
 rule("goaway-accepted", "relay", "18:10.4", (s, bad) => {
@@ -86,8 +103,7 @@ rule("goaway-accepted", "relay", "18:10.4", (s, bad) => {
   s.subscribe({ name: "audio" })[bad ? "accept" : "refuse"]();
 });
 rule("request-after-goaway", "client", "14:9.4 16:9.4 18:10.4 23:9.2 lite-06:5.1.6", (s, bad) => {
-  if (s.traits.controlStreams === "setup-only") s.request("relay", { role: "goaway" });
-  else goaway(s, "relay");
+  goaway(s, "relay");
   s.wait(bad ? 2000 : 100);
   s.subscribe();
 });
@@ -143,7 +159,7 @@ rule("blocked-repeated", "client", "14:9.6 16:9.6", (s, bad) => {
   sendCount(s, "client", "requests-blocked", 10);
   sendCount(s, "client", "requests-blocked", bad ? 10 : 20);
 });
-rule("reply-unknown-request", "relay", "14:9.8 16:9.10", (s, bad) => {
+rule("reply-unknown-request", "relay", "14:9.1 16:9.1", (s, bad) => {
   s.subscribe().accept({ requestId: bad ? 2n : 0n });
 });
 rule("unknown-request", "relay", "14:9.1 16:9.1 18:10.1 23:6.4.2.1", (s, bad) => {
@@ -256,6 +272,12 @@ rule("update-widens", "client", "14:9.10", (s, bad) => {
   s.subscribe({}, s.groups(3, 8))
     .accept()
     .update({ ...start, endGroup: 9 });
+});
+rule("update-start-back", "client", "15:9.11", (s, bad) => {
+  s.subscribe({}, s.groups(3, 8))
+    .accept()
+    .update(s.groups(bad ? 2 : 3, 20))
+    .answerUpdate();
 });
 rule("update-failed", "relay", "16:9.11.1 18:10.9.1 23:9.5.1", (s, bad) => {
   const subscription = s.subscribe().accept().update().answerUpdate("request-error");

@@ -154,6 +154,25 @@ rule(
   }),
 );
 rule(
+  "object-at-end-marker",
+  "relay",
+  "14:8.1 15:8.1 23:12.1",
+  flowing((s, bad) => {
+    s.datagram({ objectId: bad ? 3n : 2n });
+    s.datagram(s.status(3, "END_OF_GROUP"));
+  }),
+);
+rule(
+  "object-at-end-marker",
+  "relay",
+  "14:8.1 23:12.1",
+  flowing((s, bad) => {
+    sent(s, [s.status(3, "END_OF_TRACK")], { subgroupId: 1n });
+    sent(s, [bad ? 3 : 2]);
+  }),
+  { variant: "that came first" },
+);
+rule(
   "delivery-mode",
   "relay",
   "14:10 15:10",
@@ -259,7 +278,7 @@ rule(
 rule(
   "fin-inside-object",
   "relay",
-  "14:10.4 16:10.4 18:11.4 23:11.3.2 lite-06:7.20",
+  "14:10.4 16:10.4 18:11.4 21:11.3 23:11.3 lite-06:7.20",
   flowing((s, bad) => {
     const writer = s.codec.createStreamWriter({
       streamKind: "subgroup",

@@ -148,6 +148,65 @@ describe("request IDs on different streams arrive in any order", () => {
     s.wait(300);
     s.namespace("subscribe-namespace", "live").accept();
   });
+  quiet("an update overtakes the namespace subscription that it names", [16], (s) => {
+    s.control.client.send("REQUEST_UPDATE", { requestId: 2, existingRequestId: 0 });
+    s.wait(300);
+    s.namespace("subscribe-namespace", "live").accept();
+  });
+  it("a skipped ID is only suspect where it may have been on a stream that was reset", async () => {
+    const skip = (s) => s.subscribe({ requestId: 2n });
+    const afterReset = (s) => {
+      s.open("client", "bidi", hex("11")).client.reset();
+      skip(s);
+    };
+    expect(named(await play(16, skip))).toEqual(["client request-id-sequence must"]);
+    expect(named(await play(16, afterReset))).toEqual(["client request-id-sequence suspect"]);
+    expect(named(await play(16, skip, { kind: "webtransport" }))).toEqual(["client request-id-sequence suspect"]);
+  });
+});
+
+describe("namespaces", () => {
+  it.each([16, 18, 23])("one that is announced twice may end twice, and no more, on %s", async (draft) => {
+    const ending = (count) => (s) => {
+      const { relay } = s.namespace("subscribe-namespace", "live").accept();
+      const types = ["NAMESPACE", "NAMESPACE", ...Array(count).fill("NAMESPACE_DONE")];
+      for (const type of types) relay.send(type, { trackNamespaceSuffix: ["cam"] });
+    };
+    expect(named(await play(draft, ending(2)))).toEqual([]);
+    expect(named(await play(draft, ending(3)))).toEqual(["relay namespace-done-unknown must"]);
+  });
+  it("properties in the reply to SUBSCRIBE_TRACKS are only suspect", async () => {
+    const trackProperties = [{ type: "MAX_CACHE_DURATION", value: 5 }];
+    const script = (s) =>
+      s.request("client", "SUBSCRIBE_TRACKS", { trackNamespacePrefix: ["live"] }).accept({}, { trackProperties });
+    expect(named(await play(18, script))).toEqual(["relay reply-properties suspect"]);
+  });
+});
+
+describe("updates", () => {
+  const NEW_GROUP = { parameters: [{ type: "NEW_GROUP_REQUEST", value: 0 }] };
+  it("a request for a new group may cross the track's properties on draft 23", async () => {
+    const script = (s) => s.subscribe().accept().update(NEW_GROUP);
+    expect(named(await play(22, script))).toEqual(["client new-group-request must"]);
+    expect(named(await play(23, script))).toEqual(["client new-group-request suspect"]);
+  });
+  it("a track that is published without its properties may have dynamic groups", async () => {
+    const including = (value) => (s) => {
+      const parameters = [{ type: "INCLUDE_PROPERTIES", value }];
+      s.request("client", "SUBSCRIBE_TRACKS", { requestId: s.id("client"), parameters }).accept();
+      s.publish().accept().update(NEW_GROUP);
+    };
+    expect(named(await play(22, including(0)))).toEqual([]);
+    expect(named(await play(22, including(1)))).toEqual(["client new-group-request must"]);
+  });
+  quiet("a fetch is updated before and after its reply", [16, 18, 23], (s) => {
+    s.fetch().update().accept().answerUpdate().update().answerUpdate();
+  });
+  quiet("a filter is removed", [20, 23], (s) => {
+    const none = { parameters: [{ type: "LOCATION_FILTER", value: s.draft < 22 ? {} : { filterType: 0 } }] };
+    s.subscribe({}, s.groups(3, 4)).accept().update(none).answerUpdate();
+    sent(s, [0], { groupId: 9n });
+  });
 });
 
 describe("PUBLISH_DONE's count", () => {
@@ -264,6 +323,16 @@ describe("aliases are used again", () => {
     s.wait(300);
     first.done({ streamCount: 1n });
   });
+  it.each([18, 23])("the reply that gave the old use was lost to a cancel, on %s", async (draft) => {
+    const switchingAfter = (ms) => (s) => {
+      s.subscribe().cancel();
+      s.wait(ms);
+      s.subscribe({ name: "audio" }, s.groups(7, 8)).accept({ trackAlias: 0n });
+      sent(s, [0]);
+    };
+    expect(named(await play(draft, switchingAfter(0)))).toEqual(["relay object-outside-filter suspect"]);
+    expect(named(await play(draft, switchingAfter(LONG)))).toEqual(["relay object-outside-filter must"]);
+  });
   quiet("two subscriptions share one, and objects repeat", [19, 23], (s) => {
     s.subscribe({}, s.groups(3, 4)).accept();
     s.subscribe().accept({ trackAlias: 0n });
@@ -313,6 +382,10 @@ describe("extensions", () => {
 });
 
 describe("streams end in any order at a close", () => {
+  quiet("a cancel cuts a request or a reply short", [18, 23], (s) => {
+    s.open("client", "bidi", hex("03 09")).client.reset();
+    s.subscribe().relay.send(hex("04")).reset();
+  });
   for (const closer of ["client", "relay"]) {
     quiet(`the relay ends its streams just before the ${closer} closes`, MAIN, (s) => {
       s.subscribe().accept().relay.finish();
@@ -345,6 +418,23 @@ describe("a relay answers for itself", () => {
     });
     expect(named(played)).toEqual(["client past-group-end must"]);
     expect(reasons(played)).toMatch(/contents of a track/);
+  });
+
+  it.each(MAIN)("nor is it proven wrong where a publisher began its track anew, on %s", async (draft) => {
+    const runs = (count) => (s) => {
+      s.subscribe().accept();
+      for (let run = 0; run < 2; run++) {
+        const payload = utf8("x".repeat(run + 1));
+        if (run < count) {
+          const upstream = s.subscribe({ by: "relay" }).accept();
+          s.datagram({ trackAlias: upstream.id, payload }, "client");
+          upstream.done();
+        }
+        s.datagram({ payload });
+      }
+    };
+    expect(named(await play(draft, runs(2)))).toEqual(["relay object-differs suspect"]);
+    expect(named(await play(draft, runs(1)))).toContain("relay object-differs must");
   });
 
   it("nor is it blamed for passing on what a fault made of a track", async () => {

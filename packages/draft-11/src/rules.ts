@@ -21,7 +21,7 @@ export const rules: RuleSections = {
   "fetch-reply": "4",
   "publish-namespace-reply": "5.2",
   "subscribe-namespace-reply": "5.1",
-  "reply-unknown-request": "8.8",
+  "reply-unknown-request": "8.1",
   "unknown-request": "8.1",
   "update-unknown-request": "8.10",
   "update-widens": "8.10",

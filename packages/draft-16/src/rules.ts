@@ -25,7 +25,7 @@ export const rules: RuleSections = {
   "subscribe-namespace-reply": "6.1",
   "update-reply": "9.11",
   "reply-first": "6.1",
-  "reply-unknown-request": "9.10",
+  "reply-unknown-request": "9.1",
   "unknown-request": "9.1",
   "update-unknown-request": "9.11",
   "update-failed": "9.11.1",

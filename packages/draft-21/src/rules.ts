@@ -65,7 +65,7 @@ export const rules: RuleSections = {
   "malformed-message": "9",
   "malformed-object": "11",
   "malformed-datagram": "11.2.1",
-  "fin-inside-object": "11.3.2",
+  "fin-inside-object": "11.3",
   "object-status": "11.1.2",
   "status-properties": "11.1.3",
   "relay-object-changed": "7.7",

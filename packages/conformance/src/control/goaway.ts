@@ -7,7 +7,7 @@ import type { ControlRules, Ending, Step } from "../leg/requests.js";
 export class GoawayRules implements ControlRules {
   /** Each side's GOAWAY for the whole session. */
   readonly #goaway: Partial<Record<Side, Moment>> = {};
-  /** The `seq` of the GOAWAY on each stream. */
+  /** The `seq` of the GOAWAY on each request's stream. */
   readonly #onStream = recentMap<string, number>(LIMITS.streams, () => this.leg.forgot());
   /** Requests that the receiver can have got only after its own GOAWAY. */
   readonly #tooLate = new WeakMap<Request, number>();
@@ -29,7 +29,7 @@ export class GoawayRules implements ControlRules {
 
   #said(step: Step): void {
     const { leg } = this;
-    const { by, seq, facts, key } = step;
+    const { by, seq, facts, key, request } = step;
     if (by === "client") leg.judge("goaway-uri", step, Boolean(facts.uri?.length) && "sent a GOAWAY with a URI");
     const id = facts.firstUnprocessedRequestId;
     if (id !== undefined) {
@@ -37,11 +37,14 @@ export class GoawayRules implements ControlRules {
       leg.judge("goaway-id", step, isOwn && `sent a GOAWAY with request ID ${id}, which cannot be one of its peer's`);
     }
     // On a request's stream, it moves that request alone.
-    if (step.streamNumber === undefined) this.#goaway[by] ??= { by, seq, time: leg.surroundings.now };
-    if (key === undefined) return;
-    const against = this.#onStream.get(key);
+    const isForSession = step.streamNumber === undefined;
+    const against = isForSession ? this.#goaway[by]?.seq : this.#onStream.get(key ?? "");
     leg.judge("goaway-repeated", step, against !== undefined && "sent a second GOAWAY", { against });
-    this.#onStream.set(key, against ?? seq);
+    if (isForSession) this.#goaway[by] ??= { by, seq, time: leg.surroundings.now };
+    else if (key !== undefined) this.#onStream.set(key, against ?? seq);
+    if (!request) return;
+    const problem = by === request.by && `sent GOAWAY on the stream of its own ${request.label}`;
+    leg.judge("goaway-by-requester", step, problem, { against: request.seq });
   }
 
   #requested(request: Request): void {

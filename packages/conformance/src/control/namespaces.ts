@@ -9,7 +9,8 @@ import { judgeOverlap } from "./subscriptions.js";
 interface Announced {
   /** The name of each active namespace, by its name or by its ordinal where messages refer to that. */
   readonly active: Map<string | bigint, string>;
-  readonly names: Set<string>;
+  /** How often each active name has been announced and not ended. A relay may do so for each of its publishers. */
+  readonly names: Map<string, number>;
   count: bigint;
 }
 
@@ -73,7 +74,7 @@ export class NamespaceRules implements ControlRules {
       this.#drop(request);
       return;
     }
-    const announced = this.#announced.get(request) ?? { active: new Map(), names: new Set(), count: 0n };
+    const announced = this.#announced.get(request) ?? { active: new Map(), names: new Map(), count: 0n };
     this.#announced.set(request, announced);
     const { active, names } = announced;
     this.#activeCount -= active.size;
@@ -81,12 +82,15 @@ export class NamespaceRules implements ControlRules {
       const problem = !active.has(reference) && `sent ${step.fields.type} for a namespace that it had not announced`;
       leg.judge("namespace-done-unknown", step, problem, { against: request.seq });
       if (step.role === "namespace-done") {
-        names.delete(active.get(reference) ?? "");
-        active.delete(reference);
+        const ended = active.get(reference) ?? "";
+        const left = (names.get(ended) ?? 0) - 1;
+        if (left > 0) names.set(ended, left);
+        else names.delete(ended);
+        if (left <= 0 || this.#byOrdinal) active.delete(reference);
       }
     } else {
       leg.judge("namespace-repeated", step, names.has(name) && "announced a namespace that was active already");
-      names.add(name);
+      names.set(name, (names.get(name) ?? 0) + 1);
       active.set(this.#byOrdinal ? announced.count++ : name, name);
     }
     this.#activeCount += active.size;

@@ -61,7 +61,8 @@ export class ReplyRules implements ControlRules {
     if (request.role === "subscribe") leg.judge("subscribe-reply-first", step, false);
     if (role !== "request-ok" || request.role === "track-status") return;
     const problem = facts.trackProperties && `put track properties in its reply to ${request.label}`;
-    leg.judge("reply-properties", step, problem, grounds);
+    // The texts leave this reply out of their list.
+    leg.judge("reply-properties", step, problem, { ...grounds, proven: request.role !== "subscribe-tracks" });
   }
 
   #again(step: Step, request: Request): void {

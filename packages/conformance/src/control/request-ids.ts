@@ -64,9 +64,14 @@ export class RequestIdRules implements ControlRules {
     const before = id - ids.step;
     const skips = (): boolean => before >= 0n && ids.lacks(before);
     const problem = `sent ${request.label}, and had not used ID ${before}`;
-    if (requestStreams === "none" || !skips()) leg.judge("request-id-sequence", request, skips() && problem);
+    if (requestStreams === "none" || !skips()) {
+      leg.judge("request-id-sequence", request, skips() && problem);
+      return;
+    }
     // The missing ID may be on a stream of its own, or on one that was reset before it could be read.
-    else leg.after(REORDER_MS, (proven) => leg.judge("request-id-sequence", request, skips() && problem, { proven }));
+    leg.after(REORDER_MS, (waited) =>
+      leg.judge("request-id-sequence", request, skips() && problem, { proven: waited && !leg.mayHaveLostRequest }),
+    );
   }
 
   #refer(step: Step, id: bigint): void {

@@ -1,6 +1,7 @@
-import type { Filter } from "@moqtap/wire";
+import type { Side } from "@moqtap/engine";
+import type { Filter, RuleName } from "@moqtap/wire";
 import { type Leg, otherSide, type Problem } from "../leg/leg.js";
-import { PATIENCE_MS } from "../leg/limits.js";
+import { PATIENCE_MS, REORDER_MS } from "../leg/limits.js";
 import { fixedStart, isBefore, type Parameter, parameter, placeText } from "../leg/message.js";
 import type { Request } from "../leg/request.js";
 import type { ControlRules, Requests, Step } from "../leg/requests.js";
@@ -17,9 +18,12 @@ function mayBeDynamic({ fields }: Step): boolean {
     .some(({ type, value }) => (type === "DYNAMIC_GROUPS" && Number(value) === 1) || /^IMMUTABLE_/.test(String(type)));
 }
 
-function widening(earlier: Filter | undefined, later: Filter): Problem {
+function startMovedBack(earlier: Filter | undefined, later: Filter): Problem {
   const [from, to] = [fixedStart(earlier), fixedStart(later)];
-  if (from && to && isBefore(to, from)) return `start back from ${placeText(from)} to ${placeText(to)}`;
+  return from && to && isBefore(to, from) && `start back from ${placeText(from)} to ${placeText(to)}`;
+}
+
+function endMovedOn(earlier: Filter | undefined, later: Filter): Problem {
   const end = earlier?.end?.group;
   return end !== undefined && (later.end?.group ?? end + 1n) > end && `end past group ${end}`;
 }
@@ -29,6 +33,8 @@ export class UpdateRules implements ControlRules {
   /** The `seq` of the message that showed a subscription's track to have no dynamic groups. */
   readonly #fixedGroups = new WeakMap<Request, number>();
   readonly #withoutProperties = new WeakSet<Request>();
+  /** Who has asked for the tracks of a prefix without their properties. */
+  readonly #tracksWithoutProperties = new Set<Side>();
 
   constructor(
     private readonly leg: Leg,
@@ -41,8 +47,14 @@ export class UpdateRules implements ControlRules {
     if (!request) return;
     if (step.does === "update") this.#update(step, request);
     if (step.does === "refuse" && request.target) this.#failed(step, request.target);
-    if (step.does === "request" && parameter(step, "INCLUDE_PROPERTIES") === 0) this.#withoutProperties.add(request);
-    const describes = (role === "publish" || role === "subscribe-ok") && !this.#withoutProperties.has(request);
+    if (step.does === "request" && parameter(step, "INCLUDE_PROPERTIES") === 0) {
+      if (role === "subscribe-tracks") this.#tracksWithoutProperties.add(step.by);
+      else this.#withoutProperties.add(request);
+    }
+    const describes =
+      role === "publish"
+        ? !this.#tracksWithoutProperties.has(otherSide(step.by))
+        : role === "subscribe-ok" && !this.#withoutProperties.has(request);
     if (describes && !mayBeDynamic(step)) this.#fixedGroups.set(request, step.seq);
 
     const against = this.#fixedGroups.get(request.target ?? request);
@@ -62,13 +74,7 @@ export class UpdateRules implements ControlRules {
     const { by } = step;
     const { target } = update;
     const id = update.relatedId ?? (step.onControlStream ? update.id : undefined);
-    if (id !== undefined) {
-      leg.judge(
-        "update-unknown-request",
-        step,
-        this.requests.isUnknown(id) && `updated request ${id}, which was never made`,
-      );
-    }
+    if (id !== undefined) this.#names(step, id);
     if (!target) return;
     const mayUpdate = target.role === "publish" || (by === target.by && target.role !== "track-status");
     leg.judge("update-not-allowed", step, !mayUpdate && `sent an update on the stream of ${target.label}`, {
@@ -84,11 +90,23 @@ export class UpdateRules implements ControlRules {
     }
     if (!update.filter || target.role !== "subscribe") return;
     const earlier = this.#latestFilter.get(target) ?? target;
-    const moved = widening(earlier.filter, update.filter);
-    leg.judge("update-widens", step, moved && `widened ${target.label}: it moved the ${moved}`, {
-      against: earlier.seq,
-    });
+    const start = startMovedBack(earlier.filter, update.filter);
+    const judge = (rule: RuleName, moved: Problem): void =>
+      leg.judge(rule, step, moved && `widened ${target.label}: it moved the ${moved}`, { against: earlier.seq });
+    judge("update-start-back", start);
+    judge("update-widens", start || endMovedOn(earlier.filter, update.filter));
     this.#latestFilter.set(target, update);
+  }
+
+  #names({ by, seq }: Step, id: bigint): void {
+    const { leg, requests } = this;
+    const judge = (proven: boolean): void => {
+      const problem = requests.isUnknown(id) && `updated request ${id}, which was never made`;
+      leg.judge("update-unknown-request", { by, seq }, problem, { proven });
+    };
+    if (!requests.isUnknown(id) || leg.codec.traits.requestStreams === "none") judge(true);
+    // It may have overtaken a request that has a stream of its own.
+    else leg.after(REORDER_MS, (waited) => judge(waited && !leg.mayHaveLostRequest));
   }
 
   #failed({ by, seq }: Step, target: Request): void {

@@ -42,6 +42,8 @@ export class Group {
   readonly subgroups = new Map<bigint, Subgroup>();
   highest: Place | undefined;
   end: Place | undefined;
+  /** The first status that ends the group or its track. No object exists in its place. */
+  endMarker: Place | undefined;
   gapBefore: Gap | undefined;
   gaps: Gap[] | undefined;
   /** Its objects and subgroups are no longer kept. "reported" is once that has mattered. */
@@ -75,8 +77,8 @@ export class Feed {
   track: Track | undefined;
   /** More than one subscription has had the alias, so no object can be put down to either. */
   shared = false;
-  /** Whether any stream or datagram has come. */
-  used = false;
+  /** When its first stream or datagram came. */
+  usedAt: number | undefined;
   streams = 0;
   latestStream = 0;
   lowest: Place | undefined;

@@ -1,7 +1,7 @@
 // Which subscription each alias stands for. Data may outrun the message that gives its alias, or gives it anew, so a
 // finding about data waits for that message.
 
-import type { Side } from "@moqtap/engine";
+import type { Side, Track } from "@moqtap/engine";
 import type { RuleName } from "@moqtap/wire";
 import { judgeOverlap } from "../control/subscriptions.js";
 import { type Leg, otherSide, perSide } from "../leg/leg.js";
@@ -45,7 +45,10 @@ export class Feeds implements ControlRules {
     const differs = earlier?.name !== undefined && request.name !== undefined && earlier.name !== request.name;
     const problem = `gave alias ${trackAlias} to ${request.label} while ${earlier?.label}, for another track, had it`;
     judgeOverlap(this.leg, "alias-in-use", step, differs ? earlier : undefined, problem);
-    if (earlier && !feed.shared && request.publisher === this.leg.peer) this.leg.notJudged(SHARED);
+    if (earlier && !feed.shared && request.publisher === this.leg.peer) {
+      this.leg.notJudged(SHARED);
+      this.#beginsRun(feed.track);
+    }
     feed.shared ||= earlier !== undefined;
     feed.request = request;
     this.#byRequest.set(request, feed);
@@ -60,12 +63,19 @@ export class Feeds implements ControlRules {
     const { leg } = this;
     const feed = this.#latest?.alias === alias ? this.#latest : this.#obtain(leg.peer, alias);
     this.#latest = feed;
-    if (!feed.used) {
-      feed.used = true;
+    if (feed.usedAt === undefined) {
+      feed.usedAt = leg.surroundings.now;
       if (feed.request) leg.exercise("alias-unexplained");
       else leg.after(PATIENCE_MS, (waited) => this.#unexplained(feed, seq, waited));
     }
     return feed.shared ? undefined : feed;
+  }
+
+  /** Call it with the track of each of the feed's units, which early ones may lack. */
+  name(feed: Feed, track: Track | undefined): void {
+    if (feed.track || !track) return;
+    feed.track = track;
+    this.#beginsRun(track);
   }
 
   accuse(feed: Feed, rule: RuleName, seq: number, problem: string, against?: number, proven = true): void {
@@ -78,19 +88,29 @@ export class Feeds implements ControlRules {
     if (isOfTrack && !wasGiven && feed.track) this.tampering.note(otherSide(leg.peer), feed.track);
     leg.after(REORDER_MS, (waited) => {
       if (feed.shared || feed.request?.forgotten) return;
+      const mayBeMixed = isOfTrack && this.tampering.mayMixRuns(leg.peer, feed.track);
+      const grounds = { against, proven: proven && !mayBeMixed && this.#isSettled(feed, waited) };
       if (wasGiven) leg.notJudged(TAMPERED);
-      else
-        leg.judge(rule, { by: leg.peer, seq }, problem, { against, proven: proven && this.#isSettled(feed, waited) });
+      else leg.judge(rule, { by: leg.peer, seq }, problem, grounds);
     });
   }
 
+  #beginsRun(track: Track | undefined): void {
+    if (track && this.leg.peer === "client") this.tampering.published(track);
+  }
+
   /** Whether the data so far is surely that of the feed's subscription. */
-  #isSettled({ request }: Feed, waited: boolean): boolean {
+  #isSettled({ request, usedAt = 0 }: Feed, waited: boolean): boolean {
     if (!request || this.#forgotAny) return false;
     if (this.leg.codec.traits.aliasChosenBy === "subscriber") return true;
     const unanswered = this.#unanswered();
     if (request.mayBeOver) return waited && unanswered.length === 0;
-    return !unanswered.some(({ name }) => name === request.name);
+    // A cancel can destroy the reply that gave this alias to another track, whose data is then still in flight.
+    const mayHaveHadAlias = ({ cancelled, onControlStream, seq }: Request): boolean =>
+      !onControlStream &&
+      seq < (request.answer?.seq ?? Infinity) &&
+      usedAt <= (cancelled?.time ?? -Infinity) + PATIENCE_MS;
+    return !unanswered.some((each) => each.name === request.name || mayHaveHadAlias(each));
   }
 
   /** Subscriptions whose alias the peer may have chosen without our seeing it. */

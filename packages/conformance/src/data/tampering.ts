@@ -14,11 +14,26 @@ function keyOf({ namespace, name = "" }: Track): string | undefined {
 export class Tampering {
   readonly #tracks = perSide(() => new Set<string | undefined>());
   readonly #everyTrack = new Set<Side>();
+  /** How often clients have begun to send each track to the relay. */
+  readonly #runs = new Map<string | undefined, number>();
 
   /** With no `track`, it may have been any. */
   note(to: Side, track: Track | undefined): void {
     if (track && this.#tracks[to].size < LIMITS.entries) this.#tracks[to].add(keyOf(track));
     else this.#everyTrack.add(to);
+  }
+
+  published(track: Track): void {
+    const key = keyOf(track);
+    const runs = this.#runs.get(key);
+    if (runs !== undefined || this.#runs.size < LIMITS.entries) this.#runs.set(key, (runs ?? 0) + 1);
+  }
+
+  /** Each run of a track may be sound and the two at odds, as when a publisher redials and numbers its groups anew. */
+  mayMixRuns(side: Side, track: Track | undefined): boolean {
+    if (side !== "relay" || !track) return false;
+    const runs = this.#runs.get(keyOf(track));
+    return runs === undefined ? this.#runs.size >= LIMITS.entries : runs > 1;
   }
 
   covers(side: Side, track: Track | undefined): boolean {

@@ -36,7 +36,7 @@ export class TrackRules {
     const { trackAlias, groupId, subgroupId, priority, seq } = event;
     const feed = trackAlias === undefined ? undefined : this.feeds.using(trackAlias, seq);
     if (!feed || groupId === undefined) return undefined;
-    feed.track ??= event.track;
+    this.feeds.name(feed, event.track);
     feed.streams++;
     feed.latestStream = seq;
     this.delivery.stream(feed);
@@ -59,7 +59,7 @@ export class TrackRules {
     const { group } = stream;
     const { feed } = group;
     if (feed.shared) return;
-    feed.track ??= event.track;
+    this.feeds.name(feed, event.track);
     const place = this.#place(group, event, stream);
     if (!stream.last) this.#join(stream, event.subgroupId);
     stream.last = place;
@@ -89,7 +89,7 @@ export class TrackRules {
   datagram(event: EventOf<"Datagram">): void {
     const feed = event.trackAlias === undefined ? undefined : this.feeds.using(event.trackAlias, event.seq);
     if (!feed || event.groupId === undefined) return;
-    feed.track ??= event.track;
+    this.feeds.name(feed, event.track);
     const group = this.#group(feed, event.groupId);
     const place = this.#place(group, event as ObjectFields, {
       isDatagram: true,
@@ -107,6 +107,7 @@ export class TrackRules {
       const name = this.leg.codec.codes.status.get(status);
       if (name === "END_OF_GROUP") this.#endGroup(group, place);
       if (name === "END_OF_TRACK") this.endTrack(feed, place);
+      if (name === "END_OF_GROUP" || name === "END_OF_TRACK") this.#mark(group, place);
       this.leg.exercise("object-status", "status-properties");
       return place;
     }
@@ -117,6 +118,7 @@ export class TrackRules {
     this.delivery.object(feed, place);
     if (group.end) this.#checkGroupEnd(group);
     if (feed.trackEnd) this.#checkTrackEnd(feed);
+    if (group.endMarker) this.#checkMarker(group);
     if (event.extensions) checkProperties(this.leg, this.feeds, group, place, event.extensions);
     if (feed.gaps || group.gaps) checkAgainstGaps(this.feeds, group, place);
     this.#checkMode(feed, seq, carrier);
@@ -135,6 +137,18 @@ export class TrackRules {
     if (!group.end || end.object < group.end.object) group.end = end;
     this.leg.exercise("past-group-end");
     this.#checkGroupEnd(group);
+  }
+
+  #mark(group: Group, marker: Place): void {
+    group.endMarker ??= marker;
+    this.leg.exercise("object-at-end-marker");
+    this.#checkMarker(group);
+  }
+
+  #checkMarker({ feed, highest, endMarker }: Group): void {
+    if (!highest || highest.object !== endMarker?.object) return;
+    const problem = `sent ${placeText(highest)}, and also a status by which it does not exist`;
+    this.feeds.accuse(feed, "object-at-end-marker", highest.seq, problem, endMarker.seq);
   }
 
   #checkTrackEnd(feed: Feed): void {

@@ -38,6 +38,8 @@ export class Leg {
   altered = false;
   /** How many messages the proxy is writing to this peer that no event has shown yet. */
   unseen = 0;
+  /** The peer may have sent a request that no event shows, on a stream that ended before it was read. */
+  mayHaveLostRequest: boolean;
   #excuse: string | undefined;
 
   constructor(
@@ -47,6 +49,8 @@ export class Leg {
     private readonly findings: SessionFindings,
   ) {
     this.codec = findings.codec;
+    // A WebTransport stream that is reset before its own header belongs to no session.
+    this.mayHaveLostRequest = transport !== "quic";
   }
 
   has(rule: RuleName): boolean {

@@ -176,6 +176,7 @@ export class Session {
   #ended(event: EventOf<"StreamEnded">): void {
     const { from, key, seq, end, streamRole, request: number } = event;
     const judge = this.#arrived(event);
+    if (this.#streams.get(key)?.awaitsFirst) judge.leg.mayHaveLostRequest = true;
     this.#streams.delete(key);
     if (streamRole === "data") judge.dataEnded(event);
     if (streamRole === "data" || end.kind === "Cancelled" || this.surroundings.closed) return;
