@@ -67,3 +67,13 @@ test.each([
   }
   expect(10 - asked).toBeCloseTo(early, 1.9);
 });
+
+test("the relaxed clock tells the same time, never polls, and is never early", async () => {
+  const timer = new ReleaseTimer("precise");
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  const { relaxed } = timer;
+  const [before, between, after] = [timer.now(), relaxed.now(), timer.now()];
+  expect([before <= between, between <= after, relaxed.coarse]).toEqual([true, true, true]);
+  const time = after + 2.5;
+  expect(await new Promise((resolve) => relaxed.at(time, () => resolve(timer.now())))).toBeGreaterThanOrEqual(time);
+});

@@ -88,3 +88,18 @@ test("an error in a rule's YAML names its line, and no place in the list", async
   const { data, locate } = parseSource("name: x\non: object\ndo: dorp\n", "");
   expect(() => r.editor.add(data, undefined, locate)).toThrow(/^line 3: do: /);
 });
+
+test("a rule that is added after the last one was spent reaches an open stream, and datagrams", async () => {
+  const r = await editing([{ name: "first", on: "object", times: 1, do: "drop" }]);
+  const stream = r.feed.openSubgroup({ groupId: 0 });
+  const send = async (objectId) => {
+    void stream.write({ objectId, payload: "abcd" });
+    r.feed.sendDatagram({ groupId: 1n, objectId: BigInt(objectId), priority: 1, payload: Buffer.from("abcd") });
+    await r.clock.advance(0);
+  };
+  for (const objectId of [0, 1]) await send(objectId);
+  r.editor.add({ name: "objects", on: "object", times: 1, do: "drop" });
+  r.editor.add({ name: "datagrams", on: "datagram", times: 1, do: "drop" });
+  for (const objectId of [2, 3]) await send(objectId);
+  expect(r.received().sort()).toEqual(["0.1", "0.3", "1.0", "1.1", "1.3"]);
+});
