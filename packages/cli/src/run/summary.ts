@@ -1,7 +1,7 @@
 // A result for a person.
 
 import type { Verdict } from "@moqtap/proxy";
-import { LINES_IN_REASON, quote } from "@moqtap/proxy/internal/command";
+import { LINES_IN_REASON, quote } from "@moqtap/proxy/internal";
 import type { RunReport, SuiteEntry, SuiteReport } from "@moqtap/proxy/internal/running";
 import { conformanceLines, describeViolation, PAINT_OF_LEVEL } from "../output/conformance.js";
 import { colors, formatTable, printable } from "../output/text.js";
