@@ -49,6 +49,7 @@ const TEXT_FIELDS: ReadonlySet<string> = new Set([
   "path",
   "protocol",
   "remoteAddress",
+  "rule",
   "class",
   "name",
   "namespace",
