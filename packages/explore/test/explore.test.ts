@@ -147,6 +147,27 @@ test("a client that waits on an open session, after a fault that leaves it nothi
   expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [], coverage: { fired: 3 } });
 });
 
+test("where the relay alone is under test, the command's failing is a finding about the relay", async () => {
+  const { client, ...peers } = relaying({
+    onEvent: ({ type, ending }) => {
+      if (type === "streamEnd" && ending !== "fin") isGarbled = true;
+    },
+  });
+  let isGarbled = false;
+  const checker = async (context) => {
+    isGarbled = false;
+    await client(context);
+    if (isGarbled) context.report({ fail: "a wrong payload" });
+  };
+  const { findings } = await search(
+    { ...peers, client: checker },
+    { tests: "relay", faults: ["reset"], first: true, runs: 20 },
+  );
+  expect(findings).toMatchObject([
+    { ...CONFIRMED, peer: "relay", symptom: expect.stringContaining("a wrong payload") },
+  ]);
+});
+
 test("illegal faults are tried only when asked for", async () => {
   const kindsOf = async (faults) => Object.keys((await search(watching(), { faults, runs: 4 })).coverage.kinds).sort();
   expect(await kindsOf(["illegal"])).toEqual(["malformed", "repeat"]);

@@ -37,12 +37,20 @@ function relationOf(a: Candidate, b: Candidate): string | undefined {
   return a.site.unit.name === b.site.unit.name ? overlap : `${overlap} elsewhere`;
 }
 
-/** A fault that keeps a window open, and one that changes something inside it, are the likeliest to need each other. */
+/**
+ * Two faults are likeliest to need each other on one group, or where one keeps a window open for the other, or where
+ * the same loss comes twice running.
+ */
 function costOf([a, b]: readonly [Candidate, Candidate], relation: string): number {
-  const own = ({ weight, kind, ...fault }: Candidate): number =>
-    isFinal({ weight, kind, ...fault }) ? 2.5 : weight === "light" || kind === "delay" ? 1.5 : 0;
-  const isMixed = (a.kind === "order") !== (b.kind === "order");
-  return own(a) + own(b) + (relation.endsWith("elsewhere") ? 0.7 : 0) + (isMixed || a.name === b.name ? 0 : 0.4);
+  const own = (fault: Candidate): number =>
+    isFinal(fault) ? 2.5 : fault.weight === "light" || fault.kind === "delay" ? 1.5 : 0;
+  const [first, second] = [a.site.stream, b.site.stream];
+  const apart =
+    first && second && first.flow.name === second.flow.name ? Math.abs(second.position - first.position) : undefined;
+  const isRepeat = a.name === b.name && a.harm === "group" && b.harm === "group" && first?.flow === second?.flow;
+  if (apart === 0 || (apart === 1 && isRepeat)) return own(a) + own(b) - 1;
+  const isWindow = (a.kind === "order") !== (b.kind === "order");
+  return own(a) + own(b) + (relation.endsWith("elsewhere") || (apart ?? 0) > 1 ? 0.7 : 0) + (isWindow ? 0 : 0.4);
 }
 
 export interface Pairing {
@@ -64,8 +72,8 @@ export function pairsOf(candidates: readonly Candidate[], chance: () => number):
       if (relation === undefined || rules > MAX_RULES || isFinal(a) || clash(a, b)) continue;
       if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;
       const key = `${a.labels.key} + ${b.labels.key} ${relation}`;
-      const sortOf = ({ labels, kind, site }: Candidate): string =>
-        kind === "order" ? `${labels.family} ${nounOf(site)}` : labels.family;
+      const sortOf = ({ labels, kind, site, harm }: Candidate): string =>
+        kind === "order" ? `${labels.family} ${nounOf(site)}` : `${labels.family} ${harm}`;
       const sort = `${sortOf(a)} + ${sortOf(b)} ${relation}`;
       const pair = pairs.get(key) ?? { key, sort, cost: costOf([a, b], relation), choices: [] };
       if (pair.choices.length < MAX_ALIKE) pair.choices.push([a, b]);

@@ -78,7 +78,7 @@ export class Search {
     const [options, runner, planner, shelf] = [this.#options, this.#runner, this.#planner, this.#shelf];
     const saved = await shelf.saved();
     const { pace, traces } = await learn(runner, options);
-    const trials = new Trials(runner, pace);
+    const trials = new Trials(runner, pace, options.tests);
     const setting = settingOf(traces);
     const { norm } = setting;
     const onFinding = (finding: Finding): void => options.onProgress?.({ type: "Finding", ...finding });

@@ -1,5 +1,6 @@
 // Runs some faults and judges the run.
 
+import type { Side } from "@moqtap/engine";
 import { type Candidate, candidatesIn, type Setting, written } from "./candidates.js";
 import { datagram } from "./faults/datagram.js";
 import { SIDES } from "./faults/fault.js";
@@ -35,6 +36,7 @@ export class Trials {
   constructor(
     private readonly runner: Runner,
     readonly pace: Pace,
+    private readonly tests: Side | undefined,
   ) {}
 
   async attempt(activity: Activity, setting: Setting, faults: readonly Candidate[]): Promise<Trial> {
@@ -71,7 +73,7 @@ export class Trials {
       { watchMs: this.pace.watchMs, failsOnLoss: this.failsOnLoss },
       strikes,
     );
-    return { setting, faults, fired, evidence, symptom: judge(evidence) };
+    return { setting, faults, fired, evidence, symptom: judge(evidence, this.tests) };
   }
 
   /** A command that checks for every object fails after any loss. Only a failure beyond that is news. */

@@ -21,6 +21,8 @@ export const goaway: FaultKind = {
         harm: stream && !sites.precedesRequest(unit) ? "none" : "session",
         weight: "sweeping",
         isUnique: true,
+        // A client that moves has two sessions with the relay for a while.
+        reachesBoth: true,
         invitesRedial: true,
         ...doing(site, { inject: { to: "client", message } }),
       };

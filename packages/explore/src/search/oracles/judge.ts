@@ -1,3 +1,4 @@
+import type { Side } from "@moqtap/engine";
 import type { Evidence, Oracle, Symptom } from "./evidence.js";
 import { cutShort, unforwarded, unreported } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
@@ -19,8 +20,7 @@ const ORACLES: readonly Oracle[] = [
   hang,
 ];
 
-/** The first thing that a peer did wrong, if any. */
-export function judge(evidence: Evidence): Symptom | undefined {
+function firstSymptom(evidence: Evidence): Symptom | undefined {
   for (const oracle of ORACLES) {
     const symptom = oracle(evidence);
     if (!symptom) continue;
@@ -29,4 +29,19 @@ export function judge(evidence: Evidence): Symptom | undefined {
     return { ...symptom, words: `${symptom.words}; it ${exit}`, detail: symptom.detail ?? exit };
   }
   return undefined;
+}
+
+/** Where the relay alone is under test, the command is its checker, and the command's failing is its word on the relay. */
+function isWordOnRelay({ kind }: Symptom, evidence: Evidence): boolean {
+  const { trace, strikes } = evidence;
+  if (!evidence.leavesPossible()) return false;
+  if (kind === "failure" || kind === "exit" || kind === "hang") return true;
+  const hasFailed = trace.failures.length > 0 || failedExit(trace) !== undefined;
+  return kind === "loss" && hasFailed && strikes.every(({ fault }) => fault.target === "relay");
+}
+
+/** The first thing that a peer did wrong, if any. */
+export function judge(evidence: Evidence, tests: Side | undefined): Symptom | undefined {
+  const symptom = firstSymptom(evidence);
+  return symptom && tests === "relay" && isWordOnRelay(symptom, evidence) ? { ...symptom, peer: "relay" } : symptom;
 }
