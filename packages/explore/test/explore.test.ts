@@ -147,6 +147,17 @@ test("a client that waits on an open session, after a fault that leaves it nothi
   expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [], coverage: { fired: 3 } });
 });
 
+test("an earlier group that is lost at the track's end counts like the last", async () => {
+  const isLastWhole = (peer) => peer.objects.some(({ groupId, objectId }) => groupId === 5n && objectId === 2n);
+  const onEvent = ({ facts }, peer) => facts?.role === "publish-done" && isLastWhole(peer) && peer.close();
+  const { client, ...peers } = watching({ onEvent });
+  const quiet = (context) => client(context).catch(() => {});
+  const { findings } = await search({ ...peers, client: quiet }, { faults: ["order"], first: true, runs: 30 });
+  expect(findings).toMatchObject([
+    { ...CONFIRMED, symptom: expect.stringMatching(/before object 2 of group [34] of video/) },
+  ]);
+});
+
 test("where the relay alone is under test, the command's failing is a finding about the relay", async () => {
   const { client, ...peers } = relaying({
     onEvent: ({ type, ending }) => {

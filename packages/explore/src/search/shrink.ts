@@ -78,16 +78,17 @@ export class Shrinker {
 
   /** Tries each fault's plainest form in its place. */
   async simplify(candidates: readonly Candidate[]): Promise<void> {
-    const [swap] =
-      this.best.faults.length === 1 && !this.best.faults[0]?.until ? sideEffectsOf(this.best, candidates) : [];
+    const [swap] = this.best.faults.some(({ until }) => until)
+      ? []
+      : sortBy(sideEffectsOf(this.best, candidates), ({ variant }) => Number(variant !== undefined));
     if (swap) await this.fails([swap]);
     for (const fault of this.best.faults.filter(({ variant }) => variant !== undefined)) {
       const alike = candidates.filter(
         ({ labels, variant }) => labels.family === fault.labels.family && variant === undefined,
       );
       const isAlone = this.best.faults.length === 1;
-      const plain =
-        alike.find(({ site }) => site === fault.site) ?? alike.find(({ site }) => isAlone && site.phase === "middle");
+      const elsewhere = isAlone ? sortBy(alike, ({ site }) => Number(site.phase !== "middle")) : [];
+      const plain = alike.find(({ site }) => site === fault.site) ?? elsewhere[0];
       if (plain) await this.fails(this.best.faults.map((each) => (each === fault ? plain : each)));
     }
   }

@@ -34,7 +34,14 @@ function* overtakers(held: Site, later: readonly Site[], sites: Sites): Iterable
   const message = later.find(({ stream }) => !stream);
   const isLastData = !held.stream || !later.some(({ stream }) => stream?.flow === held.stream?.flow);
   const isNear = message && (isLastData || message.unit.time - held.unit.time < LONGEST_LEAD_MS);
-  if (message && isNear) yield [message, undefined];
+  // The plainest data for a message to overtake is the whole of the stream just before it.
+  const isPlain =
+    !held.stream ||
+    (held === held.stream.header &&
+      !later.some(
+        ({ stream, unit }) => stream?.flow === held.stream?.flow && unit.event.seq < (message?.unit.event.seq ?? 0),
+      ));
+  if (message && isNear) yield [message, isPlain ? undefined : "in part or from further back"];
 
   for (const flow of sites.flows) {
     const own = later.filter(({ stream }) => stream?.flow === flow);

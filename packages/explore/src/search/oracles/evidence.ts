@@ -87,8 +87,9 @@ export class Evidence {
   #excuseStaleGroups(): void {
     const data = this.trace.units.filter(({ group }) => group !== undefined);
     for (const own of groupBy(data, ({ session, from, name }) => `${session.id} ${from} ${name}`).values()) {
+      const closedAt = this.trace.closes.find(({ session }) => session === own[0].session)?.time;
       for (const unit of own) {
-        const { time, leftAt = this.trace.endedAt, group = 0n } = unit;
+        const { time, leftAt = closedAt ?? this.trace.endedAt, group = 0n } = unit;
         const isStale = leftAt - time > STALE_MS && unit.site !== "stream-end";
         const isStopped = endOf(unit) === "Stopped";
         const by = isStopped ? time : leftAt;

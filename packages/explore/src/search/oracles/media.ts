@@ -262,13 +262,23 @@ function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefin
 function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Shortfall | undefined {
   const media = delivered(trace, track);
   const key = track.groupKey ?? "group";
-  const isExcused = ({ last }: TrackNorm["groupEnds"][number]): boolean =>
-    trace.units.some((unit) => unit.name === last.name && unit[key] === last[key] && excused.has(groupKey(unit)));
-  const owed = track.groupEnds.findLast((each) => !isExcused(each));
   // A new session counts its groups anew.
-  if (!owed || (key === "groupIndex" && trace.sessions.size > norm.sessions)) return undefined;
+  if (key === "groupIndex" && trace.sessions.size > norm.sessions) return undefined;
+  const groups = groupBy(trace.units.filter(track.has), (unit) => unit[key]);
+  const unitsOf = ({ last }: TrackNorm["groupEnds"][number]): readonly Unit[] => groups.get(last[key]) ?? [];
+  const possible = track.groupEnds.filter((each) => !unitsOf(each).some((unit) => excused.has(groupKey(unit))));
+  // A sender may skip an earlier group. One that was on its way when the receiver left is owed like the last.
+  const wasOnItsWay = (units: readonly Unit[]): boolean =>
+    units.some(({ leftAt, site }) => leftAt === undefined && site !== "stream-end") &&
+    !units.some(({ event }) => event.type === "StreamEnded" && event.end.kind === "Reset");
+  const owed = possible
+    .filter((each) => each === possible.at(-1) || wasOnItsWay(unitsOf(each)))
+    .findLast(
+      ({ last, copies }) =>
+        media.filter((unit) => unit[key] === last[key] && unit.object === last.object).length < copies,
+    );
+  if (!owed) return undefined;
   const { last, copies } = owed;
-  if (media.filter((unit) => unit[key] === last[key] && unit.object === last.object).length >= copies) return undefined;
   const match = { ...groupMatch(track, last), object: last.object };
   const reportsIt = track.reporting && track.reporting.tailMs === undefined && !track.reporting.part;
   return {
@@ -277,12 +287,12 @@ function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Sho
     unit: last,
     words: `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`,
     expect: {
-      name: `${label(track)} is delivered to its end`,
+      name: `${label(track)} is delivered in full`,
       to: other(track.from),
       ...match,
       ...(copies > 1 && { atLeast: copies }),
     },
-    ...(reportsIt && { received: { name: "the client gets that end", received: match, strict: true } }),
+    ...(reportsIt && { received: { name: "the client gets that object", received: match, strict: true } }),
   };
 }
 
