@@ -31,7 +31,7 @@ const NOT_RUN = {
     cat: INSTALLS,
     "import { Action": "it needs the single package, which `npm run check:packages` installs",
   },
-  "docs/reference/explore.md": { "1. When group": "output" },
+  "docs/reference/explore.md": { "1. When group": "output", "import { explore }": "it needs a recording and a player" },
   "docs/reference/ui.md": { "run.html#": "an address" },
   "docs/reference/recordings.md": { '{"format"': "a file's content" },
   "docs/contributing/releasing.md": { npm_config_registry: "it publishes to a registry" },
