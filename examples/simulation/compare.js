@@ -39,8 +39,8 @@ async function overSockets() {
 function gistOf({ outcome, run }) {
   const { rules = [], expectations = [], violations = [] } = run ?? {};
   const details = [
-    // A rule that is no fault may take every object, and a real run's length varies.
-    ...rules.map(({ name, fired, required }) => (required || fired === 0 ? `${name} x${fired}` : `${name} fired`)),
+    // That rule is no fault. It passes every object until the run ends, and a real run's length varies.
+    ...rules.map(({ name, fired }) => (name === "later-object" && fired > 0 ? `${name} fired` : `${name} x${fired}`)),
     ...expectations.map((each) => each.outcome),
     ...violations.map(({ by, rule }) => `${by} ${rule}`).sort(),
   ];
