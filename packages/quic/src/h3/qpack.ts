@@ -1,5 +1,6 @@
 // QPACK field sections (RFC 9204, section 4.5) with no dynamic table. Strings hold one byte per character.
-import hpack from "hpack.js";
+import { createRequire } from "node:module";
+import type Hpack from "hpack.js";
 import { H3Code, H3Error } from "./errors.js";
 import { LARGEST_FRAME } from "./frames.js";
 import { STATIC_TABLE } from "./static-table.js";
@@ -7,7 +8,9 @@ import { STATIC_TABLE } from "./static-table.js";
 /** A header's name and value. */
 export type Field = readonly [name: string, value: string];
 
-type Decoder = ReturnType<typeof hpack.decoder.create>;
+const load = createRequire(import.meta.url);
+
+type Decoder = ReturnType<typeof Hpack.decoder.create>;
 
 /** What RFC 9114 adds to each field when it counts a section's size. */
 const FIELD_OVERHEAD = 32;
@@ -33,6 +36,8 @@ function readField(decoder: Decoder): Field {
 
 /** Throws an H3Error if the section is malformed or too large. */
 export function decodeFields(section: Uint8Array): Field[] {
+  // With its dependencies it is some thirty files, which would otherwise be part of every start.
+  const hpack: typeof Hpack = load("hpack.js");
   const decoder = hpack.decoder.create();
   decoder.push(Buffer.from(section));
   const fields: Field[] = [];
