@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { explore, simulate } from "@moqtap/explore";
 import { exploreAtRandom } from "@moqtap/explore/internal";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { BUGS, origin, player, publisherAndViewer, relay } from "./searched-peers.js";
+import { BUGS, origin, player, publisherAndViewer, relay, storingOrigin } from "./searched-peers.js";
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -53,6 +53,27 @@ test("one bug does not hide the next, and each is reported once", async () => {
     expect(finding).toMatchObject({ ...CONFIRMED, peer: "client", standing: "fragile", rules: 1 });
     await expectTellsApart(finding, buggy, watching());
   }
+});
+
+const stallsAtAReset = (_, subscriber) =>
+  !subscriber.eventsOf("streamEnd").some(({ header, ending }) => header && ending !== "fin");
+
+test.each([
+  ["reset", { keeps: stallsAtAReset }, {}, /never reports object 0 of the \d+(st|nd|rd|th) live group of video/],
+  ["goaway", { onEvent: BUGS.goaway }, { onEvent: BUGS.goaway, redials: 9 }, /after \d+ live objects of video/],
+])("a finding after a %s holds when the relay has more in store", async (kind, bug, mended, symptom) => {
+  const storing = (habits, count) => {
+    let first = 500;
+    const stored = () => {
+      first += 10;
+      return Array.from({ length: count }, (_, index) => first + index);
+    };
+    return { draft: 16, upstream: storingOrigin(16, stored), client: player(16, habits) };
+  };
+  const { findings } = await search(storing(bug, 4), { faults: [kind], first: true, runs: 40, tests: "client" });
+  expect(findings).toMatchObject([{ symptom: expect.stringMatching(symptom) }]);
+  expect(readFileSync(findings[0].scenario, "utf8")).not.toMatch(/group 5\d\d/);
+  await expectTellsApart(findings[0], storing(bug, 60), storing(mended, 60));
 });
 
 const onceOpen = { onEvent: BUGS.resetWhileOpen };

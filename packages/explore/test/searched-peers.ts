@@ -28,6 +28,25 @@ export function origin(draft, { tracks = ["video"], ...pace } = {}) {
   };
 }
 
+/** A live track. Each session starts with the groups that `stored()` names, all at once and in that order. */
+export function storingOrigin(draft, stored) {
+  return async ({ connection }) => {
+    const feed = await new Publisher(connection, { role: "server", draft }).track("live", "video").subscribed();
+    const sendGroup = async (groupId, frameMs) => {
+      const stream = feed.openSubgroup({ groupId });
+      for (let objectId = 0; objectId < 3; objectId++) {
+        if (frameMs > 0) await sleep(frameMs);
+        void stream.write({ objectId, payload: "a frame's bytes" });
+      }
+      stream.finish();
+    };
+    const groups = stored();
+    for (const groupId of groups) await sendGroup(groupId, 0);
+    await sleep(200);
+    for (let groupId = Math.max(...groups) + 1; feed.active; groupId++) await sendGroup(groupId, 100).catch(ignore);
+  };
+}
+
 async function play(
   { dial, report },
   draft,

@@ -3,7 +3,7 @@
 import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
 import { groupBy } from "../traffic/lists.js";
-import type { Norm } from "../traffic/norm.js";
+import { type Norm, played } from "../traffic/norm.js";
 import type { Hit, Trace, Unit } from "../traffic/trace.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
@@ -79,8 +79,9 @@ export class Evidence {
 
   /** Whether the client got less than in a clean run, through no fault of its own. */
   get hadLoss(): boolean {
-    const got = this.trace.media.filter(({ from, leftAt }) => from === "relay" && leftAt !== undefined).length;
-    const usual = this.norm.tracks.reduce((sum, { from, pooled }) => sum + (from === "relay" ? pooled.count : 0), 0);
+    const watched = this.norm.tracks.filter(({ from }) => from === "relay");
+    const got = watched.reduce((sum, track) => sum + played(this.trace, track).length, 0);
+    const usual = watched.reduce((sum, { pooled }) => sum + pooled.count, 0);
     return this.excused.size > 0 || (got < usual && this.strikes.length > 0);
   }
 

@@ -2,8 +2,9 @@
 
 import type { Side } from "@moqtap/engine";
 import { ms } from "../faults/fault.js";
+import { type GroupKey, groupWords } from "../traffic/group-words.js";
 import { groupBy, sortBy } from "../traffic/lists.js";
-import { delivered, type Lane, laneOf, lanesOf, type TrackNorm } from "../traffic/norm.js";
+import { delivered, type Lane, laneOf, lanesOf, played, playedMatch, type TrackNorm } from "../traffic/norm.js";
 import type { Match } from "../traffic/sites.js";
 import { type Media, other, roleOf, type Trace, type Unit } from "../traffic/trace.js";
 import { Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
@@ -17,11 +18,15 @@ const RELAYING_MS = 500;
 const PASSED_MS = 100;
 
 const label = ({ name }: TrackNorm): string => name ?? "its track";
-const placeOf = ({ group, object, name }: Media): string => `object ${object} of group ${group} of ${name}`;
+const placeOf = (unit: Media, key: GroupKey): string =>
+  `object ${unit.object} of ${groupWords(unit, key)} of ${unit.name}`;
 const totalOf = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
 
+const keyOf = (track: TrackNorm, unit: Media): GroupKey =>
+  track.groupKey ?? (unit.liveIndex === undefined || track.ends ? "groupIndex" : "liveIndex");
+
 function groupMatch(track: TrackNorm, unit: Media): Match {
-  const key = track.groupKey ?? (unit.liveIndex === undefined || track.ends ? "groupIndex" : "liveIndex");
+  const key = keyOf(track, unit);
   return { ...track.match, [key]: unit[key] };
 }
 
@@ -42,7 +47,7 @@ export function goesOn(evidence: Evidence): Expectation | undefined {
   const track = evidence.norm.tracks.findLast(({ from }, index, all) => from !== all[index - 1]?.from);
   if (!track || !evidence.leavesPossible(track.name)) return undefined;
   const atLeast = Math.floor(0.9 * track.pooled.count) - track.lanes.length * allowance(evidence, track);
-  const expectation = { name: `${label(track)} goes on`, to: other(track.from), ...track.match, atLeast };
+  const expectation = { name: `${label(track)} goes on`, to: other(track.from), ...playedMatch(track), atLeast };
   return atLeast > 0 ? { ...expectation, ...windowOf(evidence) } : undefined;
 }
 
@@ -79,15 +84,17 @@ export const unreported: Oracle = (evidence) => {
         !(excused.has(groupKey(unit)) || reset.has(groupKey(unit)) || isHarmed(unit)) &&
         hadTime(unit),
     );
-    const [first] = missed;
+    // A live group is there to be missed in the next run too, whatever the relay has in store by then.
+    const first = missed.find(({ liveIndex }) => track.hasBacklog && liveIndex !== undefined) ?? missed[0];
     if (!first) continue;
+    const key = keyOf(track, first);
     const isFirstOfGroup = media.find(({ group }) => group === first.group) === first;
     const match = { ...groupMatch(track, first), ...((reporting.part || !isFirstOfGroup) && { object: first.object }) };
-    const name = `the client gets group ${first.group} of ${label(track)}`;
+    const name = `the client gets ${groupWords(first, key)} of ${label(track)}`;
     return {
       kind: "loss",
       peer: "client",
-      words: `the client never reports ${placeOf(first)}${totalOf(missed.length)}, which it was sent`,
+      words: `the client never reports ${placeOf(first, key)}${totalOf(missed.length)}, which it was sent`,
       at: furthest > first.group ? undefined : first.leftAt,
       unit: first,
       expect: [
@@ -165,7 +172,7 @@ export const unforwarded: Oracle = (evidence) => {
   return {
     kind: "loss",
     peer: "relay",
-    words: `the relay never passes on ${placeOf(first)}${totalOf(missed.length)}, which it was sent`,
+    words: `the relay never passes on ${placeOf(first, "group")}${totalOf(missed.length)}, which it was sent`,
     unit: first,
     expect: [{ name: `the relay passes on group ${first.group}`, from: "relay", ...match, ...windowOf(evidence) }],
   };
@@ -239,7 +246,7 @@ interface Shortfall {
 
 function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefined {
   const { trace, norm } = evidence;
-  const media = delivered(trace, track);
+  const media = played(trace, track);
   const isPooled = trace.sessions.size > norm.sessions || evidence.superseded.size > 0 || track.lanes.length < 2;
   const lanes = isPooled ? [laneOf(media)] : lanesOf(media);
   const excused = allowance(evidence, track) * (isPooled ? track.lanes.length : 1);
@@ -247,8 +254,8 @@ function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefin
     const lane = lanes[rank] ?? laneOf([]);
     const atLeast = Math.ceil(PLAYED_SHARE * usual.count) - excused;
     if (lane.count >= atLeast || lane.lastAt >= PLAYED_SHARE * usual.lastAt) continue;
-    const match = { ...(!isPooled && { session: lane.session ?? usual.session }), ...track.match };
-    const words = `after ${lane.count} objects of ${label(track)}, where a clean run has ${usual.count}`;
+    const match = { ...(!isPooled && { session: lane.session ?? usual.session }), ...playedMatch(track) };
+    const words = `after ${lane.count} ${track.hasBacklog ? "live " : ""}objects of ${label(track)}, where a clean run has ${usual.count}`;
     return {
       lane,
       usual,
@@ -285,7 +292,7 @@ function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Sho
     lane: laneOf(media),
     usual: track.pooled,
     unit: last,
-    words: `before object ${last.object} of group ${last[key]} of ${label(track)} is delivered`,
+    words: `before object ${last.object} of ${groupWords(last, key)} of ${label(track)} is delivered`,
     expect: {
       name: `${label(track)} is delivered in full`,
       to: other(track.from),

@@ -1,6 +1,6 @@
 // How the client itself ended.
 
-import { delivered } from "../traffic/norm.js";
+import { played } from "../traffic/norm.js";
 import { roleOf, type Trace } from "../traffic/trace.js";
 import type { Evidence, Oracle } from "./evidence.js";
 
@@ -42,7 +42,7 @@ function hasNothingToWaitFor(evidence: Evidence): boolean {
   if (!evidence.leavesPossible()) return false;
   if (!evidence.hadLoss) return true;
   return norm.tracks.every((track) => {
-    if (!track.ends) return delivered(trace, track).length >= track.pooled.count && superseded.size === 0;
+    if (!track.ends) return played(trace, track).length >= track.pooled.count && superseded.size === 0;
     const ends = trace.units.filter((unit) => track.has(unit) && roleOf(unit) === "publish-done");
     return ends.some(({ leftAt, session }) => leftAt !== undefined && !superseded.has(session.id));
   });

@@ -28,6 +28,8 @@ export interface TrackNorm {
   readonly name: string | undefined;
   readonly match: Match;
   readonly ends: boolean;
+  /** The relay starts with groups from its store. Their number and order vary, so only live groups are counted. */
+  readonly hasBacklog: boolean;
   /** What names the same group in every run, if anything does. */
   readonly groupKey: "group" | "groupIndex" | undefined;
   /** Where the track ends and has a `groupKey`: the last object of each group, and how many sessions got it. */
@@ -44,6 +46,23 @@ const LONGEST_TAIL_MS = 5000;
 
 export const delivered = (trace: Trace, track: Pick<TrackNorm, "has">): Media[] =>
   trace.media.filter((unit) => unit.leftAt !== undefined && track.has(unit));
+
+/** What was delivered, less any backlog. */
+export const played = (trace: Trace, track: Pick<TrackNorm, "has" | "hasBacklog">): Media[] =>
+  delivered(trace, track).filter(({ liveIndex }) => !track.hasBacklog || liveIndex !== undefined);
+
+/** The keys that select what `played` gives. */
+export const playedMatch = ({ match, hasBacklog }: TrackNorm): Match => ({
+  ...match,
+  ...(hasBacklog && { liveIndex: "0.." }),
+});
+
+function isBacklogged(media: readonly Media[]): boolean {
+  const stored = media.filter(({ liveIndex, stream }) => liveIndex === undefined && stream !== "fetch");
+  return [...groupBy(stored, ({ session }) => session.id).values()].some((own) =>
+    own.some(({ group }) => group !== own[0].group),
+  );
+}
 
 export function laneOf(media: readonly Media[], session?: number): Lane {
   const times = sortBy(
@@ -94,12 +113,14 @@ function trackNorm(traces: readonly Trace[], sample: Media, steady: ReadonlySet<
   const has: TrackNorm["has"] = (unit) =>
     unit.from === from && (name === undefined ? !steady.has(unit.name) : unit.name === name);
   const runs = traces.map((trace) => [trace, delivered(trace, { has })] as const);
-  const all = runs.map(([, media]) => media);
   const ends = traces.every(({ units }) =>
     units.some((unit) => has(unit) && roleOf(unit) === "publish-done" && unit.leftAt !== undefined),
   );
+  const goesLive = runs.every(([, media]) => media.some(({ liveIndex }) => liveIndex !== undefined));
+  const hasBacklog = !ends && goesLive && runs.some(([, media]) => isBacklogged(media));
+  const all = traces.map((trace) => played(trace, { has, hasBacklog }));
   const isSteady = (key: "group" | "groupIndex", edge: 0 | -1): boolean =>
-    new Set(all.map((media) => sortBy(media, (unit) => Number(unit[key])).at(edge)?.[key])).size === 1;
+    !hasBacklog && new Set(all.map((media) => sortBy(media, (unit) => Number(unit[key])).at(edge)?.[key])).size === 1;
   const edge = ends ? -1 : 0;
   const groupKey = isSteady("group", edge) ? "group" : ends && isSteady("groupIndex", edge) ? "groupIndex" : undefined;
   const groups = ends && groupKey ? [...groupBy(all[0] ?? [], (unit) => unit[groupKey]).values()] : [];
@@ -117,6 +138,7 @@ function trackNorm(traces: readonly Trace[], sample: Media, steady: ReadonlySet<
     match: name === undefined ? {} : { track: patternOf(name, sample.track?.nameBytes) },
     has,
     ends,
+    hasBacklog,
     groupKey,
     groupEnds: groupEnds.filter(({ copies }) => copies > 0),
     lanes: ranks.map((rank) => leastOf(lanes.map((each) => each[rank] as Lane))),

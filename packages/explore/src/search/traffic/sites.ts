@@ -1,5 +1,6 @@
 // The places in a client's traffic where a fault can go, named so that a rule finds them again in another run.
 
+import { groupWords } from "./group-words.js";
 import { groupBy, highest, sortBy } from "./lists.js";
 import { requestOf, roleOf, type Trace, type Unit } from "./trace.js";
 
@@ -222,9 +223,9 @@ export class Sites {
         const keys: Key[] = isFetch
           ? trackKeys
           : [...trackKeys, index, ...(hasSubgroup ? (["subgroup"] as const) : [])];
-        const place = `${hasSubgroup ? `subgroup ${own[0].subgroup} of ` : ""}${index === "liveIndex" ? "live " : ""}`;
+        const place = hasSubgroup ? `subgroup ${own[0].subgroup} of ` : "";
         const track = first.name ?? "the track";
-        const words = isFetch ? `the fetch of ${track}` : `${place}group ${own[0][index]} of ${track}`;
+        const words = isFetch ? `the fetch of ${track}` : `${place}${groupWords(own[0], index)} of ${track}`;
         const isDispensable = !isFetch && groups.length > 2 && !(position === 0 && this.precedesRequest(own[0]));
         flow.streams.push(this.#streamOf(own, keys, phase, { flow, position, words, isDispensable, objects: [] }));
       }
