@@ -127,7 +127,7 @@ expect: [{ received: late, optional: true, within: 500ms }]`;
   });
 
   test.each([
-    [[], "", "inconclusive", /reported none/],
+    [[], "", "inconclusive", /reported no freezeMs/],
     [[], "optional: true", "pass", ""],
     [[499.5, 500], "", "pass", ""],
     [[1030, 3], "optional: true", "fail", /the client reported 1030 at 0.50 s, and 500 at most was wanted/],
@@ -137,6 +137,19 @@ expect: [{ received: late, optional: true, within: 500ms }]`;
     for (const value of values) r.run.report({ metric: "freezeMs", value });
     expectVerdict(r, outcome, reason);
     expect(r.run.verdict().metrics.freezeMs?.last).toBe(values.at(-1));
+  });
+
+  test("that never came leave an optional bound marked as skipped", async () => {
+    const bounds = ["freezeMs", "lagMs"].map((metric) => `{ metric: ${metric}, atMost: 500, optional: true }`);
+    const r = await stream(`expect: [${bounds}]`, undefined, 1);
+    r.run.report({ metric: "lagMs", value: 3 });
+    expect(r.run.verdict().expectations.map(({ skipped }) => skipped)).toEqual([true, undefined]);
+  });
+
+  test("under a name that the track does not have are pointed out", async () => {
+    const r = await stream("expect: [{ received: { track: video }, strict: true }]", undefined, 1);
+    r.run.report({ received: { track: "0.m4s", group: 0 } });
+    expectVerdict(r, "fail", /It reports on "0.m4s", and on no track named "video"/);
   });
 
   test("of a failure fail the run", async () => {

@@ -27,7 +27,8 @@ function testCasesOf({ outcome, reasons, run }: SuiteEntry): TestCase[] {
     );
     return { name: `rule ${name}`, outcome: required && fired === 0 ? "inconclusive" : "pass", detail };
   });
-  return [verdict, ...ofRules, ...run.expectations, conformanceCase(run)];
+  const expected = run.expectations.map((each): TestCase => (each.skipped ? { ...each, outcome: "skipped" } : each));
+  return [verdict, ...ofRules, ...expected, conformanceCase(run)];
 }
 
 function conformanceCase({ violations, conformance }: RunReport): TestCase {

@@ -83,7 +83,10 @@ export function summaryOf(report: RunReport, outcome: Outcome = report.outcome):
       Object.entries(metrics).map(([name, { count, min, max, last }]) => [name, count, min, max, last]),
     ),
     formatTable(
-      expectations.map((each) => [PAINT[each.outcome](each.outcome), printable(`${each.name}: ${each.detail}`)]),
+      expectations.map(({ name, detail, outcome: own, skipped }) => {
+        const shown = skipped ? "skipped" : own;
+        return [PAINT[shown](shown), printable(`${name}: ${detail}`)];
+      }),
     ),
     report.sessions > 0 ? conformanceLines({ violations: report.violations, ...report.conformance }).join("\n") : "",
     outputOf(report),

@@ -8,9 +8,15 @@ export function describeExit({ code, signal }: Exit, who = "the command"): strin
   return signal ? `${who} was killed by ${signal}` : `${who} exited with ${code}`;
 }
 
+/** As Node and Java print one. The line that says what went wrong comes before them. */
+const STACK_FRAME = /^\s+at \S/;
+
 /** How a reason quotes the command. */
 export function quote(output: readonly string[]): string {
-  const lines = output.slice(-LINES_IN_REASON).map((line) => line.trim());
+  const lines = output
+    .filter((line) => !STACK_FRAME.test(line))
+    .slice(-LINES_IN_REASON)
+    .map((line) => line.trim());
   return lines.length === 0 ? "" : `; its last output: ${lines.join(" | ")}`;
 }
 

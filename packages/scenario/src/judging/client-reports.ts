@@ -44,6 +44,12 @@ export class ClientReports {
   readonly #listeners: ReportListener[] = [];
   readonly #received = new RecentMap<string, true>(MAX_OBJECTS);
   readonly #tracks = new RecentMap<string, true>(MAX_TRACKS);
+  #lastTrack: string | undefined;
+
+  /** The track of the latest report, as the client named it. */
+  get lastTrack(): string | undefined {
+    return this.#lastTrack && shortened(this.#lastTrack);
+  }
 
   get anyReceived(): boolean {
     return this.#tracks.size > 0;
@@ -59,6 +65,7 @@ export class ClientReports {
     if (got) {
       const track = shortKey(got.track);
       this.#tracks.set(track, true);
+      this.#lastTrack = got.track;
       this.#received.set(`${got.group}/${got.object ?? "*"}/${track}`, true);
       this.#received.set(`${got.group}/any/${track}`, true);
       for (const listener of this.#listeners) listener.received?.(got, time);

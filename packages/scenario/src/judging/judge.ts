@@ -13,6 +13,8 @@ export interface Judgement {
   readonly detail: string;
   /** When it failed, in ms since the first session started. */
   readonly failedAt?: number;
+  /** An optional expectation that had nothing to judge. It does not stand in the way of a pass. */
+  readonly skipped?: true;
 }
 
 /** Judges one expectation as observations come. */
@@ -23,6 +25,10 @@ export interface Judge {
 
 export function passed(detail: string, decided = true): Judgement {
   return { outcome: "pass", decided, detail };
+}
+
+export function skipped(why: string, decided = true): Judgement {
+  return { ...passed(`not checked: ${why}`, decided), skipped: true };
 }
 
 export function failed(detail: string, failedAt: number): Judgement {

@@ -2,7 +2,7 @@ import { atTime } from "../matching/describe.js";
 import type { Observation } from "../matching/observation.js";
 import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { ReportListener } from "./client-reports.js";
-import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed } from "./judge.js";
+import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed, skipped } from "./judge.js";
 
 /** Bounds each value that the client reports for a metric. */
 export class MetricBound implements Judge, ReportListener {
@@ -37,9 +37,8 @@ export class MetricBound implements Judge, ReportListener {
     const { check, anchor } = this.#spec;
     if (this.#failure) return this.#failure;
     if (this.#count > 0) return passed(`${this.#count} reported`, check.optional || now >= this.#closesAt);
-    if (check.optional) return passed("not checked: the client reported none");
-    return this.#opensAt === undefined
-      ? neverOpened(anchor)
-      : doubted("the client reported none", now >= this.#closesAt);
+    const why = `the client reported no ${check.metric}`;
+    if (check.optional) return skipped(why);
+    return this.#opensAt === undefined ? neverOpened(anchor) : doubted(why, now >= this.#closesAt);
   }
 }

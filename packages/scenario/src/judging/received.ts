@@ -5,7 +5,7 @@ import { RecentMap } from "../matching/recent-map.js";
 import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { ClientReports, Received, ReportListener } from "./client-reports.js";
 import type { Delivery } from "./delivery.js";
-import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed } from "./judge.js";
+import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed, skipped } from "./judge.js";
 
 const MAX_TRACKS = 256;
 /** Past this many unreported groups of a track, later ones are not followed. The first is enough to fail. */
@@ -15,6 +15,7 @@ const MAX_OBJECTS_PER_GROUP = 256;
 interface Delivered {
   readonly time: number;
   readonly what: string;
+  readonly track: string;
   readonly session: number;
 }
 
@@ -65,7 +66,7 @@ export class ReceivedCheck implements Judge, ReportListener {
     const groups = this.#tracks.obtain(shortKey(track), () => new Map());
     const objects = groups.get(group) ?? new Map();
     if (groups.size >= MAX_GROUPS || objects.size >= MAX_OBJECTS_PER_GROUP || objects.has(object)) return;
-    groups.set(group, objects.set(object, { time, what: describeUnit(seen), session: seen.session.id }));
+    groups.set(group, objects.set(object, { time, what: describeUnit(seen), track, session: seen.session.id }));
   }
 
   received({ track, group, object }: Received): void {
@@ -91,7 +92,7 @@ export class ReceivedCheck implements Judge, ReportListener {
       .sort((a, b) => a.time - b.time);
     const isOverdue = oldest && now >= oldest.time + check.withinMs;
     if (oldest && (isOverdue || check.strict)) {
-      const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that`;
+      const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that${this.#hint(oldest)}`;
       return isOverdue ? failed(detail, oldest.time + check.withinMs) : { outcome: "fail", decided: false, detail };
     }
     const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
@@ -99,13 +100,20 @@ export class ReceivedCheck implements Judge, ReportListener {
     const tooLate = this.#opensAt !== undefined && now >= this.#closesAt + check.withinMs;
     if (!this.#reports.anyReceived) {
       const why = "the client does not report what it receives";
-      return check.optional ? passed(`not checked: ${why}`) : doubted(why, tooLate);
+      return check.optional ? skipped(why) : doubted(why, tooLate);
     }
     if (oldest) return doubted(`the run ended before the client could report ${oldest.what}`);
-    if (check.optional) return passed("not checked: none of it was on a track that the client reports on", windowOver);
+    if (check.optional) return skipped("none of it was on a track that the client reports on", windowOver);
     return this.#opensAt === undefined
       ? neverOpened(anchor)
       : doubted("none of it was on a track that the client reports on", tooLate);
+  }
+
+  /** A track that is reported under another name looks like one that never arrived. */
+  #hint({ track }: Delivered): string {
+    const { lastTrack } = this.#reports;
+    if (lastTrack === undefined || this.#reports.covers(track)) return "";
+    return `. It reports on "${lastTrack}", and on no track named "${track}"`;
   }
 
   /**
