@@ -4,8 +4,9 @@ import { TraceBuilder } from "../src/trace/builder.js";
 import { offersFor } from "../src/trace/offers.js";
 import { pack, unpack } from "../src/trace/packing.js";
 import { search } from "../src/trace/search.js";
-import { Fate, Mark } from "../src/trace/trace.js";
+import { Fate, faultsUntil, Mark } from "../src/trace/trace.js";
 import { seriesOf } from "../src/ui/timeline/draw-charts.js";
+import { groupBands } from "../src/ui/timeline/group-bands.js";
 import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
 import { Scene } from "../src/ui/timeline/scene.js";
 import { Viewport } from "../src/ui/timeline/viewport.js";
@@ -267,4 +268,28 @@ describe("the timeline", () => {
     viewport.zoom(0.1, 0.25);
     expect(viewport.start + viewport.span * 0.25).toBeCloseTo(under);
   });
+});
+
+test("only injected faults count as faults, and only those up to a failure are listed with it", () => {
+  const { add, object, applied, builder, session } = feed();
+  const dropped = object(10, 0);
+  applied(10, dropped, "DropElide", { kind: "Elided" });
+  add(11, "StreamEnded", { ...on(7), end: { kind: "Reset", code: "5" } });
+  add(12, "Impairment", { ...on(11), impairment: { kind: "QueuedBytesAtTeardown", bytes: 9, cause: "reset" } });
+  applied(30, object(30, 1), "DropElide", { kind: "Elided" });
+  add(31, "Impairment", { ...on(3), impairment: { kind: "QueuedBytesAtTeardown", bytes: 9, cause: "proxy-closed" } });
+  expect(session()).toMatchObject({ faults: 2, incidents: 3 });
+  expect(faultsUntil(builder.trace, 20).map(({ note }) => note.unit)).toEqual([dropped]);
+});
+
+test("no group's objects lie in a band that names only another group", () => {
+  const bands = (earlierEnds) =>
+    groupBands(new Map().set(486, { left: 0, right: earlierEnds }).set(487, { left: 4, right: 140 })).map(
+      ({ left, right, labels }) => [left, right, labels[0]],
+    );
+  expect(bands(10)).toEqual([[10, 140, "group 487"]]);
+  expect(bands(60)).toEqual([
+    [4, 60, "groups 486, 487"],
+    [60, 140, "group 487"],
+  ]);
 });

@@ -8,7 +8,19 @@ import { TraceBuilder } from "../src/trace/builder.js";
 import { Mark } from "../src/trace/trace.js";
 
 const fixture = (name) => fileURLToPath(new URL(`../../../tools/tests/e2e/fixtures/${name}.jsonl`, import.meta.url));
-const NEWER = ["event", "refused", "changes", "violations", "faults", "alias", "track", "aside", "codes"];
+const NEWER = [
+  "event",
+  "refused",
+  "changes",
+  "violations",
+  "faults",
+  "incidents",
+  "incidental",
+  "alias",
+  "track",
+  "aside",
+  "codes",
+];
 const pictureOf = ({ trace }) =>
   JSON.parse(JSON.stringify(trace, (key, value) => (NEWER.includes(key) ? undefined : value)));
 

@@ -110,3 +110,19 @@ test("a recording states the faults at the start, each track's longest gap and t
   expect(gaps[0]).toMatchObject({ session: 1, track: { name: "video" } });
   expect(Math.max(...gaps.map(({ ms }) => ms ?? 0))).toBeGreaterThanOrEqual(310);
 });
+
+test("a recorded verdict has the scenario's description, and its words are on the clock of events", async () => {
+  const late = { name: "late", on: "object", match: { object: 2 }, do: { delay: "300ms" } };
+  const expectation = { role: "unsubscribe", after: "late", within: "100ms" };
+  const scenario = { description: "When a frame is late", rules: [late], expect: [expectation] };
+  const { clock, play, recorded } = await withApi({ ui: false, scenario });
+  await clock.advance(600);
+  await play(4);
+  const events = await recorded();
+  const { description, reasons, expectations } = events.findLast(({ type }) => type === "Judged");
+  expect(description).toBe("When a frame is late");
+  const time = events.find(({ type, objectId }) => type === "Object" && objectId === "2").time + 300;
+  for (const text of [reasons[0], expectations[0].detail]) {
+    expect(Math.abs(text.match(/at ([\d.]+) s/)[1] * 1000 - time)).toBeLessThanOrEqual(10);
+  }
+});

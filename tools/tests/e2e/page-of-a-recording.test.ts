@@ -70,7 +70,7 @@ describeUnless(noChromium, "a recording's page", () => {
       await expect.poll(range, PATIENCE).toSatisfy(isAround);
     };
 
-    await shows(".outcome", /^Failed .*had a gap for 775 ms.* count from 20\.\d+ s/);
+    await shows(".outcome", /^Failed .*had a gap for 775 ms, from 27\.89 s/);
     await page.locator(".outcome > p > a").click();
     await expectInView(events.findLast(({ type }) => type === "Judged").failedAt);
 
@@ -103,6 +103,26 @@ describeUnless(noChromium, "a recording's page", () => {
     await shows(".results", "No such track");
     await page.goto(`${url}#session=9`);
     await shows("main", "Session 9 is not on this page");
+  });
+
+  test("a failure is shown with its scenario's description and its fault, and a lost client as lost", async () => {
+    const changes = {
+      Judged: { description: "When a frame is <b>late</b>" },
+      SessionEnded: { by: "client", code: "1", failed: true, reason: "moqtap: the client was lost: idle timeout" },
+    };
+    const events = VIDEO.trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    const lines = events.map((event) => JSON.stringify({ ...event, ...changes[event.type] }));
+    const { page, shows } = await open(await exported(saved(lines.join("\n"), "jsonl")));
+    await shows(
+      ".outcome",
+      /When a frame is <b>late<\/b> .* Faults before it: .* at 27\.969 s Delayed by 700 ms late-frame/,
+    );
+    await page.locator(".causes a").click();
+    await shows(".inspector", "Delayed by 700 ms");
+    await shows(".closed", /^Ended at [\d.]+ s: the client was lost: idle timeout$/);
+    await shows(".sessions", /1 fault .* Ended: the client was lost/);
   });
 
   test("a killed run is not shown as open, all refused clients count, and a cut export says so", async () => {

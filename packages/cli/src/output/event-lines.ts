@@ -3,7 +3,7 @@
 import type { DraftId } from "@moqtap/capability";
 import { codecFor, explainRefusal } from "@moqtap/capability/internal";
 import type { Effect, LegInfo, ProxyEvent, Track } from "@moqtap/engine";
-import { explainImpairment } from "@moqtap/engine/internal";
+import { explainImpairment, explainLoss } from "@moqtap/engine/internal/explain";
 import { toHex } from "@moqtap/proxy/internal";
 import type { ControlMessage } from "@moqtap/wire";
 import { describeViolation, PAINT_OF_LEVEL } from "./conformance.js";
@@ -13,6 +13,18 @@ const FIELD_BYTE_LIMIT = 48;
 const UNREAD_BYTE_LIMIT = 256;
 
 type EventOf<Type extends ProxyEvent["type"]> = Extract<ProxyEvent, { type: Type }>;
+
+type Loss = Extract<EventOf<"Impairment">["impairment"], { kind: "QueuedBytesAtTeardown" }>;
+
+/** Losses like one that has been printed. `event` is the latest. */
+interface Repeats {
+  readonly event: ProxyEvent;
+  readonly count: number;
+  readonly total: Loss;
+}
+
+/** These strike every open stream at once, as the session ends. */
+const CLOSING_CAUSES: readonly Loss["cause"][] = ["receiver-closed", "proxy-closed", "drain-limit"];
 
 const trackNames = new WeakMap<Track, string>();
 
@@ -71,11 +83,39 @@ function subject({ site, unit, rule }: { site?: string; unit?: number; rule?: st
 export class EventFormatter {
   /** Codes are named by each session's draft. */
   private readonly drafts = new Map<number, DraftId | undefined>();
+  /** By session, and then by direction and cause. */
+  private readonly repeats = new Map<number, Map<string, Repeats>>();
 
   /** Undefined for an event that would tell a person nothing new. */
   format(event: ProxyEvent): string | undefined {
-    const text = this.describe(event);
+    const text = this.holdsBack(event) ? undefined : this.describe(event);
     if (text === undefined) return undefined;
+    const line = this.line(event, text);
+    return event.type === "SessionEnded" ? [...this.takeRepeats(event.sessionId), line].join("\n") : line;
+  }
+
+  /** The first loss of a kind at a session's end is printed, and the rest are added up. */
+  private holdsBack(event: ProxyEvent): boolean {
+    if (event.type !== "Impairment") return false;
+    const { impairment: loss, sessionId, from } = event;
+    if (loss.kind !== "QueuedBytesAtTeardown" || !CLOSING_CAUSES.includes(loss.cause)) return false;
+    const ofSession = this.repeats.get(sessionId) ?? new Map<string, Repeats>();
+    const key = `${from} ${loss.cause}`;
+    const known = ofSession.get(key);
+    const [count, bytes] = known ? [known.count + 1, known.total.bytes + loss.bytes] : [0, 0];
+    this.repeats.set(sessionId, ofSession.set(key, { event, count, total: { ...loss, bytes } }));
+    return count > 0;
+  }
+
+  private takeRepeats(sessionId: number): string[] {
+    const held = [...(this.repeats.get(sessionId)?.values() ?? [])].filter(({ count }) => count > 0);
+    this.repeats.delete(sessionId);
+    return held.map(({ event, count, total }) =>
+      this.line(event, colors.yellow(`${total.kind}, ${count} more: in all, ${explainImpairment(total)}`)),
+    );
+  }
+
+  private line(event: ProxyEvent, text: string): string {
     const from = "from" in event ? event.from : undefined;
     const direction = { client: "client > relay", relay: "client < relay", none: " ".repeat(14) }[from ?? "none"];
     const place = `${(event.time / 1000).toFixed(3).padStart(9)} ${`#${event.seq}`.padEnd(6)} s${event.sessionId}`;
@@ -94,6 +134,8 @@ export class EventFormatter {
         const code = this.code(event.sessionId, "termination", event.code);
         const reason = event.reason ? `: ${printable(event.reason)}` : "";
         this.drafts.delete(event.sessionId);
+        const loss = explainLoss(event);
+        if (loss) return colors.red(`session ended: ${printable(loss)}`);
         return (event.failed ? colors.red : String)(
           `session closed by the ${event.by} with ${code}${bare(event)}${reason}`,
         );

@@ -16,7 +16,7 @@ import {
   objectIndex,
   type SessionTrace,
 } from "./trace.js";
-import { type Wording, wordingOf } from "./wording.js";
+import { isInjected, type Wording, wordingOf } from "./wording.js";
 
 type SessionEvent = Exclude<EventLine, EventsLost>;
 
@@ -56,7 +56,7 @@ export class SessionBuilder {
     const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
     const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
     const lists = { lanes: [], messages: [], notes: [] };
-    this.session = { id, startedAt: time, lastAt: time, longestStay: 0, faults: 0, objects, ...lists };
+    this.session = { id, startedAt: time, lastAt: time, longestStay: 0, faults: 0, incidents: 0, objects, ...lists };
     this.#lanes = new Lanes(this.session);
   }
 
@@ -265,11 +265,13 @@ export class SessionBuilder {
       lane: index === undefined ? stream?.lane?.id : session.objects.lane[index],
       injectedFrom: injected ? from : undefined,
       aside,
+      incidental: aside || isInjected(event) ? undefined : true,
       codes,
       told: event.type === "Told" ? event : undefined,
     };
     session.notes.push(note);
-    if (!aside) session.faults++;
+    if (note.incidental) session.incidents++;
+    else if (!aside) session.faults++;
     if (subject.effect?.kind === "Injected" && this.#untold.push(note) > MAX_UNTOLD) this.#untold.shift();
 
     if (stream && !stream.lane && !message) {

@@ -89,6 +89,8 @@ export interface Note {
   readonly injectedFrom?: Side;
   /** It tells more of an earlier fault, or of a violation, and is no fault of its own. */
   readonly aside?: true;
+  /** It came about by itself, as a loss at a close or a peer's reset does, or it is a fault that did not happen. */
+  readonly incidental?: true;
   /** Where to look up the name of the code in `text`. */
   readonly codes?: keyof DraftInfo["codes"];
   /** What a peer was sent in place of the unit, or of nothing. */
@@ -123,8 +125,10 @@ export interface SessionTrace extends Writable<SessionInfo> {
   readonly objects: Objects;
   readonly messages: Message[];
   readonly notes: Note[];
-  /** How many notes there have been, without the asides. */
+  /** How many faults have been injected. */
   faults: number;
+  /** How many incidental notes there have been. */
+  incidents: number;
   /** The time of its newest event. */
   lastAt: number;
   /** The longest that a settled object was inside the proxy. */
@@ -185,4 +189,15 @@ export function placeOf(session: SessionTrace, seq: number): { time: number; lan
   if (index !== undefined) return { time: session.objects.arrival[index] as number, lane: session.objects.lane[index] };
   const note = session.notes[countBefore(session.notes, seq)];
   return messageOf(session, seq)?.event ?? (note?.seq === seq ? note : undefined);
+}
+
+/** The faults that were injected up to `time`, oldest first. */
+export function faultsUntil({ sessions }: Trace, time: number): { session: SessionTrace; note: Note }[] {
+  return sessions
+    .flatMap((session) =>
+      session.notes
+        .filter((note) => !note.aside && !note.incidental && note.time <= time)
+        .map((note) => ({ session, note })),
+    )
+    .sort((a, b) => a.note.seq - b.note.seq);
 }

@@ -132,6 +132,12 @@ function wordDiscarded({ cause }: EventOf<"Discarded">): Wording | undefined {
   return { mark: cause === "blackhole" ? Mark.Dropped : Mark.Reset, text: `Not forwarded: ${explainDiscard(cause)}` };
 }
 
+/** Whether the event is something that a rule, a hook or shaping did to the traffic. */
+export function isInjected(event: EventLine): boolean {
+  if (event.type === "ActionApplied") return event.effect.kind !== "ForwardedVerbatim";
+  return event.type === "Shaped" || (event.type === "Discarded" && event.cause === "blackhole");
+}
+
 /** Undefined for an event that is business as usual. `deferred` says that its unit has been delayed or held. */
 export function wordingOf(event: EventLine, deferred: boolean): Wording | undefined {
   switch (event.type) {

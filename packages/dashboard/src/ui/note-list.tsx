@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { DraftInfo } from "../shared/contract.js";
 import { printable } from "../shared/text.js";
-import { formatNote, formatTime, MARK_NAMES, markClass } from "../trace/format.js";
+import { formatCount, formatNote, formatTime, MARK_NAMES, markClass } from "../trace/format.js";
 import { type Change, Mark, messageOf, type Note, objectIndex, type SessionTrace } from "../trace/trace.js";
 import { contentOf } from "../trace/wording.js";
 import { Paged } from "./paged.js";
@@ -18,6 +18,16 @@ export interface ListProps {
 
 export function MarkChip({ mark }: { mark: Mark }): JSX.Element {
   return <span class={`chip ${markClass(mark)}`}>{MARK_NAMES[mark]}</span>;
+}
+
+export function Incidents({ count }: { count: number }): JSX.Element | false {
+  return (
+    count > 0 && (
+      <span class="tag" title="Not injected: losses at a close, the peers' own resets, refused actions and the like">
+        {formatCount(count)} {count === 1 ? "incident" : "incidents"}
+      </span>
+    )
+  );
 }
 
 export function NoteText({ note, draft }: { note: Note; draft: DraftInfo | undefined }): JSX.Element {
@@ -82,7 +92,7 @@ export function NoteList({ session, draft, follows, selected, select }: ListProp
       <select value={only} onChange={(event) => setOnly(Number(event.currentTarget.value))}>
         {Object.values(Mark).map((mark) => (
           <option key={mark} value={mark}>
-            {mark === Mark.None ? "All faults" : MARK_NAMES[mark]}
+            {mark === Mark.None ? "Faults and incidents" : MARK_NAMES[mark]}
           </option>
         ))}
       </select>

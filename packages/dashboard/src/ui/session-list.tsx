@@ -1,8 +1,10 @@
+import { explainLoss } from "@moqtap/engine/internal/explain";
 import type { JSX } from "preact";
 import { printable } from "../shared/text.js";
 import { draftName, formatCount, formatTime } from "../trace/format.js";
 import type { SessionTrace } from "../trace/trace.js";
 import type { Navigation } from "./navigation.js";
+import { Incidents } from "./note-list.js";
 import { Paged } from "./paged.js";
 import type { Source } from "./source.js";
 
@@ -19,6 +21,8 @@ function isOpen({ live }: Source, { ended }: SessionTrace): boolean {
 
 function stateOf(source: Source, session: SessionTrace): string {
   const { ended } = session;
+  const loss = ended && explainLoss(ended);
+  if (loss) return `Ended: ${loss}`;
   if (ended) return `Closed by the ${ended.by}${ended.reason && `: ${ended.reason}`}`;
   if (!source.live) return "Its end was not recorded";
   return isOpen(source, session) ? "Open" : "Open when the proxy was last heard";
@@ -27,7 +31,7 @@ function stateOf(source: Source, session: SessionTrace): string {
 export function SessionList({ source, current, navigation }: Props): JSX.Element {
   const { trace, live, startedAt } = source;
   const row = (session: SessionTrace): JSX.Element => {
-    const { id, remoteAddress, faults, ended } = session;
+    const { id, remoteAddress, faults, incidents, ended } = session;
     const began = new Date(Date.parse(startedAt ?? "") + session.startedAt).toLocaleTimeString("en-GB");
     return (
       <button
@@ -43,6 +47,7 @@ export function SessionList({ source, current, navigation }: Props): JSX.Element
           <span class={faults > 0 ? "chip delayed" : "tag"}>
             {formatCount(faults)} {faults === 1 ? "fault" : "faults"}
           </span>
+          <Incidents count={incidents} />
         </span>
         <small>{printable([began, remoteAddress].filter(Boolean).join(" · "))}</small>
         <small>{printable(`${draftName(session)} · ${stateOf(source, session)}`)}</small>

@@ -1,3 +1,4 @@
+import { explainLoss } from "@moqtap/engine/internal/explain";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { DraftInfo } from "../shared/contract.js";
@@ -8,7 +9,7 @@ import { CapabilityGrid } from "./capability-grid.js";
 import { Inspector } from "./inspector.js";
 import { Ladder } from "./ladder.js";
 import { FIRST_TAB, type Navigation } from "./navigation.js";
-import { ChangeList, NoteList } from "./note-list.js";
+import { ChangeList, Incidents, NoteList } from "./note-list.js";
 import type { Editing } from "./rule-editor.js";
 import type { Source } from "./source.js";
 import { StreamList } from "./stream-list.js";
@@ -68,7 +69,8 @@ export function SessionView(props: Props): JSX.Element {
           <nav class="tabs" aria-label="Views">
             {Object.entries(tabs).map(([id, [label, count]]) => (
               <button key={id} type="button" aria-current={id === shown} onClick={() => showTab(id)}>
-                {label} {typeof count === "number" && <span class="tag">{formatCount(count)}</span>}
+                {label} {typeof count === "number" && <span class="tag">{formatCount(count)}</span>}{" "}
+                {id === "faults" && <Incidents count={session.incidents} />}
               </button>
             ))}
           </nav>
@@ -89,6 +91,13 @@ export function SessionView(props: Props): JSX.Element {
   );
 }
 
+function closureOf(ended: NonNullable<SessionTrace["ended"]>, draft: DraftInfo | undefined): string {
+  const { by, at, code, reason } = ended;
+  const loss = explainLoss(ended);
+  if (loss) return `Ended at ${formatTime(at)}: ${printable(loss)}`;
+  return `Closed by the ${by} at ${formatTime(at)} with ${formatCode(draft, "termination", code)}${reason && `: ${printable(reason)}`}`;
+}
+
 function SessionHeader({ source, session, navigation, draft }: Props & { draft: DraftInfo | undefined }): JSX.Element {
   const { id, client, relay, remoteAddress, path, ended } = session;
   const { live } = source;
@@ -105,10 +114,6 @@ function SessionHeader({ source, session, navigation, draft }: Props & { draft: 
   };
   const legs = `${remoteAddress ?? "Client"} on ${formatLeg(client)} → relay on ${formatLeg(relay)}`;
   const route = printable([legs, client?.protocol, path].filter(Boolean).join(" · "));
-  const closure =
-    ended &&
-    `Closed by the ${ended.by} at ${formatTime(ended.at)} with ${formatCode(draft, "termination", ended.code)}` +
-      (ended.reason && `: ${printable(ended.reason)}`);
   return (
     <header class="heading">
       <div class="row">
@@ -120,7 +125,7 @@ function SessionHeader({ source, session, navigation, draft }: Props & { draft: 
         {live && !ended && action("Inject GOAWAY", "inject", { to: "client", message: "GOAWAY" })}
         {live && !ended && action("Close session", "close", { reason: "closed from the moqtap page" }, "danger")}
       </div>
-      {closure && <p class={ended.failed ? "closed failed" : "closed"}>{closure}</p>}
+      {ended && <p class={ended.failed ? "closed failed" : "closed"}>{closureOf(ended, draft)}</p>}
     </header>
   );
 }

@@ -2,11 +2,12 @@
 
 import type { Judgement } from "@moqtap/engine";
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { printable } from "../shared/text.js";
 import { formatCount, formatDuration, formatTime } from "../trace/format.js";
-import type { Lane, SessionTrace, Trace, Violation } from "../trace/trace.js";
+import { faultsUntil, type Lane, type SessionTrace, type Trace, type Violation } from "../trace/trace.js";
 import type { Navigation } from "./navigation.js";
-import { Named } from "./note-list.js";
+import { Named, subjectOf } from "./note-list.js";
 import { Paged } from "./paged.js";
 import type { Source } from "./source.js";
 
@@ -23,6 +24,7 @@ const SIGNS = { pass: "✓", fail: "✗", inconclusive: "?" };
 const LEVELS = ["must", "should", "suspect"];
 /** A gap that had this share of its length on arrival was not made in the proxy. */
 const UPSTREAM_SHARE = 0.8;
+const MAX_FAULT_LINKS = 3;
 
 export function verdictOf({ trace, live }: Source): Judgement | undefined {
   return trace.verdict ?? live?.status?.verdict;
@@ -34,11 +36,46 @@ export function sessionAt({ sessions }: Trace, time: number): SessionTrace | und
   return started.findLast(({ ended }) => !ended || ended.at >= time) ?? started.at(-1);
 }
 
+function FaultsBefore({
+  source: { trace },
+  navigation,
+  failedAt,
+}: Pick<Props, "source" | "navigation"> & Pick<Judgement, "failedAt">): JSX.Element | false {
+  const faults = useMemo(
+    () => faultsUntil(trace, failedAt ?? Number.POSITIVE_INFINITY),
+    [trace, trace.events, failedAt],
+  );
+  const latest = faults.slice(-MAX_FAULT_LINKS);
+  return (
+    latest.length > 0 && (
+      <div class="causes">
+        <p class="hint">
+          {latest.length < faults.length
+            ? `The last ${latest.length} of ${formatCount(faults.length)} faults`
+            : "Faults"}{" "}
+          before it:
+        </p>
+        {latest.map(({ session, note }) => {
+          const { name, ids } = subjectOf(session, note.unit, note.lane);
+          const subject = [name, ids].filter(Boolean).join(" ");
+          return (
+            <p key={`${session.id} ${note.seq} ${note.mark}`}>
+              <a href={navigation.linkTo(session.id, note.unit ?? note.seq, note.time)}>
+                {subject} at {formatTime(note.time)}
+              </a>{" "}
+              {note.text} {note.rule && <span class="tag">{note.rule}</span>}
+            </p>
+          );
+        })}
+      </div>
+    )
+  );
+}
+
 function Verdict({ source, navigation, verdict }: Props & { verdict: Judgement }): JSX.Element {
-  const { outcome, scenario, reasons, failedAt, expectations } = verdict;
+  const { outcome, scenario, description, reasons, failedAt, expectations } = verdict;
   const [reason, ...otherReasons] = reasons;
   const met = expectations.filter((each) => each.outcome === "pass").length;
-  const [first] = source.trace.sessions;
   const link = (time: number | undefined): JSX.Element | undefined => {
     const session = time === undefined ? undefined : sessionAt(source.trace, time);
     return session && time !== undefined ? (
@@ -51,10 +88,9 @@ function Verdict({ source, navigation, verdict }: Props & { verdict: Judgement }
         <b>{(source.trace.verdict ? OUTCOMES : SO_FAR)[outcome]}</b> {link(failedAt)}{" "}
         {scenario && <span class="muted">{printable(scenario)}</span>}
       </p>
+      {description && <p>{printable(description)}</p>}
       {reason && <p>{printable(reason)}</p>}
-      {first?.id === 1 && reasons.some((each) => /\d s\b/.test(each)) && (
-        <p class="hint">Its times count from {formatTime(first.startedAt)}, when session 1 began.</p>
-      )}
+      {outcome === "fail" && <FaultsBefore {...{ source, navigation, failedAt }} />}
       {expectations.length + otherReasons.length > 0 && (
         <details>
           <summary>

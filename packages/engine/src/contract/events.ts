@@ -204,6 +204,8 @@ export interface Gap {
 /** A verdict, with times on the clock of events. */
 export interface Judgement {
   readonly scenario: string | undefined;
+  /** The scenario's own. */
+  readonly description?: string;
   readonly outcome: "pass" | "fail" | "inconclusive";
   readonly reasons: readonly string[];
   readonly failedAt: number | undefined;

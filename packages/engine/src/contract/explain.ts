@@ -88,3 +88,17 @@ export function explainImpairment(impairment: Impairment): string {
       return `the limit ${impairment.limit} (${impairment.value}) is reached`;
   }
 }
+
+/** As in "the client was lost: idle timeout". Undefined unless a peer went with no close, and so with no code of its own. */
+export function explainLoss({
+  by,
+  failed,
+  reason,
+}: {
+  by: string;
+  failed: boolean;
+  reason: string;
+}): string | undefined {
+  if (!failed || by === "proxy") return undefined;
+  return `the ${by} was lost: ${reason.replace(/^moqtap: (the \w+ was lost: )?/, "")}`;
+}

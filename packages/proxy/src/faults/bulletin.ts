@@ -1,7 +1,6 @@
 // States as events what only the judging knows, so that the page and a recording need not work it out again.
 
-import type { Clock, Engine, ProxyEvent, Timer } from "@moqtap/engine";
-import type { Verdict } from "@moqtap/scenario";
+import type { Clock, Engine, Judgement, ProxyEvent, Timer } from "@moqtap/engine";
 import type { ScenarioRun } from "@moqtap/scenario/internal";
 
 const INTERVAL_MS = 1000;
@@ -36,12 +35,12 @@ export class Bulletin {
   }
 
   /** The last word. Only the first call counts. */
-  conclude(verdict: Verdict | undefined, scenario?: string): void {
+  conclude(judgement: Judgement | undefined): void {
     if (this.#concluded) return;
     this.#concluded = true;
     this.#timer?.cancel();
     this.#reportGaps();
-    if (verdict) this.#context.report({ type: "Judged", ...this.#run.judgementOf(verdict, scenario) });
+    if (judgement) this.#context.report({ type: "Judged", ...judgement });
   }
 
   #schedule(): void {

@@ -154,14 +154,20 @@ export class ScenarioControl {
 
   /** How the run stands if it ends now. Undefined if nothing is expected of it, and nothing has failed. */
   standing(): Judgement | undefined {
-    const verdict = this.ownVerdict();
-    return verdict && this.run?.judgementOf(verdict);
+    return this.judgementOf(this.ownVerdict());
   }
 
   /** Ends the run, and states its verdict as an event: by default the scenario's own. Only the first call counts. */
   conclude(verdict?: Verdict, scenario?: string): void {
     this.follower?.stop();
-    this.bulletin?.conclude(verdict ?? this.ownVerdict(), scenario);
+    this.bulletin?.conclude(this.judgementOf(verdict ?? this.ownVerdict(), scenario));
+  }
+
+  private judgementOf(verdict: Verdict | undefined, scenario?: string): Judgement | undefined {
+    if (!verdict || !this.follower) return undefined;
+    const written = this.follower.scenario.data.description;
+    const description = typeof written === "string" ? secretHider(this.options)(written) : undefined;
+    return { ...this.follower.judgementOf(verdict, scenario), description };
   }
 
   private ownVerdict(): Verdict | undefined {

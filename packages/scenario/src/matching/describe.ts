@@ -9,6 +9,17 @@ export function atTime(ms: number): string {
   return `at ${(ms / 1000).toFixed(2)} s`;
 }
 
+/** A peer's own words, which are quoted or follow its report of a failure, or else a moment as `atTime` words it. */
+const WORDS_OR_MOMENT =
+  /"(?:[^"\\]|\\.)*"|(?<=reported a failure at [\d.]+ s): .*|(?<=\b(?:at|from|to) )(\d+\.\d\d) s\b/gs;
+
+/** A verdict's text, with each moment in it `ms` later. */
+export function withTimesMoved(text: string, ms: number): string {
+  return text.replace(WORDS_OR_MOMENT, (whole, seconds?: string) =>
+    seconds === undefined ? whole : `${(Number(seconds) + ms / 1000).toFixed(2)} s`,
+  );
+}
+
 export function shortened(text: string, length: number = MAX_TEXT_LENGTH): string {
   // A copy, since a slice of a string keeps the whole of it alive.
   return text.length > length ? `${structuredClone(text.slice(0, length))}...` : text;

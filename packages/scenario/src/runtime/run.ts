@@ -26,6 +26,7 @@ import { type Fault, faultOf, type Verdict } from "../judging/verdict.js";
 import { NOWHERE, type Scenario } from "../loading/load.js";
 import { read, refuse, ScenarioError } from "../loading/problems.js";
 import { expectationProblems } from "../loading/references.js";
+import { withTimesMoved } from "../matching/describe.js";
 import { selects } from "../matching/matching.js";
 import { departureOf, type Observation, type SessionFacts, SessionView } from "../matching/observation.js";
 import type { Phase } from "../syntax/actions.js";
@@ -175,13 +176,14 @@ export class ScenarioRun {
   judgementOf({ outcome, reasons, failedAt, expectations }: Verdict, scenario?: string): Judgement {
     const timeOf = (ms: number | undefined): number | undefined =>
       Number.isFinite(ms) ? (ms as number) + (this.#startedAt ?? 0) : undefined;
+    const textOf = (text: string): string => withTimesMoved(text, this.#startedAt ?? 0);
     const shown = expectations.map(({ name, outcome, detail, failedAt }) => ({
       name,
       outcome,
-      detail,
+      detail: textOf(detail),
       failedAt: timeOf(failedAt),
     }));
-    return { scenario, outcome, reasons, failedAt: timeOf(failedAt), expectations: shown };
+    return { scenario, outcome, reasons: reasons.map(textOf), failedAt: timeOf(failedAt), expectations: shown };
   }
 
   /** The longest gaps that have changed since the last call, and whether time alone could change another. */

@@ -1,6 +1,7 @@
 // The tracks' lanes. The work of painting is bounded by the pixels, however many objects are in view.
 
 import { countBelow, Fate, type Id, Mark } from "../../trace/trace.js";
+import { groupBands, type Stretch } from "./group-bands.js";
 import { isWait, type Pen } from "./pen.js";
 import { type LaneBand, LEAST_BAR_WIDTH, type Scene, TITLE_HEIGHT } from "./scene.js";
 
@@ -16,7 +17,7 @@ class LanePainter {
   /** For each mark, the x and y of each shape, in turn. */
   readonly #glyphs: number[][] = MARKS.map(() => []);
   readonly #lastGlyphX = new Map<number, number>();
-  readonly groups = new Map<Id, { left: number; right: number }>();
+  readonly groups = new Map<Id, Stretch>();
 
   constructor(readonly band: LaneBand) {
     this.#runs = Array.from({ length: MARKS.length * band.rows }, () => []);
@@ -46,17 +47,12 @@ class LanePainter {
 
   paintGroups(pen: Pen): void {
     const { top, height } = this.band;
-    let bandEnd = Number.NEGATIVE_INFINITY;
-    let labelEnd = Number.NEGATIVE_INFINITY;
-    for (const [id, { left, right }] of this.groups) {
-      if (right - left < 12) continue;
-      // A backlog's groups overlap, and would add up to black.
-      const from = Math.max(left, bandEnd);
-      bandEnd = Math.max(bandEnd, right);
-      pen.use("band").fillRect(from, top + TITLE_HEIGHT, bandEnd - from, height - TITLE_HEIGHT - 2);
+    for (const { left, right, labels } of groupBands(this.groups)) {
+      // A pixel short, so that bands which touch can be told apart.
+      pen.use("band").fillRect(left, top + TITLE_HEIGHT, right - left - 1, height - TITLE_HEIGHT - 2);
       const x = Math.max(left, 0) + 4;
-      const label = [`group ${id}`, `${id}`].find((text) => right - x > text.length * 6.5);
-      if (label && x > labelEnd) labelEnd = pen.text(label, x, top + height - 9) + 4;
+      const label = labels.find((text) => right - x > text.length * 6.5);
+      if (label) pen.text(label, x, top + height - 9);
     }
   }
 
