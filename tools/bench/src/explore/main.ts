@@ -3,7 +3,7 @@
 
 import { parseArgs } from "node:util";
 import pMap from "p-map";
-import { moqtap, type Peer } from "./common/moqtap.js";
+import { type Peer, shown } from "./common/moqtap.js";
 import { RESULTS, type Trial } from "./common/results.js";
 import { MORE_RUNS } from "./common/searched.js";
 import { REAL_BUGS } from "./real/bugs.js";
@@ -69,7 +69,7 @@ async function attempt(trial: Trial<unknown>): Promise<void> {
 
 if (process.argv[2] === "with") {
   const [name, ...args] = process.argv.slice(3);
-  process.exit((await moqtap(peerNamed(name), args, "inherit")).code);
+  process.exit(await shown(peerNamed(name), args));
 }
 
 const { values, positionals: asked } = parseArgs({

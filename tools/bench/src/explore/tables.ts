@@ -115,7 +115,7 @@ function alarms(): Table {
     searched ? [peer, `${searched.runs}`, `${searched.findings.length}`, `${searched.flaky.length}`] : [peer, NOT_RUN];
   const rows = [
     ...seeded.SUBJECTS.map((subject) => row(`The sound test ${subject}`, seeded.soundTrial(subject).result)),
-    ...real.SEARCHES.filter(({ seed }) => seed === 1).map((each) => row(each.player, real.searchTrial(each).result)),
+    ...real.SEARCHES.filter(real.isWhole).map((each) => row(each.player, real.searchTrial(each).result)),
   ];
   return { title: "Alarms", rows: [["Peer", "Runs", "Findings", "Flaky"], ...rows] };
 }

@@ -1,7 +1,9 @@
 // Runs the moqtap command on a peer, over real sockets, as its user would.
 
-import { type StdioOptions, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
@@ -15,31 +17,41 @@ export interface Judged {
   readonly reasons: readonly string[];
 }
 
-/** With "inherit", its output is shown and not returned. */
-export async function moqtap(
+async function moqtap<Result>(
   peer: Peer,
   args: readonly string[],
-  stdio: StdioOptions = "pipe",
-): Promise<{ code: number; output: string; errors: string }> {
+  stdio: StdioOptions,
+  follow: (child: ChildProcess) => Promise<Result>,
+): Promise<Result> {
   const started = await peer();
   try {
-    const child = spawn(process.execPath, [MOQTAP, ...args, "--insecure", ...started.args], { stdio });
-    const [output = "", errors = "", [code]] = await Promise.all([
-      child.stdout ? text(child.stdout) : "",
-      child.stderr ? text(child.stderr) : "",
-      once(child, "close"),
-    ]);
-    return { code: code ?? 2, output, errors };
+    return await follow(spawn(process.execPath, [MOQTAP, ...args, "--insecure", ...started.args], { stdio }));
   } finally {
     await started.close?.();
   }
 }
 
-/** The last line of a command under `--json`. */
-export async function lastLine<Line>(peer: Peer, args: readonly string[]): Promise<Line> {
-  const { code, output, errors } = await moqtap(peer, [...args, "--json"]);
-  if (code === 2 || output === "") throw new Error(`moqtap ${args.join(" ")} failed: ${errors}`);
-  return JSON.parse(output.trimEnd().split("\n").at(-1) ?? "");
+/** Shows the command's output, and returns its exit code. */
+export function shown(peer: Peer, args: readonly string[]): Promise<number> {
+  return moqtap(peer, args, "inherit", async (child) => (await once(child, "close"))[0] ?? 2);
+}
+
+/** The last line of a command under `--json`. The command gets Ctrl-C at the first line that `isEnough`. */
+export function lastLine<Line>(
+  peer: Peer,
+  args: readonly string[],
+  isEnough: (line: object) => boolean = () => false,
+): Promise<Line> {
+  return moqtap(peer, [...args, "--json"], "pipe", async (child) => {
+    let last: Line | undefined;
+    createInterface(child.stdout as Readable).on("line", (json) => {
+      last = JSON.parse(json);
+      if (!child.killed && isEnough(last as object)) child.kill("SIGINT");
+    });
+    const [errors, [code]] = await Promise.all([text(child.stderr as Readable), once(child, "close")]);
+    if (code === 2 || last === undefined) throw new Error(`moqtap ${args.join(" ")} failed: ${errors}`);
+    return last;
+  });
 }
 
 export interface Rerun {

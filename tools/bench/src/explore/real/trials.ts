@@ -31,11 +31,22 @@ export function witnessTrial({ name, buggy, fixed }: RealBug): Trial<Rerun> {
   });
 }
 
-export function searchTrial({ player, seed }: Search): Trial<Searched> {
+/** One search of each fixed release, and of the control, goes to its end. The others stop at their last known bug. */
+export function isWhole({ player, seed }: Search): boolean {
+  return seed === 1 && REAL_BUGS.some(({ fixed }) => fixed === player);
+}
+
+export function searchTrial(search: Search): Trial<Searched> {
+  const { player, seed } = search;
   const runs = player === CONTROL ? SOUND_RUNS : RUNS;
-  return new Trial(`real/${player}-seed-${seed}`, (out) =>
-    lastLine(realPeer(player), ["explore", "--runs", `${runs}`, "--seed", `${seed}`, "--out", out]),
-  );
+  return new Trial(`real/${player}-seed-${seed}`, (out) => {
+    const wanted = new Set<RealBug | undefined>(REAL_BUGS.filter(({ buggy }) => buggy === player));
+    const isEnough = (line: object): boolean => {
+      if ("confirmedAtRun" in line) wanted.delete(bugIn(line as Finding, player));
+      return wanted.size === 0 && !isWhole(search);
+    };
+    return lastLine(realPeer(player), ["explore", "--runs", `${runs}`, "--seed", `${seed}`, "--out", out], isEnough);
+  });
 }
 
 export function bugIn(finding: Finding, player: PlayerName): RealBug | undefined {
