@@ -31,7 +31,7 @@ async def play_group(group: moq.GroupConsumer) -> None:
 
 
 async def play() -> None:
-    options = supported(moq.Client, websocket_enabled=False, reconnect=False)
+    options = supported(moq.Client, websocket_enabled=False)
     keep_late_groups = supported(moq.Subscription, max_age_us=10_000_000, latency_max_ms=10_000)
     async with moq.Client(URL, tls_verify=False, bind="127.0.0.1:0", **options) as client:
         broadcast = await client.announced_broadcast(NAMESPACE)
