@@ -14,12 +14,12 @@ import { BUGS } from "./seeded/peers/bug.js";
 import * as seeded from "./seeded/trials.js";
 import { tables } from "./tables.js";
 
-function* hunts(strategy: seeded.Strategy): Iterable<Trial<unknown>> {
-  for (const bug of BUGS) yield seeded.huntTrial(strategy, bug);
-  for (const bug of BUGS) {
-    const { result } = seeded.huntTrial(strategy, bug);
-    if (result && !result.hit) yield seeded.huntTrial(strategy, bug, MORE_RUNS);
-  }
+function longerHunts(): Trial<unknown>[] {
+  const missed = BUGS.filter((bug) => {
+    const { result } = seeded.huntTrial("search", bug);
+    return result && !result.hit;
+  });
+  return missed.map((bug) => seeded.huntTrial("search", bug, MORE_RUNS));
 }
 
 function* reruns(): Iterable<Trial<unknown>> {
@@ -36,8 +36,9 @@ function* reruns(): Iterable<Trial<unknown>> {
 const PARTS: Record<string, { sockets?: true; trials(): Iterable<Trial<unknown>> }> = {
   witnesses: { trials: () => [...BUGS.map(seeded.witnessTrial), ...REAL_BUGS.map(real.witnessTrial)] },
   real: { sockets: true, trials: () => real.SEARCHES.map(real.searchTrial) },
-  search: { trials: () => hunts("search") },
-  random: { trials: () => hunts("random") },
+  search: { trials: () => BUGS.map((bug) => seeded.huntTrial("search", bug)) },
+  random: { trials: () => BUGS.map((bug) => seeded.huntTrial("random", bug)) },
+  longer: { trials: longerHunts },
   suite: { trials: () => BUGS.map(seeded.suiteTrial) },
   sound: { trials: () => seeded.SUBJECTS.map(seeded.soundTrial) },
   reruns: { sockets: true, trials: reruns },

@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import { markdownOf, measuredOn, type Table } from "../report.js";
 import { failuresIn, RERUNS, type Rerun } from "./common/moqtap.js";
-import { MORE_RUNS, RUNS, type Searched } from "./common/searched.js";
+import { type Finding, MORE_RUNS, RUNS, type Searched } from "./common/searched.js";
 import { witnessOf } from "./common/witness.js";
 import { REAL_BUGS } from "./real/bugs.js";
 import * as real from "./real/trials.js";
@@ -33,18 +33,24 @@ function realBugs(): Table {
   return { title: "Real bugs: the run at which each was confirmed", rows: [heading, ...rows] };
 }
 
+/** One row for the findings of one name against one player, since seeds mostly agree. */
 function realFindings(): Table {
-  const rows = real.SEARCHES.flatMap((search) =>
-    (real.searchTrial(search).result?.findings ?? []).map((finding) => [
-      search.player,
-      `${search.seed}`,
-      basename(finding.scenario),
-      real.bugIn(finding, search.player)?.name ?? "",
-      `${finding.rules}`,
-      rerunCell(real.rerunTrial(search, finding).result),
-    ]),
-  );
-  const heading = ["Player", "Seed", "Finding", "Known bug", "Rules", "Fails, and the fixed peer"];
+  const found = new Map<string, { search: real.Search; finding: Finding }[]>();
+  for (const search of real.SEARCHES) {
+    for (const finding of real.searchTrial(search).result?.findings ?? []) {
+      const key = `${search.player} ${basename(finding.scenario, ".yaml")}`;
+      found.set(key, [...(found.get(key) ?? []), { search, finding }]);
+    }
+  }
+  const rows = [...found].map(([key, alike]) => [
+    ...key.split(" "),
+    `${Math.max(...alike.map(({ finding }) => finding.rules))}`,
+    ...real.SEEDS.map((seed) => {
+      const one = alike.find(({ search }) => search.seed === seed);
+      return one ? rerunCell(real.rerunTrial(one.search, one.finding).result) : "";
+    }),
+  ]);
+  const heading = ["Player", "Finding", "Rules", ...real.SEEDS.map((seed) => `Rerun, seed ${seed}`)];
   return { title: "Findings against real players", rows: [heading, ...rows] };
 }
 
@@ -52,8 +58,8 @@ function realFindings(): Table {
 function huntCell(strategy: seeded.Strategy, bug: Bug): string {
   const [short, long] = [RUNS, MORE_RUNS].map((runs) => seeded.huntTrial(strategy, bug, runs).result);
   if (short?.hit) return `${short.hit.confirmedAtRun}`;
-  if (long?.hit) return `${long.hit.confirmedAtRun} of ${MORE_RUNS}`;
-  return long ? MISSED : short ? `${MISSED} in ${RUNS}` : NOT_RUN;
+  if (long?.hit) return `${MISSED} (${long.hit.confirmedAtRun} of ${MORE_RUNS})`;
+  return long ? `${MISSED} in ${MORE_RUNS}` : short ? MISSED : NOT_RUN;
 }
 
 /** The fewest that are known to provoke it. A search may find a shorter way than the bug's own scenario. */
@@ -77,7 +83,7 @@ function seededBugs(): Table {
       hit ? rerunCell(seeded.rerunTrial(bug, hit).result) : "",
     ];
   });
-  const heading = ["Bug", "In", "Faults", "Search", "Random", "Suite", "Rules", "Fails, and the sound peer"];
+  const heading = ["Bug", "In", "Faults", "Search", "Random", "Suite", "Rules", "Rerun"];
   return { title: "Each seeded bug", rows: [heading, ...rows] };
 }
 
@@ -88,16 +94,13 @@ function seededScores(): Table {
     "Two faults": BUGS.filter((bug) => faultsOf(bug) > 1),
     "Held out †": UNSEEN,
   };
-  const within = (strategy: seeded.Strategy, runs: number) => (bug: Bug) => {
-    const short = seeded.huntTrial(strategy, bug).result;
-    const result = short?.hit ? short : seeded.huntTrial(strategy, bug, runs).result;
+  const hunted = (strategy: seeded.Strategy) => (bug: Bug) => {
+    const { result } = seeded.huntTrial(strategy, bug);
     return result && result.hit !== undefined;
   };
   const methods: Record<string, (bug: Bug) => boolean | undefined> = {
-    [`Search, ${RUNS} runs`]: within("search", RUNS),
-    [`Random, ${RUNS} runs`]: within("random", RUNS),
-    [`Search, ${MORE_RUNS} runs`]: within("search", MORE_RUNS),
-    [`Random, ${MORE_RUNS} runs`]: within("random", MORE_RUNS),
+    Search: hunted("search"),
+    "Random faults": hunted("random"),
     "Built-in suite": (bug) => seeded.suiteTrial(bug).result?.some(Boolean),
   };
   const rows = Object.entries(methods).map(([method, finds]) => [
@@ -107,12 +110,14 @@ function seededScores(): Table {
       return found.includes(undefined) ? NOT_RUN : `${found.filter(Boolean).length} of ${bugs.length}`;
     }),
   ]);
-  return { title: "Seeded bugs found", rows: [["Method", ...Object.keys(sets)], ...rows] };
+  return { title: `Seeded bugs found in ${RUNS} runs`, rows: [["Method", ...Object.keys(sets)], ...rows] };
 }
 
 function alarms(): Table {
   const row = (peer: string, searched: Searched | undefined): string[] =>
-    searched ? [peer, `${searched.runs}`, `${searched.findings.length}`, `${searched.flaky.length}`] : [peer, NOT_RUN];
+    searched
+      ? [peer, `${searched.runs}`, `${searched.findings.length}`, `${searched.flaky.length}`]
+      : [peer, NOT_RUN, "", ""];
   const rows = [
     ...seeded.SUBJECTS.map((subject) => row(`The sound test ${subject}`, seeded.soundTrial(subject).result)),
     ...real.SEARCHES.filter(real.isWhole).map((each) => row(each.player, real.searchTrial(each).result)),
