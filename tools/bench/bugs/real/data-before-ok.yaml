@@ -7,7 +7,7 @@ rules:
   - name: late-reply
     on: control
     match: { role: subscribe-ok }
-    do: { hold: { until: { rule: data, plus: 300ms } } }
+    do: { hold: { until: { rule: data, plus: 50ms } } }
 expect:
-  - { to: client, group: 0, object: 2 }
-  - { received: data }
+  - { to: client, group: 0 }
+  - { received: { group: 0 }, strict: true }
