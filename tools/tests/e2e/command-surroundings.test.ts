@@ -14,6 +14,9 @@ const STARTS = script("console.log('the command ran')");
 const NO_RELAY = ["--upstream", "https://127.0.0.1:9"];
 const RUN = ["run", "builtin:stopped-subgroup", ...NO_RELAY];
 
+/** Where there is no QUIC binding, the command says so first. */
+const problemsIn = (stderr) => stderr.replace(/^moqtap: using WebTransport over HTTP\/2.*\n/, "");
+
 /** Runs the command in namespaces of its own, after a line of shell. */
 function isolated(setUp, args) {
   const shell = ["sh", "-ec", `${setUp}; exec "$@"`, "sh", process.execPath, BIN, ...args];
@@ -70,7 +73,10 @@ describeUnless(noNamespaces, "on a small disk", () => {
 
   test("a recording that fills it is reported once, traffic goes on, and the exit code says so", () => {
     const { status, stdout, stderr } = isolated(MOUNT.replace("16k", "4k"), ["demo", "--record", `${disk}/out`]);
-    expect([status, stderr]).toEqual([2, expect.stringMatching(/^[^\n]*disk\/out stops here.*ENOSPC.*\n$/)]);
+    expect([status, problemsIn(stderr)]).toEqual([
+      2,
+      expect.stringMatching(/^[^\n]*disk\/out stops here.*ENOSPC.*\n$/),
+    ]);
     expect(stdout).toContain("the subscriber received");
     expect(stdout).not.toContain("not what the proxy promised");
   });
@@ -107,7 +113,7 @@ describeUnless(process.platform === "win32" && "Windows has no file modes", "fil
     const { stderr } = await moqtap(...RUN, ...files, ...STARTS).exited;
     await moqtap("export", at("new.jsonl")).exited;
     const modes = ["old.xml", "new.json", "new.jsonl", "new.html"].map((name) => statSync(at(name)).mode & 0o777);
-    expect([modes, stderr]).toEqual([Array(4).fill(0o600), ""]);
+    expect([modes, problemsIn(stderr)]).toEqual([Array(4).fill(0o600), ""]);
   });
 });
 
