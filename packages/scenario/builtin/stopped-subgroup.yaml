@@ -16,13 +16,23 @@ rules:
   - name: stop
     on: object
     match:
-      { from: "${from}", track: "${track}", mainTrack: true, liveIndex: "${group}", subgroup: "${subgroup}", object: 1.. }
+      from: "${from}"
+      track: "${track}"
+      mainTrack: true
+      liveIndex: "${group}"
+      subgroup: "${subgroup}"
+      object: 1..
     times: 1
     do: { stopSending: { code: "${code}" } }
 expect:
   - name: the subgroup is not opened again
     never:
-      { on: stream-header, from: "${from}", track: "${track}", mainTrack: true, liveIndex: "${group}", subgroup: "${subgroup}" }
+      on: stream-header
+      from: "${from}"
+      track: "${track}"
+      mainTrack: true
+      liveIndex: "${group}"
+      subgroup: "${subgroup}"
     after: stop
     for: "${settle}"
   - name: the ${from} sends later groups
