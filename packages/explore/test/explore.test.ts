@@ -49,6 +49,9 @@ test("one bug does not hide the next, and each is reported once", async () => {
   ]) {
     expect(findings.filter(({ symptom }) => pattern.test(symptom))).toHaveLength(1);
   }
+  // A player that is slow to leave is sent the whole track all the same.
+  const leaves = findings.find(({ symptom }) => symptom.includes("GOAWAY"));
+  expect(readFileSync(leaves.scenario, "utf8")).toContain("received: { track: video, group: 5, object: 2 }");
   for (const finding of findings) {
     expect(finding).toMatchObject({ ...CONFIRMED, peer: "client", standing: "fragile", rules: 1 });
     await expectTellsApart(finding, buggy, watching());

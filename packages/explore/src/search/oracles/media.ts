@@ -306,7 +306,9 @@ function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Sho
 function shortfallOf(evidence: Evidence, track: TrackNorm): Shortfall | undefined {
   const [early, end] = [stoppedEarly(evidence, track), missedTheEnd(evidence, track)];
   // The end leaves more room for a slow machine than a count does.
-  return early && end && track.groupKey === "group" ? { ...early, expect: end.expect } : (early ?? end);
+  return early && end && track.groupKey === "group"
+    ? { ...early, expect: end.expect, received: end.received }
+    : (early ?? end);
 }
 
 export const cutShort: Oracle = (evidence) => {
