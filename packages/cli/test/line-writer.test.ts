@@ -1,7 +1,10 @@
 import { Writable } from "node:stream";
 import { setImmediate as turn } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { LineWriter } from "../src/output/line-writer.js";
+
+// The writer gathers lines on a timer while it is busy.
+vi.useFakeTimers({ toFake: ["setTimeout"] });
 
 const MIB = 2 ** 20;
 const LINE = "x".repeat(1023);
@@ -18,6 +21,7 @@ function stalledWriter() {
   });
   const writer = new LineWriter(stream, (count) => `lost ${count}`);
   async function catchUp() {
+    vi.runAllTimers();
     for (await turn(); waiting.length > 0; await turn()) waiting.shift()();
     return text.split("\n").slice(0, -1);
   }
