@@ -23,7 +23,7 @@ export interface ResetOptions {
 
 export interface ResetDetails extends ResetOptions {
   /** What had arrived, was not yet read, and is lost with the reset. */
-  readonly unreadBytes?: number;
+  readonly unreadBytes?: number | undefined;
 }
 
 /** A limit of the peer's that keeps a stream from sending. */
@@ -88,7 +88,7 @@ export interface ReceiveStream {
   /** The transport's stream ID, unique on its connection. */
   readonly id: bigint;
   /** What has arrived and is not yet read, and so what `stop` or `close` would discard. */
-  readonly unreadBytes?: number;
+  readonly unreadBytes?: number | undefined;
   /** The peer's FIN or reset has arrived, read or not, so a stop would tell it nothing. Also right inside `data`. */
   readonly endArrived?: boolean;
   /** Call it in the tick in which the stream was opened or announced. */
