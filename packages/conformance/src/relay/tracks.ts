@@ -70,7 +70,7 @@ export class Tracks {
     this.hasForgotten = true;
     if (sources.length > 0) this.#findings.notJudged(FORGOTTEN);
   });
-  readonly #originals = recentMap<string, Original>(LIMITS.objects, ({ source, groupId }) => {
+  readonly #originals = recentMap<string, Original>(LIMITS.originals, ({ source, groupId }) => {
     if (groupId > source.highestForgotten) source.highestForgotten = groupId;
   });
   #sources = 0;
