@@ -52,7 +52,7 @@ export interface SendStream {
    * Written, and not known to have reached the peer. A reset, a stop or the connection's end fixes it: it is then
    * the most that was lost.
    */
-  readonly undeliveredBytes?: number;
+  readonly undeliveredBytes?: number | undefined;
   /** True while the transport holds no view of anything written, because it has copied it all. */
   readonly copiedAll?: boolean;
   /** Call it in the tick in which the stream was opened or announced. A later call replaces the listener. */
@@ -90,7 +90,7 @@ export interface ReceiveStream {
   /** What has arrived and is not yet read, and so what `stop` or `close` would discard. */
   readonly unreadBytes?: number | undefined;
   /** The peer's FIN or reset has arrived, read or not, so a stop would tell it nothing. Also right inside `data`. */
-  readonly endArrived?: boolean;
+  readonly endArrived?: boolean | undefined;
   /** Call it in the tick in which the stream was opened or announced. */
   listen(listener: ReceiveListener): void;
   /** Takes effect at once, also from inside `data`. */
@@ -161,9 +161,9 @@ export interface Connection {
   /** The largest datagram that is taken. It does not move while the path's MTU is probed. Zero if the peer takes none. */
   readonly maxDatagramSize: number;
   /** Grows whenever stream data reaches the peer or a datagram leaves. It shows progress, and is no exact count. */
-  readonly deliveredBytes?: number;
+  readonly deliveredBytes?: number | undefined;
   /** Of datagrams that were taken as "sent" and have not left. It never forgets one that the transport dropped. */
-  readonly unsentDatagramBytes?: number;
+  readonly unsentDatagramBytes?: number | undefined;
   /** Whatever arrived earlier is held until this is called. */
   listen(listener: ConnectionListener): void;
   /** Streams open in the order asked for. Without stream credit they wait, unwritable. */
