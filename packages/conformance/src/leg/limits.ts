@@ -14,7 +14,7 @@ export const LIMITS = {
   /** Objects and subgroups, of all tracks together. */
   objects: 32_768,
   /** Published objects, of all sessions together, to compare with what the relay sends. */
-  originals: 8192,
+  originals: 4096,
   gaps: 16,
   /** IDs out of sequence, token aliases, active namespaces, waiting messages and open questions: of each. */
   entries: 4096,
