@@ -60,6 +60,10 @@ export class PartyObjects {
     return source;
   }
 
+  sessionEnded(): void {
+    if ([...this.#sources.values()].some(({ track }) => !track)) this.#tracks.forgetUnnamed(this.#party);
+  }
+
   object(event: ObjectEvent): void {
     const { groupId, objectId, status = 0n, marker } = event;
     // A relay may say in its own way that an object does not exist, or that a group has ended.

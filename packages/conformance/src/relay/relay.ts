@@ -79,6 +79,7 @@ export class RelayRules {
         break;
       case "SessionEnded":
         party.ended = true;
+        objects.sessionEnded();
         this.#sessions.delete(event.sessionId);
         subscriptions.closeAll(event.time);
         break;

@@ -107,6 +107,12 @@ export class Tracks {
     this.#originals.set(key, original);
   }
 
+  /** Once their session has ended, objects whose track was never named can be compared with nothing. */
+  forgetUnnamed(party: Party): void {
+    const unnamed = [...this.#originals].filter(([, { source }]) => source.party === party && !source.track);
+    for (const [key] of unnamed) this.#originals.delete(key);
+  }
+
   /** The one object that the relay can have made its own from, if there is just one. */
   originalOf(track: RelayedTrack, groupId: bigint, objectId: bigint): Original | undefined {
     const found = track.sources.flatMap(({ id }) => this.#originals.peek(`${id} ${groupId} ${objectId}`) ?? []);
