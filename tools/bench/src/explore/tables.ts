@@ -7,7 +7,7 @@ import { type Finding, MORE_RUNS, RUNS, type Searched } from "./common/searched.
 import { witnessOf } from "./common/witness.js";
 import { REAL_BUGS } from "./real/bugs.js";
 import * as real from "./real/trials.js";
-import { BUGS, type Bug, UNSEEN } from "./seeded/peers/bug.js";
+import { BUGS, type Bug, HELD_OUT } from "./seeded/peers/bug.js";
 import * as seeded from "./seeded/trials.js";
 
 const NOT_RUN = "not run";
@@ -73,7 +73,7 @@ function seededBugs(): Table {
     const hit = seeded.hitOf("search", bug);
     const suite = seeded.suiteTrial(bug).result;
     return [
-      witnessOf("seeded", bug).scenario.description + (UNSEEN.some((each) => each === bug) ? " †" : ""),
+      witnessOf("seeded", bug).scenario.description + (HELD_OUT.some((each) => each === bug) ? " †" : ""),
       seeded.subjectOf(bug),
       `${faultsOf(bug)}`,
       huntCell("search", bug),
@@ -92,7 +92,7 @@ function seededScores(): Table {
     All: BUGS,
     "One fault": BUGS.filter((bug) => faultsOf(bug) === 1),
     "Two faults": BUGS.filter((bug) => faultsOf(bug) > 1),
-    "Held out †": UNSEEN,
+    "Held out †": HELD_OUT,
   };
   const hunted = (strategy: seeded.Strategy) => (bug: Bug) => {
     const { result } = seeded.huntTrial(strategy, bug);

@@ -90,9 +90,7 @@ export function suiteTrial(bug: Bug): Trial<string[]> {
 }
 
 export function soundTrial(subject: Subject): Trial<Searched> {
-  return new Trial(`sound/${subject}`, (out) =>
-    explore({ ...setUp(subject), tests: SIDES[subject], runs: SOUND_RUNS, seed: 1, out }),
-  );
+  return new Trial(`sound/${subject}`, (out) => explore({ ...setUp(subject), runs: SOUND_RUNS, seed: 1, out }));
 }
 
 export function rerunTrial(bug: Bug, { scenario }: Finding): Trial<Rerun> {

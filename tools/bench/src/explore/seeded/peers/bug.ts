@@ -1,5 +1,5 @@
-/** The search's author had seen these names, and nothing else of them. */
-const NAMED = [
+/** The search has been improved with these in view. */
+const STUDIED = [
   "header-blocks-accept",
   "message-in-one-read",
   "reset-inside-object",
@@ -20,10 +20,6 @@ const NAMED = [
   "supersedes-unopened-stream",
   "old-session-unannounces",
   "reset-after-stop",
-] as const;
-
-/** The search's author knew nothing of these. */
-export const UNSEEN = [
   "header-in-one-read",
   "replies-in-order",
   "catalog-without-limit",
@@ -33,10 +29,25 @@ export const UNSEEN = [
   "first-viewer-owns-track",
   "reset-becomes-fin",
   "group-without-readers",
+  "reset-before-type",
+  "reused-read-buffer",
+  "reply-after-timeout",
+  "decodes-object-twice",
+  "trusts-stream-count",
+  "skip-timer-outlives-session",
+  "handover-before-setup",
+  "resume-not-retried",
+  "one-waiter-per-track",
+  "refusal-is-cached",
+  "slow-viewer-blocks-all",
+  "close-while-blocked",
 ] as const;
 
+/** Written after the search's last change. */
+export const HELD_OUT = [] as const;
+
 /** The defects that can be switched on. Each has a scenario in bugs/seeded that describes and provokes it. */
-export const BUGS = [...NAMED, ...UNSEEN] as const;
+export const BUGS = [...STUDIED, ...HELD_OUT] as const;
 
 export type Bug = (typeof BUGS)[number];
 
@@ -44,6 +55,8 @@ export type Bug = (typeof BUGS)[number];
 export class Build {
   /** The front of an object that was never finished, under "dirty-reassembly-buffer". */
   leftover: Uint8Array[] = [];
+  /** The last stream that any feed asked for, under "slow-viewer-blocks-all". */
+  opening: Promise<unknown> = Promise.resolve();
   readonly #bug: Bug | undefined;
 
   /** With no bug, the peer is sound. */

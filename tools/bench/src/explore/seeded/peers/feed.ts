@@ -63,6 +63,7 @@ export class Feed {
     const writer = (await this.#link.transport.createUnidirectionalStream().catch(ignore))?.getWriter();
     clearTimeout(timer);
     this.#waitingForCredit -= waiting;
+    if (!writer && waiting && this.#link.build.has("close-while-blocked")) missing("getWriter");
     if (!this.#over) return writer;
     writer?.abort(CANCELLED).catch(ignore);
     return undefined;
@@ -70,7 +71,10 @@ export class Feed {
 
   async #send(group: Group): Promise<void> {
     const { build } = this.#link;
-    const writer = await this.#open();
+    const inTurn = build.has("slow-viewer-blocks-all");
+    const opening = inTurn ? build.opening.then(() => this.#open()) : this.#open();
+    if (inTurn) build.opening = opening;
+    const writer = await opening;
     if (!writer) return;
     this.#streamCount++;
     this.#writers.add(writer);

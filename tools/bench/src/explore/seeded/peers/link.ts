@@ -109,6 +109,10 @@ export class Link {
     void this.#accept(transport.incomingBidirectionalStreams, async (stream) => void this.#onBidi(stream));
   }
 
+  get awaitsSetup(): boolean {
+    return this.open && !this.#heard.has("setup");
+  }
+
   /** Undefined if the session has ended. */
   async request(intentFor: (requestId: bigint) => MessageIntent): Promise<Request | undefined> {
     if (!(await this.ready)) return undefined;
@@ -158,6 +162,7 @@ export class Link {
     let start: Uint8Array = new Uint8Array();
     while (codec.uniStreamKind(start) === undefined) {
       const chunk = await chunks.next();
+      if (typeof chunk !== "object" && this.build.has("reset-before-type")) this.close(PROTOCOL_VIOLATION);
       if (typeof chunk !== "object") return;
       start = Buffer.concat([start, chunk]);
     }
@@ -192,7 +197,7 @@ export class Link {
   }
 
   #needSetup(): void {
-    if (this.open && !this.#heard.has("setup")) missing("options");
+    if (this.awaitsSetup) missing("options");
   }
 
   async #onBidi({ readable, writable }: Bidi): Promise<void> {

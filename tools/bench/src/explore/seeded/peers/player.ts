@@ -34,6 +34,8 @@ export class Player {
   readonly #links: Link[] = [];
   readonly #routes: Routes = new Map();
   readonly #over = new Map<string, "ended" | "refused">();
+  /** Filled only under "decodes-object-twice". */
+  readonly #decoded = new Set<string>();
   #tracks: string[] | undefined;
   #shown = 0;
 
@@ -65,7 +67,7 @@ export class Player {
     if (this.#build.has("aliases-outlive-session")) link.routes = this.#routes;
     const viewing: Viewing = { link, subscriptions: new Map(), leaving: false };
     void this.#watchForSilence(viewing);
-    void link.goaway.then(() => sleep(HANDOVER_MS)).then(() => link.close());
+    void link.goaway.then(() => sleep(HANDOVER_MS)).then(() => this.#handOver(link));
     const playAll = async (): Promise<void> => {
       for (let tries = 0; !this.#tracks && !viewing.leaving && tries < MAX_REFUSALS; tries++) await this.#catalog(link);
       if (this.#tracks) await Promise.all(this.#tracks.map((name) => this.#follow(viewing, name)));
@@ -73,6 +75,11 @@ export class Player {
     };
     await Promise.race([playAll(), link.closed, link.goaway]);
     viewing.leaving = true;
+  }
+
+  #handOver(old: Link): void {
+    if (this.#links.at(-1)?.awaitsSetup && this.#build.has("handover-before-setup")) missing("control");
+    old.close();
   }
 
   async #watchForSilence({ link, subscriptions }: Viewing): Promise<void> {
@@ -97,7 +104,9 @@ export class Player {
     const subscription = new Subscription(link, "catalog", (group) => group.watch({ item }));
     if (this.#build.has("catalog-without-limit") && (await subscription.accepted)) await read;
     await Promise.race([read, sleep(CATALOG_MS), subscription.done.then(() => sleep(RETRY_MS))]);
-    subscription.cancel();
+    const forgets = link.unanswered.size > 0 && this.#build.has("reply-after-timeout");
+    if (forgets) void subscription.accepted.then((accepted) => accepted && missing("resolve"));
+    else subscription.cancel();
   }
 
   async #follow(viewing: Viewing, name: string): Promise<void> {
@@ -110,7 +119,8 @@ export class Player {
       if (outcome === "ended") return void this.#over.set(name, outcome);
       refusals = outcome === "refused" ? refusals + 1 : 0;
       if (refusals === 2 && this.#build.has("retry-refused")) missing("attempt");
-      if (refusals === MAX_REFUSALS) return void this.#over.set(name, "refused");
+      const triesOnce = this.#links.length > 1 && this.#build.has("resume-not-retried");
+      if (refusals === (triesOnce ? 1 : MAX_REFUSALS)) return void this.#over.set(name, "refused");
       if (outcome === "refused" && this.#build.has("refusal-stops-all")) {
         for (const [other, sibling] of viewing.subscriptions) {
           if (other === name || this.#over.has(name)) continue;
@@ -123,7 +133,10 @@ export class Player {
   }
 
   #show(track: string, group: number, { id: object, payload }: Frame): void {
-    if (!payloadOf(track, group, object).equals(payload)) throw new Error("the decoder rejected a frame");
+    const key = `${track} ${group}.${object}`;
+    const decodes = payloadOf(track, group, object).equals(payload) && !this.#decoded.has(key);
+    if (!decodes) throw new Error("the decoder rejected a frame");
+    if (this.#build.has("decodes-object-twice")) this.#decoded.add(key);
     if (this.#shown === 0 && track === "audio" && this.#build.has("audio-before-video")) missing("timestamp");
     this.#shown++;
     this.#around.report({ received: { track, group, object } });

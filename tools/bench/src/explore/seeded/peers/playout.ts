@@ -50,7 +50,7 @@ export class Playout {
   /** Shows whatever still waits. */
   close(): void {
     this.#closed = true;
-    clearTimeout(this.#timer);
+    if (!this.#build.has("skip-timer-outlives-session")) clearTimeout(this.#timer);
     if (this.#stuck) return;
     for (const id of [...this.#queue.keys()].sort((a, b) => a - b)) this.#flush(id);
   }
@@ -87,6 +87,7 @@ export class Playout {
   }
 
   #skip(late: number): void {
+    if (this.#closed && this.#build.has("skip-timer-outlives-session")) missing("delete");
     this.#queue.delete(late);
     if (this.#build.has("skips-one-group-only")) {
       // The spent timer is cleared only when a group is there to play.

@@ -14,6 +14,8 @@ interface Forwarded {
   viewers: number;
   /** Its publisher was told to stop, and its viewers were not. */
   orphaned?: boolean;
+  /** The last viewer to ask for it. */
+  waiter?: Request;
 }
 
 export class Relay {
@@ -49,7 +51,10 @@ export class Relay {
     const forwarded = this.#forwarded.get(name) ?? this.#forward(name);
     if (!forwarded) return request.refuse();
     const owns = forwarded.viewers++ === 0 && this.#build.has("first-viewer-owns-track");
-    if (await forwarded.subscription.accepted) await new Feed(link).serve(request, forwarded.track);
+    forwarded.waiter = request;
+    const accepted = await forwarded.subscription.accepted;
+    if (forwarded.waiter !== request && this.#build.has("one-waiter-per-track")) await request.cancelled();
+    else if (accepted) await new Feed(link).serve(request, forwarded.track);
     else request.refuse();
     if ((--forwarded.viewers > 0 && !owns) || forwarded.track.ending) return;
     forwarded.orphaned = forwarded.viewers > 0;
@@ -65,7 +70,8 @@ export class Relay {
     const forwarded: Forwarded = { track, subscription, viewers: 0 };
     this.#forwarded.set(name, forwarded);
     void subscription.done.then((outcome) => {
-      this.#forget(name, forwarded);
+      if (outcome === "refused" && this.#build.has("refusal-is-cached")) this.#forwarded.set(name, forwarded);
+      else this.#forget(name, forwarded);
       subscription.abandon();
       if (!forwarded.orphaned) track.end(outcome === "ended" ? outcome : "lost");
     });

@@ -97,7 +97,9 @@ export async function readSubgroup(
       }
       if (frame.kind === "object") object = frame.object;
       if (frame.kind === "object" && frame.remaining > 0) parts = build.leftover.splice(0);
-      parts.push(frame.kind === "object" ? frame.bytes.subarray(frame.headerLength) : frame.bytes);
+      const part = frame.kind === "object" ? frame.bytes.subarray(frame.headerLength) : frame.bytes;
+      if (build.has("reused-read-buffer")) for (const earlier of parts) earlier.set(part.subarray(0, earlier.length));
+      parts.push(part);
       if (frame.remaining > 0 || !object) continue;
       if (object.payloadLength > 0) group?.add({ id: Number(object.objectId), payload: Buffer.concat(parts) });
       object = undefined;

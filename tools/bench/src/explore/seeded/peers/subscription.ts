@@ -82,6 +82,7 @@ export class Subscription {
     });
     // The bug waits with no limit once every stream has begun, and is woken only by a FIN.
     const limit = sleep(STRAGGLER_MS).then(() => {
+      if (this.#groups.length < count && this.#link.build.has("trusts-stream-count")) return forever();
       const settled = this.#groups.length >= count && this.#groups.every((group) => group.ending !== undefined);
       return buggy && settled ? forever() : undefined;
     });
