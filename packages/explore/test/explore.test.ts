@@ -136,6 +136,14 @@ test.each([
     /never passes on/,
   ],
   [
+    "makes a relay call a broken group whole",
+    relaying({ passesResets: false }),
+    relaying(),
+    ["reset"],
+    { peer: "relay", standing: "forbidden" },
+    /with FIN, as if it were whole/,
+  ],
+  [
     "crashes a relay",
     relaying({ onEvent: crashes }),
     relaying(),
@@ -159,6 +167,21 @@ test.each([
   const result = await search(peers, { runs });
   expect(result).toMatchObject({ outcome: "nothing", runs, findings: [], flaky: [], unconfirmed: [] });
   expect(result.coverage.fired).toBeGreaterThan(30);
+});
+
+test("nobody owes a last group that the relay never got", async () => {
+  const result = await search(relaying(), { faults: ["reset"], runs: 40 });
+  expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [], coverage: { notTried: 0 } });
+});
+
+test.each([
+  ["a slip in its code is a crash", (nothing) => nothing.stream, "found"],
+  ["giving up is not", () => Promise.reject(new TypeError("Failed to fetch")), "nothing"],
+])("where a fault leaves the client nothing, %s", async (_, onLoss, expected) => {
+  const { client, ...peers } = watching();
+  const failing = (context) => client(context).catch(() => onLoss(undefined));
+  const { outcome } = await search({ ...peers, client: failing }, { faults: ["close"], first: true, runs: 16 });
+  expect(outcome).toBe(expected);
 });
 
 test("a command that wants every object is not blamed for what a fault destroyed", async () => {

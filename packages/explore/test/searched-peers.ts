@@ -94,7 +94,7 @@ export function player(draft, { redials = 0, needs = 0, ...habits } = {}) {
 }
 
 /** Its first session publishes, and its second watches. */
-export function relay(draft, { passes = () => true, onEvent = ignore } = {}) {
+export function relay(draft, { passes = () => true, onEvent = ignore, passesResets = true } = {}) {
   const start = () => {
     let source: Subscriber | undefined;
     let pump = ignore;
@@ -123,6 +123,9 @@ export function relay(draft, { passes = () => true, onEvent = ignore } = {}) {
           if (!streams.has(groupId)) streams.set(groupId, feed.openSubgroup({ groupId }));
           void streams.get(groupId).write({ objectId, payload });
           if (objectId === 2n) streams.get(groupId).finish();
+        }
+        for (const { header, ending } of passesResets ? source.eventsOf("streamEnd") : []) {
+          if (ending !== "fin") streams.get(header?.groupId)?.reset(0n);
         }
       };
       await Promise.race([video.done, source.waitFor("control", ({ facts }) => facts.role === "publish-done")]).catch(

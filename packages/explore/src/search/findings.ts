@@ -161,7 +161,7 @@ export class Findings {
       recording: recordingOf(path),
       symptom,
       peer,
-      standing: failing && newViolation(failing, norm)?.by === peer ? "forbidden" : "fragile",
+      standing: memo.forbidden || (failing && newViolation(failing, norm)?.by === peer) ? "forbidden" : "fragile",
       rules: failing?.result.rules.length ?? 0,
       withFault,
       without,

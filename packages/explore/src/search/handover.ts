@@ -7,7 +7,7 @@ import type { Side } from "@moqtap/engine";
 import { cannotWrite } from "@moqtap/proxy/internal";
 import { loadScenario } from "@moqtap/scenario";
 import { Document, isCollection, isMap, isScalar, visit } from "yaml";
-import { written } from "./candidates.js";
+import { type Candidate, written } from "./candidates.js";
 import type { Pace } from "./learn.js";
 import { goesOn } from "./oracles/media.js";
 import { sortBy } from "./traffic/lists.js";
@@ -19,6 +19,8 @@ export interface Memo {
   readonly failure: string;
   /** The labels of its faults. */
   readonly faults: readonly string[];
+  /** The draft forbids it, though no violation says so. */
+  readonly forbidden?: boolean;
 }
 
 export interface Saved {
@@ -58,10 +60,14 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
   const { setting, symptom, evidence, fired } = failure;
   const faults = inOrder(failure);
   const { byRule, transport, marks, rules } = written(faults);
-  // A peer that leaves at what came first never gets what was held.
+  // A peer that leaves at what came first never gets what was held, and a reset may discard it on its way.
+  const mayNotArrive = (fault: Candidate): boolean =>
+    !fired.has(fault) ||
+    (fault.harm === "none" &&
+      faults.some(({ harm, site }) => harm === "group" && site.stream && site.stream === fault.site.stream));
   const firm = rules.map(({ do: action, ...rule }) => {
     const fault = byRule.get(rule.name);
-    return { ...rule, ...(fault && !fired.has(fault) && { optional: true }), do: action };
+    return { ...rule, ...(fault && mayNotArrive(fault) && { optional: true }), do: action };
   });
   const own = symptom.expect ?? [];
   const progress = goesOn(evidence);
@@ -72,6 +78,7 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
   const memo = {
     failure: symptom.isTelling ? signOf(failure) : `${signOf(failure)} after ${names.toSorted().join(" + ")}`,
     faults: failure.faults.map(({ labels }) => labels.variant),
+    ...(symptom.isForbidden && { forbidden: true }),
   };
   // Bytes are one draft's own. All else goes on working when the peer moves to a later one.
   const hasBytes = rules.some((rule) => "replace" in Object(rule.do) || "hex" in Object(Object(rule.do).openStream));
@@ -98,7 +105,12 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
       ...listed("expect", expect),
       "x-explore": memo,
     },
-    control: { ...head, marks: base.marks, rules: base.rules, expect },
+    control: {
+      ...head,
+      marks: base.marks,
+      rules: base.rules,
+      expect: symptom.expectsOnlyAfterFault ? pace.expect : expect,
+    },
   };
 }
 
@@ -136,11 +148,15 @@ export class Shelf {
       // Any other file is not ours to run, and the recording beside it not ours to replace.
       if (!(await readFile(path, "utf8")).includes("x-explore")) continue;
       const { data } = await loadScenario(path);
-      const { failure = path, faults } = Object(data["x-explore"]);
+      const { failure = path, faults, forbidden } = Object(data["x-explore"]);
       saved.push({
         path,
         data,
-        memo: { failure: String(failure), faults: Array.isArray(faults) ? faults.map(String) : [] },
+        memo: {
+          failure: String(failure),
+          faults: Array.isArray(faults) ? faults.map(String) : [],
+          forbidden: forbidden === true,
+        },
       });
     }
     return saved;

@@ -23,13 +23,21 @@ export function clash(a: Candidate, b: Candidate): boolean {
   return starves(a, b) || starves(b, a) || (a.isUnique === true && a.name === b.name);
 }
 
+/** How many groups `b` comes after `a`, if both are on one track. Each session counts from the group at which it joined. */
+function groupsApart({ site: a }: Candidate, { site: b }: Candidate): number | undefined {
+  if (!a.stream || !b.stream || a.stream.flow.name !== b.stream.flow.name) return undefined;
+  if (a.stream.flow === b.stream.flow) return b.stream.position - a.stream.position;
+  return Number((b.unit.group ?? 0n) - (a.unit.group ?? 0n));
+}
+
 /** How `b`, which starts no earlier, stands to `a`. Undefined if they are too far apart to meet. */
 function relationOf(a: Candidate, b: Candidate): string | undefined {
   const [first, second] = [a.site.stream, b.site.stream];
   const overlap = b.span[0] <= a.span[1] ? "during" : "after";
-  if (first && second && first.flow.name === second.flow.name) {
-    const distance = second.position - first.position;
-    const side = first.flow === second.flow ? "" : " across the relay";
+  const distance = groupsApart(a, b);
+  if (distance !== undefined) {
+    const isAcross = a.site.unit.from !== b.site.unit.from;
+    const side = isAcross ? " across the relay" : first?.flow === second?.flow ? "" : " in another session";
     return distance <= 1 || overlap === "during" ? `${overlap} ${distance}${side}` : undefined;
   }
   const reach = Math.max(NEAR_MS, (first ?? second)?.flow.periodMs ?? 0);
@@ -37,19 +45,30 @@ function relationOf(a: Candidate, b: Candidate): string | undefined {
   return a.site.unit.name === b.site.unit.name ? overlap : `${overlap} elsewhere`;
 }
 
+/** Whether `a` keeps the same session waiting for a unit at the time of `b`. */
+function isWaiting(a: Candidate, b: Candidate): boolean {
+  if (a.site.unit.session !== b.site.unit.session) return false;
+  const isMissing = a.harm === "group" && a.site.unit.site === "stream-header" && groupsApart(a, b) === 1;
+  return isMissing || a.until === b.site;
+}
+
 /**
  * Two faults are likeliest to need each other on one group, or where one keeps a window open for the other, or where
- * the same loss comes twice running.
+ * the same loss comes twice running, or in two sessions at once.
  */
 function costOf([a, b]: readonly [Candidate, Candidate], relation: string): number {
+  // An end is worth a run of its own where the peer is waiting for something.
+  if (b.isAfterSite) return -1;
   const own = (fault: Candidate): number =>
-    isFinal(fault) ? 2.5 : fault.weight === "light" || fault.kind === "delay" ? 1.5 : 0;
+    isFinal(fault) ? 2.5 : fault.weight !== undefined || fault.kind === "delay" ? 1.5 : 0;
   const [first, second] = [a.site.stream, b.site.stream];
-  const apart =
-    first && second && first.flow.name === second.flow.name ? Math.abs(second.position - first.position) : undefined;
-  const isRepeat = a.name === b.name && a.harm === "group" && b.harm === "group" && first?.flow === second?.flow;
-  if (apart === 0 || (apart === 1 && isRepeat)) return own(a) + own(b) - 1;
+  const distance = groupsApart(a, b);
+  const apart = distance === undefined ? undefined : Math.abs(distance);
+  const isRepeat = a.name === b.name && a.harm === "group" && b.harm === "group" && a.target === b.target;
+  if (isRepeat && apart === Number(first?.flow === second?.flow)) return -1.5;
   const isWindow = (a.kind === "order") !== (b.kind === "order");
+  const isTwoSwaps = a.kind === "order" && !isWindow;
+  if (apart === 0 && !isTwoSwaps) return own(a) + own(b) - 1;
   return own(a) + own(b) + (relation.endsWith("elsewhere") || (apart ?? 0) > 1 ? 0.7 : 0) + (isWindow ? 0 : 0.4);
 }
 
@@ -67,7 +86,7 @@ export function pairsOf(candidates: readonly Candidate[], chance: () => number):
   const pairs = new Map<string, { key: string; sort: string; cost: number; choices: Candidate[][] }>();
   for (const [index, a] of inTime.entries()) {
     for (const b of inTime.slice(index + 1)) {
-      const relation = relationOf(a, b);
+      const relation = b.isAfterSite ? (isWaiting(a, b) ? "while it waits" : undefined) : relationOf(a, b);
       const rules = [a, b, ...a.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
       if (relation === undefined || rules > MAX_RULES || isFinal(a) || clash(a, b)) continue;
       if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;

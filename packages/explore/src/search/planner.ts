@@ -9,6 +9,8 @@ const MAX_LOSSES = 3;
 const MAX_ATTEMPTS = 3;
 /** How far down the list to look for what else fits into a run. */
 const LOOKAHEAD = 400;
+/** Where there are more single faults than fit into so many runs, the rest take turns with pairs. */
+const SINGLES_FIRST = 40;
 /** Among the runs with pairs. */
 const RANDOM_EVERY = 8;
 /** Added to the rank of a fault for a peer that the user is unlikely to be asking about. */
@@ -59,9 +61,12 @@ export class Planner {
   /** Sets of labels that a finding has, and that would hide whatever else their run could show. */
   readonly #bans: (readonly string[])[] = [];
   readonly #options: PlanOptions;
+  /** How many goals each family has had, in all settings. */
+  readonly #turns = new Map<string, number>();
   readonly #mild = new Set<string>();
   readonly #isSweeping = ({ weight, labels }: Candidate): boolean =>
     weight === "sweeping" && !this.#mild.has(labels.family);
+  #runs = 0;
   #pairRuns = 0;
 
   constructor(options: PlanOptions) {
@@ -77,16 +82,20 @@ export class Planner {
     this.candidates.push(...candidates);
     const kinds = [...new Set(candidates.map(({ kind }) => kind))];
     const byKey = [...groupBy(candidates, ({ labels }) => labels.key)];
-    for (const alike of groupBy(byKey, ([, [{ labels }]]) => labels.family).values()) {
+    for (const [family, alike] of groupBy(byKey, ([, [{ labels }]]) => labels.family)) {
       const plainestFirst = sortBy(
         alike,
         ([, [{ variant, site }]]) => Number(variant !== undefined) + Number(site.phase !== "middle") / 2,
       );
-      for (const [turn, [key, own]] of plainestFirst.entries()) {
+      for (const [key, own] of plainestFirst) {
+        const turn = this.#turns.get(family) ?? 0;
+        this.#turns.set(family, turn + 1);
         const [first] = own;
         const [base] = first.setting.base;
         const isSequel = base !== undefined && first.name !== base.name;
-        const aside = isAside(first) || (isSequel && turn > 0);
+        const needsOwnRun = isFinal(first) || first.weight === "sweeping";
+        const isOnRedial = first.site.unit.role === "setup";
+        const aside = isAside(first) || (base && turn > 0) || (isSequel && needsOwnRun && !isOnRedial);
         const rank =
           first.ruleCount / 4 +
           kinds.indexOf(first.kind) / kinds.length +
@@ -111,11 +120,13 @@ export class Planner {
     if (this.#options.atRandom) return this.#draw();
     const isOpen = ({ state }: Goal): boolean => state === "open";
     const singles = this.singles.filter(isOpen);
-    const urgent = this.#pack("singles", singles, ASIDE);
-    if (urgent) return urgent;
+    const pairs = this.#pairs.filter(isOpen);
+    const isLate = ++this.#runs > SINGLES_FIRST;
+    const urgent = this.#pack("singles", singles, ASIDE, isLate ? pairs : []);
+    if (urgent) return (isLate && this.#runs % 2 === 0 && this.#pack("pairs", pairs)) || urgent;
     const turn = ++this.#pairRuns % RANDOM_EVERY;
     const lesser = turn % 2 === 1 && turn < 5 ? this.#pack("singles", singles) : undefined;
-    const planned = lesser ?? (turn === 0 ? undefined : this.#pack("pairs", this.#pairs.filter(isOpen)));
+    const planned = lesser ?? (turn === 0 ? undefined : this.#pack("pairs", pairs));
     return planned ?? this.#pack("singles", singles) ?? this.#draw();
   }
 
@@ -150,20 +161,35 @@ export class Planner {
     });
   }
 
-  #pack(stage: Stage, open: readonly Goal[], rankBelow = Number.POSITIVE_INFINITY): Pack | undefined {
+  /** `fillers` take the room that `open` leaves. */
+  #pack(
+    stage: Stage,
+    open: readonly Goal[],
+    rankBelow = Number.POSITIVE_INFINITY,
+    fillers: readonly Goal[] = [],
+  ): Pack | undefined {
     const faults: Candidate[] = [];
     const goals: [Goal, readonly Candidate[]][] = [];
-    let looked = 0;
-    for (const goal of open) {
-      if (faults.length === 0 ? goal.rank >= rankBelow : ++looked > LOOKAHEAD) break;
+    const first = open.findIndex(({ choices }) => choices.some((own) => !this.isBanned(own)));
+    if ((open[first]?.rank ?? rankBelow) >= rankBelow) return undefined;
+    const near = open.slice(first, first + LOOKAHEAD);
+    const isPressing = ({ rank }: Goal): boolean => rank < rankBelow;
+    for (const goal of [
+      ...near.filter(isPressing),
+      ...fillers.slice(0, LOOKAHEAD),
+      ...near.filter((goal) => !isPressing(goal)),
+    ]) {
+      // Pairs may have a fault in common, which lets one GOAWAY meet several others in a run.
+      const added = (own: readonly Candidate[]): Candidate[] => own.filter((fault) => !faults.includes(fault));
       const fits = (own: readonly Candidate[]): boolean => {
-        const all = [...faults, ...own];
+        const all = [...faults, ...added(own)];
         if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
-        return !own.some((a) => faults.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
+        const others = faults.filter((fault) => !own.includes(fault));
+        return !added(own).some((a) => others.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
       };
       const choice = goal.attempts > 1 && faults.length > 0 ? undefined : goal.choices.find(fits);
       if (!choice) continue;
-      faults.push(...choice);
+      faults.push(...added(choice));
       goals.push([goal, choice]);
       if (goal.attempts > 1) break;
     }

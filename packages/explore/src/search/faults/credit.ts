@@ -1,10 +1,27 @@
 // A receiver may be slow to allow more streams.
 
-import { type FaultKind, ms, ruleAt } from "./fault.js";
+import { type Fault, type FaultKind, ms, ruleAt } from "./fault.js";
 
 /** How long the sender has to wait once its credit is spent. */
 const WAIT_MS = 200;
+const LONGEST_WAIT_MS = 2500;
 const LONGEST_STALL_MS = 10_000;
+
+/** No pair can say this, since the sender has sent nothing that could cue the close. */
+function closedDuring(stall: Fault, afterMs: number): Fault {
+  return {
+    ...stall,
+    name: "close-without-credit",
+    words: `${stall.words}, and the session is closed while it waits`,
+    harm: "session",
+    invitesRedial: true,
+    write(name) {
+      const parts = stall.write(name);
+      const when = { rule: name, phase: "arrived", plus: ms(afterMs) };
+      return { ...parts, rules: [...parts.rules, { name: `${name}-close`, when, do: { close: { code: 0 } } }] };
+    },
+  };
+}
 
 export const credit: FaultKind = {
   name: "credit",
@@ -19,22 +36,31 @@ export const credit: FaultKind = {
       );
       // One for each track, and one for a control stream.
       const maxUniStreams = new Set(headers.map(({ name }) => name)).size + 1;
-      const stallMs =
-        (headers[maxUniStreams]?.time ?? Number.POSITIVE_INFINITY) - time + Math.min(WAIT_MS, periodMs / 2);
-      if (stallMs > LONGEST_STALL_MS || (headers.at(-1)?.time ?? 0) < time + stallMs) continue;
-      yield {
-        name: "no-stream-credit",
-        words: `the ${from} may open ${maxUniStreams} streams, and then no more until ${ms(stallMs)} after ${site.words}`,
-        target: from,
-        harm: "none",
-        weight: "sweeping",
-        isUnique: true,
-        site,
-        write: (name) => ({
-          transport: { [from]: { maxUniStreams } },
-          rules: [ruleAt(site, name, { stallStreams: { from, for: ms(stallMs) } })],
-        }),
+      const spentAfterMs = (headers[maxUniStreams]?.time ?? Number.POSITIVE_INFINITY) - time;
+      const moment = Math.min(WAIT_MS, periodMs / 2);
+      const stall = (waitMs: number): Fault | undefined => {
+        const stallMs = spentAfterMs + waitMs;
+        const isTooLong = waitMs > LONGEST_WAIT_MS || stallMs > LONGEST_STALL_MS;
+        if (isTooLong || (headers.at(-1)?.time ?? 0) < time + stallMs) return undefined;
+        return {
+          name: "no-stream-credit",
+          words: `the ${from} may open ${maxUniStreams} streams, and then no more until ${ms(stallMs)} after ${site.words}`,
+          target: from,
+          harm: "none",
+          weight: "sweeping",
+          isUnique: true,
+          site,
+          write: (name) => ({
+            transport: { [from]: { maxUniStreams } },
+            rules: [ruleAt(site, name, { stallStreams: { from, for: ms(stallMs) } })],
+          }),
+        };
       };
+      const [short, long] = [stall(moment), stall(2 * periodMs + moment)];
+      if (short) yield short;
+      // Groups queue up behind each other, and a sender may then give up on its receiver.
+      if (long) yield { ...long, variant: "for two groups", harm: "session" };
+      if (short) yield closedDuring(short, spentAfterMs + moment / 2);
     }
   },
 };

@@ -1,9 +1,12 @@
-// A slow peer, or a packet that had to be sent again.
+// A slow peer, a packet that had to be sent again, or a path that is down for a while.
 
 import { other } from "../traffic/trace.js";
 import { doing, type FaultKind, ms, nounOf } from "./fault.js";
 
 const LATE_MS = 300;
+/** Longer than most peers wait for an answer, and shorter than their idle timeouts. */
+const OUTAGE_MS = 3000;
+const AWAITED: readonly unknown[] = ["setup", "subscribe-ok", "fetch-ok"];
 
 export const delay: FaultKind = {
   name: "delay",
@@ -30,6 +33,16 @@ export const delay: FaultKind = {
         target: other(site.unit.from),
         harm,
         ...doing(site, { blackhole: { for: ms(LATE_MS) } }),
+      };
+    }
+    const answers = sites.messages.filter(({ unit }) => AWAITED.includes(unit.role));
+    for (const site of [...answers, ...sites.moments.filter(({ phase }) => phase === "middle")]) {
+      yield {
+        name: site.unit.role === "setup" ? "outage-at-setup" : "outage",
+        words: `nothing passes for ${OUTAGE_MS / 1000} s from ${site.words} on`,
+        target: other(site.unit.from),
+        harm: "session",
+        ...doing(site, { blackhole: { for: ms(OUTAGE_MS) } }),
       };
     }
   },

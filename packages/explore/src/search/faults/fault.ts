@@ -26,6 +26,8 @@ export interface Fault {
   readonly site: Site;
   /** What it waits for. */
   readonly until?: Site;
+  /** It lets its site's unit pass, and comes while the receiver acts on that. */
+  readonly isAfterSite?: boolean;
   /** A "light" fault changes no state that another could meet. A "sweeping" one changes the rest of the run. */
   readonly weight?: "light" | "sweeping";
   /** A second one in the same run would be illegal, or would undo it. */

@@ -27,10 +27,29 @@ function answering(site: Site, messages: readonly Uint8Array[]): Fault["write"] 
   });
 }
 
+/** A retry has a request ID that is not known in advance, so the publisher itself is made to refuse. */
+function* askingInVain(site: Site, sites: Sites): Iterable<Fault> {
+  const { unit, codec } = site;
+  if (unit.event.type !== "ControlMessage") return;
+  const { trackName } = codec.describe(unit.event.message);
+  const [field] = Object.entries(unit.event.message).find(([, value]) => trackName && value === trackName) ?? [];
+  if (field === undefined) return;
+  yield {
+    name: "missing-track",
+    words: `the ${other(unit.from)} does not have ${unit.name}, the first two times that the ${unit.from} asks`,
+    target: unit.from,
+    harm: harmOfEnding(site, sites),
+    weight: "sweeping",
+    site,
+    write: (name) => ({ rules: [{ ...ruleAt(site, name, { edit: { [field]: "no-such-track" } }), times: 2 }] }),
+  };
+}
+
 export const refuse: FaultKind = {
   name: "refuse",
   isLawful: true,
   *derive(sites) {
+    for (const site of sites.messages) if (site.unit.role === "subscribe") yield* askingInVain(site, sites);
     for (const site of sites.messages.filter(({ unit }) => unit.role === "subscribe-ok")) {
       const { unit, codec } = site;
       const asked = sites.sample.units.find(

@@ -4,7 +4,7 @@ import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
 import { groupBy } from "../traffic/lists.js";
 import { type Norm, played } from "../traffic/norm.js";
-import type { Hit, Trace, Unit } from "../traffic/trace.js";
+import { endOf, type Hit, type Trace, type Unit } from "../traffic/trace.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
 const STALE_MS = 500;
@@ -17,6 +17,8 @@ export interface Symptom {
   readonly detail?: string;
   /** The detail is the peer's own word for what went wrong, so it is the same bug after any fault. */
   readonly isTelling?: boolean;
+  /** It breaks a MUST that the checker cannot prove, since that takes knowing what the fault kept back. */
+  readonly isForbidden?: boolean;
   readonly peer: Side;
   /** As a clause. */
   readonly words: string;
@@ -25,6 +27,8 @@ export interface Symptom {
   readonly unit?: Unit;
   /** What a scenario must expect so as to fail on it, beyond the client's exit and its reports of failure. */
   readonly expect?: readonly Expectation[];
+  /** What `expect` forbids is right where there was no fault. */
+  readonly expectsOnlyAfterFault?: boolean;
 }
 
 /** Looks for one kind of misbehaviour. */
@@ -42,8 +46,6 @@ export interface Manner {
 }
 
 export const groupKey = ({ name, group }: Pick<Unit, "name" | "group">): string => `${group} ${name}`;
-
-const endOf = ({ event }: Unit): string | undefined => (event.type === "StreamEnded" ? event.end.kind : undefined);
 
 export class Evidence {
   /** The groups that a fault broke. */

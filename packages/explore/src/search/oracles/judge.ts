@@ -1,7 +1,8 @@
 import type { Side } from "@moqtap/engine";
 import type { Evidence, Oracle, Symptom } from "./evidence.js";
-import { cutShort, unforwarded, unreported } from "./media.js";
+import { cutShort, unreported } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
+import { finishedInPart, heldUp, unforwarded } from "./relay.js";
 import { badClose, relayCrash, storm } from "./session.js";
 import { violation } from "./violation.js";
 
@@ -13,6 +14,8 @@ const ORACLES: readonly Oracle[] = [
   badClose,
   storm,
   unforwarded,
+  finishedInPart,
+  heldUp,
   cutShort,
   unreported,
   reportedFailure,

@@ -1,4 +1,4 @@
-// Media that was owed and did not get through: to the application, through the relay, or at all.
+// Media that was owed and did not get through: to the application, or at all.
 
 import type { Side } from "@moqtap/engine";
 import { ms } from "../faults/fault.js";
@@ -6,21 +6,19 @@ import { type GroupKey, groupWords } from "../traffic/group-words.js";
 import { groupBy, sortBy } from "../traffic/lists.js";
 import { delivered, type Lane, laneOf, lanesOf, played, playedMatch, type TrackNorm } from "../traffic/norm.js";
 import type { Match } from "../traffic/sites.js";
-import { type Media, other, roleOf, type Trace, type Unit } from "../traffic/trace.js";
-import { Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
+import { endOf, type Media, other, roleOf, type Unit } from "../traffic/trace.js";
+import { type Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
 
 /** Playing has stopped if less than this share of a clean run's objects came, in less than this share of its time. */
 const PLAYED_SHARE = 0.7;
 const SILENCE_MS = 500;
-/** A relay that has had an object this long has had time to pass it on. */
-const RELAYING_MS = 500;
 /** A client that has gone past a group, and then leaves, owes it only if it had it this long. */
 const PASSED_MS = 100;
 
 const label = ({ name }: TrackNorm): string => name ?? "its track";
-const placeOf = (unit: Media, key: GroupKey): string =>
+export const placeOf = (unit: Media, key: GroupKey): string =>
   `object ${unit.object} of ${groupWords(unit, key)} of ${unit.name}`;
-const totalOf = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
+export const totalOf = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
 
 const keyOf = (track: TrackNorm, unit: Media): GroupKey =>
   track.groupKey ?? (unit.liveIndex === undefined || track.ends ? "groupIndex" : "liveIndex");
@@ -31,7 +29,7 @@ function groupMatch(track: TrackNorm, unit: Media): Match {
 }
 
 /** A window keeps a run from waiting for ever, but a client that exits inside it leaves it undecided. */
-function windowOf({ manner: { watchMs }, trace }: Evidence): Expectation {
+export function windowOf({ manner: { watchMs }, trace }: Evidence): Expectation {
   return watchMs === undefined || trace.result.endedBy === "exit" ? {} : { within: ms(2 * watchMs) };
 }
 
@@ -58,7 +56,7 @@ export const unreported: Oracle = (evidence) => {
     unit.session.id <= Math.max(harmedUntil, harmedUntil && norm.sessions) ||
     strikes.some(({ fault }) => fault.harm === "track" && fault.site.unit.name === unit.name);
   // QUIC lets a receiver drop what it has not yet read of a stream that is reset.
-  const cut = trace.units.filter(({ event }) => event.type === "StreamEnded" && event.end.kind === "Reset");
+  const cut = trace.units.filter((unit) => endOf(unit) === "Reset");
   const reset = new Set(cut.map(groupKey));
 
   for (const track of norm.tracks) {
@@ -104,78 +102,6 @@ export const unreported: Oracle = (evidence) => {
     };
   }
   return undefined;
-};
-
-/** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
-function notPassedOn(evidence: Evidence): Media[] {
-  const { trace, excused, strikes } = evidence;
-  const harmed = new Set(
-    strikes.flatMap(({ fault, session }) => (fault.harm === "session" || fault.harm === "track" ? session : [])),
-  );
-  const given = trace.media.filter(
-    ({ from, leftAt, session }) => from === "client" && leftAt !== undefined && !harmed.has(session.id),
-  );
-  const subscriptions = trace.units.filter(
-    ({ role, from, session }) => role === "subscribe" && from === "client" && !harmed.has(session.id),
-  );
-  const mayEnd = harmed.size > 0 || evidence.superseded.size > 0;
-
-  return subscriptions.flatMap(({ session, name = "", leftAt: since, time }) => {
-    const own = trace.units.filter((unit) => unit.session === session && unit.from === "relay" && unit.name === name);
-    const ended = own.find((unit) => unit.time > time && /^(publish-done|request-error)$/.test(roleOf(unit) ?? ""));
-    if (since === undefined || (ended && roleOf(ended) === "request-error") || evidence.superseded.has(session.id))
-      return [];
-    const passed = new Set(own.map(({ group, object }) => `${group}/${object}`));
-    const stopped = own.filter(
-      ({ event }) => event.type === "StreamEnded" && event.end.kind !== "Fin" && event.end.kind !== "Reset",
-    );
-    const unread = own.filter(({ site, leftAt }) => site === "stream-header" && leftAt === undefined);
-    const declined = new Set([...stopped, ...unread].map(({ group }) => group));
-    const left = Math.min(
-      trace.leftAt(session.id, "relay", name),
-      mayEnd && ended ? ended.time : Number.POSITIVE_INFINITY,
-    );
-    // A viewer that leaves because the relay has ended the track has had all that it will get.
-    const until = ended && !mayEnd && ended.time <= left ? Number.POSITIVE_INFINITY : left - RELAYING_MS;
-    const groups = [
-      ...groupBy(
-        given.filter((unit) => unit.name === name),
-        ({ group }) => group,
-      ).values(),
-    ];
-    return groups
-      .filter(([first]) => first.time > since && !excused.has(groupKey(first)) && !declined.has(first.group))
-      .flat()
-      .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`));
-  });
-}
-
-const passesAllOn = new WeakMap<object, boolean>();
-
-export const unforwarded: Oracle = (evidence) => {
-  const { norm, manner } = evidence;
-  const isWhole = (clean: Trace): boolean => notPassedOn(new Evidence(clean, norm, manner, [])).length === 0;
-  if (!passesAllOn.has(norm)) passesAllOn.set(norm, norm.traces.every(isWhole));
-  const missed = passesAllOn.get(norm) ? notPassedOn(evidence) : [];
-  const [first] = missed;
-  const track = first && norm.tracks.find((each) => each.has({ from: "relay", name: first.name }));
-  if (!first || !track) return undefined;
-  const got = evidence.trace.media.filter(
-    (unit) => track.has(unit) && unit.group === first.group && unit.object === first.object,
-  );
-  const match = {
-    ...track.match,
-    group: first.group,
-    object: first.object,
-    ...(got.length > 0 && { atLeast: got.length + 1 }),
-  };
-  return {
-    kind: "loss",
-    peer: "relay",
-    words: `the relay never passes on ${placeOf(first, "group")}${totalOf(missed.length)}, which it was sent`,
-    unit: first,
-    expect: [{ name: `the relay passes on group ${first.group}`, from: "relay", ...match, ...windowOf(evidence) }],
-  };
 };
 
 /** Who stopped a track, and how. Undefined if a fault leaves that to them. */
@@ -269,15 +195,22 @@ function stoppedEarly(evidence: Evidence, track: TrackNorm): Shortfall | undefin
 function missedTheEnd({ trace, norm, excused }: Evidence, track: TrackNorm): Shortfall | undefined {
   const media = delivered(trace, track);
   const key = track.groupKey ?? "group";
-  // A new session counts its groups anew.
-  if (key === "groupIndex" && trace.sessions.size > norm.sessions) return undefined;
-  const groups = groupBy(trace.units.filter(track.has), (unit) => unit[key]);
+  const own = trace.units.filter(track.has);
+  const seen = new Set(own.map(groupKey));
+  const wasLostEarlier = (unit: Unit): boolean =>
+    track.has({ from: track.from, name: unit.name }) && excused.has(groupKey(unit)) && !seen.has(groupKey(unit));
+  // A new session counts its groups anew, and a group that a relay never got is not counted.
+  if (key === "groupIndex" && (trace.sessions.size > norm.sessions || trace.units.some(wasLostEarlier)))
+    return undefined;
+  const groups = groupBy(own, (unit) => unit[key]);
   const unitsOf = ({ last }: TrackNorm["groupEnds"][number]): readonly Unit[] => groups.get(last[key]) ?? [];
-  const possible = track.groupEnds.filter((each) => !unitsOf(each).some((unit) => excused.has(groupKey(unit))));
+  const isExcused = (each: TrackNorm["groupEnds"][number]): boolean =>
+    (key === "group" ? [each.last] : unitsOf(each)).some((unit) => excused.has(groupKey(unit)));
+  const possible = track.groupEnds.filter((each) => !isExcused(each));
   // A sender may skip an earlier group. One that was on its way when the receiver left is owed like the last.
   const wasOnItsWay = (units: readonly Unit[]): boolean =>
     units.some(({ leftAt, site }) => leftAt === undefined && site !== "stream-end") &&
-    !units.some(({ event }) => event.type === "StreamEnded" && event.end.kind === "Reset");
+    !units.some((unit) => endOf(unit) === "Reset");
   const owed = possible
     .filter((each) => each === possible.at(-1) || wasOnItsWay(unitsOf(each)))
     .findLast(

@@ -6,19 +6,33 @@ import type { Evidence, Oracle } from "./evidence.js";
 
 /** A panic in Rust, and a shell's word for an abort, an illegal instruction, a bus error or a bad access. */
 const CODES_OF_CRASHES: readonly unknown[] = [101, 132, 134, 135, 139];
+/** How JavaScript, Python, Go and Java name a slip in the code. They exit as they do on any error. */
+const SLIPS = [
+  /Cannot (read|set|destructure) propert|is not (a function|iterable)|\bReferenceError\b/,
+  /\b(Attribute|Index|Key|Name|UnboundLocal)Error\b|'NoneType' object/,
+  /^panic: runtime error|\bNullPointerException\b/,
+];
 
-/** How a client that failed ended, with the line of its output that is likeliest to say why. */
-export function failedExit({ result: { exit, output } }: Trace): string | undefined {
-  if (!exit || exit.code === 0) return undefined;
+/** The line of the client's output that is likeliest to say why it failed. */
+function lastWords({ result: { output } }: Trace): string | undefined {
   const lines = output.map((line) => line.trim()).filter((line) => !/^(at |File "|Node\.js v)/.test(line));
-  const line = lines.findLast((each) => /error|panic|exception|fail|assert/i.test(each)) ?? lines.at(-1);
+  return lines.findLast((each) => /error|panic|exception|fail|assert/i.test(each)) ?? lines.at(-1);
+}
+
+/** How a client that failed ended, and why. */
+export function failedExit(trace: Trace): string | undefined {
+  const { exit } = trace.result;
+  if (!exit || exit.code === 0) return undefined;
+  const line = lastWords(trace);
   return `${exit.signal ? `is killed by ${exit.signal}` : `exits with ${exit.code}`}${line ? ` (${line})` : ""}`;
 }
 
 export const clientCrash: Oracle = ({ trace }) => {
   const { exit } = trace.result;
-  if (!exit?.signal && !CODES_OF_CRASHES.includes(exit?.code)) return undefined;
-  return { kind: "crash", peer: "client", words: `the client ${failedExit(trace)}`, detail: failedExit(trace) };
+  const detail = failedExit(trace);
+  const hasSlipped = SLIPS.some((slip) => slip.test(lastWords(trace) ?? ""));
+  if (detail === undefined || !(hasSlipped || exit?.signal || CODES_OF_CRASHES.includes(exit?.code))) return undefined;
+  return { kind: "crash", peer: "client", words: `the client ${detail}`, detail, isTelling: hasSlipped };
 };
 
 export const reportedFailure: Oracle = (evidence) => {

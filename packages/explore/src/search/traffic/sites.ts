@@ -2,7 +2,7 @@
 
 import { groupWords } from "./group-words.js";
 import { groupBy, highest, sortBy } from "./lists.js";
-import { requestOf, roleOf, type Trace, type Unit } from "./trace.js";
+import { endOf, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
 
 const MAX_FLOWS = 6;
 const MAX_EARLY_GROUPS = 7;
@@ -74,7 +74,7 @@ const READERS = {
   liveIndex: (unit: Unit): unknown => unit.liveIndex,
   subgroup: (unit: Unit): unknown => unit.subgroup,
   object: (unit: Unit): unknown => unit.object,
-  end: ({ event }: Unit): unknown => (event.type === "StreamEnded" ? event.end.kind.toLowerCase() : undefined),
+  end: (unit: Unit): unknown => endOf(unit)?.toLowerCase(),
 };
 type Key = keyof typeof READERS;
 

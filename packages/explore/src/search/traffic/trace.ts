@@ -45,6 +45,9 @@ export const other = (side: Side): Side => (side === "client" ? "relay" : "clien
 /** A message's role, or that of the message which a stream's end stands for. */
 export const roleOf = (unit: Unit): Unit["role"] => unit.role ?? unit.cancel?.role;
 
+export const endOf = ({ event }: Unit): string | undefined =>
+  event.type === "StreamEnded" ? event.end.kind : undefined;
+
 export const requestOf = ({ event }: Unit): number | undefined => ("request" in event ? event.request : undefined);
 
 function isMedia(unit: Unit): unit is Media {

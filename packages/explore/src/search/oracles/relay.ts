@@ -1,0 +1,144 @@
+// What a relay was given, beside what it passed on.
+
+import { ms } from "../faults/fault.js";
+import { groupWords } from "../traffic/group-words.js";
+import { groupBy, highest } from "../traffic/lists.js";
+import { laneOf, lanesOf, played } from "../traffic/norm.js";
+import { endOf, type Media, roleOf, type Trace, type Unit } from "../traffic/trace.js";
+import { Evidence, groupKey, type Oracle } from "./evidence.js";
+import { placeOf, totalOf, windowOf } from "./media.js";
+import { lasting } from "./session.js";
+
+/** A relay that has had an object this long has had time to pass it on. */
+const RELAYING_MS = 500;
+/** A viewer has been held up if a gap in its track is this much longer than in any clean run. */
+const HELD_UP_MS = 1000;
+
+/** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
+function notPassedOn(evidence: Evidence): Media[] {
+  const { trace, excused, strikes } = evidence;
+  const harmed = new Set(
+    strikes.flatMap(({ fault, session }) => (fault.harm === "session" || fault.harm === "track" ? session : [])),
+  );
+  const given = trace.media.filter(
+    ({ from, leftAt, session }) => from === "client" && leftAt !== undefined && !harmed.has(session.id),
+  );
+  const subscriptions = trace.units.filter(
+    ({ role, from, session }) => role === "subscribe" && from === "client" && !harmed.has(session.id),
+  );
+  const mayEnd = harmed.size > 0 || evidence.superseded.size > 0;
+
+  return subscriptions.flatMap(({ session, name = "", leftAt: since, time }) => {
+    const own = trace.units.filter((unit) => unit.session === session && unit.from === "relay" && unit.name === name);
+    const ended = own.find((unit) => unit.time > time && /^(publish-done|request-error)$/.test(roleOf(unit) ?? ""));
+    if (since === undefined || (ended && roleOf(ended) === "request-error") || evidence.superseded.has(session.id))
+      return [];
+    const passed = new Set(own.map(({ group, object }) => `${group}/${object}`));
+    const stopped = own.filter(
+      ({ event }) => event.type === "StreamEnded" && event.end.kind !== "Fin" && event.end.kind !== "Reset",
+    );
+    const unread = own.filter(({ site, leftAt }) => site === "stream-header" && leftAt === undefined);
+    const declined = new Set([...stopped, ...unread].map(({ group }) => group));
+    const left = Math.min(
+      trace.leftAt(session.id, "relay", name),
+      mayEnd && ended ? ended.time : Number.POSITIVE_INFINITY,
+    );
+    // A viewer that leaves because the relay has ended the track has had all that it will get.
+    const until = ended && !mayEnd && ended.time <= left ? Number.POSITIVE_INFINITY : left - RELAYING_MS;
+    const groups = [
+      ...groupBy(
+        given.filter((unit) => unit.name === name),
+        ({ group }) => group,
+      ).values(),
+    ];
+    return groups
+      .filter(([first]) => first.time > since && !excused.has(groupKey(first)) && !declined.has(first.group))
+      .flat()
+      .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`));
+  });
+}
+
+const passesAllOn = new WeakMap<object, boolean>();
+
+export const unforwarded: Oracle = (evidence) => {
+  const { norm, manner } = evidence;
+  const isWhole = (clean: Trace): boolean => notPassedOn(new Evidence(clean, norm, manner, [])).length === 0;
+  if (!passesAllOn.has(norm)) passesAllOn.set(norm, norm.traces.every(isWhole));
+  const missed = passesAllOn.get(norm) ? notPassedOn(evidence) : [];
+  const [first] = missed;
+  const track = first && norm.tracks.find((each) => each.has({ from: "relay", name: first.name }));
+  if (!first || !track) return undefined;
+  const got = evidence.trace.media.filter(
+    (unit) => track.has(unit) && unit.group === first.group && unit.object === first.object,
+  );
+  const match = {
+    ...track.match,
+    group: first.group,
+    object: first.object,
+    ...(got.length > 0 && { atLeast: got.length + 1 }),
+  };
+  return {
+    kind: "loss",
+    peer: "relay",
+    words: `the relay never passes on ${placeOf(first, "group")}${totalOf(missed.length)}, which it was sent`,
+    unit: first,
+    expect: [{ name: `the relay passes on group ${first.group}`, from: "relay", ...match, ...windowOf(evidence) }],
+  };
+};
+
+/** FIN tells a viewer that it has the whole subgroup, so it must not follow the publisher's reset. */
+export const finishedInPart: Oracle = (evidence) => {
+  const { trace, norm, strikes } = evidence;
+  for (const { fault, unit: cut } of strikes) {
+    if (fault.harm !== "group" || fault.target !== "relay" || cut?.from !== "client" || cut.site !== "object") continue;
+    const isAlike = (unit: Unit): boolean =>
+      unit.from === "relay" && groupKey(unit) === groupKey(cut) && unit.subgroup === cut.subgroup;
+    const relayed = trace.units.filter((unit) => unit.stream === "subgroup" && isAlike(unit));
+    const end = relayed.find((unit) => endOf(unit) === "Fin");
+    const track = norm.tracks.find((each) => end && each.has(end));
+    const isLost = trace.media.some((unit) => unit === cut) && !relayed.some(({ object }) => object === cut.object);
+    if (!end || !track || !isLost) continue;
+    const key = track.groupKey === "group" ? "group" : "groupIndex";
+    const group = key === "group" ? { group: end.group } : { session: end.session.id, groupIndex: end.groupIndex };
+    const never = { from: "relay", ...track.match, ...group, subgroup: end.subgroup, end: "fin" };
+    return {
+      kind: "loss",
+      peer: "relay",
+      detail: "FIN after a reset",
+      isTelling: true,
+      isForbidden: end.session.codec?.traits.objectIds !== "by-position",
+      words: `the relay ends ${groupWords(end, key)} of ${end.name} with FIN, as if it were whole, though it lacks object ${cut.object}`,
+      at: end.time,
+      unit: end,
+      expect: [{ name: "the relay passes on the reset", never, ...lasting(evidence) }],
+      expectsOnlyAfterFault: true,
+    };
+  }
+  return undefined;
+};
+
+/** Faults on one viewer's path are no reason to keep another viewer waiting. */
+export const heldUp: Oracle = (evidence) => {
+  const { trace, norm, strikes } = evidence;
+  const struck = new Set(strikes.map(({ session }) => session));
+  const given = trace.media.filter(({ from }) => from === "client");
+  if (struck.size === 0 || given.some(({ session }) => struck.has(session.id))) return undefined;
+  const gapOf = (media: readonly Media[]): number => laneOf(media).longestGapMs;
+  for (const track of norm.tracks.filter(({ from, name }) => from === "relay" && name !== undefined)) {
+    const published = given.filter(({ name, leftAt }) => name === track.name && leftAt !== undefined);
+    const bound = highest([gapOf(published), ...track.lanes.map(({ longestGapMs }) => longestGapMs)]) + HELD_UP_MS;
+    const lane = lanesOf(played(trace, track)).find(
+      ({ session = 0, longestGapMs }) => !struck.has(session) && session <= norm.sessions && longestGapMs > bound,
+    );
+    if (!lane || published.length === 0) continue;
+    const gap = { longestGap: ms(bound), session: lane.session, ...track.match, ...lasting(evidence) };
+    return {
+      kind: "loss",
+      peer: "relay",
+      detail: "another viewer waits",
+      words: `the relay sends session ${lane.session}, which had no fault, nothing of ${track.name} for ${ms(lane.longestGapMs)}`,
+      expect: [{ name: "the other viewer plays on", ...gap }],
+    };
+  }
+  return undefined;
+};
