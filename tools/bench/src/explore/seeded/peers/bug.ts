@@ -44,7 +44,20 @@ const STUDIED = [
 ] as const;
 
 /** Written after the search's last change. */
-export const HELD_OUT = [] as const;
+export const HELD_OUT = [
+  "padding-is-fatal",
+  "group-without-objects",
+  "lost-track-not-renewed",
+  "clean-close-ends-playback",
+  "close-before-setup",
+  "reset-after-skip",
+  "retry-on-closed-session",
+  "old-close-ends-new-session",
+  "older-group-not-forwarded",
+  "fin-cancels-request",
+  "publisher-loss-untold",
+  "waiter-outlives-session",
+] as const;
 
 /** The defects that can be switched on. Each has a scenario in bugs/seeded that describes and provokes it. */
 export const BUGS = [...STUDIED, ...HELD_OUT] as const;

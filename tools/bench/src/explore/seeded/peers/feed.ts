@@ -16,6 +16,7 @@ export class Feed {
   readonly #sending: Promise<void>[] = [];
   #waitingForCredit = 0;
   #streamCount = 0;
+  #newest = 0;
   #over = false;
 
   constructor(link: Link) {
@@ -71,6 +72,8 @@ export class Feed {
 
   async #send(group: Group): Promise<void> {
     const { build } = this.#link;
+    this.#newest = Math.max(this.#newest, group.id);
+    if (group.id < this.#newest && build.has("older-group-not-forwarded")) return;
     const inTurn = build.has("slow-viewer-blocks-all");
     const opening = inTurn ? build.opening.then(() => this.#open()) : this.#open();
     if (inTurn) build.opening = opening;

@@ -20,10 +20,12 @@ export class Request {
   readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
   readonly #chunks: Chunks;
   readonly #messages: Messages;
+  readonly #build: Build;
 
   constructor(writable: Bidi["writable"], chunks: Chunks, build: Build) {
     this.#writer = writable.getWriter();
     this.#chunks = chunks;
+    this.#build = build;
     this.#messages = new Messages(chunks, build);
     this.stopped = new Promise((resolve) => this.#writer.closed.catch(() => resolve()));
   }
@@ -37,7 +39,7 @@ export class Request {
     const reset = async (): Promise<void> => {
       let next = await this.next();
       while (typeof next === "object") next = await this.next();
-      if (next === "fin") await this.stopped;
+      if (next === "fin" && !this.#build.has("fin-cancels-request")) await this.stopped;
     };
     await Promise.race([reset(), this.stopped]);
   }
@@ -170,6 +172,7 @@ export class Link {
     const kind = codec.uniStreamKind(start);
     if (kind === "control") void this.#readControl(new Messages(chunks, this.build));
     else if (kind === "subgroup") await new Promise<void>((onHeader) => void this.#readData(chunks, onHeader));
+    else if (this.build.has("padding-is-fatal")) this.close(PROTOCOL_VIOLATION);
     else chunks.stop();
   }
 

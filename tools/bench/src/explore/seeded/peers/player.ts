@@ -55,6 +55,9 @@ export class Player {
         if ([...this.#over.values()].includes("ended")) return;
         throw new Error("every track was refused");
       }
+      if (this.#build.has("clean-close-ends-playback") && !this.#links.at(-1)?.open) {
+        if ((await transport?.closed.catch(ignore))?.closeCode === 0) return;
+      }
       if (this.#links.length > 1 && this.#build.has("redials-once")) await forever();
       empty = this.#shown > shown ? 0 : empty + 1;
     }
@@ -67,7 +70,13 @@ export class Player {
     if (this.#build.has("aliases-outlive-session")) link.routes = this.#routes;
     const viewing: Viewing = { link, subscriptions: new Map(), leaving: false };
     void this.#watchForSilence(viewing);
-    void link.goaway.then(() => sleep(HANDOVER_MS)).then(() => this.#handOver(link));
+    const handover = link.goaway.then(() => sleep(HANDOVER_MS));
+    void handover.then(() => this.#handOver(link));
+    if (this.#build.has("old-close-ends-new-session")) {
+      // The handover takes the listener off, so only an earlier close reaches it.
+      void Promise.race([handover, link.closed.then(() => this.#links.at(-1))]).then((newest) => newest?.close());
+    }
+    if (this.#build.has("close-before-setup") && !(await link.ready)) await forever();
     const playAll = async (): Promise<void> => {
       for (let tries = 0; !this.#tracks && !viewing.leaving && tries < MAX_REFUSALS; tries++) await this.#catalog(link);
       if (this.#tracks) await Promise.all(this.#tracks.map((name) => this.#follow(viewing, name)));
@@ -117,6 +126,7 @@ export class Player {
       const outcome = await subscription.done;
       playout.close();
       if (outcome === "ended") return void this.#over.set(name, outcome);
+      if (outcome === "lost" && viewing.link.open && this.#build.has("lost-track-not-renewed")) return forever();
       refusals = outcome === "refused" ? refusals + 1 : 0;
       if (refusals === 2 && this.#build.has("retry-refused")) missing("attempt");
       const triesOnce = this.#links.length > 1 && this.#build.has("resume-not-retried");
@@ -127,6 +137,9 @@ export class Player {
           this.#over.set(other, "refused");
           sibling.cancel();
         }
+      }
+      if (outcome === "refused" && this.#build.has("retry-on-closed-session")) {
+        void sleep(RETRY_MS).then(() => viewing.link.open || missing("createBidirectionalStream"));
       }
       await sleep(RETRY_MS);
     }

@@ -28,16 +28,21 @@ export class Playout {
   add(group: Group): void {
     const { id } = group;
     const slot: Slot = { frames: [], ended: false };
+    let empty = true;
     this.#current ??= id;
     if (id >= this.#current) this.#queue.set(id, slot);
     group.watch({
       item: (frame) => {
+        empty = false;
         if (slot.ended) return;
         if (this.#closed || id < (this.#current ?? 0)) return this.#showLate(id, frame);
         slot.frames.push(frame);
         this.#advance();
       },
       end: (ending) => {
+        if (empty && this.#build.has("group-without-objects")) missing("payload");
+        const skipped = !this.#closed && !this.#queue.has(id);
+        if (ending !== "fin" && skipped && this.#build.has("reset-after-skip")) missing("frames");
         const newest = this.#queue.get(Math.max(...this.#queue.keys()));
         if (ending === "fin" && newest && this.#build.has("fin-ends-newest-group")) newest.ended = true;
         if (ending !== "fin" && id === this.#current && this.#build.has("reset-clears-queue")) this.#discardAfter(id);

@@ -1,7 +1,7 @@
 // A relay for one namespace. All viewers of a track share one subscription to its publisher.
 
 import type { WebTransportLike } from "@moqtap/peers/web";
-import type { Build } from "./bug.js";
+import { type Build, missing } from "./bug.js";
 import { Feed } from "./feed.js";
 import { Link, type Request } from "./link.js";
 import { Track } from "./media.js";
@@ -53,6 +53,7 @@ export class Relay {
     const owns = forwarded.viewers++ === 0 && this.#build.has("first-viewer-owns-track");
     forwarded.waiter = request;
     const accepted = await forwarded.subscription.accepted;
+    if (!link.open && this.#build.has("waiter-outlives-session")) missing("send");
     if (forwarded.waiter !== request && this.#build.has("one-waiter-per-track")) await request.cancelled();
     else if (accepted) await new Feed(link).serve(request, forwarded.track);
     else request.refuse();
@@ -73,6 +74,7 @@ export class Relay {
       if (outcome === "refused" && this.#build.has("refusal-is-cached")) this.#forwarded.set(name, forwarded);
       else this.#forget(name, forwarded);
       subscription.abandon();
+      if (!publisher.link.open && this.#build.has("publisher-loss-untold")) return;
       if (!forwarded.orphaned) track.end(outcome === "ended" ? outcome : "lost");
     });
     return forwarded;
