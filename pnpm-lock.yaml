@@ -78,6 +78,9 @@ importers:
       '@types/node':
         specifier: 20.19.25
         version: 20.19.25
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
       fast-check:
         specifier: 4.11.1
         version: 4.11.1

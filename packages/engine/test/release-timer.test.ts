@@ -28,7 +28,7 @@ describe.each(["precise", "coarse"])("the %s timer", (backend) => {
 
   test("does not keep the process alive", () => {
     const script = `
-      import { ReleaseTimer } from ${JSON.stringify(new URL("../dist/release-timer.js", import.meta.url).href)};
+      import { ReleaseTimer } from ${JSON.stringify(new URL("../dist/index.js", import.meta.url).href)};
       const timer = new ReleaseTimer();
       timer.at(30000, () => console.log("fired"));
       timer.deadline(30000, () => console.log("fired"));

@@ -1,6 +1,6 @@
 import { VirtualClock } from "@moqtap/engine/memory";
 import { expect, test } from "vitest";
-import { ScenarioControl } from "../dist/faults/scenario-control.js";
+import { ScenarioControl } from "../src/faults/scenario-control.js";
 
 async function impaired(network, options = {}) {
   const clock = new VirtualClock();

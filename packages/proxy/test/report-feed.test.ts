@@ -1,9 +1,9 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { PrivateDirectory } from "../dist/command/private-directory.js";
-import { ReportFeed } from "../dist/command/report-feed.js";
-import { ClientReports } from "../dist/faults/client-reports.js";
+import { PrivateDirectory } from "../src/command/private-directory.js";
+import { ReportFeed } from "../src/command/report-feed.js";
+import { ClientReports } from "../src/faults/client-reports.js";
 
 function follow() {
   const directory = new PrivateDirectory();

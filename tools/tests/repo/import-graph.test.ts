@@ -108,8 +108,8 @@ describe("code that runs in browsers", () => {
     const forNode = portable.flatMap(entryPointsOf).find(({ condition }) => condition === "node");
     expect(needsOf(forNode.file)).toEqual(
       expect.arrayContaining([
-        "packages/capability/dist/load.js: node:fs",
-        "packages/capability/dist/load.js: process",
+        "packages/capability/dist/node.js: node:fs",
+        "packages/capability/dist/node.js: process",
       ]),
     );
   });
