@@ -91,16 +91,19 @@ describe("the client's reports", () => {
     expectVerdict(await stream(scenario, each, 6), outcome, reason);
   });
 
-  test("count even if they all come as the client exits", async () => {
+  test.each([
+    ["count with no deadline", RECEIVED.replace(", within: 1s", ""), "pass", ""],
+    ["miss a deadline", RECEIVED, "fail", /video 1\/1 left for the client at 0.70 s, and it reported that only at/],
+  ])("that all come as the client exits %s", async (_, scenario, outcome, reason) => {
     const r = await stream(
-      RECEIVED,
+      scenario,
       reporting((group) => group === 0),
       6,
     );
     r.run.stop();
     expectVerdict(r, "fail", /video 1\/1/);
     for (let group = 1; group < 6; group++) r.run.report({ received: { track: "video", group } });
-    expectVerdict(r, "pass");
+    expectVerdict(r, outcome, reason);
   });
 
   test("can be required for the units of one rule", async () => {

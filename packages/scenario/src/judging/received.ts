@@ -39,6 +39,8 @@ export class ReceivedCheck implements Judge, ReportListener {
   readonly #furthest = new RecentMap<string, bigint>(MAX_TRACKS);
   #opensAt: number | undefined;
   #confirmed = 0;
+  /** The first report that missed a deadline. */
+  #late: Judgement | undefined;
 
   constructor(spec: ExpectationSpec<"received">, reports: ClientReports, delivery: Delivery) {
     this.#delivery = delivery;
@@ -69,22 +71,28 @@ export class ReceivedCheck implements Judge, ReportListener {
     groups.set(group, objects.set(object, { time, what: describeUnit(seen), track, session: seen.session.id }));
   }
 
-  received({ track, group, object }: Received): void {
+  received({ track, group, object }: Received, time: number): void {
     const key = shortKey(track);
     if (group > (this.#furthest.get(key) ?? -1n)) this.#furthest.set(key, group);
     const groups = this.#tracks.get(key);
     const objects = groups?.get(group);
     if (!objects) return;
-    const before = objects.size;
-    if (object === undefined) objects.clear();
-    objects.delete(object);
-    objects.delete(undefined);
-    this.#confirmed += before - objects.size;
+    const { withinMs, isDeadline } = this.#spec.check;
+    for (const part of object === undefined ? [...objects.keys()] : [object, undefined]) {
+      const sent = objects.get(part);
+      if (!sent) continue;
+      objects.delete(part);
+      this.#confirmed++;
+      if (!isDeadline || time <= sent.time + withinMs) continue;
+      const detail = `${sent.what} left for the client ${atTime(sent.time)}, and it reported that only ${atTime(time)}`;
+      this.#late ??= failed(detail, sent.time + withinMs);
+    }
     if (objects.size === 0) groups?.delete(group);
   }
 
-  /** A report that comes after a failure still mends it, since a client may write them all as it exits. */
+  /** With no deadline, a report that comes after a failure still mends it, since a client may write them all as it exits. */
   judge(now: number): Judgement {
+    if (this.#late) return this.#late;
     const { check, anchor, windowMs } = this.#spec;
     const [oldest] = [...this.#tracks]
       .filter(([track]) => check.strict || this.#reports.covers(track))

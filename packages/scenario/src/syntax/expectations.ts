@@ -23,7 +23,14 @@ export type Check =
   | { readonly kind: "count" }
   | { readonly kind: "playing"; readonly side: Side | "receiver"; readonly graceMs: number; readonly withinMs: number }
   | { readonly kind: "metric"; readonly metric: string; readonly optional: boolean }
-  | { readonly kind: "received"; readonly withinMs: number; readonly optional: boolean; readonly strict: boolean }
+  | {
+      readonly kind: "received";
+      readonly withinMs: number;
+      /** The scenario gave that time, so a later report does not count. */
+      readonly isDeadline: boolean;
+      readonly optional: boolean;
+      readonly strict: boolean;
+    }
   | { readonly kind: "delivery"; readonly figure: DeliveryFigure; readonly maxMs: number };
 
 export interface ExpectationSpec<Kind extends Check["kind"] = Check["kind"]> {
@@ -132,7 +139,14 @@ function checkOf(given: Given): Check {
     };
   }
   if (metric !== undefined) return { kind: "metric", metric, optional };
-  if (received) return { kind: "received", withinMs: within ?? DEFAULT_RECEIVED_WITHIN_MS, optional, strict };
+  if (received)
+    return {
+      kind: "received",
+      withinMs: within ?? DEFAULT_RECEIVED_WITHIN_MS,
+      isDeadline: within !== undefined,
+      optional,
+      strict,
+    };
   return figure ? { kind: "delivery", figure, maxMs: given[figure] as number } : { kind: "count" };
 }
 
