@@ -115,8 +115,11 @@ export class Findings {
 
   #knownAs(failure: Failure): Known | undefined {
     const { trials, planner } = this.#tools;
-    const swaps = sideEffectsOf(failure, planner.candidates).map((swap) => ({ ...failure, faults: [swap] }));
-    const signs = [failure, ...swaps].map((each) => caseOf(each, trials.pace).memo.failure);
+    // A fault that is known to do this needs no others to explain it.
+    const causes = [...failure.faults, ...sideEffectsOf(failure, planner.candidates)];
+    const signs = [failure, ...causes.map((cause) => ({ ...failure, faults: [cause] }))].map(
+      (each) => caseOf(each, trials.pace).memo.failure,
+    );
     return this.#known.find(({ memo }) => signs.includes(memo.failure));
   }
 
