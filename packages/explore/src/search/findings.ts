@@ -2,7 +2,17 @@
 
 import type { Candidate } from "./candidates.js";
 import { Confirmation } from "./confirm.js";
-import { type Case, caseOf, causeOf, type Memo, recordingOf, type Saved, type Shelf, signOf } from "./handover.js";
+import {
+  bugOf,
+  type Case,
+  caseOf,
+  causeOf,
+  type Memo,
+  recordingOf,
+  type Saved,
+  type Shelf,
+  signOf,
+} from "./handover.js";
 import type { Doubt, Finding } from "./options.js";
 import { newViolation } from "./oracles/violation.js";
 import type { Planner } from "./planner.js";
@@ -114,12 +124,9 @@ export class Findings {
   }
 
   #knownAs(failure: Failure): Known | undefined {
-    const { trials, planner } = this.#tools;
     // A fault that is known to do this needs no others to explain it.
-    const causes = [...failure.faults, ...sideEffectsOf(failure, planner.candidates)];
-    const signs = [failure, ...causes.map((cause) => ({ ...failure, faults: [cause] }))].map(
-      (each) => caseOf(each, trials.pace).memo.failure,
-    );
+    const causes = [...failure.faults, ...sideEffectsOf(failure, this.#tools.planner.candidates)];
+    const signs = [failure, ...causes.map((cause) => ({ ...failure, faults: [cause] }))].map(bugOf);
     return this.#known.find(({ memo }) => signs.includes(memo.failure));
   }
 

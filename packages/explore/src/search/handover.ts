@@ -55,6 +55,12 @@ export function signOf({ symptom: { peer, kind, detail = "" } }: Failure): strin
   return `${peer} ${kind} ${detail.replace(/0x[\da-f]+|\d+/gi, "N").slice(0, 120)}`.trim();
 }
 
+/** The same for failures that are taken to be the same bug. */
+export function bugOf(failure: Failure): string {
+  const names = inOrder(failure).map(({ name }) => name);
+  return failure.symptom.isTelling ? signOf(failure) : `${signOf(failure)} after ${names.toSorted().join(" + ")}`;
+}
+
 /** `tests` is the peer that the scenario holds to account. */
 export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.symptom.peer): Case {
   const { setting, symptom, evidence, fired } = failure;
@@ -76,7 +82,7 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
   const sentence = `When ${causeOf(failure)}, ${symptom.words}.`;
   const names = faults.map(({ name }) => name);
   const memo = {
-    failure: symptom.isTelling ? signOf(failure) : `${signOf(failure)} after ${names.toSorted().join(" + ")}`,
+    failure: bugOf(failure),
     faults: failure.faults.map(({ labels }) => labels.variant),
     ...(symptom.isForbidden && { forbidden: true }),
   };

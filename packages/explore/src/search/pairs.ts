@@ -32,6 +32,7 @@ function groupsApart({ site: a }: Candidate, { site: b }: Candidate): number | u
 
 /** How `b`, which starts no earlier, stands to `a`. Undefined if they are too far apart to meet. */
 function relationOf(a: Candidate, b: Candidate): string | undefined {
+  if (b.isAfterSite) return isWaiting(a, b) ? "while it waits" : undefined;
   const [first, second] = [a.site.stream, b.site.stream];
   const overlap = b.span[0] <= a.span[1] ? "during" : "after";
   const distance = groupsApart(a, b);
@@ -86,7 +87,7 @@ export function pairsOf(candidates: readonly Candidate[], chance: () => number):
   const pairs = new Map<string, { key: string; sort: string; cost: number; choices: Candidate[][] }>();
   for (const [index, a] of inTime.entries()) {
     for (const b of inTime.slice(index + 1)) {
-      const relation = b.isAfterSite ? (isWaiting(a, b) ? "while it waits" : undefined) : relationOf(a, b);
+      const relation = relationOf(a, b);
       const rules = [a, b, ...a.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
       if (relation === undefined || rules > MAX_RULES || isFinal(a) || clash(a, b)) continue;
       if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;

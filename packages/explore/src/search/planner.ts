@@ -119,14 +119,19 @@ export class Planner {
   next(): Pack | undefined {
     if (this.#options.atRandom) return this.#draw();
     const isOpen = ({ state }: Goal): boolean => state === "open";
-    const singles = this.singles.filter(isOpen);
-    const pairs = this.#pairs.filter(isOpen);
+    const singles = this.#nearest(this.singles.filter(isOpen));
+    const openPairs = this.#pairs.filter(isOpen);
+    const packPairs = (): Pack | undefined => this.#pack("pairs", this.#nearest(openPairs));
     const isLate = ++this.#runs > SINGLES_FIRST;
-    const urgent = this.#pack("singles", singles, ASIDE, isLate ? pairs : []);
-    if (urgent) return (isLate && this.#runs % 2 === 0 && this.#pack("pairs", pairs)) || urgent;
+    const urgent = singles.filter(({ rank }) => rank < ASIDE);
+    if (urgent.length > 0) {
+      const fillers = [...(isLate ? openPairs.slice(0, LOOKAHEAD) : []), ...singles.slice(urgent.length)];
+      const isPairsTurn = isLate && this.#runs % 2 === 0;
+      return (isPairsTurn ? packPairs() : undefined) ?? this.#pack("singles", [...urgent, ...fillers]);
+    }
     const turn = ++this.#pairRuns % RANDOM_EVERY;
     const lesser = turn % 2 === 1 && turn < 5 ? this.#pack("singles", singles) : undefined;
-    const planned = lesser ?? (turn === 0 ? undefined : this.#pack("pairs", pairs));
+    const planned = lesser ?? (turn === 0 ? undefined : packPairs());
     return planned ?? this.#pack("singles", singles) ?? this.#draw();
   }
 
@@ -161,32 +166,25 @@ export class Planner {
     });
   }
 
-  /** `fillers` take the room that `open` leaves. */
-  #pack(
-    stage: Stage,
-    open: readonly Goal[],
-    rankBelow = Number.POSITIVE_INFINITY,
-    fillers: readonly Goal[] = [],
-  ): Pack | undefined {
+  /** The first goal that no finding has ruled out, and those that may join it in a run. */
+  #nearest(open: readonly Goal[]): Goal[] {
+    const first = open.findIndex(({ choices }) => choices.some((own) => !this.isBanned(own)));
+    return first < 0 ? [] : open.slice(first, first + LOOKAHEAD);
+  }
+
+  /** Takes each of `wanted` in turn, if it fits beside those before it. */
+  #pack(stage: Stage, wanted: readonly Goal[]): Pack | undefined {
     const faults: Candidate[] = [];
     const goals: [Goal, readonly Candidate[]][] = [];
-    const first = open.findIndex(({ choices }) => choices.some((own) => !this.isBanned(own)));
-    if ((open[first]?.rank ?? rankBelow) >= rankBelow) return undefined;
-    const near = open.slice(first, first + LOOKAHEAD);
-    const isPressing = ({ rank }: Goal): boolean => rank < rankBelow;
-    for (const goal of [
-      ...near.filter(isPressing),
-      ...fillers.slice(0, LOOKAHEAD),
-      ...near.filter((goal) => !isPressing(goal)),
-    ]) {
-      // Pairs may have a fault in common, which lets one GOAWAY meet several others in a run.
-      const added = (own: readonly Candidate[]): Candidate[] => own.filter((fault) => !faults.includes(fault));
-      const fits = (own: readonly Candidate[]): boolean => {
-        const all = [...faults, ...added(own)];
-        if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
-        const others = faults.filter((fault) => !own.includes(fault));
-        return !added(own).some((a) => others.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
-      };
+    // Pairs may have a fault in common, which lets one GOAWAY meet several others in a run.
+    const added = (own: readonly Candidate[]): Candidate[] => own.filter((fault) => !faults.includes(fault));
+    const fits = (own: readonly Candidate[]): boolean => {
+      const all = [...faults, ...added(own)];
+      if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
+      const others = faults.filter((fault) => !own.includes(fault));
+      return !added(own).some((a) => others.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
+    };
+    for (const goal of wanted) {
       const choice = goal.attempts > 1 && faults.length > 0 ? undefined : goal.choices.find(fits);
       if (!choice) continue;
       faults.push(...added(choice));

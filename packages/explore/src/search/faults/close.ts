@@ -1,6 +1,6 @@
 // A session may end at any point. Each peer takes that for the other's doing.
 
-import { doing, type FaultKind, ms } from "./fault.js";
+import { cueAt, doing, type FaultKind } from "./fault.js";
 
 /** Time for the receiver to act on an object, and less than a swap leaves before it lets the held unit go. */
 const SOON_MS = 20;
@@ -26,11 +26,9 @@ export const close: FaultKind = {
         site,
         isAfterSite: true,
         write(name) {
-          const when = { rule: `${name}-cue`, ...(site.skip > 0 && { count: site.skip + 1 }), plus: ms(SOON_MS) };
-          return {
-            marks: [{ name: when.rule, on: site.unit.site, match: { session: site.unit.session.id, ...site.match } }],
-            rules: [{ name, when, do: { close: { code: 0 } } }],
-          };
+          const match = { session: site.unit.session.id, ...site.match };
+          const { mark, moment } = cueAt({ ...site, match }, name, SOON_MS);
+          return { marks: [mark], rules: [{ name, when: moment, do: { close: { code: 0 } } }] };
         },
       };
     }

@@ -1,10 +1,9 @@
 // A receiver may be slow to allow more streams.
 
-import { type Fault, type FaultKind, ms, ruleAt } from "./fault.js";
+import { type Fault, type FaultKind, LONGEST_HOLD_MS, ms, ruleAt } from "./fault.js";
 
 /** How long the sender has to wait once its credit is spent. */
 const WAIT_MS = 200;
-const LONGEST_WAIT_MS = 2500;
 const LONGEST_STALL_MS = 10_000;
 
 /** No pair can say this, since the sender has sent nothing that could cue the close. */
@@ -40,7 +39,7 @@ export const credit: FaultKind = {
       const moment = Math.min(WAIT_MS, periodMs / 2);
       const stall = (waitMs: number): Fault | undefined => {
         const stallMs = spentAfterMs + waitMs;
-        const isTooLong = waitMs > LONGEST_WAIT_MS || stallMs > LONGEST_STALL_MS;
+        const isTooLong = waitMs > LONGEST_HOLD_MS || stallMs > LONGEST_STALL_MS;
         if (isTooLong || (headers.at(-1)?.time ?? 0) < time + stallMs) return undefined;
         return {
           name: "no-stream-credit",

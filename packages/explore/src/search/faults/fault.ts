@@ -6,6 +6,9 @@ import type { Site, Sites } from "../traffic/sites.js";
 /** What a peer may lose by a fault without being at fault: nothing, the group that it hit, its track, or everything. */
 export type Harm = "none" | "group" | "track" | "session";
 
+/** Any longer, and a sound peer may take a wait for a dead session. */
+export const LONGEST_HOLD_MS = 2500;
+
 /** A part of a scenario, as it would be written. */
 export interface Parts {
   readonly rules: readonly ({ readonly name: string } & Readonly<Record<string, unknown>>)[];
@@ -51,6 +54,15 @@ export interface FaultKind {
 /** The rule that does `action` to a site's unit, once. */
 export function ruleAt({ unit, match, skip }: Site, name: string, action: unknown): Parts["rules"][number] {
   return { name, on: unit.site, match, scope: "run", ...(skip > 0 && { skip }), times: 1, do: action };
+}
+
+/** The mark for the rule `name` to wait on, and the moment `afterMs` after a site's unit has left. */
+export function cueAt({ unit, match, skip }: Site, name: string, afterMs: number): { mark: object; moment: object } {
+  const cue = `${name}-cue`;
+  return {
+    mark: { name: cue, on: unit.site, match },
+    moment: { rule: cue, ...(skip > 0 && { count: skip + 1 }), plus: ms(afterMs) },
+  };
 }
 
 /** For a fault that is one rule at its site. */

@@ -2,10 +2,8 @@
 
 import type { Site, Sites } from "../traffic/sites.js";
 import { other, requestOf } from "../traffic/trace.js";
-import { type Fault, type FaultKind, ms, nounOf, ruleAt } from "./fault.js";
+import { cueAt, type Fault, type FaultKind, LONGEST_HOLD_MS, ms, nounOf, ruleAt } from "./fault.js";
 
-/** Any longer, and a sound client may take the wait for a dead session. */
-const LONGEST_HOLD_MS = 2500;
 /** A receiver need keep only briefly what it cannot use yet. */
 const LONGEST_LEAD_MS = 300;
 /** Time for the receiver to act on what came first. */
@@ -75,11 +73,11 @@ function swap(held: Site, first: Site, variant: string | undefined): Fault {
     site: held,
     until: first,
     write(name) {
-      const mark = `${name}-cue`;
-      const until = { rule: mark, ...(first.skip > 0 && { count: first.skip + 1 }), plus: ms(plus), timeout };
+      const { mark, moment } = cueAt(first, name, plus);
+      const until = { ...moment, timeout };
       const hold = { until, ...(sharesStream(first, held) && { letPass: true }) };
       return {
-        marks: [{ name: mark, on: first.unit.site, match: first.match }],
+        marks: [mark],
         rules: [ruleAt(held, name, held.unit.site === "stream-header" ? { openWhen: until } : { hold })],
       };
     },

@@ -28,10 +28,12 @@ export function failedExit(trace: Trace): string | undefined {
 }
 
 export const clientCrash: Oracle = ({ trace }) => {
-  const { exit } = trace.result;
   const detail = failedExit(trace);
-  const hasSlipped = SLIPS.some((slip) => slip.test(lastWords(trace) ?? ""));
-  if (detail === undefined || !(hasSlipped || exit?.signal || CODES_OF_CRASHES.includes(exit?.code))) return undefined;
+  if (detail === undefined) return undefined;
+  const { exit } = trace.result;
+  const line = lastWords(trace) ?? "";
+  const hasSlipped = SLIPS.some((slip) => slip.test(line));
+  if (!hasSlipped && !exit?.signal && !CODES_OF_CRASHES.includes(exit?.code)) return undefined;
   return { kind: "crash", peer: "client", words: `the client ${detail}`, detail, isTelling: hasSlipped };
 };
 

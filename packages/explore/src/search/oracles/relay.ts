@@ -123,14 +123,14 @@ export const heldUp: Oracle = (evidence) => {
   const struck = new Set(strikes.map(({ session }) => session));
   const given = trace.media.filter(({ from }) => from === "client");
   if (struck.size === 0 || given.some(({ session }) => struck.has(session.id))) return undefined;
-  const gapOf = (media: readonly Media[]): number => laneOf(media).longestGapMs;
   for (const track of norm.tracks.filter(({ from, name }) => from === "relay" && name !== undefined)) {
     const published = given.filter(({ name, leftAt }) => name === track.name && leftAt !== undefined);
-    const bound = highest([gapOf(published), ...track.lanes.map(({ longestGapMs }) => longestGapMs)]) + HELD_UP_MS;
+    if (published.length === 0) continue;
+    const bound = highest([laneOf(published), ...track.lanes].map(({ longestGapMs }) => longestGapMs)) + HELD_UP_MS;
     const lane = lanesOf(played(trace, track)).find(
       ({ session = 0, longestGapMs }) => !struck.has(session) && session <= norm.sessions && longestGapMs > bound,
     );
-    if (!lane || published.length === 0) continue;
+    if (!lane) continue;
     const gap = { longestGap: ms(bound), session: lane.session, ...track.match, ...lasting(evidence) };
     return {
       kind: "loss",

@@ -43,7 +43,7 @@ const STUDIED = [
   "close-while-blocked",
 ] as const;
 
-/** Written after the search's last change. */
+/** The search has learned nothing from these. */
 export const HELD_OUT = [
   "padding-is-fatal",
   "group-without-objects",
