@@ -161,7 +161,7 @@ test.each([
   ["a player on draft 14", watching({}, {}, 14), 30],
   ["a player on moq-lite", watching({}, {}, "lite-05"), 20],
   ["a player that moves at GOAWAY", watching({ redials: 9, onEvent: BUGS.goaway }, {}, 18), 25],
-  ["a player of datagrams", watching({}, { delivery: "datagram" }), 14],
+  ["a player of datagrams", watching({}, { delivery: "datagram" }), 40],
   ["a relay", relaying(), 20],
 ])("raises no alarm against %s", async (_, peers, runs) => {
   const result = await search(peers, { runs });
@@ -233,6 +233,7 @@ test("illegal faults are tried only when asked for", async () => {
     "close",
     "credit",
     "delay",
+    "end",
     "goaway",
     "order",
     "refuse",
@@ -263,7 +264,7 @@ describe("a client that fails by itself", () => {
     ["from some run on", (run) => run > 3],
   ])("%s is flaky, and no finding", async (_, isBad) => {
     const out = directory();
-    const { findings, flaky, unconfirmed } = await search(failingIn(isBad), { out, faults: ["order"], runs: 16 });
+    const { findings, flaky, unconfirmed } = await search(failingIn(isBad), { out, faults: ["order"], runs: 24 });
     expect([findings, flaky.length > 0]).toEqual([[], true]);
     expect(readdirSync(out).filter((name) => name.endsWith(".yaml"))).toHaveLength(unconfirmed.length);
   });

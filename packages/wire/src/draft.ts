@@ -46,7 +46,7 @@ export interface DraftCodec<Message extends { readonly type: string }> extends C
   readonly definition: DraftDefinition;
 }
 
-function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits {
+function traitsOf({ traits, varint, subgroup, fetch, padding }: DraftDefinition): Traits {
   return {
     setupVersion: undefined,
     ...traits,
@@ -56,6 +56,7 @@ function traitsOf({ traits, varint, subgroup, fetch }: DraftDefinition): Traits 
     marksFirstObject: subgroup.bits?.firstObject !== undefined,
     fetchNeedsGroupOrder: fetch.ids === "delta",
     hasDatagrams: true,
+    paddingStreamType: padding?.stream,
     objectIds: "sent",
     fetchAnsweredOn: "own-stream",
     requestsEndBy: "message",

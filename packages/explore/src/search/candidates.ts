@@ -16,6 +16,7 @@ export interface Setting {
 
 export interface Candidate extends Fault {
   readonly kind: string;
+  readonly isLawful: boolean;
   readonly setting: Setting;
   /** From narrow to wide. Candidates with the same `key` differ only in which of the middle groups they hit. */
   readonly labels: { readonly key: string; readonly variant: string; readonly family: string };
@@ -29,7 +30,7 @@ export function settingOf(traces: readonly [Trace, ...Trace[]], base: readonly C
   return { base, norm: new Norm(traces), sites: new Sites(traces, firstSession) };
 }
 
-function candidateOf(fault: Fault, kind: string, setting: Setting): Candidate {
+function candidateOf(fault: Fault, kind: FaultKind, setting: Setting): Candidate {
   const { name, variant = "", target, site, until = site, harm } = fault;
   const [base] = setting.base;
   const family = `${name} to the ${target}${base ? ` after ${base.name}` : ""}`;
@@ -42,7 +43,8 @@ function candidateOf(fault: Fault, kind: string, setting: Setting): Candidate {
     ...fault,
     harm: isSurvived ? "none" : harm,
     weight: isSurvived ? "sweeping" : fault.weight,
-    kind,
+    kind: kind.name,
+    isLawful: kind.isLawful,
     setting,
     labels: { key, variant: ofVariant, family },
     ruleCount: fault.write(name).rules.length,
@@ -54,7 +56,7 @@ export function candidatesIn(setting: Setting, kinds: readonly FaultKind[], peer
   return kinds.flatMap((kind) =>
     [...kind.derive(setting.sites)]
       .filter(({ target, reachesBoth }) => reachesBoth || peers.includes(target))
-      .map((fault) => candidateOf(fault, kind.name, setting)),
+      .map((fault) => candidateOf(fault, kind, setting)),
   );
 }
 

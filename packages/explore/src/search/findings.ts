@@ -15,7 +15,7 @@ import {
 } from "./handover.js";
 import type { Doubt, Finding } from "./options.js";
 import { newViolation } from "./oracles/violation.js";
-import type { Planner } from "./planner.js";
+import type { Pack, Planner } from "./planner.js";
 import type { Runner } from "./runner.js";
 import { Shrinker, sideEffectsOf, suspectsOf } from "./shrink.js";
 import type { Norm } from "./traffic/norm.js";
@@ -73,7 +73,7 @@ export class Findings {
   }
 
   /** Resolves with the faults that are to blame. */
-  async pursue(first: Failure): Promise<readonly Candidate[]> {
+  async pursue(first: Failure, { goals }: Pack): Promise<readonly Candidate[]> {
     const { runner, trials, planner } = this.#tools;
     const foundAtRun = runner.count;
     const isKnown = ({ labels }: Candidate): boolean =>
@@ -90,7 +90,7 @@ export class Findings {
     const shrinker = new Shrinker(trials, { ...first, faults });
     this.#inHand = { shrinker };
     const isSuspect = this.#signsOfFlakiness.has(signOf(first));
-    if ((isSuspect && !(await shrinker.fails(faults))) || !(await shrinker.removeFaults())) {
+    if ((isSuspect && !(await shrinker.fails(faults))) || !(await shrinker.removeFaults(goals.map(([, own]) => own)))) {
       const { symptom } = caseOf(shrinker.best, trials.pace);
       this.#doubt(first, { symptom, withFault: { failed: 1, runs: 2 }, without: NOT_RUN });
       this.#inHand = undefined;

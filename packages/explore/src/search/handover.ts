@@ -9,6 +9,7 @@ import { loadScenario } from "@moqtap/scenario";
 import { Document, isCollection, isMap, isScalar, visit } from "yaml";
 import { type Candidate, written } from "./candidates.js";
 import type { Pace } from "./learn.js";
+import type { Expectation } from "./oracles/evidence.js";
 import { goesOn } from "./oracles/media.js";
 import { sortBy } from "./traffic/lists.js";
 import type { Failure } from "./trials.js";
@@ -75,7 +76,9 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
     const fault = byRule.get(rule.name);
     return { ...rule, ...(fault && mayNotArrive(fault) && { optional: true }), do: action };
   });
-  const own = symptom.expect ?? [];
+  const { expectsAfter: cause } = symptom;
+  const [after] = [...byRule].find(([, { site, name }]) => site === cause?.site && name === cause.name) ?? [];
+  const own = (symptom.expect ?? []).map((each): Expectation => ({ ...each, ...(after && { after }) }));
   const progress = goesOn(evidence);
   const staysOpen = pace.watchMs === undefined || own.some((each) => each.name === progress?.name || "for" in each);
   const expect = [...own, ...(staysOpen ? [] : progress ? [progress] : pace.expect)];
@@ -86,8 +89,11 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
     faults: failure.faults.map(({ labels }) => labels.variant),
     ...(symptom.isForbidden && { forbidden: true }),
   };
-  // Bytes are one draft's own. All else goes on working when the peer moves to a later one.
-  const hasBytes = rules.some((rule) => "replace" in Object(rule.do) || "hex" in Object(Object(rule.do).openStream));
+  // Bytes and fields are one draft's own. All else goes on working when the peer moves to a later one.
+  const hasBytes = rules.some(({ do: action }) => {
+    const { replace, openStream, inject } = Object(action);
+    return replace ?? openStream?.hex ?? inject?.fields;
+  });
   const drafts = setting.sites.drafts.map((draft) => (hasBytes ? draft : `${draft}..`));
   const head = {
     version: 1,
@@ -115,7 +121,7 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
       ...head,
       marks: base.marks,
       rules: base.rules,
-      expect: symptom.expectsOnlyAfterFault ? pace.expect : expect,
+      expect: cause ? pace.expect : expect,
     },
   };
 }

@@ -32,7 +32,7 @@ function watching(watchMs: number, sessions: number): Pace {
   return {
     watchMs,
     limits,
-    expect: [{ ...fewSessions(sessions), ...lasting({ manner: { watchMs, failsOnLoss: undefined } }) }],
+    expect: [{ ...fewSessions(sessions), ...lasting({ watchMs }) }],
   };
 }
 

@@ -10,10 +10,13 @@ const MAX_ALIKE = 4;
 const NEAR_MS = 100;
 
 export const isFinal = ({ harm }: Candidate): boolean => harm === "session" || harm === "track";
+export const needsOwnRun = (fault: Candidate): boolean => isFinal(fault) || fault.weight === "sweeping";
 
 /** Whether they cannot both happen: one rule takes a unit, and nothing can wait for what is lost or waits for it. */
 export function clash(a: Candidate, b: Candidate): boolean {
-  if (a.site === b.site || a.setting !== b.setting || (isFinal(a) && isFinal(b))) return true;
+  if (a.setting !== b.setting) return true;
+  if (closesWaitOf(a, b) || closesWaitOf(b, a)) return false;
+  if (a.site === b.site || (isFinal(a) && isFinal(b))) return true;
   const starves = (held: Candidate, lossy: Candidate): boolean =>
     lossy.harm === "group" &&
     lossy.target !== lossy.site.unit.from &&
@@ -32,7 +35,7 @@ function groupsApart({ site: a }: Candidate, { site: b }: Candidate): number | u
 
 /** How `b`, which starts no earlier, stands to `a`. Undefined if they are too far apart to meet. */
 function relationOf(a: Candidate, b: Candidate): string | undefined {
-  if (b.isAfterSite) return isWaiting(a, b) ? "while it waits" : undefined;
+  if (b.closesAfterSite !== undefined) return closesWaitOf(a, b) ? "while it waits" : undefined;
   const [first, second] = [a.site.stream, b.site.stream];
   const overlap = b.span[0] <= a.span[1] ? "during" : "after";
   const distance = groupsApart(a, b);
@@ -46,9 +49,12 @@ function relationOf(a: Candidate, b: Candidate): string | undefined {
   return a.site.unit.name === b.site.unit.name ? overlap : `${overlap} elsewhere`;
 }
 
-/** Whether `a` keeps the same session waiting for a unit at the time of `b`. */
-function isWaiting(a: Candidate, b: Candidate): boolean {
-  if (a.site.unit.session !== b.site.unit.session) return false;
+/** Whether `b` closes a session that `a` keeps waiting: for a unit, for the time to ask again, or for a new session. */
+function closesWaitOf(a: Candidate, b: Candidate): boolean {
+  if (b.closesAfterSite === undefined || a.closesAfterSite !== undefined) return false;
+  if (b.closesAfterSite !== a.site.unit.session.id) return a.site === b.site && a.kind === "delay" && a.harm === "none";
+  if (a.site === b.site) return a.endsRequest !== undefined || a.kind === "goaway";
+  if (b.site.stream && b.site !== b.site.stream.objects[0]) return false;
   const isMissing = a.harm === "group" && a.site.unit.site === "stream-header" && groupsApart(a, b) === 1;
   return isMissing || a.until === b.site;
 }
@@ -59,9 +65,15 @@ function isWaiting(a: Candidate, b: Candidate): boolean {
  */
 function costOf([a, b]: readonly [Candidate, Candidate], relation: string): number {
   // An end is worth a run of its own where the peer is waiting for something.
-  if (b.isAfterSite) return -1;
+  if (b.closesAfterSite !== undefined) return -1;
   const own = (fault: Candidate): number =>
-    isFinal(fault) ? 2.5 : fault.weight !== undefined || fault.kind === "delay" ? 1.5 : 0;
+    isFinal(fault)
+      ? 2.5
+      : fault.kind === "goaway"
+        ? 0.5
+        : fault.weight !== undefined || fault.kind === "delay"
+          ? 1.5
+          : 0;
   const [first, second] = [a.site.stream, b.site.stream];
   const distance = groupsApart(a, b);
   const apart = distance === undefined ? undefined : Math.abs(distance);
@@ -71,6 +83,16 @@ function costOf([a, b]: readonly [Candidate, Candidate], relation: string): numb
   const isTwoSwaps = a.kind === "order" && !isWindow;
   if (apart === 0 && !isTwoSwaps) return own(a) + own(b) - 1;
   return own(a) + own(b) + (relation.endsWith("elsewhere") || (apart ?? 0) > 1 ? 0.7 : 0) + (isWindow ? 0 : 0.4);
+}
+
+/** What a pair is a case of. Pairs that need a run to themselves are told apart less finely. */
+function sortOf(a: Candidate, b: Candidate, relation: string): string {
+  if (b.closesAfterSite !== undefined)
+    return `${a.kind} ${a.site.stream !== undefined} ${b.site.stream !== undefined} ${b.closesAfterSite === a.site.unit.session.id}`;
+  if ([a, b].some(needsOwnRun)) return [a, b].map(({ kind, target }) => `${kind} ${target}`).join(" + ");
+  const finely = ({ labels, kind, site, harm }: Candidate): string =>
+    `${labels.family} ${kind === "order" ? nounOf(site) : harm}`;
+  return `${finely(a)} + ${finely(b)} ${relation}`;
 }
 
 export interface Pairing {
@@ -83,18 +105,17 @@ export interface Pairing {
 
 /** Each sort of pair comes once before any comes again with other variants. `chance` breaks ties. */
 export function pairsOf(candidates: readonly Candidate[], chance: () => number): Pairing[] {
-  const inTime = sortBy(candidates, ({ site }) => site.unit.event.seq);
+  const inTime = sortBy(candidates, ({ site, closesAfterSite }) => site.unit.event.seq + (closesAfterSite ? 0.5 : 0));
   const pairs = new Map<string, { key: string; sort: string; cost: number; choices: Candidate[][] }>();
   for (const [index, a] of inTime.entries()) {
     for (const b of inTime.slice(index + 1)) {
       const relation = relationOf(a, b);
       const rules = [a, b, ...a.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
-      if (relation === undefined || rules > MAX_RULES || isFinal(a) || clash(a, b)) continue;
+      if (relation === undefined || rules > MAX_RULES || a.isOnlyForPairs || clash(a, b)) continue;
+      if (isFinal(a) && b.closesAfterSite === undefined) continue;
       if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;
       const key = `${a.labels.key} + ${b.labels.key} ${relation}`;
-      const sortOf = ({ labels, kind, site, harm }: Candidate): string =>
-        kind === "order" ? `${labels.family} ${nounOf(site)}` : `${labels.family} ${harm}`;
-      const sort = `${sortOf(a)} + ${sortOf(b)} ${relation}`;
+      const sort = sortOf(a, b, relation);
       const pair = pairs.get(key) ?? { key, sort, cost: costOf([a, b], relation), choices: [] };
       if (pair.choices.length < MAX_ALIKE) pair.choices.push([a, b]);
       pairs.set(key, pair);
@@ -106,14 +127,16 @@ export function pairsOf(candidates: readonly Candidate[], chance: () => number):
       (sum, { site, variant, until }) =>
         sum +
         Number(site.phase !== "middle") +
-        Number(until ? variant !== "behind a stream" : variant !== undefined) / 2,
+        Number(until && !faults.some(isFinal) ? variant !== "behind a stream" : variant !== undefined) / 2,
       0,
     );
   return [...groupBy(pairs.values(), ({ sort }) => sort).values()].flatMap((alike) =>
-    sortBy(alike, ({ choices }) => promise(choices[0]) + chance() / 2).map(({ key, choices, cost }, turn) => ({
-      key,
-      choices,
-      rank: cost + Math.log2(1 + turn) * 1.5 + chance() / 2,
-    })),
+    sortBy(alike, ({ choices, cost }) => cost + promise(choices[0]) + chance() / 2).map(
+      ({ key, choices, cost }, turn) => ({
+        key,
+        choices,
+        rank: cost + Math.log2(1 + turn) * (choices[0]?.some(needsOwnRun) ? 3 : 1.5) + chance() / 2,
+      }),
+    ),
   );
 }

@@ -1,11 +1,11 @@
 // Chooses each run's faults: every candidate once, several to a run; then pairs; then whatever chance gives.
 
 import type { Candidate } from "./candidates.js";
-import { clash, isFinal, MAX_RULES, type Pairing, pairsOf } from "./pairs.js";
+import { clash, isFinal, MAX_RULES, needsOwnRun, type Pairing, pairsOf } from "./pairs.js";
 import { groupBy, sortBy } from "./traffic/lists.js";
 
-const MAX_FAULTS = 6;
-const MAX_LOSSES = 3;
+const MAX_FAULTS = 9;
+const MAX_LOSSES = 4;
 const MAX_ATTEMPTS = 3;
 /** How far down the list to look for what else fits into a run. */
 const LOOKAHEAD = 400;
@@ -54,6 +54,14 @@ function masks(a: Candidate, b: Candidate, isSweeping: (fault: Candidate) => boo
   return start(a) <= end(b) && start(b) <= end(a);
 }
 
+/** The same for faults that put peers in the same position, on whichever track or viewer. */
+function situationOf({ labels, site: { unit, phase }, harm, setting }: Candidate): string {
+  const publishes = setting.sites.sample.media.some(
+    ({ session, from }) => session === unit.session && from === "client",
+  );
+  return `${labels.variant} ${phase} ${harm} ${publishes} ${unit.stream === "subgroup" || setting.sites.leadsToOthers(unit)}`;
+}
+
 export class Planner {
   readonly candidates: Candidate[] = [];
   readonly singles: Goal[] = [];
@@ -63,6 +71,7 @@ export class Planner {
   readonly #options: PlanOptions;
   /** How many goals each family has had, in all settings. */
   readonly #turns = new Map<string, number>();
+  readonly #situations = new Set<string>();
   readonly #mild = new Set<string>();
   readonly #isSweeping = ({ weight, labels }: Candidate): boolean =>
     weight === "sweeping" && !this.#mild.has(labels.family);
@@ -79,9 +88,10 @@ export class Planner {
 
   add(candidates: readonly Candidate[]): void {
     const { chance, isAside, atRandom } = this.#options;
-    this.candidates.push(...candidates);
-    const kinds = [...new Set(candidates.map(({ kind }) => kind))];
-    const byKey = [...groupBy(candidates, ({ labels }) => labels.key)];
+    const singles = candidates.filter(({ isOnlyForPairs }) => !isOnlyForPairs);
+    this.candidates.push(...singles);
+    const kinds = [...new Set(singles.map(({ kind }) => kind))];
+    const byKey = [...groupBy(singles, ({ labels }) => labels.key)];
     for (const [family, alike] of groupBy(byKey, ([, [{ labels }]]) => labels.family)) {
       const plainestFirst = sortBy(
         alike,
@@ -93,9 +103,13 @@ export class Planner {
         const [first] = own;
         const [base] = first.setting.base;
         const isSequel = base !== undefined && first.name !== base.name;
-        const needsOwnRun = isFinal(first) || first.weight === "sweeping";
         const isOnRedial = first.site.unit.role === "setup";
-        const aside = isAside(first) || (base && turn > 0) || (isSequel && needsOwnRun && !isOnRedial);
+        const situation = situationOf(first);
+        const isRepeat = needsOwnRun(first) && this.#situations.has(situation);
+        this.#situations.add(situation);
+        const isWorthASequel =
+          !needsOwnRun(first) || isOnRedial || first.name === "missing-track" || first.name === "close-old-session";
+        const aside = isAside(first) || isRepeat || (base && turn > 0) || (isSequel && !isWorthASequel);
         const rank =
           first.ruleCount / 4 +
           kinds.indexOf(first.kind) / kinds.length +
@@ -181,6 +195,7 @@ export class Planner {
     const fits = (own: readonly Candidate[]): boolean => {
       const all = [...faults, ...added(own)];
       if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
+      if (faults.length > 0 && added(own).some(isFinal)) return false;
       const others = faults.filter((fault) => !own.includes(fault));
       return !added(own).some((a) => others.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
     };

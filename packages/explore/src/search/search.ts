@@ -118,7 +118,7 @@ export class Search {
     const { peer } = trial.symptom;
     const isTested = this.#peers.includes(peer);
     if (!isTested) this.#notes.add(`Some runs told nothing, since the ${peer} failed and is not under test.`);
-    this.#planner.settle(pack, new Set(isTested ? await findings.pursue(trial) : []), true);
+    this.#planner.settle(pack, new Set(isTested ? await findings.pursue(trial, pack) : []), true);
   }
 
   /** A fault after which the client plays on in a new session opens new places for faults. */
@@ -128,7 +128,7 @@ export class Search {
     if (fault.harm === "none" && evidence.trace.sessions.size <= sessions) this.#planner.foundMild(fault);
     const playsAgain = ({ trace: { media, result } }: Trial["evidence"]): boolean =>
       result.outcome === "pass" && media.some(({ session, leftAt }) => session.id > sessions && leftAt !== undefined);
-    const key = `${fault.name} ${fault.site.unit.session.id}`;
+    const key = `${fault.kind} ${fault.site.unit.session.id}`;
     if (setting.base.length > 0 || fault.site.phase !== "middle" || this.#followed.has(key) || !playsAgain(evidence))
       return;
     this.#followed.add(key);

@@ -60,20 +60,36 @@ export class Shrinker {
     this.best = failure;
   }
 
-  /** False if it would not fail again even with every fault. */
-  async removeFaults(): Promise<boolean> {
+  /** `meant` are the faults that were put together on purpose. False if it would not fail again even with every fault. */
+  async removeFaults(meant: readonly (readonly Candidate[])[]): Promise<boolean> {
     const { faults } = this.best;
     // Most failures need one fault, and most of the rest two.
-    for (const guess of [faults.slice(0, 1), faults.slice(0, 2)]) {
+    const pair = meant.find((own) => own.length > 1 && own.includes(faults[0] as Candidate));
+    const two = pair?.filter((fault) => faults.includes(fault)) ?? faults.slice(0, 2);
+    for (const guess of [faults.slice(0, 1), two]) {
       if (guess.length < faults.length && (await this.fails(guess))) break;
     }
-    if (faults.length > 2 && !this.#hasRepeated && !(await this.fails(faults))) return false;
-    for (let size = Math.floor(this.best.faults.length / 2); size >= 1; size = Math.floor(size / 2)) {
-      for (let end = this.best.faults.length; end > 0; end = Math.min(end - size, this.best.faults.length)) {
-        await this.fails(this.best.faults.filter((_, index) => index < end - size || index >= end));
-      }
+    if (faults.length > 2 && !this.#hasRepeated && !(await this.#halve()) && !(await this.fails(faults))) return false;
+    while (this.best.faults.length > 3 && (await this.#halve()));
+    for (const fault of this.best.faults.toReversed()) {
+      if (this.best.faults.includes(fault)) await this.fails(this.best.faults.filter((each) => each !== fault));
     }
     return true;
+  }
+
+  /** Faults that need each other are close in time, so the halves are the earlier faults and the later ones. */
+  async #halve(): Promise<boolean> {
+    const [likeliest] = this.best.faults;
+    const inTime = sortBy(this.best.faults, ({ site }) => site.unit.event.seq);
+    const size = Math.floor(inTime.length / 2) + 1;
+    const halves = sortBy([inTime.slice(0, size), inTime.slice(-size)], (half) =>
+      Number(!half.includes(likeliest as Candidate)),
+    );
+    for (const half of halves) {
+      if (half.length < inTime.length && (await this.fails(this.best.faults.filter((fault) => half.includes(fault)))))
+        return true;
+    }
+    return false;
   }
 
   /** Tries each fault's plainest form in its place. */

@@ -9,6 +9,7 @@ import type { Pace } from "./learn.js";
 import type { Activity } from "./options.js";
 import { Evidence, type Symptom } from "./oracles/evidence.js";
 import { judge } from "./oracles/judge.js";
+import { setbackOf } from "./oracles/renewal.js";
 import type { Runner } from "./runner.js";
 import { sortBy } from "./traffic/lists.js";
 import type { Trace } from "./traffic/trace.js";
@@ -32,6 +33,7 @@ export const isFailure = (trial: Trial): trial is Failure => trial.symptom !== u
 export class Trials {
   /** Undefined until a run makes it matter. */
   failsOnLoss: boolean | undefined;
+  readonly #retries = new Map<string, number>();
 
   constructor(
     private readonly runner: Runner,
@@ -53,6 +55,8 @@ export class Trials {
     };
     const trace = await this.runner.run({ scenario });
     const trial = this.judged(trace, setting, faults);
+    const { sort, retryMs } = setbackOf(trial.evidence) ?? {};
+    if (sort !== undefined && retryMs !== undefined) this.#retries.set(sort, retryMs);
     this.runner.tell(activity, faults, trial.symptom?.words);
     if (trial.symptom?.kind !== "exit" || !trial.evidence.hadLoss || this.failsOnLoss !== undefined) return trial;
     await this.#tryPlainLoss(setting);
@@ -70,7 +74,7 @@ export class Trials {
     const evidence = new Evidence(
       trace,
       setting.norm,
-      { watchMs: this.pace.watchMs, failsOnLoss: this.failsOnLoss },
+      { watchMs: this.pace.watchMs, failsOnLoss: this.failsOnLoss, retries: this.#retries },
       strikes,
     );
     return { setting, faults, fired, evidence, symptom: judge(evidence, this.tests) };

@@ -73,6 +73,8 @@ export interface Traits {
   /** Whether ReplacePayload may splice a datagram. The capability table says no for draft 14 alone. */
   readonly datagramPayloadDelimited: boolean;
   readonly hasDatagrams: boolean;
+  /** The type of a unidirectional stream that carries nothing, where there is one. */
+  readonly paddingStreamType?: number;
   /**
    * With "by-position", a group is one stream and an object's ID is its place there, so no receiver can see a gap.
    * Such objects have no subgroup but 0, and no status, extensions or priority of their own.

@@ -1,5 +1,7 @@
-// A receiver may be slow to allow more streams.
+// A receiver may be slow to allow more streams, or more requests.
 
+import { factsOf, type Site, type Sites } from "../traffic/sites.js";
+import { other } from "../traffic/trace.js";
 import { type Fault, type FaultKind, LONGEST_HOLD_MS, ms, ruleAt } from "./fault.js";
 
 /** How long the sender has to wait once its credit is spent. */
@@ -22,10 +24,46 @@ function closedDuring(stall: Fault, afterMs: number): Fault {
   };
 }
 
+/** SETUP allows one request, and the usual limit comes once the second has had to wait. */
+function* oneRequestAtFirst(setup: Site, { requests, sample }: Sites): Iterable<Fault> {
+  const { unit, codec } = setup;
+  const to = other(unit.from);
+  const usual = factsOf(unit)?.maxRequestId;
+  const [, second] = requests.filter(({ asked }) => asked.session === unit.session && asked.from === to);
+  const limit = second && factsOf(second.asked)?.requestId;
+  // SETUP's parameter has the name of the message that raises it.
+  const [message, type] = [...codec.messages].find(([, { roles }]) => roles.includes("max-request-id")) ?? [];
+  // A limit may never fall, so the peer's own must not come first.
+  const raises = sample.units.some(({ role, from }) => role === "max-request-id" && from === unit.from);
+  if (!second || !limit || !usual || usual <= limit || !message || raises) return;
+  const plus = ms(second.asked.time - unit.time + WAIT_MS);
+  yield {
+    name: "no-request-credit",
+    words: `${setup.words} allows one request, and ${message} allows more ${plus} later`,
+    target: to,
+    // A library may refuse its application a request that is not allowed yet.
+    harm: "session",
+    site: setup,
+    write: (name) => ({
+      rules: [
+        ruleAt(setup, name, { edit: { parameters: { [message]: limit } } }),
+        {
+          name: `${name}-more`,
+          when: { rule: name, plus },
+          optional: true,
+          do: { inject: { to, message, fields: { [type?.fields[0] ?? ""]: usual } } },
+        },
+      ],
+    }),
+  };
+}
+
 export const credit: FaultKind = {
   name: "credit",
   isLawful: true,
-  *derive({ flows, sample }) {
+  *derive(sites) {
+    const { flows, sample, messages } = sites;
+    for (const site of messages) if (site.unit.role === "setup") yield* oneRequestAtFirst(site, sites);
     for (const { streams, isMain, periodMs } of flows) {
       const site = streams[0]?.header;
       if (!site || !isMain) continue;

@@ -29,8 +29,10 @@ export interface Fault {
   readonly site: Site;
   /** What it waits for. */
   readonly until?: Site;
-  /** It lets its site's unit pass, and comes while the receiver acts on that. */
-  readonly isAfterSite?: boolean;
+  /** It lets its site's unit pass, and then closes this session while a peer acts on that. */
+  readonly closesAfterSite?: number;
+  /** Alone, it would only repeat another fault. */
+  readonly isOnlyForPairs?: boolean;
   /** A "light" fault changes no state that another could meet. A "sweeping" one changes the rest of the run. */
   readonly weight?: "light" | "sweeping";
   /** A second one in the same run would be illegal, or would undo it. */
@@ -39,6 +41,8 @@ export interface Fault {
   readonly reachesBoth?: boolean;
   /** A client may answer it with a new session, and leave the old one's media behind. */
   readonly invitesRedial?: boolean;
+  /** It ends its site's request for the peer that asked: with a message or a reset of its own, or one that it draws. */
+  readonly endsRequest?: "itself" | "through its peer";
   /** `name` is free in the scenario, and so is any that starts with it. */
   write(name: string): Parts;
 }
@@ -61,7 +65,7 @@ export function cueAt({ unit, match, skip }: Site, name: string, afterMs: number
   const cue = `${name}-cue`;
   return {
     mark: { name: cue, on: unit.site, match },
-    moment: { rule: cue, ...(skip > 0 && { count: skip + 1 }), plus: ms(afterMs) },
+    moment: { rule: cue, ...(skip > 0 && { count: skip + 1 }), ...(afterMs > 0 && { plus: ms(afterMs) }) },
   };
 }
 

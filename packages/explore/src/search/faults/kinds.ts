@@ -3,6 +3,7 @@ import { close } from "./close.js";
 import { credit } from "./credit.js";
 import { datagram } from "./datagram.js";
 import { delay } from "./delay.js";
+import { end } from "./end.js";
 import type { FaultKind } from "./fault.js";
 import { goaway } from "./goaway.js";
 import { malformed } from "./malformed.js";
@@ -15,7 +16,22 @@ import { stop } from "./stop.js";
 import { stray } from "./stray.js";
 
 /** In the order in which they are tried. */
-const KINDS = [order, stray, reset, goaway, slice, stop, datagram, delay, credit, close, refuse, malformed, repeat];
+const KINDS = [
+  order,
+  stray,
+  reset,
+  goaway,
+  slice,
+  stop,
+  datagram,
+  delay,
+  credit,
+  close,
+  refuse,
+  end,
+  malformed,
+  repeat,
+];
 
 const SETS: Readonly<Record<string, (kind: FaultKind) => boolean>> = {
   lawful: ({ isLawful }) => isLawful,

@@ -84,11 +84,28 @@ function swap(held: Site, first: Site, variant: string | undefined): Fault {
   };
 }
 
+/** A relay's request is answered only once a second viewer has asked for the track. */
+function* overtakenByViewer(held: Site, { messages }: Sites): Iterable<Fault> {
+  const { role, from, name, time } = held.unit;
+  const next = messages.find(
+    ({ unit }) => unit.role === "subscribe" && unit.from === "client" && unit.name === name && unit.time > time,
+  );
+  if (role !== "subscribe" || from !== "relay" || !next || next.unit.time - time > LONGEST_HOLD_MS) return;
+  yield {
+    ...swap(held, next, undefined),
+    name: "two-viewers-wait",
+    variant: undefined,
+    target: "relay",
+    weight: "sweeping",
+  };
+}
+
 export const order: FaultKind = {
   name: "order",
   isLawful: true,
   *derive(sites) {
     const { all } = sites;
+    for (const held of sites.messages) yield* overtakenByViewer(held, sites);
     for (const held of all) {
       // To hold any other object is to hold the last one too.
       if (held.unit.site === "object" && held !== held.stream?.objects.at(-1)) continue;

@@ -10,7 +10,7 @@ const UNUSED_ALIAS = 0x3ff1n;
 type Stray = Pick<Fault, "name" | "variant" | "harm"> & { readonly what: string; readonly stream: object };
 
 function* straysOf(codec: Codec): Iterable<Stray> {
-  const { requestStreams, aliasChosenBy, marksFirstObject } = codec.traits;
+  const { requestStreams, aliasChosenBy, marksFirstObject, paddingStreamType, varint } = codec.traits;
   const place = { trackAlias: UNUSED_ALIAS, groupId: 0n, subgroupId: 0n, priority: 128 };
   const { header } = codec.createStreamWriter({
     streamKind: "subgroup",
@@ -39,6 +39,10 @@ function* straysOf(codec: Codec): Iterable<Stray> {
   if (aliasChosenBy === "publisher") {
     const stream = { kind: "uni", hex: hexOf(header), end: "fin" };
     yield { name: "unknown-alias", harm, what: "a stream with an alias that it does not know", stream };
+  }
+  if (paddingStreamType !== undefined) {
+    const stream = { kind: "uni", hex: `${hexOf(varint.encode(paddingStreamType))}00000000`, end: "fin" };
+    yield { name: "padding", harm, what: "a padding stream", stream };
   }
   // The drafts let a receiver take this for a malformed header.
   yield {

@@ -4,7 +4,8 @@ import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
 import { groupBy } from "../traffic/lists.js";
 import { type Norm, played } from "../traffic/norm.js";
-import { endOf, type Hit, type Trace, type Unit } from "../traffic/trace.js";
+import { type Request, requestsOf } from "../traffic/requests.js";
+import { endOf, type Hit, other, type Trace, type Unit } from "../traffic/trace.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
 const STALE_MS = 500;
@@ -27,15 +28,15 @@ export interface Symptom {
   readonly unit?: Unit;
   /** What a scenario must expect so as to fail on it, beyond the client's exit and its reports of failure. */
   readonly expect?: readonly Expectation[];
-  /** What `expect` forbids is right where there was no fault. */
-  readonly expectsOnlyAfterFault?: boolean;
+  /** `expect` holds from this fault on, and says nothing of a run without it. */
+  readonly expectsAfter?: Fault;
 }
 
 /** Looks for one kind of misbehaviour. */
 export type Oracle = (evidence: Evidence) => Symptom | undefined;
 
 export interface Strike extends Hit {
-  readonly fault: Fault;
+  readonly fault: Fault & { readonly isLawful: boolean };
 }
 
 export interface Manner {
@@ -43,6 +44,8 @@ export interface Manner {
   readonly watchMs: number | undefined;
   /** It fails whenever any media is lost, so that its failing then says nothing. */
   readonly failsOnLoss: boolean | undefined;
+  /** How soon it has asked again for a track, by the sort of fault that ended its subscription. */
+  readonly retries: ReadonlyMap<string, number>;
 }
 
 export const groupKey = ({ name, group }: Pick<Unit, "name" | "group">): string => `${group} ${name}`;
@@ -54,6 +57,8 @@ export class Evidence {
   readonly excused = new Set<string>();
   /** The sessions that a client left for a new one, as a fault invited it to. */
   readonly superseded = new Set<number>();
+  /** As the peer that asked has seen them. */
+  readonly requests: readonly Request[];
 
   constructor(
     readonly trace: Trace,
@@ -66,9 +71,16 @@ export class Evidence {
       if (fault.invitesRedial && [...trace.sessions.values()].some((each) => each.time > time))
         this.superseded.add(session);
     }
+    for (const unit of trace.swallowed) this.broken.add(groupKey(unit));
     for (const unit of trace.units) if (this.superseded.has(unit.session.id)) this.broken.add(groupKey(unit));
     for (const key of this.broken) this.excused.add(key);
     this.#excuseStaleGroups();
+    this.requests = requestsOf(trace).map((request) => {
+      const strike = strikes.find(
+        ({ fault, unit }) => fault.endsRequest === "itself" && unit && request.units.includes(unit),
+      );
+      return strike ? { ...request, endedAt: strike.time, endedBy: other(request.asked.from) } : request;
+    });
   }
 
   /** Whether the faults leave it possible to play that track, or with no name all of them. */

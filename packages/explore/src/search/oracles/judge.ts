@@ -3,7 +3,8 @@ import type { Evidence, Oracle, Symptom } from "./evidence.js";
 import { cutShort, unreported } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
 import { finishedInPart, heldUp, unforwarded } from "./relay.js";
-import { badClose, relayCrash, storm } from "./session.js";
+import { leftWaiting, notAskedAgain } from "./renewal.js";
+import { badClose, needlessRedial, relayCrash, storm } from "./session.js";
 import { violation } from "./violation.js";
 
 /** Causes come before what follows from them. */
@@ -13,6 +14,9 @@ const ORACLES: readonly Oracle[] = [
   violation,
   badClose,
   storm,
+  needlessRedial,
+  leftWaiting,
+  notAskedAgain,
   unforwarded,
   finishedInPart,
   heldUp,

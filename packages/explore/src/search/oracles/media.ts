@@ -3,7 +3,7 @@
 import type { Side } from "@moqtap/engine";
 import { ms } from "../faults/fault.js";
 import { type GroupKey, groupWords } from "../traffic/group-words.js";
-import { groupBy, sortBy } from "../traffic/lists.js";
+import { groupBy, highest, sortBy } from "../traffic/lists.js";
 import { delivered, type Lane, laneOf, lanesOf, played, playedMatch, type TrackNorm } from "../traffic/norm.js";
 import type { Match } from "../traffic/sites.js";
 import { endOf, type Media, other, roleOf, type Unit } from "../traffic/trace.js";
@@ -14,6 +14,8 @@ const PLAYED_SHARE = 0.7;
 const SILENCE_MS = 500;
 /** A client that has gone past a group, and then leaves, owes it only if it had it this long. */
 const PASSED_MS = 100;
+/** A client that is still there this long after an object has not given up. */
+const STAYING_MS = 1000;
 
 const label = ({ name }: TrackNorm): string => name ?? "its track";
 export const placeOf = (unit: Media, key: GroupKey): string =>
@@ -49,12 +51,30 @@ export function goesOn(evidence: Evidence): Expectation | undefined {
   return atLeast > 0 ? { ...expectation, ...windowOf(evidence) } : undefined;
 }
 
+/**
+ * A client may give up after some faults. If it stays subscribed, it owes the groups that start once all is calm again,
+ * unless it lacks something that it may need to play them.
+ */
+function excusedByHarm({ trace, norm, strikes, requests }: Evidence): (unit: Media) => boolean {
+  const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
+  const waited = trace.units.filter(({ time, leftAt = time }) => leftAt - time > PASSED_MS);
+  const calmAt = highest([...strikes.map(({ time }) => time), ...waited.map(({ leftAt = 0 }) => leftAt)]) + SILENCE_MS;
+  const early = new Set(trace.units.filter(({ time }) => time < calmAt).map(groupKey));
+  const isAfterEnd = (unit: Media): boolean =>
+    requests.some(({ units, endedAt }) => endedAt <= unit.time && units.includes(unit));
+  return (unit) =>
+    grave.some(({ fault: { harm, site, isLawful, endsRequest }, session }) => {
+      const isOwnTrack = site.unit.name === unit.name;
+      if (harm === "track" ? !isOwnTrack : unit.session.id > Math.max(session, norm.sessions)) return false;
+      const isNeeded = endsRequest ? !isOwnTrack : site.stream?.isDispensable === false && site.unit.stream !== "fetch";
+      const staysMs = trace.leftAt(unit.session.id, "relay", unit.name) - (unit.leftAt ?? 0);
+      return !isLawful || isNeeded || early.has(groupKey(unit)) || staysMs < STAYING_MS || isAfterEnd(unit);
+    });
+}
+
 export const unreported: Oracle = (evidence) => {
-  const { trace, norm, excused, strikes } = evidence;
-  const harmedUntil = Math.max(0, ...strikes.map(({ fault, session }) => (fault.harm === "session" ? session : 0)));
-  const isHarmed = (unit: Media): boolean =>
-    unit.session.id <= Math.max(harmedUntil, harmedUntil && norm.sessions) ||
-    strikes.some(({ fault }) => fault.harm === "track" && fault.site.unit.name === unit.name);
+  const { trace, norm, excused } = evidence;
+  const isHarmed = excusedByHarm(evidence);
   // QUIC lets a receiver drop what it has not yet read of a stream that is reset.
   const cut = trace.units.filter((unit) => endOf(unit) === "Reset");
   const reset = new Set(cut.map(groupKey));

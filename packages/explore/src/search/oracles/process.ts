@@ -1,6 +1,7 @@
 // How the client itself ended.
 
 import { played } from "../traffic/norm.js";
+import type { Request } from "../traffic/requests.js";
 import { roleOf, type Trace } from "../traffic/trace.js";
 import type { Evidence, Oracle } from "./evidence.js";
 
@@ -12,6 +13,9 @@ const SLIPS = [
   /\b(Attribute|Index|Key|Name|UnboundLocal)Error\b|'NoneType' object/,
   /^panic: runtime error|\bNullPointerException\b/,
 ];
+
+/** Longer than a client pauses before it asks again. */
+const IDLE_MS = 5000;
 
 /** The line of the client's output that is likeliest to say why it failed. */
 function lastWords({ result: { output } }: Trace): string | undefined {
@@ -51,10 +55,33 @@ export const badExit: Oracle = (evidence) => {
     : { kind: "exit", peer: "client", words: `the client ${detail}`, detail };
 };
 
-/** Whether the client has had all that its clean runs ended on, or has no session left to wait on. */
+/** Whether a watcher has no request open in any session, but for tracks that have no end and have come in full. */
+function isIdle({ trace, norm, requests }: Evidence): boolean {
+  const isOpen = (session: number): boolean => !trace.endedSessions.has(session);
+  const isStarting = (session: number): boolean => {
+    const setups = (run: Trace, id: number): number =>
+      run.units.filter((unit) => unit.session.id === id && unit.role === "setup" && unit.leftAt !== undefined).length;
+    return setups(trace, session) < setups(norm.traces[0], 1);
+  };
+  const isSatisfied = ({ asked, units }: Request): boolean => {
+    const track = norm.tracks.find((each) => each.has({ from: "relay", name: asked.name }));
+    const count = trace.media.filter((unit) => unit.leftAt !== undefined && units.includes(unit)).length;
+    return asked.role === "subscribe" && track?.ends === false && count >= track.pooled.count;
+  };
+  return (
+    norm.tracks.length > 0 &&
+    norm.tracks.every(({ from }) => from === "relay") &&
+    ![...trace.sessions.keys()].filter(isOpen).some(isStarting) &&
+    requests.every((request) => request.endedAt < trace.endedAt - IDLE_MS || isSatisfied(request))
+  );
+}
+
+/** Whether the client has had all that its clean runs ended on, or has no session or request left to wait on. */
 function hasNothingToWaitFor(evidence: Evidence): boolean {
-  const { trace, norm, superseded } = evidence;
+  const { trace, norm, superseded, strikes } = evidence;
   if (trace.sessions.size === trace.endedSessions.size) return true;
+  if (strikes.some(({ fault }) => !fault.isLawful)) return false;
+  if (isIdle(evidence)) return true;
   if (!evidence.leavesPossible()) return false;
   if (!evidence.hadLoss) return true;
   return norm.tracks.every((track) => {
@@ -69,9 +96,14 @@ export const hang: Oracle = (evidence) => {
   if (manner.watchMs !== undefined || trace.result.endedBy !== "timeout" || !hasNothingToWaitFor(evidence))
     return undefined;
   const isAlone = trace.sessions.size === trace.endedSessions.size;
+  const how = isAlone
+    ? " with no session"
+    : isIdle(evidence)
+      ? " with no request open"
+      : ", where in a clean run it ends";
   return {
     kind: "hang",
     peer: "client",
-    words: `the client hangs${isAlone ? " with no session" : ", where in a clean run it ends"}`,
+    words: `the client hangs${how}`,
   };
 };

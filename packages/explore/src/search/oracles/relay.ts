@@ -3,9 +3,9 @@
 import { ms } from "../faults/fault.js";
 import { groupWords } from "../traffic/group-words.js";
 import { groupBy, highest } from "../traffic/lists.js";
-import { laneOf, lanesOf, played } from "../traffic/norm.js";
+import { delivered, laneOf, lanesOf, played, type TrackNorm } from "../traffic/norm.js";
 import { endOf, type Media, roleOf, type Trace, type Unit } from "../traffic/trace.js";
-import { Evidence, groupKey, type Oracle } from "./evidence.js";
+import { Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
 import { placeOf, totalOf, windowOf } from "./media.js";
 import { lasting } from "./session.js";
 
@@ -110,12 +110,23 @@ export const finishedInPart: Oracle = (evidence) => {
       words: `the relay ends ${groupWords(end, key)} of ${end.name} with FIN, as if it were whole, though it lacks object ${cut.object}`,
       at: end.time,
       unit: end,
-      expect: [{ name: "the relay passes on the reset", never, ...lasting(evidence) }],
-      expectsOnlyAfterFault: true,
+      expect: [{ name: "the relay passes on the reset", never, ...lasting(evidence.manner) }],
+      expectsAfter: fault,
     };
   }
   return undefined;
 };
+
+/** For each viewer's first subscription to a track, how long its first object took. */
+function joinsOf(trace: Trace, track: TrackNorm): { session: number; waitMs: number }[] {
+  const asks = trace.units.filter(
+    ({ role, from, name }) => role === "subscribe" && from === "client" && name === track.name,
+  );
+  return [...groupBy(asks, ({ session }) => session.id)].flatMap(([session, [{ time }]]) => {
+    const first = delivered(trace, track).find((unit) => unit.session.id === session);
+    return first ? { session, waitMs: first.time - time } : [];
+  });
+}
 
 /** Faults on one viewer's path are no reason to keep another viewer waiting. */
 export const heldUp: Oracle = (evidence) => {
@@ -126,19 +137,25 @@ export const heldUp: Oracle = (evidence) => {
   for (const track of norm.tracks.filter(({ from, name }) => from === "relay" && name !== undefined)) {
     const published = given.filter(({ name, leftAt }) => name === track.name && leftAt !== undefined);
     if (published.length === 0) continue;
-    const bound = highest([laneOf(published), ...track.lanes].map(({ longestGapMs }) => longestGapMs)) + HELD_UP_MS;
-    const lane = lanesOf(played(trace, track)).find(
-      ({ session = 0, longestGapMs }) => !struck.has(session) && session <= norm.sessions && longestGapMs > bound,
-    );
-    if (!lane) continue;
-    const gap = { longestGap: ms(bound), session: lane.session, ...track.match, ...lasting(evidence) };
-    return {
+    const isBystander = (session = 0): boolean => !struck.has(session) && session <= norm.sessions;
+    const waiting = (session = 0, waitMs: number, figure: Expectation): Symptom => ({
       kind: "loss",
       peer: "relay",
       detail: "another viewer waits",
-      words: `the relay sends session ${lane.session}, which had no fault, nothing of ${track.name} for ${ms(lane.longestGapMs)}`,
-      expect: [{ name: "the other viewer plays on", ...gap }],
-    };
+      words: `the relay sends session ${session}, which had no fault, nothing of ${track.name} for ${ms(waitMs)}`,
+      expect: [{ name: "the other viewer plays on", ...figure, session, ...track.match }],
+    });
+    const bound = highest([laneOf(published), ...track.lanes].map(({ longestGapMs }) => longestGapMs)) + HELD_UP_MS;
+    const lane = lanesOf(played(trace, track)).find(
+      ({ session, longestGapMs }) => isBystander(session) && longestGapMs > bound,
+    );
+    if (lane) return waiting(lane.session, lane.longestGapMs, { longestGap: ms(bound), ...lasting(evidence.manner) });
+    const usualJoins = norm.traces.flatMap((clean) => joinsOf(clean, track));
+    // A viewer that joins may have to wait for the next group.
+    const starts = [...groupBy(published, ({ group }) => group).values()].map(([first]) => first);
+    const joinBound = highest(usualJoins.map(({ waitMs }) => waitMs)) + laneOf(starts).longestGapMs + HELD_UP_MS;
+    const join = joinsOf(trace, track).find(({ session, waitMs }) => isBystander(session) && waitMs > joinBound);
+    if (join) return waiting(join.session, join.waitMs, { firstObject: ms(joinBound) });
   }
   return undefined;
 };

@@ -1,14 +1,17 @@
 // Sessions that end badly, and too many of them.
 
 import { ms } from "../faults/fault.js";
+import { highest } from "../traffic/lists.js";
 import type { Close } from "../traffic/trace.js";
-import type { Evidence, Expectation, Oracle } from "./evidence.js";
+import type { Expectation, Manner, Oracle } from "./evidence.js";
 
 /** More redials than this in one short run are a storm. */
 const MAX_REDIALS = 20;
+/** No player takes a silence this short for a dead session. */
+const PLAYING_MS = 250;
 
 /** Without a length, a `never` would keep a run open for ever. */
-export function lasting({ manner: { watchMs } }: Pick<Evidence, "manner">): Expectation {
+export function lasting({ watchMs }: Pick<Manner, "watchMs">): Expectation {
   return watchMs === undefined ? {} : { for: ms(watchMs) };
 }
 
@@ -48,7 +51,7 @@ export const badClose: Oracle = (evidence) => {
   const name = session.codec?.codes.termination.get(code) ?? `the code ${code}`;
   const detail = `${name}${reason ? `, ${JSON.stringify(reason.slice(0, 200))}` : ""}`;
   const expect = [
-    { name: `the ${by} keeps its session`, never: { event: "SessionEnded", by, code }, ...lasting(evidence) },
+    { name: `the ${by} keeps its session`, never: { event: "SessionEnded", by, code }, ...lasting(evidence.manner) },
   ];
   return {
     kind: "close",
@@ -64,6 +67,36 @@ export const badClose: Oracle = (evidence) => {
 export const storm: Oracle = (evidence) => {
   const { trace, norm } = evidence;
   if (trace.sessions.size <= norm.sessions + MAX_REDIALS) return undefined;
-  const expect = [{ ...fewSessions(norm.sessions), ...lasting(evidence) }];
+  const expect = [{ ...fewSessions(norm.sessions), ...lasting(evidence.manner) }];
   return { kind: "storm", peer: "client", words: `the client dials ${trace.sessions.size} times`, expect };
+};
+
+/** Once a client has moved to a new session and plays there, nothing that befalls the old one is a reason to move again. */
+export const needlessRedial: Oracle = (evidence) => {
+  const { trace, norm, strikes, requests } = evidence;
+  if (norm.traces.some(({ media }) => media.some(({ from }) => from === "client"))) return undefined;
+  const lastStruck = highest(strikes.map(({ session }) => session));
+  const close = trace.closes.find(({ by, session, time }) => {
+    const isPlaying = trace.media.some((unit) => unit.session === session && time - (unit.leftAt ?? 0) < PLAYING_MS);
+    const wasEnded = requests.some(
+      ({ asked, endedBy }) => asked.session === session && asked.role === "subscribe" && endedBy === "relay",
+    );
+    const redials = [...trace.sessions.values()].some((each) => each.time > time);
+    return (
+      by === "client" && session.id > lastStruck && session.id >= norm.sessions && isPlaying && !wasEnded && redials
+    );
+  });
+  if (!close || strikes.length === 0 || norm.traces.some(({ sessions }) => sessions.size > close.session.id))
+    return undefined;
+  const { id } = close.session;
+  return {
+    kind: "close",
+    peer: "client",
+    detail: "a sound session",
+    words: `the client closes session ${id}, which had no fault and was playing, and dials again`,
+    at: close.time,
+    expect: [
+      { name: `the client stays in session ${id}`, event: "SessionStarted", atMost: id, ...lasting(evidence.manner) },
+    ],
+  };
 };

@@ -26,6 +26,6 @@ export const violation: Oracle = (evidence) => {
     words: `the ${by} breaks the rule ${rule} of section ${section} (${text.replace(/\.$/, "")})`,
     detail: rule,
     isTelling: true,
-    expect: [{ name: `the ${by} keeps to ${rule}`, never, ...lasting(evidence) }],
+    expect: [{ name: `the ${by} keeps to ${rule}`, never, ...lasting(evidence.manner) }],
   };
 };

@@ -2,6 +2,7 @@
 
 import { groupWords } from "./group-words.js";
 import { groupBy, highest, sortBy } from "./lists.js";
+import { type Request, requestsOf } from "./requests.js";
 import { endOf, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
 
 const MAX_FLOWS = 6;
@@ -64,6 +65,11 @@ export function patternOf(name: string, bytes: Uint8Array | undefined): unknown 
   return /[\p{C}\ufffd]|\$\{/u.test(name) ? { hex: Buffer.from(bytes ?? Buffer.from(name)).toString("hex") } : name;
 }
 
+/** What a message means. Undefined for any other unit. */
+export function factsOf({ event, session }: Unit): ReturnType<Codec["describe"]> | undefined {
+  return event.type === "ControlMessage" ? session.codec?.describe(event.message) : undefined;
+}
+
 const READERS = {
   session: (unit: Unit): unknown => unit.session.id,
   from: (unit: Unit): unknown => unit.from,
@@ -86,16 +92,20 @@ export class Sites {
   /** Control messages, and the ends of request streams. */
   readonly messages: Site[] = [];
   readonly sample: Trace;
+  /** Those of `sample`. */
+  readonly requests: readonly Request[];
   readonly #traces: readonly Trace[];
-  readonly #firstSession: number;
   readonly #steadyNames: ReadonlySet<unknown>;
 
   /** Keeps what all of `traces` have, in the sessions from `firstSession` on. */
-  constructor(traces: readonly [Trace, ...Trace[]], firstSession = 1) {
+  constructor(
+    traces: readonly [Trace, ...Trace[]],
+    readonly firstSession: number,
+  ) {
     // The quickest run is the one that the machine's load has bent least.
     this.sample = sortBy(traces, ({ media }) => media.at(-1)?.time ?? 0)[0] as Trace;
+    this.requests = requestsOf(this.sample);
     this.#traces = traces;
-    this.#firstSession = firstSession;
     const names = traces.map(({ units }) => new Set(units.map(({ name }) => name)));
     this.#steadyNames = new Set([...(names[0] ?? [])].filter((name) => names.every((each) => each.has(name))));
 
@@ -138,6 +148,16 @@ export class Sites {
     });
   }
 
+  requestOf(unit: Unit): Request | undefined {
+    return this.requests.find(({ asked }) => asked.session === unit.session && requestOf(asked) === requestOf(unit));
+  }
+
+  /** What `read` gives for a site's unit, if that is the same in every clean run. */
+  steady<Value>(site: Site, read: (unit: Unit) => Value): Value | undefined {
+    const values = new Set(this.#traces.flatMap((trace) => site.unitIn(trace) ?? []).map(read));
+    return values.size === 1 ? read(site.unit) : undefined;
+  }
+
   /** Whether a track is asked for after `unit`, which may be because of it. */
   precedesRequest({ event, session }: Unit): boolean {
     return this.sample.units.some(
@@ -149,13 +169,16 @@ export class Sites {
     );
   }
 
+  /** Whether the track of `unit` is one, such as a catalog, whose data is followed by requests for others. */
+  leadsToOthers({ session, name }: Unit): boolean {
+    const first = this.sample.media.find((unit) => unit.session === session && unit.name === name);
+    return first !== undefined && this.precedesRequest(first);
+  }
+
   /** Whether `later` belongs to a request that was made only once `earlier` had been delivered. */
   mayFollowFrom(later: Unit, earlier: Unit): boolean {
-    const request = requestOf(later);
-    const first = this.sample.units.find((unit) => unit.session === later.session && requestOf(unit) === request);
-    return (
-      request !== undefined && first !== undefined && first.time >= (earlier.leftAt ?? 0) && first.time > earlier.time
-    );
+    const first = this.requestOf(later)?.asked;
+    return first !== undefined && first.time >= (earlier.leftAt ?? 0) && first.time > earlier.time;
   }
 
   #trackKeys({ name }: Unit): Key[] {
@@ -171,8 +194,7 @@ export class Sites {
   #siteOf(unit: Unit, given: readonly Key[], rest: Pick<Site, "phase" | "words" | "stream">): Site | undefined {
     const alike = ({ units }: Trace, keys: readonly Key[]): Unit[] =>
       units.filter((each) => each.site === unit.site && keys.every((key) => READERS[key](each) === READERS[key](unit)));
-    const isShared =
-      this.#firstSession > 1 || alike(this.sample, given).some(({ session }) => session !== unit.session);
+    const isShared = this.firstSession > 1 || alike(this.sample, given).some(({ session }) => session !== unit.session);
     const keys: readonly Key[] = isShared ? ["session", ...given] : given;
     const skip = alike(this.sample, keys).indexOf(unit);
     if (!this.#traces.every((trace) => alike(trace, keys).length > skip)) return undefined;

@@ -64,8 +64,11 @@ export class Trace {
   readonly sessions = new Map<number, Observation>();
   /** The peers' closes that ended a session. */
   readonly closes: Close[] = [];
-  readonly endedSessions = new Set<number>();
+  /** When each ended, by its ID. */
+  readonly endedSessions = new Map<number, number>();
   readonly hits: Hit[] = [];
+  /** The datagrams that an outage took. */
+  readonly swallowed: Unit[] = [];
   /** What the client reported with `fail`. */
   readonly failures: string[] = [];
   readonly #received = new Set<string>();
@@ -125,10 +128,13 @@ export class Trace {
       } else if (event.type === "SessionStarted") {
         this.sessions.set(event.sessionId, seen);
       } else if (event.type === "SessionEnded") {
-        this.endedSessions.add(event.sessionId);
+        this.endedSessions.set(event.sessionId, time);
       } else if (event.type === "Forwarded") {
         const unit = bySeq.get(event.unit);
         if (unit) unit.leftAt = time;
+      } else if (event.type === "Discarded" && event.cause === "blackhole") {
+        const unit = bySeq.get(event.unit);
+        if (unit?.site === "datagram") this.swallowed.push(unit);
       } else if (event.type === "PeerClosed" && event.endsSession) {
         const { from: by, code, reason, failed } = event;
         this.closes.push({ session: seen.session, by, time, code, reason, failed });

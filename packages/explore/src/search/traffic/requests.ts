@@ -1,0 +1,46 @@
+// Each request of a run, from its first message to its end.
+
+import type { Side } from "@moqtap/engine";
+import { groupBy } from "./lists.js";
+import { endOf, other, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
+
+const ENDINGS: readonly unknown[] = [
+  "request-error",
+  "publish-done",
+  "unsubscribe",
+  "fetch-cancel",
+  "unsubscribe-namespace",
+  "publish-namespace-done",
+  "publish-namespace-cancel",
+];
+
+export interface Request {
+  readonly asked: Unit;
+  /** Its messages and its data. */
+  readonly units: readonly Unit[];
+  /** Infinite if it was still open when the run ended. */
+  readonly endedAt: number;
+  /** Undefined unless it ended before its session did. */
+  readonly endedBy: Side | undefined;
+}
+
+/** Who ends its request by this unit, if anyone does. */
+function enderOf(unit: Unit): Side | undefined {
+  if (unit.stream === "request" && endOf(unit) === "Stopped") return other(unit.from);
+  const ends = ENDINGS.includes(roleOf(unit)) || (unit.site === "stream-end" && unit.stream === "fetch");
+  return ends && unit.leftAt !== undefined ? (unit.cancel ?? unit).from : undefined;
+}
+
+export function requestsOf({ units, endedSessions }: Trace): Request[] {
+  const known = units.filter((unit) => requestOf(unit) !== undefined);
+  return [...groupBy(known, (unit) => `${unit.session.id} ${requestOf(unit)}`).values()].flatMap((own) => {
+    const asked = own.find(({ site }) => site === "control");
+    if (!asked) return [];
+    const end = own.find(enderOf);
+    const endedAt = end?.leftAt ?? end?.time ?? endedSessions.get(asked.session.id) ?? Number.POSITIVE_INFINITY;
+    return { asked, units: own, endedAt, endedBy: end && enderOf(end) };
+  });
+}
+
+export const isSubscription = ({ asked }: Request, by: Side, name: string | undefined): boolean =>
+  asked.role === "subscribe" && asked.from === by && asked.name === name;
