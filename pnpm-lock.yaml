@@ -590,6 +590,9 @@ importers:
       '@moqtap/draft-18':
         specifier: workspace:^
         version: link:../draft-18
+      '@moqtap/draft-19':
+        specifier: workspace:^
+        version: link:../draft-19
       '@moqtap/lite-05':
         specifier: workspace:^
         version: link:../lite-05

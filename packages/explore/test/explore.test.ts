@@ -1,39 +1,14 @@
 // The search, on simulated peers whose bugs it is not told of.
 
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { explore, simulate } from "@moqtap/explore";
+import { explore } from "@moqtap/explore";
 import { exploreAtRandom } from "@moqtap/explore/internal";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { BUGS, origin, player, publisherAndViewer, relay, storingOrigin } from "./searched-peers.js";
+import { describe, expect, test, vi } from "vitest";
+import { BUGS, player, storingOrigin } from "./searched-peers.js";
+import { CONFIRMED, directory, expectTellsApart, LIVE, relaying, search, watching } from "./searching.js";
 
 vi.setConfig({ testTimeout: 120_000 });
-
-const LIVE = { groups: 1e6, frameMs: 100 };
-const CONFIRMED = { withFault: { failed: 5, runs: 5 }, without: { failed: 0, runs: 5 } };
-
-function directory() {
-  const path = mkdtempSync(join(tmpdir(), "moqtap-explore-"));
-  onTestFinished(() => rmSync(path, { recursive: true }));
-  return path;
-}
-
-const watching = (habits = {}, pace = {}, draft = 16) => ({
-  draft,
-  upstream: origin(draft, pace),
-  client: player(draft, habits),
-});
-const relaying = (habits = {}) => ({ draft: 16, upstream: relay(16, habits), client: publisherAndViewer(16) });
-const search = (peers, options = {}) => explore({ ...peers, out: directory(), ...options });
-
-/** The file alone fails the peer that has the bug, and passes the one that has not. */
-async function expectTellsApart({ scenario, recording, rules }, buggy, mended) {
-  const outcomes = [await simulate({ ...buggy, scenario }), await simulate({ ...mended, scenario })];
-  expect(outcomes.map(({ outcome }) => outcome)).toEqual(["fail", "pass"]);
-  expect(rules).toBeLessThanOrEqual(3);
-  expect(readFileSync(recording, "utf8")).toContain("SessionStarted");
-}
 
 test("one bug does not hide the next, and each is reported once", async () => {
   const onEvent = (...event) => [BUGS.goaway, BUGS.emptyReset].map((bug) => bug(...event));

@@ -3,11 +3,12 @@
 import "@moqtap/draft-14";
 import "@moqtap/draft-16";
 import "@moqtap/draft-18";
+import "@moqtap/draft-19";
 import "@moqtap/lite-05";
 import { Publisher, Subscriber } from "@moqtap/peers";
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const ignore = () => {};
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const ignore = () => {};
 
 async function send(track, { groups = 6, frameMs = 40, delivery = undefined }) {
   const feed = await track.subscribed();
@@ -21,9 +22,13 @@ async function send(track, { groups = 6, frameMs = 40, delivery = undefined }) {
 }
 
 /** Each subscription gets its track from the start. */
-export function origin(draft, { tracks = ["video"], ...pace } = {}) {
+export function origin(draft, { tracks = ["video"], onEvent = ignore, ...pace } = {}) {
   return ({ connection }) => {
-    const publisher = new Publisher(connection, { role: "server", draft });
+    const publisher = new Publisher(connection, {
+      role: "server",
+      draft,
+      onEvent: (event) => onEvent(event, publisher),
+    });
     for (const name of tracks) send(publisher.track("live", name), pace).catch(ignore);
   };
 }

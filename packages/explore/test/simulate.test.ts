@@ -122,6 +122,16 @@ describe("the client's ending", () => {
     expect(result).toMatchObject({ outcome: "fail", reasons: ["the client was still running after 3000 ms"] });
   });
 
+  test.each([
+    ["success", ["fail", "fail"]],
+    ["any", ["pass", "fail"]],
+    ["optional", ["pass", "pass"]],
+  ])("with exit: %s, one that throws and one that hangs give %o", async (exit, expected) => {
+    const options = { scenario: { exit }, timeoutMs: 3000 };
+    const results = [await afterJoining(explode, options), await afterJoining(forever, options)];
+    expect(results.map(({ outcome }) => outcome)).toEqual(expected);
+  });
+
   test("one that never dials is no test", async () => {
     const result = await simulate({ upstream: broadcast, client() {} });
     expect(result).toMatchObject({ outcome: "inconclusive", sessions: 0 });

@@ -62,6 +62,12 @@ export function bugOf(failure: Failure): string {
   return failure.symptom.isTelling ? signOf(failure) : `${signOf(failure)} after ${names.toSorted().join(" + ")}`;
 }
 
+/** A mended peer may still give up after some faults, and the scenario must then let its command do so. */
+function exitOf({ symptom: { kind, peer }, evidence }: Failure): object {
+  const isOwnExit = peer === "client" && (kind === "crash" || kind === "exit");
+  return evidence.leavesPossible() || isOwnExit ? {} : { exit: kind === "hang" ? "any" : "optional" };
+}
+
 /** `tests` is the peer that the scenario holds to account. */
 export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.symptom.peer): Case {
   const { setting, symptom, evidence, fired } = failure;
@@ -111,6 +117,7 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
     scenario: {
       description: sentence,
       ...head,
+      ...exitOf(failure),
       ...(transport && { transport }),
       ...listed("marks", marks),
       rules: firm,

@@ -43,12 +43,13 @@ export function cutShort(verdict: Verdict, reason: string): Verdict {
   return { ...verdict, outcome: failed ? "fail" : "inconclusive", reasons: [reason, ...verdict.reasons] };
 }
 
-function verdictOf({ endedBy, exit, until, timeoutMs, words, verdict }: Evidence): Verdict {
-  if (endedBy === "exit") return verdict(exit.code === 0 ? [] : [words.failed]);
+function verdictOf({ endedBy, exit, until, timeoutMs, wantedExit, words, verdict }: Evidence): Verdict {
+  if (endedBy === "exit")
+    return verdict(exit.code === 0 || (exit.signal === null && wantedExit !== "success") ? [] : [words.failed]);
   if (endedBy === "interrupt") return cutShort(verdict(), INTERRUPTED);
   if (endedBy === "decided") return verdict();
   return until === "exit"
-    ? verdict([words.overran])
+    ? verdict(wantedExit === "optional" ? [] : [words.overran])
     : cutShort(verdict(), `the run was still undecided after ${timeoutMs} ms`);
 }
 

@@ -11,6 +11,8 @@ const IN_FLIGHT_MS = 250;
 export interface Limits {
   readonly until: "exit" | "decided";
   readonly timeoutMs: number | undefined;
+  /** What is asked of the client's ending: the code 0, an exit with any code, or nothing. */
+  readonly wantedExit: "success" | "any" | "optional";
 }
 
 /** Undefined leaves it to the scenario. */
@@ -20,7 +22,11 @@ export interface GivenLimits {
 }
 
 export function limitsOf({ until, timeoutMs }: GivenLimits, { spec }: Scenario, defaultTimeoutMs?: number): Limits {
-  return { until: until ?? spec.until ?? "exit", timeoutMs: timeoutMs ?? spec.timeout ?? defaultTimeoutMs };
+  return {
+    until: until ?? spec.until ?? "exit",
+    timeoutMs: timeoutMs ?? spec.timeout ?? defaultTimeoutMs,
+    wantedExit: spec.exit ?? "success",
+  };
 }
 
 /** How a client ended: one of the two is null. */

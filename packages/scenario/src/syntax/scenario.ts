@@ -76,6 +76,7 @@ export const scenario = map({
     giveUpAfter: value.duration,
     until: word(["exit", "decided"]),
     timeout: value.duration,
+    exit: word(["success", "any", "optional"]),
     shaping,
     network,
     transport,

@@ -23,11 +23,12 @@ export const reset: FaultKind = {
       const { object, size = 0 } = second.unit;
       yield cut(second, "reset", undefined, `before object ${object}`, { reset: { code: 0 } });
       // After the loss of a catalog little is owed, so one way of losing it is enough.
-      if (!isDispensable) continue;
+      if (!isDispensable && first.unit.stream !== "fetch") continue;
       if (header) yield cut(header, "empty-reset", "of a group", "before its first byte", { reject: { code: 0 } });
-      if (second !== first) yield cut(first, "reset", "after the header", "after its header", { reset: { code: 0 } });
       const inside = { truncate: { bytes: Math.max(1, Math.floor(size / 2)), code: 0 } };
       yield cut(second, "cut-object", undefined, `inside object ${object}`, inside);
+      if (!isDispensable) continue;
+      if (second !== first) yield cut(first, "reset", "after the header", "after its header", { reset: { code: 0 } });
       if (end) yield cut(end, "reset", "at the end", "after its last object", { reset: { code: 0 } });
       if (second.phase !== "middle") continue;
       yield cut(second, "cut-object", "in its header", `one byte into object ${object}`, {

@@ -51,10 +51,8 @@ export interface Manner {
 export const groupKey = ({ name, group }: Pick<Unit, "name" | "group">): string => `${group} ${name}`;
 
 export class Evidence {
-  /** The groups that a fault broke. */
-  readonly broken = new Set<string>();
-  /** Those, and the groups that a receiver may go without for any other reason. */
-  readonly excused = new Set<string>();
+  /** The groups that a receiver may go without, in part at least. Each has its lowest subgroup that is not owed. */
+  readonly excused = new Map<string, bigint>();
   /** The sessions that a client left for a new one, as a fault invited it to. */
   readonly superseded = new Set<number>();
   /** As the peer that asked has seen them. */
@@ -67,13 +65,12 @@ export class Evidence {
     readonly strikes: readonly Strike[],
   ) {
     for (const { fault, unit, session, time } of strikes) {
-      if (fault.harm === "group" && unit) this.broken.add(groupKey(unit));
+      if (fault.harm === "group" && unit) this.#excuse(unit);
       if (fault.invitesRedial && [...trace.sessions.values()].some((each) => each.time > time))
         this.superseded.add(session);
     }
-    for (const unit of trace.swallowed) this.broken.add(groupKey(unit));
-    for (const unit of trace.units) if (this.superseded.has(unit.session.id)) this.broken.add(groupKey(unit));
-    for (const key of this.broken) this.excused.add(key);
+    for (const unit of trace.swallowed) this.#excuse(unit);
+    for (const unit of trace.units) if (this.superseded.has(unit.session.id)) this.#excuse(unit);
     this.#excuseStaleGroups();
     this.requests = requestsOf(trace).map((request) => {
       const strike = strikes.find(
@@ -99,6 +96,16 @@ export class Evidence {
     return this.excused.size > 0 || (got < usual && this.strikes.length > 0);
   }
 
+  /** A subgroup may depend on a lower one, and never on a higher. */
+  isExcused(unit: Unit): boolean {
+    const from = this.excused.get(groupKey(unit));
+    return from !== undefined && (unit.subgroup ?? from) >= from;
+  }
+
+  #excuse(unit: Unit): void {
+    if (!this.isExcused(unit) || unit.subgroup === undefined) this.excused.set(groupKey(unit), unit.subgroup ?? 0n);
+  }
+
   #excuseStaleGroups(): void {
     const data = this.trace.units.filter(({ group }) => group !== undefined);
     for (const own of groupBy(data, ({ session, from, name }) => `${session.id} ${from} ${name}`).values()) {
@@ -111,7 +118,7 @@ export class Evidence {
         const isOvertaken = (): boolean => own.some((each) => (each.group ?? 0n) > group && (each.leftAt ?? by) < by);
         // What a publisher has given up is owed by nobody. A relay that gives up by itself is asked about that apart.
         const isGivenUp = endOf(unit) === "Reset" && unit.from === "client";
-        if (isGivenUp || ((isStale || isStopped) && isOvertaken())) this.excused.add(groupKey(unit));
+        if (isGivenUp || ((isStale || isStopped) && isOvertaken())) this.#excuse(unit);
       }
     }
   }

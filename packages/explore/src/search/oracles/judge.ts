@@ -3,8 +3,9 @@ import type { Evidence, Oracle, Symptom } from "./evidence.js";
 import { cutShort, unreported } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
 import { finishedInPart, heldUp, unforwarded } from "./relay.js";
-import { leftWaiting, notAskedAgain } from "./renewal.js";
+import { notAskedAgain } from "./renewal.js";
 import { badClose, needlessRedial, relayCrash, storm } from "./session.js";
+import { leftWaiting, neverAsksAgain } from "./upstream.js";
 import { violation } from "./violation.js";
 
 /** Causes come before what follows from them. */
@@ -16,6 +17,7 @@ const ORACLES: readonly Oracle[] = [
   storm,
   needlessRedial,
   leftWaiting,
+  neverAsksAgain,
   notAskedAgain,
   unforwarded,
   finishedInPart,

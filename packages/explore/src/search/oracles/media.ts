@@ -39,7 +39,7 @@ export function windowOf({ manner: { watchMs }, trace }: Evidence): Expectation 
 function allowance({ excused, norm }: Evidence, track: TrackNorm): number {
   const groups = [...groupBy(delivered(norm.traces[0], track), (unit) => `${unit.session.id} ${unit.group}`).values()];
   const size = Math.max(0, ...groups.slice(0, 64).map(({ length }) => length));
-  return size * [...excused].filter((key) => track.name === undefined || key.endsWith(` ${track.name}`)).length;
+  return size * [...excused.keys()].filter((key) => track.name === undefined || key.endsWith(` ${track.name}`)).length;
 }
 
 /** That the main track goes on for about as long as in a clean run. Undefined if the faults leave none owed. */
@@ -73,11 +73,12 @@ function excusedByHarm({ trace, norm, strikes, requests }: Evidence): (unit: Med
 }
 
 export const unreported: Oracle = (evidence) => {
-  const { trace, norm, excused } = evidence;
+  const { trace, norm } = evidence;
   const isHarmed = excusedByHarm(evidence);
   // QUIC lets a receiver drop what it has not yet read of a stream that is reset.
   const cut = trace.units.filter((unit) => endOf(unit) === "Reset");
-  const reset = new Set(cut.map(groupKey));
+  const wasCut = (unit: Unit): boolean =>
+    cut.some((end) => groupKey(end) === groupKey(unit) && (end.subgroup ?? 0n) <= (unit.subgroup ?? 0n));
 
   for (const track of norm.tracks) {
     const { reporting } = track;
@@ -99,7 +100,7 @@ export const unreported: Oracle = (evidence) => {
       (unit) =>
         !trace.wasReported(unit, reporting.part) &&
         !(reporting.liveOnly && unit.liveIndex === undefined) &&
-        !(excused.has(groupKey(unit)) || reset.has(groupKey(unit)) || isHarmed(unit)) &&
+        !(evidence.isExcused(unit) || wasCut(unit) || isHarmed(unit)) &&
         hadTime(unit),
     );
     // A live group is there to be missed in the next run too, whatever the relay has in store by then.

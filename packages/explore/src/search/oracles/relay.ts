@@ -16,7 +16,7 @@ const HELD_UP_MS = 1000;
 
 /** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
 function notPassedOn(evidence: Evidence): Media[] {
-  const { trace, excused, strikes } = evidence;
+  const { trace, strikes } = evidence;
   const harmed = new Set(
     strikes.flatMap(({ fault, session }) => (fault.harm === "session" || fault.harm === "track" ? session : [])),
   );
@@ -52,8 +52,9 @@ function notPassedOn(evidence: Evidence): Media[] {
       ).values(),
     ];
     return groups
-      .filter(([first]) => first.time > since && !excused.has(groupKey(first)) && !declined.has(first.group))
+      .filter(([first]) => first.time > since && !declined.has(first.group))
       .flat()
+      .filter((unit) => !evidence.isExcused(unit))
       .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`));
   });
 }

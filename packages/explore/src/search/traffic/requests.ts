@@ -25,8 +25,12 @@ export interface Request {
 }
 
 /** Who ends its request by this unit, if anyone does. */
-function enderOf(unit: Unit): Side | undefined {
-  if (unit.stream === "request" && endOf(unit) === "Stopped") return other(unit.from);
+function enderOf(unit: Unit, all: readonly Unit[]): Side | undefined {
+  // A peer may stop a request's stream once it has read the request, and still serve it.
+  if (unit.stream === "request" && endOf(unit) === "Stopped") {
+    const goesOn = all.some(({ from, site, time }) => from !== unit.from && site !== "stream-end" && time > unit.time);
+    return goesOn ? undefined : other(unit.from);
+  }
   const ends = ENDINGS.includes(roleOf(unit)) || (unit.site === "stream-end" && unit.stream === "fetch");
   return ends && unit.leftAt !== undefined ? (unit.cancel ?? unit).from : undefined;
 }
@@ -36,9 +40,9 @@ export function requestsOf({ units, endedSessions }: Trace): Request[] {
   return [...groupBy(known, (unit) => `${unit.session.id} ${requestOf(unit)}`).values()].flatMap((own) => {
     const asked = own.find(({ site }) => site === "control");
     if (!asked) return [];
-    const end = own.find(enderOf);
+    const end = own.find((unit) => enderOf(unit, own));
     const endedAt = end?.leftAt ?? end?.time ?? endedSessions.get(asked.session.id) ?? Number.POSITIVE_INFINITY;
-    return { asked, units: own, endedAt, endedBy: end && enderOf(end) };
+    return { asked, units: own, endedAt, endedBy: end && enderOf(end, own) };
   });
 }
 
