@@ -1,8 +1,9 @@
 // Chooses each run's faults: every candidate once, several to a run; then pairs; then whatever chance gives.
 
 import type { Candidate } from "./candidates.js";
-import { clash, isFinal, MAX_RULES, needsOwnRun, type Pairing, pairsOf } from "./pairs.js";
-import { groupBy, sortBy } from "./traffic/lists.js";
+import { clash, isFinal, MAX_RULES, type Pairing, pairsOf } from "./pairs.js";
+import { ASIDE, Singles } from "./singles.js";
+import { sortBy } from "./traffic/lists.js";
 
 const MAX_FAULTS = 9;
 const MAX_LOSSES = 4;
@@ -13,10 +14,6 @@ const LOOKAHEAD = 400;
 const SINGLES_FIRST = 40;
 /** Among the runs with pairs. */
 const RANDOM_EVERY = 8;
-/** Added to the rank of a fault for a peer that the user is unlikely to be asking about. */
-const ASIDE = 100;
-/** And to that of a fault in a later session, so that the first sessions come first. */
-const SEQUEL = 10;
 
 export type Stage = "singles" | "pairs" | "random";
 
@@ -34,6 +31,7 @@ export interface Pack {
 
 export interface PlanOptions {
   readonly chance: () => number;
+  /** Whether it is for a peer that the user is unlikely to be asking about. */
   readonly isAside: (fault: Candidate) => boolean;
   /** Only ever draws by chance, for comparison. */
   readonly atRandom: boolean;
@@ -54,14 +52,6 @@ function masks(a: Candidate, b: Candidate, isSweeping: (fault: Candidate) => boo
   return start(a) <= end(b) && start(b) <= end(a);
 }
 
-/** The same for faults that put peers in the same position, on whichever track or viewer. */
-function situationOf({ labels, site: { unit, phase }, harm, setting }: Candidate): string {
-  const publishes = setting.sites.sample.media.some(
-    ({ session, from }) => session === unit.session && from === "client",
-  );
-  return `${labels.variant} ${phase} ${harm} ${publishes} ${unit.stream === "subgroup" || setting.sites.leadsToOthers(unit)}`;
-}
-
 export class Planner {
   readonly candidates: Candidate[] = [];
   readonly singles: Goal[] = [];
@@ -69,9 +59,7 @@ export class Planner {
   /** Sets of labels that a finding has, and that would hide whatever else their run could show. */
   readonly #bans: (readonly string[])[] = [];
   readonly #options: PlanOptions;
-  /** How many goals each family has had, in all settings. */
-  readonly #turns = new Map<string, number>();
-  readonly #situations = new Set<string>();
+  readonly #ranking: Singles;
   readonly #mild = new Set<string>();
   readonly #isSweeping = ({ weight, labels }: Candidate): boolean =>
     weight === "sweeping" && !this.#mild.has(labels.family);
@@ -80,6 +68,7 @@ export class Planner {
 
   constructor(options: PlanOptions) {
     this.#options = options;
+    this.#ranking = new Singles(options.chance, options.isAside);
   }
 
   get pairs(): readonly Goal[] {
@@ -90,37 +79,7 @@ export class Planner {
     const { chance, isAside, atRandom } = this.#options;
     const singles = candidates.filter(({ isOnlyForPairs }) => !isOnlyForPairs);
     this.candidates.push(...singles);
-    const kinds = [...new Set(singles.map(({ kind }) => kind))];
-    const byKey = [...groupBy(singles, ({ labels }) => labels.key)];
-    for (const [family, alike] of groupBy(byKey, ([, [{ labels }]]) => labels.family)) {
-      const plainestFirst = sortBy(
-        alike,
-        ([, [{ variant, site }]]) => Number(variant !== undefined) + Number(site.phase !== "middle") / 2,
-      );
-      for (const [key, own] of plainestFirst) {
-        const turn = this.#turns.get(family) ?? 0;
-        this.#turns.set(family, turn + 1);
-        const [first] = own;
-        const [base] = first.setting.base;
-        const isSequel = base !== undefined && first.name !== base.name;
-        const isOnRedial = first.site.unit.role === "setup";
-        const situation = situationOf(first);
-        const isRepeat = needsOwnRun(first) && this.#situations.has(situation);
-        this.#situations.add(situation);
-        const isWorthASequel =
-          !needsOwnRun(first) || isOnRedial || first.name === "missing-track" || first.name === "close-old-session";
-        const aside = isAside(first) || isRepeat || (base && turn > 0) || (isSequel && !isWorthASequel);
-        const rank =
-          first.ruleCount / 4 +
-          kinds.indexOf(first.kind) / kinds.length +
-          Math.log2(1 + turn) +
-          Number(isFinal(first)) +
-          (isSequel ? SEQUEL : 0) +
-          (aside ? ASIDE : 0);
-        const choices = sortBy(own, ({ site }) => (site.stream?.position ?? 0) + 2 * chance()).map((fault) => [fault]);
-        this.singles.push({ key, choices, rank, attempts: 0, state: "open" });
-      }
-    }
+    this.singles.push(...this.#ranking.rank(singles).map((goal): Goal => ({ ...goal, attempts: 0, state: "open" })));
     this.singles.sort((a, b) => a.rank - b.rank);
     const pairs = (atRandom ? [] : pairsOf(candidates, chance)).map((pair): Goal => {
       const aside = pair.choices[0]?.some((fault) => isAside(fault) || fault.setting.base.length > 0);
@@ -195,6 +154,7 @@ export class Planner {
     const fits = (own: readonly Candidate[]): boolean => {
       const all = [...faults, ...added(own)];
       if (all.length > MAX_FAULTS || all.filter(({ harm }) => harm === "group").length > MAX_LOSSES) return false;
+      // A fault that may end everything would keep those before it from being judged.
       if (faults.length > 0 && added(own).some(isFinal)) return false;
       const others = faults.filter((fault) => !own.includes(fault));
       return !added(own).some((a) => others.some((b) => masks(a, b, this.#isSweeping))) && !this.isBanned(all);
