@@ -69,7 +69,7 @@ export class Player {
     const session = await dial(() => this.context.connect(), this.bug);
     if (this.#stopped) return session?.close();
     if (session) {
-      const link = new Subscriber(session, this.bug === "player-stale-aliases" ? old?.aliases : undefined);
+      const link = new Subscriber(session, this.bug === "player-stale-aliases" ? new Map(old?.aliases) : undefined);
       this.#links.add(link);
       this.#link = link;
       this.#lost = false;
