@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { explore, simulate } from "@moqtap/explore";
 import { expect, onTestFinished, test } from "vitest";
-import { setUp } from "../dist/explore/seeded/subjects.js";
+import { setUp } from "../dist/explore/seeded/broadcast/index.js";
 
 test.each([
   ["retry-refused", "player", ["refuse"], /the first two times that the client asks/],

@@ -4,6 +4,12 @@ drafts: [16]
 tests: client
 rules:
   - { name: lose, on: object, match: { session: 1, track: video, group: 2 }, times: 1, do: { close: { code: 0 } } }
-  - { name: late-ok, on: control, match: { session: 2, role: subscribe-ok, track: audio }, times: 1, do: { delay: 400ms } }
+  - {
+      name: late-ok,
+      on: control,
+      match: { session: 2, role: subscribe-ok, track: audio },
+      times: 1,
+      do: { delay: 400ms },
+    }
 expect:
   - { received: { from: relay, session: 2 } }

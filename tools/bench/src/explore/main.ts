@@ -10,12 +10,12 @@ import { REAL_BUGS } from "./real/bugs.js";
 import { install, PLAYERS, type PlayerName, realPeer } from "./real/players.js";
 import * as real from "./real/trials.js";
 import { seededPeer } from "./seeded/over-sockets.js";
-import { BUGS } from "./seeded/peers/bug.js";
+import { BUGGY, nameOf, SOUND, subjectNamed } from "./seeded/subjects.js";
 import * as seeded from "./seeded/trials.js";
 import { tables } from "./tables.js";
 
 function longerHunts(): Trial<unknown>[] {
-  const missed = BUGS.filter((bug) => {
+  const missed = BUGGY.filter((bug) => {
     const { result } = seeded.huntTrial("search", bug);
     return result && !result.hit;
   });
@@ -23,7 +23,7 @@ function longerHunts(): Trial<unknown>[] {
 }
 
 function* reruns(): Iterable<Trial<unknown>> {
-  for (const bug of BUGS) {
+  for (const bug of BUGGY) {
     const hit = seeded.hitOf("search", bug);
     if (hit) yield seeded.rerunTrial(bug, hit);
   }
@@ -34,13 +34,13 @@ function* reruns(): Iterable<Trial<unknown>> {
 
 /** Trials over sockets mostly wait, so several can run at once. Simulations would gain nothing. */
 const PARTS: Record<string, { sockets?: true; trials(): Iterable<Trial<unknown>> }> = {
-  witnesses: { trials: () => [...BUGS.map(seeded.witnessTrial), ...REAL_BUGS.map(real.witnessTrial)] },
+  witnesses: { trials: () => [...BUGGY.map(seeded.witnessTrial), ...REAL_BUGS.map(real.witnessTrial)] },
   real: { sockets: true, trials: () => real.SEARCHES.map(real.searchTrial) },
-  search: { trials: () => BUGS.map((bug) => seeded.huntTrial("search", bug)) },
-  random: { trials: () => BUGS.map((bug) => seeded.huntTrial("random", bug)) },
+  search: { trials: () => BUGGY.map((bug) => seeded.huntTrial("search", bug)) },
+  random: { trials: () => BUGGY.map((bug) => seeded.huntTrial("random", bug)) },
   longer: { trials: longerHunts },
-  suite: { trials: () => BUGS.map(seeded.suiteTrial) },
-  sound: { trials: () => seeded.SUBJECTS.map(seeded.soundTrial) },
+  suite: { trials: () => BUGGY.map(seeded.suiteTrial) },
+  sound: { trials: () => SOUND.map(seeded.soundTrial) },
   reruns: { sockets: true, trials: reruns },
   tables: { trials: () => [] },
 };
@@ -52,10 +52,9 @@ function refuse(cause: string): never {
 
 function peerNamed(name: string | undefined): Peer {
   if (name !== undefined && Object.hasOwn(PLAYERS, name)) return realPeer(name as PlayerName);
-  const bug = BUGS.find((each) => each === name);
-  const subject = bug ? seeded.subjectOf(bug) : seeded.SUBJECTS.find((each) => each === name);
-  const names = [...Object.keys(PLAYERS), ...seeded.SUBJECTS, ...BUGS].join(", ");
-  return subject ? seededPeer(subject, bug) : refuse(`There is no peer "${name}". The peers are ${names}.`);
+  const subject = subjectNamed(name);
+  const names = [...Object.keys(PLAYERS), ...[...SOUND, ...BUGGY].map(nameOf)].join(", ");
+  return subject ? seededPeer(subject) : refuse(`There is no peer "${name}". The peers are ${names}.`);
 }
 
 async function attempt(trial: Trial<unknown>): Promise<void> {

@@ -7,7 +7,8 @@ import { type Finding, MORE_RUNS, RUNS, type Searched } from "./common/searched.
 import { witnessOf } from "./common/witness.js";
 import { REAL_BUGS } from "./real/bugs.js";
 import * as real from "./real/trials.js";
-import { BUGS, type Bug, HELD_OUT } from "./seeded/peers/bug.js";
+import { BUGGY, SOUND } from "./seeded/subjects.js";
+import type { Bug } from "./seeded/trials.js";
 import * as seeded from "./seeded/trials.js";
 
 const NOT_RUN = "not run";
@@ -65,16 +66,16 @@ function huntCell(strategy: seeded.Strategy, bug: Bug): string {
 /** The fewest that are known to provoke it. A search may find a shorter way than the bug's own scenario. */
 function faultsOf(bug: Bug): number {
   const found = [seeded.hitOf("search", bug), seeded.hitOf("random", bug)].flatMap((hit) => hit?.rules ?? []);
-  return Math.min(witnessOf("seeded", bug).scenario.rules.length, ...found);
+  return Math.min(witnessOf(bug.family, bug.bug).scenario.rules.length, ...found);
 }
 
 function seededBugs(): Table {
-  const rows = BUGS.map((bug) => {
+  const rows = BUGGY.map((bug) => {
     const hit = seeded.hitOf("search", bug);
     const suite = seeded.suiteTrial(bug).result;
     return [
-      witnessOf("seeded", bug).scenario.description + (HELD_OUT.some((each) => each === bug) ? " †" : ""),
-      seeded.subjectOf(bug),
+      witnessOf(bug.family, bug.bug).scenario.description,
+      `${bug.family} ${bug.role}`,
       `${faultsOf(bug)}`,
       huntCell("search", bug),
       huntCell("random", bug),
@@ -89,10 +90,11 @@ function seededBugs(): Table {
 
 function seededScores(): Table {
   const sets: Record<string, readonly Bug[]> = {
-    All: BUGS,
-    "One fault": BUGS.filter((bug) => faultsOf(bug) === 1),
-    "Two faults": BUGS.filter((bug) => faultsOf(bug) > 1),
-    "Held out †": HELD_OUT,
+    All: BUGGY,
+    "One fault": BUGGY.filter((bug) => faultsOf(bug) === 1),
+    "Two faults": BUGGY.filter((bug) => faultsOf(bug) > 1),
+    Broadcast: BUGGY.filter(({ family }) => family === "broadcast"),
+    Conference: BUGGY.filter(({ family }) => family === "conference"),
   };
   const hunted = (strategy: seeded.Strategy) => (bug: Bug) => {
     const { result } = seeded.huntTrial(strategy, bug);
@@ -119,7 +121,7 @@ function alarms(): Table {
       ? [peer, `${searched.runs}`, `${searched.findings.length}`, `${searched.flaky.length}`]
       : [peer, NOT_RUN, "", ""];
   const rows = [
-    ...seeded.SUBJECTS.map((subject) => row(`The sound test ${subject}`, seeded.soundTrial(subject).result)),
+    ...SOUND.map((subject) => row(`The sound ${subject.family} ${subject.role}`, seeded.soundTrial(subject).result)),
     ...real.SEARCHES.filter(real.isWhole).map((each) => row(each.player, real.searchTrial(each).result)),
   ];
   return { title: "Alarms", rows: [["Peer", "Runs", "Findings", "Flaky"], ...rows] };

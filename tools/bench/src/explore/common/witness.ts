@@ -13,7 +13,7 @@ export interface Witness {
   };
 }
 
-export function witnessOf(set: "real" | "seeded", bug: string): Witness {
+export function witnessOf(set: "real" | "broadcast" | "conference", bug: string): Witness {
   const path = fileURLToPath(new URL(`../../../bugs/${set}/${bug}.yaml`, import.meta.url));
   return { path, scenario: parse(readFileSync(path, "utf8")) };
 }

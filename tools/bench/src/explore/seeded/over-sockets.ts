@@ -3,21 +3,20 @@ import { freePort } from "@moqtap/interop/free-port";
 import { createCertificate } from "@moqtap/proxy";
 import type { Peer } from "../common/moqtap.js";
 import { listen } from "./listen.js";
-import type { Bug } from "./peers/bug.js";
-import { type Subject, setUp } from "./subjects.js";
+import { nameOf, type Subject, setUp } from "./subjects.js";
 
 const MAIN = fileURLToPath(new URL("process-main.js", import.meta.url));
 
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Each run gets a fresh upstream. The relay may crash, so it has a process of its own. */
-export function seededPeer(subject: Subject, bug?: Bug): Peer {
+export function seededPeer(subject: Subject): Peer {
   return async () => {
-    const command = [process.execPath, MAIN, subject, bug ?? "sound"];
+    const command = [process.execPath, MAIN, nameOf(subject)];
     const { cert, key } = await createCertificate();
     const address = { port: await freePort(), cert, key };
     const upstream = ["--upstream", `https://127.0.0.1:${address.port}/`];
-    if (subject === "relay") {
+    if (subject.role === "relay") {
       const relay = ["exec", ...command, JSON.stringify(address)].map(quoted).join(" ");
       return { args: [...upstream, "--upstream-command", relay, "--", ...command] };
     }

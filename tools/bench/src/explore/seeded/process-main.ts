@@ -1,16 +1,14 @@
 // Runs one half of a set-up as a process, over real sockets:
-//   node process-main.js SUBJECT BUG|sound [ADDRESS]
+//   node process-main.js SUBJECT [ADDRESS]
 // With ADDRESS, the JSON of a port, a certificate and its key, it is the upstream. Without, it is the command.
 
 import { appendFileSync } from "node:fs";
 import { dialProxy } from "../common/dial-proxy.js";
 import { listen } from "./listen.js";
-import { BUGS } from "./peers/bug.js";
-import { type Subject, setUp } from "./subjects.js";
+import { type Subject, setUp, subjectNamed } from "./subjects.js";
 
-const [subject, name, address] = process.argv.slice(2);
-const bug = BUGS.find((each) => each === name);
-const peers = setUp(subject as Subject, bug);
+const [name, address] = process.argv.slice(2);
+const peers = setUp(subjectNamed(name) as Subject);
 
 if (address) {
   await listen(peers, JSON.parse(address));

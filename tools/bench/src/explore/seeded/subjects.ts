@@ -1,56 +1,41 @@
-// The two set-ups that are searched: a player before a sound origin, and a relay between sound clients.
+// The peers that are searched: a player and a relay of each family, sound or with one bug.
 
-import type { WebTransportLike } from "@moqtap/peers/web";
-import { Broadcast } from "./peers/broadcast.js";
-import { type Bug, Build, ignore, sleep } from "./peers/bug.js";
-import { Player, type Surroundings } from "./peers/player.js";
-import { Relay } from "./peers/relay.js";
+import { witnessOf } from "../common/witness.js";
+import { BUGS as BROADCAST_BUGS } from "./broadcast/bug.js";
+import { setUp as broadcast } from "./broadcast/index.js";
+import { BUGS as CONFERENCE_BUGS, setUp as conference } from "./conference/index.js";
+import type { Role, SetUp } from "./set-up.js";
 
-export type Subject = "player" | "relay";
-
-/** Options for `simulate` and `explore`, narrow enough to run over sockets too. */
-export interface SetUp {
-  readonly draft: 18;
-  readonly upstream: { start(): (session: { readonly transport: WebTransportLike }) => void };
-  client(context: Surroundings): Promise<void>;
+export interface Subject {
+  readonly family: "broadcast" | "conference";
+  readonly role: Role;
+  /** With none, it is sound. */
+  readonly bug?: string;
 }
 
-/** When the two viewers dial the relay. */
-const JOIN_MS = [150, 1400];
+export const SOUND: readonly Subject[] = (["broadcast", "conference"] as const).flatMap((family) =>
+  (["player", "relay"] as const).map((role) => ({ family, role })),
+);
 
-function player(bug: Bug | undefined): SetUp {
-  return {
-    draft: 18,
-    upstream: {
-      start: () => {
-        const broadcast = new Broadcast();
-        return ({ transport }) => void broadcast.serve(transport, "server");
-      },
-    },
-    client: (context) => new Player(context, new Build(bug)).play(),
-  };
+function buggy(family: Subject["family"], bug: string): Required<Subject> {
+  return { family, bug, role: witnessOf(family, bug).scenario.tests === "relay" ? "relay" : "player" };
 }
 
-async function publishAndWatch(context: Surroundings, viewers: number): Promise<void> {
-  const watch = (ms: number): Promise<void> => sleep(ms).then(() => new Player(context, new Build()).play());
-  const watched = Promise.all(JOIN_MS.slice(0, viewers).map(watch));
-  await Promise.all([watched, new Broadcast().publish(() => context.connect(), watched.catch(ignore))]);
-}
+export const BUGGY: readonly Required<Subject>[] = [
+  ...BROADCAST_BUGS.map((bug) => buggy("broadcast", bug)),
+  ...CONFERENCE_BUGS.map((bug) => buggy("conference", bug)),
+];
 
-function relay(bug: Bug | undefined, viewers: number): SetUp {
-  return {
-    draft: 18,
-    upstream: {
-      start: () => {
-        const underTest = new Relay(new Build(bug));
-        return ({ transport }) => underTest.accept(transport);
-      },
-    },
-    client: (context) => publishAndWatch(context, viewers),
-  };
-}
+export const nameOf = ({ family, role, bug }: Subject): string => `${family}/${bug ?? role}`;
 
-/** With no bug, the subject is sound. */
-export function setUp(subject: Subject, bug?: Bug, viewers = JOIN_MS.length): SetUp {
-  return subject === "player" ? player(bug) : relay(bug, viewers);
+export const subjectNamed = (name: string | undefined): Subject | undefined =>
+  [...SOUND, ...BUGGY].find((each) => nameOf(each) === name);
+
+export const mended = ({ family, role }: Subject): Subject => ({ family, role });
+
+export function setUp({ family, role, bug }: Subject, viewers?: number): SetUp {
+  const among = <Bug extends string>(bugs: readonly Bug[]): Bug | undefined => bugs.find((each) => each === bug);
+  return family === "broadcast"
+    ? broadcast(role, among(BROADCAST_BUGS), viewers)
+    : conference(role, among(CONFERENCE_BUGS), viewers);
 }

@@ -1,5 +1,5 @@
-/** The search has been improved with these in view. */
-const STUDIED = [
+/** The defects that can be switched on. Each has a scenario in bugs/broadcast that describes and provokes it. */
+export const BUGS = [
   "header-blocks-accept",
   "message-in-one-read",
   "reset-inside-object",
@@ -41,10 +41,6 @@ const STUDIED = [
   "refusal-is-cached",
   "slow-viewer-blocks-all",
   "close-while-blocked",
-] as const;
-
-/** The search has learned nothing from these. */
-export const HELD_OUT = [
   "padding-is-fatal",
   "group-without-objects",
   "lost-track-not-renewed",
@@ -58,9 +54,6 @@ export const HELD_OUT = [
   "publisher-loss-untold",
   "waiter-outlives-session",
 ] as const;
-
-/** The defects that can be switched on. Each has a scenario in bugs/seeded that describes and provokes it. */
-export const BUGS = [...STUDIED, ...HELD_OUT] as const;
 
 export type Bug = (typeof BUGS)[number];
 

@@ -1,6 +1,6 @@
 // A player of the broadcast. It reads the catalog, plays each track to its end, and mends what it can.
 
-import type { WebTransportLike } from "@moqtap/peers/web";
+import type { Surroundings } from "../set-up.js";
 import { payloadOf } from "./broadcast.js";
 import { type Build, forever, ignore, missing, sleep } from "./bug.js";
 import { Link, type Routes } from "./link.js";
@@ -15,11 +15,6 @@ const CATALOG_MS = 2000;
 const SILENCE_MS = 5000;
 /** After GOAWAY, the old session plays beside the new one for this long. */
 const HANDOVER_MS = 1500;
-
-export interface Surroundings {
-  connect(): Promise<WebTransportLike>;
-  report(report: { received: { track: string; group: number; object: number } }): void;
-}
 
 /** One session's share of the work. */
 interface Viewing {
