@@ -144,6 +144,11 @@ test.each([
   expect(result.coverage.fired).toBeGreaterThan(30);
 });
 
+test("nobody owes a datagram that its track's end has overtaken", async () => {
+  const result = await search(watching({ lingerMs: 0 }, { delivery: "datagram" }), { faults: ["order"], runs: 14 });
+  expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [] });
+});
+
 test("nobody owes a last group that the relay never got", async () => {
   const result = await search(relaying(), { faults: ["reset"], runs: 40 });
   expect(result).toMatchObject({ outcome: "nothing", flaky: [], unconfirmed: [], coverage: { notTried: 0 } });

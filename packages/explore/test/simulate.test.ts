@@ -232,6 +232,13 @@ describe("a scripted upstream", () => {
     expect(result.reasons[1]).toMatch(/the relay stopped answering/);
   });
 
+  test("that throws while it is under test fails, even inside an outage", async () => {
+    const upstream = (session) => Promise.all([broadcast(session), sleep(500).then(() => null.field)]);
+    const scenario = { tests: "relay", rules: [{ name: "dark", when: { plus: "100ms" }, do: { blackhole: {} } }] };
+    const result = await afterJoining(() => sleep(1000), { upstream, scenario });
+    expect(result).toMatchObject({ outcome: "fail", reasons: [expect.stringMatching(/^the upstream threw/)] });
+  });
+
   test("gets its head start, and the client's path", async () => {
     const seen = [];
     const start = () => (session) => seen.push(session.path, performance.now());

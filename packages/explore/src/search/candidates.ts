@@ -3,12 +3,12 @@
 import type { Side } from "@moqtap/engine";
 import { type Fault, type FaultKind, nounOf, type Parts } from "./faults/fault.js";
 import { Norm } from "./traffic/norm.js";
-import { Sites } from "./traffic/sites.js";
+import { type Novelty, Sites } from "./traffic/sites.js";
 import type { Trace } from "./traffic/trace.js";
 
 /** Some runs that passed, and what can be learned from them. */
 export interface Setting {
-  /** The faults that those runs had: none, or one that drew new sessions from the client. */
+  /** The faults that those runs had: none, or one that drew new sessions or requests. */
   readonly base: readonly Candidate[];
   readonly norm: Norm;
   readonly sites: Sites;
@@ -25,9 +25,12 @@ export interface Candidate extends Fault {
   readonly span: readonly [number, number];
 }
 
-export function settingOf(traces: readonly [Trace, ...Trace[]], base: readonly Candidate[] = []): Setting {
-  const firstSession = (base[0]?.setting.norm.sessions ?? 0) + 1;
-  return { base, norm: new Norm(traces), sites: new Sites(traces, firstSession) };
+export function settingOf(
+  traces: readonly [Trace, ...Trace[]],
+  base: readonly Candidate[] = [],
+  novelty?: Novelty,
+): Setting {
+  return { base, norm: new Norm(traces), sites: new Sites(traces, novelty) };
 }
 
 function candidateOf(fault: Fault, kind: FaultKind, setting: Setting): Candidate {
@@ -39,16 +42,19 @@ function candidateOf(fault: Fault, kind: FaultKind, setting: Setting): Candidate
   const streamEnd = (site.stream?.end ?? site.stream?.objects.at(-1) ?? site).unit.time;
   // A client that has come back from this once can be held to coming back again.
   const isSurvived = base?.name === name && base.site.phase === "middle" && site.phase !== "last";
+  // A fetch that only mends a loss can cost no more than that loss did.
+  const isOnFetch = site.unit.role === "fetch-ok" || site.unit.stream === "fetch";
+  const isFailedRepair = base?.harm === "group" && isOnFetch && (kind.name === "refuse" || kind.name === "reset");
   return {
     ...fault,
-    harm: isSurvived ? "none" : harm,
-    weight: isSurvived ? "sweeping" : fault.weight,
+    harm: isSurvived ? "none" : isFailedRepair ? "group" : harm,
+    weight: isSurvived || isFailedRepair ? "sweeping" : fault.weight,
     kind: kind.name,
     isLawful: kind.isLawful,
     setting,
     labels: { key, variant: ofVariant, family },
     ruleCount: fault.write(name).rules.length,
-    span: [site.unit.time, harm === "group" ? streamEnd : until.unit.time],
+    span: fault.lasts ?? [site.unit.time, harm === "group" ? streamEnd : until.unit.time],
   };
 }
 

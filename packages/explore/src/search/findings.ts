@@ -11,6 +11,7 @@ import {
   recordingOf,
   type Saved,
   type Shelf,
+  sentenceOf,
   signOf,
 } from "./handover.js";
 import type { Doubt, Finding } from "./options.js";
@@ -91,8 +92,7 @@ export class Findings {
     this.#inHand = { shrinker };
     const isSuspect = this.#signsOfFlakiness.has(signOf(first));
     if ((isSuspect && !(await shrinker.fails(faults))) || !(await shrinker.removeFaults(goals.map(([, own]) => own)))) {
-      const { symptom } = caseOf(shrinker.best, trials.pace);
-      this.#doubt(first, { symptom, withFault: { failed: 1, runs: 2 }, without: NOT_RUN });
+      this.#doubt(first, { symptom: sentenceOf(shrinker.best), withFault: { failed: 1, runs: 2 }, without: NOT_RUN });
       this.#inHand = undefined;
       return [];
     }
@@ -118,7 +118,7 @@ export class Findings {
   async unconfirmed(): Promise<Doubt[]> {
     if (!this.#inHand) return [];
     const { shrinker, confirmation } = this.#inHand;
-    const draft = caseOf(shrinker.best, this.#tools.trials.pace);
+    const draft = await caseOf(shrinker.best, this.#tools.trials.pace);
     const { withFault = NOT_RUN, without = NOT_RUN, path = await this.#tools.shelf.put(draft) } = confirmation ?? {};
     return [{ symptom: draft.symptom, withFault, without, scenario: path }];
   }
@@ -143,11 +143,11 @@ export class Findings {
       const { result } = await confirmation.runWithFault();
       return [draft, confirmation, result.outcome === "inconclusive"];
     };
-    let [draft, confirmation, isUndecided] = await begin(caseOf(failure, trials.pace));
+    let [draft, confirmation, isUndecided] = await begin(await caseOf(failure, trials.pace));
     // One peer's failure can make the other fail first, which a verdict takes for the cause.
     if (isUndecided) {
       await shelf.remove(confirmation.path);
-      [draft, confirmation] = await begin(caseOf(failure, trials.pace, other(failure.symptom.peer)));
+      [draft, confirmation] = await begin(await caseOf(failure, trials.pace, other(failure.symptom.peer)));
     }
     const holds = await confirmation.holds(!this.#signsOfFlakiness.has(signOf(failure)));
     const { withFault, without, path } = confirmation;

@@ -5,9 +5,10 @@ import { access, constants, mkdir, readdir, readFile, rm, writeFile } from "node
 import { join } from "node:path";
 import type { Side } from "@moqtap/engine";
 import { cannotWrite } from "@moqtap/proxy/internal";
-import { loadScenario } from "@moqtap/scenario";
+import { checkScenario, loadScenario } from "@moqtap/scenario";
 import { Document, isCollection, isMap, isScalar, visit } from "yaml";
 import { type Candidate, written } from "./candidates.js";
+import type { Parts } from "./faults/fault.js";
 import type { Pace } from "./learn.js";
 import type { Expectation } from "./oracles/evidence.js";
 import { goesOn } from "./oracles/media.js";
@@ -68,8 +69,22 @@ function exitOf({ symptom: { kind, peer }, evidence }: Failure): object {
   return evidence.leavesPossible() || isOwnExit ? {} : { exit: kind === "hang" ? "any" : "optional" };
 }
 
+/** With the later drafts too, where the rules would go on working when the peer moves to one. */
+async function draftsOf({ setting, symptom }: Failure, parts: Parts): Promise<(string | number)[]> {
+  const { drafts } = setting.sites;
+  const open = drafts.map((draft) => `${draft}..`);
+  const hasBytes = parts.rules.some(({ do: action }) => {
+    const { replace, openStream, inject } = Object(action);
+    return replace ?? openStream?.hex ?? inject?.fields;
+  });
+  if (hasBytes || symptom.kind === "violation" || drafts.length === 0) return drafts;
+  return checkScenario(await loadScenario({ drafts: open, ...parts })).length > 0 ? drafts : open;
+}
+
+export const sentenceOf = (failure: Failure): string => `When ${causeOf(failure)}, ${failure.symptom.words}.`;
+
 /** `tests` is the peer that the scenario holds to account. */
-export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.symptom.peer): Case {
+export async function caseOf(failure: Failure, pace: Pace, tests: Side = failure.symptom.peer): Promise<Case> {
   const { setting, symptom, evidence, fired } = failure;
   const faults = inOrder(failure);
   const { byRule, transport, marks, rules } = written(faults);
@@ -88,19 +103,14 @@ export function caseOf(failure: Failure, pace: Pace, tests: Side = failure.sympt
   const progress = goesOn(evidence);
   const staysOpen = pace.watchMs === undefined || own.some((each) => each.name === progress?.name || "for" in each);
   const expect = [...own, ...(staysOpen ? [] : progress ? [progress] : pace.expect)];
-  const sentence = `When ${causeOf(failure)}, ${symptom.words}.`;
+  const sentence = sentenceOf(failure);
   const names = faults.map(({ name }) => name);
   const memo = {
     failure: bugOf(failure),
     faults: failure.faults.map(({ labels }) => labels.variant),
     ...(symptom.isForbidden && { forbidden: true }),
   };
-  // Bytes and fields are one draft's own. All else goes on working when the peer moves to a later one.
-  const hasBytes = rules.some(({ do: action }) => {
-    const { replace, openStream, inject } = Object(action);
-    return replace ?? openStream?.hex ?? inject?.fields;
-  });
-  const drafts = setting.sites.drafts.map((draft) => (hasBytes ? draft : `${draft}..`));
+  const drafts = await draftsOf(failure, { marks, rules });
   const head = {
     version: 1,
     ...(drafts.length > 0 && { drafts: drafts.length > 1 ? drafts : drafts[0] }),

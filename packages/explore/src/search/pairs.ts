@@ -37,6 +37,11 @@ function groupsApart({ site: a }: Candidate, { site: b }: Candidate): number | u
 function relationOf(a: Candidate, b: Candidate): string | undefined {
   if (b.closesAfterSite !== undefined) return closesWaitOf(a, b) ? "while it waits" : undefined;
   const [first, second] = [a.site.stream, b.site.stream];
+  if (a.kind === "credit" && a.lasts) {
+    // What a sender holds back for want of credit is a stream that starts in the wait, and is hit before that is over.
+    const waits = second?.header && second.header.unit.time >= a.lasts[0] && b.span[0] < a.lasts[1];
+    return waits && b.harm === "group" && b.target === a.target ? "while it waits" : undefined;
+  }
   const overlap = b.span[0] <= a.span[1] ? "during" : "after";
   const distance = groupsApart(a, b);
   if (distance !== undefined) {
@@ -64,8 +69,11 @@ function closesWaitOf(a: Candidate, b: Candidate): boolean {
  * the same loss comes twice running, or in two sessions at once.
  */
 function costOf([a, b]: readonly [Candidate, Candidate], relation: string): number {
-  // An end is worth a run of its own where the peer is waiting for something.
-  if (b.closesAfterSite !== undefined) return -1;
+  // A loss or an end is worth a run of its own where the peer is waiting for something.
+  if (relation === "while it waits") return -1.5;
+  // So is one while data lacks its SUBSCRIBE_OK, or has been overtaken by the end of its track.
+  const isWithoutContext = a.until !== undefined && !a.site.stream !== !a.until.stream;
+  if (isWithoutContext && b.harm === "group" && /^during( 0)?$/.test(relation)) return -1;
   const own = (fault: Candidate): number =>
     isFinal(fault)
       ? 2.5
@@ -89,10 +97,10 @@ function costOf([a, b]: readonly [Candidate, Candidate], relation: string): numb
 function sortOf(a: Candidate, b: Candidate, relation: string): string {
   if (b.closesAfterSite !== undefined)
     return `${a.kind} ${a.site.stream !== undefined} ${b.site.stream !== undefined} ${b.closesAfterSite === a.site.unit.session.id}`;
-  if ([a, b].some(needsOwnRun)) return [a, b].map(({ kind, target }) => `${kind} ${target}`).join(" + ");
+  if ([a, b].some(needsOwnRun)) return [a, b].map(({ kind, target, harm }) => `${kind} ${target} ${harm}`).join(" + ");
   const finely = ({ labels, kind, site, harm }: Candidate): string =>
     `${labels.family} ${kind === "order" ? nounOf(site) : harm}`;
-  return `${finely(a)} + ${finely(b)} ${relation}`;
+  return `${finely(a)} + ${finely(b)} ${relation} ${b.harm === "group" && b.site.unit.subgroup}`;
 }
 
 export interface Pairing {
@@ -112,7 +120,7 @@ export function pairsOf(candidates: readonly Candidate[], chance: () => number):
       const relation = relationOf(a, b);
       const rules = [a, b, ...a.setting.base].reduce((sum, { ruleCount }) => sum + ruleCount, 0);
       if (relation === undefined || rules > MAX_RULES || a.isOnlyForPairs || clash(a, b)) continue;
-      if (isFinal(a) && b.closesAfterSite === undefined) continue;
+      if (isFinal(a) && relation !== "while it waits") continue;
       if (a.weight === "light" && b.weight === "light" && a.name !== b.name) continue;
       const key = `${a.labels.key} + ${b.labels.key} ${relation}`;
       const sort = sortOf(a, b, relation);

@@ -8,12 +8,19 @@ import { coverageOf, describeTraffic, notesOn } from "./coverage.js";
 import { type FaultKind, SIDES } from "./faults/fault.js";
 import { kindsNamed } from "./faults/kinds.js";
 import { Findings } from "./findings.js";
+import { Follower } from "./follow.js";
 import { Shelf } from "./handover.js";
 import { learn } from "./learn.js";
 import type { Explored, ExploreOptions, Finding } from "./options.js";
 import { type Pack, Planner } from "./planner.js";
 import { Halt, Runner } from "./runner.js";
 import { isFailure, type Trial, Trials } from "./trials.js";
+
+/** Whether the client stayed in its session after a fault that invited it to move. */
+function isTakenInStride({ faults: [fault, more], fired, setting, evidence }: Trial): boolean {
+  const stayed = evidence.trace.sessions.size <= setting.norm.sessions;
+  return fault?.invitesRedial === true && fault.harm === "none" && !more && fired.has(fault) && stayed;
+}
 
 export class Search {
   readonly #options: ExploreOptions;
@@ -23,8 +30,6 @@ export class Search {
   readonly #kinds: readonly FaultKind[];
   readonly #peers: readonly Side[];
   readonly #notes = new Set<string>();
-  /** The faults whose new sessions have been learned. */
-  readonly #followed = new Set<string>();
   #findings: Findings | undefined;
   #isRelayAside = false;
   /** What the latest run that could be made was given. */
@@ -94,46 +99,34 @@ export class Search {
       throw new Halt(`there is nothing to try: ${traffic}, and no fault that was asked for fits that`);
     options.onProgress?.({ type: "Learned", traffic, faults: planner.singles.length, pairs: planner.pairs.length });
 
+    const follower = new Follower(trials);
     const isDone = (): boolean => options.first === true && findings.confirmed.length > 0;
     for (const file of saved) {
       const note = isDone() ? undefined : await findings.retry(file);
       if (note) this.#notes.add(note);
     }
-    for (let pack = planner.next(); pack && !isDone(); pack = planner.next()) await this.#try(pack, trials, findings);
+    for (let pack = planner.next(); pack && !isDone(); pack = planner.next())
+      await this.#try(pack, trials, findings, follower);
   }
 
   #offer(setting: Setting): void {
     this.#planner.add(candidatesIn(setting, this.#kinds, this.#peers));
   }
 
-  async #try(pack: Pack, trials: Trials, findings: Findings): Promise<void> {
+  async #try(pack: Pack, trials: Trials, findings: Findings, follower: Follower): Promise<void> {
     const trial = await trials.attempt(pack.stage, (pack.faults[0] as Candidate).setting, pack.faults);
     this.#latest = pack.faults;
     if (trials.failsOnLoss)
       this.#notes.add("The client fails after any loss of media, so its exit was not judged after one.");
     if (!isFailure(trial)) {
       this.#planner.settle(pack, trial.fired, false);
-      return this.#follow(trial, trials);
+      if (isTakenInStride(trial)) this.#planner.foundMild(trial.faults[0] as Candidate);
+      const sequel = await follower.follow(trial);
+      return sequel && this.#offer(sequel);
     }
     const { peer } = trial.symptom;
     const isTested = this.#peers.includes(peer);
     if (!isTested) this.#notes.add(`Some runs told nothing, since the ${peer} failed and is not under test.`);
     this.#planner.settle(pack, new Set(isTested ? await findings.pursue(trial, pack) : []), true);
-  }
-
-  /** A fault after which the client plays on in a new session opens new places for faults. */
-  async #follow({ faults: [fault, more], fired, setting, evidence }: Trial, trials: Trials): Promise<void> {
-    if (!fault?.invitesRedial || !fired.has(fault) || more) return;
-    const { sessions } = setting.norm;
-    if (fault.harm === "none" && evidence.trace.sessions.size <= sessions) this.#planner.foundMild(fault);
-    const playsAgain = ({ trace: { media, result } }: Trial["evidence"]): boolean =>
-      result.outcome === "pass" && media.some(({ session, leftAt }) => session.id > sessions && leftAt !== undefined);
-    const key = `${fault.kind} ${fault.site.unit.session.id}`;
-    if (setting.base.length > 0 || fault.site.phase !== "middle" || this.#followed.has(key) || !playsAgain(evidence))
-      return;
-    this.#followed.add(key);
-    const again = await trials.attempt("clean", setting, [fault]);
-    if (!again.symptom && playsAgain(again.evidence))
-      this.#offer(settingOf([evidence.trace, again.evidence.trace], [fault]));
   }
 }

@@ -1,18 +1,22 @@
 // The order in which single faults are tried: each sort once, before any comes again in another place.
 
 import type { Candidate } from "./candidates.js";
+import { nounOf } from "./faults/fault.js";
 import { isFinal, needsOwnRun, type Pairing } from "./pairs.js";
 import { groupBy, sortBy } from "./traffic/lists.js";
 
-/** Added to the rank of a fault that can wait until the pairs have begun. */
+/** Added to the rank of a fault that can wait until the pairs are well under way. */
 export const ASIDE = 100;
-/** And to that of a fault in a later session, so that the first sessions come first. */
+/** And to that of the lesser faults that follow another, so that the clean runs' traffic comes first. */
 const SEQUEL = 10;
 
 /** The same for faults that put peers in the same position, on whichever track or viewer. */
-function situationOf({ labels, site: { unit, phase }, harm, setting: { sites } }: Candidate): string {
-  const publishes = sites.sample.media.some(({ session, from }) => session === unit.session && from === "client");
-  return `${labels.variant} ${phase} ${harm} ${publishes} ${sites.leadsToOthers(unit)}`;
+function situationOf({ name, variant, target, site, harm, setting: { sites, base } }: Candidate): string {
+  const { session, role } = site.unit;
+  const publishes = sites.sample.media.some((unit) => unit.session === session && unit.from === "client");
+  // A new session starts differently after each cause, and then goes on alike.
+  const cause = role === "setup" || session.id === base[0]?.site.unit.session.id ? base[0]?.kind : base.length;
+  return [name, variant, target, nounOf(site), site.phase, harm, publishes, cause].join();
 }
 
 /** Ranks the faults of one setting after another, with those of the earlier ones in mind. */
@@ -45,24 +49,24 @@ export class Singles {
   }
 
   #nextRank(fault: Candidate): number {
-    const { labels, setting, name, ruleCount } = fault;
+    const { labels, setting, ruleCount } = fault;
     const turn = this.#turns.get(labels.family) ?? 0;
     this.#turns.set(labels.family, turn + 1);
+    const rank = ruleCount / 4 + Math.log2(1 + turn) + Number(isFinal(fault)) + (this.isAside(fault) ? ASIDE : 0);
+    const isSequel = setting.base.length > 0;
+    if (!needsOwnRun(fault)) return isSequel ? rank + SEQUEL + (turn > 0 ? ASIDE : 0) : rank;
     const situation = situationOf(fault);
-    const isRepeat = needsOwnRun(fault) && this.#situations.has(situation);
+    const isRepeat = this.#situations.has(situation);
     this.#situations.add(situation);
-    const [base] = setting.base;
-    const isSequel = base !== undefined && name !== base.name;
-    const isAside = this.isAside(fault) || isRepeat || (base && turn > 0) || (isSequel && !this.#isWorthASequel(fault));
-    return (
-      ruleCount / 4 + Math.log2(1 + turn) + Number(isFinal(fault)) + (isSequel ? SEQUEL : 0) + (isAside ? ASIDE : 0)
-    );
+    if (isSequel && (isRepeat || !this.#isWorthASequel(fault))) return rank + SEQUEL + ASIDE;
+    return isRepeat ? rank + ASIDE : rank;
   }
 
-  /** A later session gets a run of its own for what is particular to it: its start, its retries, or a new sort of fault. */
-  #isWorthASequel(fault: Candidate): boolean {
-    const { site, endsRequest, name } = fault;
-    const isRetried = endsRequest !== undefined && site.unit.role === "subscribe";
-    return !needsOwnRun(fault) || site.unit.role === "setup" || isRetried || !this.#names.has(name);
+  /** What follows a fault gets a run of its own for that fault again, a start or a retry that fails, or a new sort of fault. */
+  #isWorthASequel({ site, name, variant, kind, endsRequest, setting: { base } }: Candidate): boolean {
+    const { role, session } = site.unit;
+    if (role === "setup") return kind === "delay" || kind === "close";
+    if (endsRequest) return role === "subscribe" || session.id === base[0]?.site.unit.session.id;
+    return !this.#names.has(name) || (name === base[0]?.name && variant === base[0].variant && site.phase === "middle");
   }
 }

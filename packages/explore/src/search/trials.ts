@@ -68,7 +68,12 @@ export class Trials {
     const strikes = trace.hits.flatMap((hit) => {
       const fault = byRule.get(hit.rule);
       // The setting's own runs show what its faults leave possible.
-      return fault ? { ...hit, fault: setting.base.includes(fault) ? { ...fault, harm: "none" as const } : fault } : [];
+      return fault
+        ? {
+            ...hit,
+            fault: setting.base.includes(fault) && fault.harm !== "group" ? { ...fault, harm: "none" as const } : fault,
+          }
+        : [];
     });
     const fired = new Set(trace.result.rules.flatMap(({ name, fired }) => (fired > 0 && byRule.get(name)) || []));
     const evidence = new Evidence(

@@ -2,6 +2,7 @@
 
 import { inspect } from "node:util";
 import { loadInstalledDrafts } from "@moqtap/capability";
+import type { Side } from "@moqtap/engine";
 import { protocolsFor } from "@moqtap/peers";
 import { WebTransportError } from "@moqtap/peers/web";
 import type { ProxyEvent, ProxyOptions, RunningProxy, Verdict } from "@moqtap/proxy";
@@ -53,11 +54,18 @@ export function settingOf(given: SimulateOptions): Setting {
 }
 
 /** What only a simulation can add: that it could not go on, or that its scripted upstream died. */
-function qualified(result: Result, refusal: string | undefined, death: string | undefined, verdict: Verdict): Result {
+function qualified(
+  result: Result,
+  refusal: string | undefined,
+  death: string | undefined,
+  verdict: Verdict,
+  tests: Side | undefined,
+): Result {
   if (refusal !== undefined)
     return { ...result, ...cutShort(verdict, refusal), endedBy: "refused", mayHideFailure: true };
   if (death === undefined) return result;
   if (result.outcome === "fail") return { ...result, reasons: [...result.reasons, death] };
+  if (tests === "relay" && result.sessions > 0) return { ...result, outcome: "fail", reasons: [death] };
   return { ...result, outcome: "inconclusive", reasons: [death, ...result.reasons], mayHideFailure: true };
 }
 
@@ -106,7 +114,7 @@ async function conduct(cast: Cast, given: SimulateOptions, plan: MemberPlan): Pr
       type: "Verdict",
       scenario: plan.name,
       durationMs: stage.now() - startedAt,
-      ...qualified(result, stage.refusal, tell(relay), verdict()),
+      ...qualified(result, stage.refusal, tell(relay), verdict(), run.scenario.spec.tests),
       reports: reported,
       ...(crash && !client.endedAsAsked && { error: crash.error }),
       ...(relay.crash && { upstreamError: relay.crash.error }),

@@ -49,11 +49,16 @@ function* inWaits(sites: Sites): Iterable<Fault> {
 }
 
 /** A relay that has sent GOAWAY need not wait for the client to leave. */
-function* duringHandover({ flows, sample, firstSession }: Sites): Iterable<Fault> {
+function* duringHandover({ flows, sample }: Sites): Iterable<Fault> {
   const site = flows[0]?.streams[0]?.objects[0];
   const [left] = sample.hits;
   const endedAt = left && sample.endedSessions.get(left.session);
-  if (firstSession === 1 || !site || !left || (endedAt ?? Number.POSITIVE_INFINITY) < site.unit.time + SOON_MS.message)
+  if (
+    !site ||
+    !left ||
+    left.session === site.unit.session.id ||
+    (endedAt ?? Number.POSITIVE_INFINITY) < site.unit.time + SOON_MS.message
+  )
     return;
   const { write, words } = closedAfter(site, left.session, "");
   yield { ...CLOSING, name: "close-old-session", harm: "none", weight: "sweeping", site, words, write };

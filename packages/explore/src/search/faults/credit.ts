@@ -16,6 +16,7 @@ function closedDuring(stall: Fault, afterMs: number): Fault {
     words: `${stall.words}, and the session is closed while it waits`,
     harm: "session",
     invitesRedial: true,
+    lasts: undefined,
     write(name) {
       const parts = stall.write(name);
       const when = { rule: name, phase: "arrived", plus: ms(afterMs) };
@@ -33,10 +34,18 @@ function* oneRequestAtFirst(setup: Site, { requests, sample }: Sites): Iterable<
   const limit = second && factsOf(second.asked)?.requestId;
   // SETUP's parameter has the name of the message that raises it.
   const [message, type] = [...codec.messages].find(([, { roles }]) => roles.includes("max-request-id")) ?? [];
-  // A limit may never fall, so the peer's own must not come first.
-  const raises = sample.units.some(({ role, from }) => role === "max-request-id" && from === unit.from);
-  if (!second || !limit || !usual || usual <= limit || !message || raises) return;
+  if (!second || !limit || !usual || usual <= limit || !message) return;
   const plus = ms(second.asked.time - unit.time + WAIT_MS);
+  // A limit may never fall, so a peer that raises it by itself is only made to wait.
+  const raises = sample.units.some(({ role, from }) => role === "max-request-id" && from === unit.from);
+  const raising = (when: object): object =>
+    raises
+      ? {
+          on: "control",
+          match: { ...setup.match, role: "max-request-id" },
+          do: { hold: { until: when, letPass: true } },
+        }
+      : { when, do: { inject: { to, message, fields: { [type?.fields[0] ?? ""]: usual } } } };
   yield {
     name: "no-request-credit",
     words: `${setup.words} allows one request, and ${message} allows more ${plus} later`,
@@ -47,12 +56,7 @@ function* oneRequestAtFirst(setup: Site, { requests, sample }: Sites): Iterable<
     write: (name) => ({
       rules: [
         ruleAt(setup, name, { edit: { parameters: { [message]: limit } } }),
-        {
-          name: `${name}-more`,
-          when: { rule: name, plus },
-          optional: true,
-          do: { inject: { to, message, fields: { [type?.fields[0] ?? ""]: usual } } },
-        },
+        { name: `${name}-more`, optional: true, ...raising({ rule: name, plus }) },
       ],
     }),
   };
@@ -86,6 +90,7 @@ export const credit: FaultKind = {
           harm: "none",
           weight: "sweeping",
           isUnique: true,
+          lasts: [time + spentAfterMs, time + stallMs],
           site,
           write: (name) => ({
             transport: { [from]: { maxUniStreams } },

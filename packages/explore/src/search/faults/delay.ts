@@ -42,6 +42,7 @@ export const delay: FaultKind = {
         words: `nothing passes for ${OUTAGE_MS / 1000} s from ${site.words} on`,
         target: other(site.unit.from),
         harm: "session",
+        lasts: [site.unit.time, site.unit.time + OUTAGE_MS],
         ...doing(site, { blackhole: { for: ms(OUTAGE_MS) } }),
       };
     }

@@ -42,6 +42,7 @@ function* byPublisher({ request, requestId, answer, stream }: Playing, sites: Si
       harm: harmOfEnding(answer.unit, sites),
       weight: "sweeping",
       endsRequest: "itself",
+      isLastWord: code === undefined,
       site,
       write(own) {
         const rules = silencing(answer, sites, own, { [key]: `${site.match[key]}..` });

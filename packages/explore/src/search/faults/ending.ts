@@ -38,9 +38,15 @@ export function silencing(answer: Site, sites: Sites, name: string, groups: Matc
     optional: true,
     do: action,
   });
-  const { unit, codec } = answer;
+  const { unit, codec, skip } = answer;
   if (unit.role === "fetch-ok")
-    return [{ ...rule("no-data", "stream-header", { stream: "fetch" }, { openAfter: NEVER }), times: 1 }];
+    return [
+      {
+        ...rule("no-data", "stream-header", { stream: "fetch" }, { openAfter: NEVER }),
+        ...(skip > 0 && { skip }),
+        times: 1,
+      },
+    ];
   if (unit.role !== "subscribe-ok") return [];
   const alias = sites.steady(answer, (each) => each.alias);
   const data = { ...(alias !== undefined && { alias }), ...groups };

@@ -43,6 +43,10 @@ export interface Fault {
   readonly invitesRedial?: boolean;
   /** It ends its site's request for the peer that asked: with a message or a reset of its own, or one that it draws. */
   readonly endsRequest?: "itself" | "through its peer";
+  /** What it tells the peer that asked is reason enough never to ask again. */
+  readonly isLastWord?: boolean;
+  /** When it keeps a peer waiting in a clean run's time, if it then passes by itself. */
+  readonly lasts?: readonly [from: number, to: number];
   /** `name` is free in the scenario, and so is any that starts with it. */
   write(name: string): Parts;
 }

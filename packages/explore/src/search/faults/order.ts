@@ -1,7 +1,7 @@
 // QUIC keeps no order between streams, so whatever is on one can be overtaken by what comes next on another.
 
 import type { Site, Sites } from "../traffic/sites.js";
-import { other, requestOf } from "../traffic/trace.js";
+import { other, requestOf, type Unit } from "../traffic/trace.js";
 import { cueAt, type Fault, type FaultKind, LONGEST_HOLD_MS, ms, nounOf, ruleAt } from "./fault.js";
 
 /** A receiver need keep only briefly what it cannot use yet. */
@@ -15,6 +15,16 @@ const ANSWERS: readonly unknown[] = ["subscribe-ok", "fetch-ok", "request-ok", "
 
 const sharesStream = (a: Site, b: Site): boolean => a.unit.key !== undefined && a.unit.key === b.unit.key;
 
+/** When data first comes that its receiver cannot place, if `held` keeps back its SUBSCRIBE_OK or one behind it. */
+function parkingFrom({ unit: held }: Site, { requests }: Sites): number {
+  const isBehind = ({ role, session, key, event }: Unit): boolean =>
+    role === "subscribe-ok" && session === held.session && key === held.key && event.seq >= held.event.seq;
+  const firsts = requests.flatMap(
+    ({ units }) => (units.some(isBehind) && units.find(({ group }) => group !== undefined)) || [],
+  );
+  return Math.min(...firsts.map(({ time }) => time));
+}
+
 function canOvertake(first: Site, held: Site, sites: Sites): boolean {
   const [a, b] = [first.unit, held.unit];
   if (a.session !== b.session || a.from !== b.from || a.event.seq <= b.event.seq) return false;
@@ -27,19 +37,21 @@ function canOvertake(first: Site, held: Site, sites: Sites): boolean {
   );
 }
 
-/** The next message, and of each track the start of the next stream and as much more as comes soon after. */
+/** The next message, the next about its own track, and of each track the start of the next stream and as much more as comes soon after. */
 function* overtakers(held: Site, later: readonly Site[], sites: Sites): Iterable<[Site, string | undefined]> {
-  const message = later.find(({ stream }) => !stream);
-  const isLastData = !held.stream || !later.some(({ stream }) => stream?.flow === held.stream?.flow);
-  const isNear = message && (isLastData || message.unit.time - held.unit.time < LONGEST_LEAD_MS);
-  // The plainest data for a message to overtake is the whole of the stream just before it.
-  const isPlain =
-    !held.stream ||
-    (held === held.stream.header &&
-      !later.some(
-        ({ stream, unit }) => stream?.flow === held.stream?.flow && unit.event.seq < (message?.unit.event.seq ?? 0),
-      ));
-  if (message && isNear) yield [message, isPlain ? undefined : "in part or from further back"];
+  const messages = later.filter(({ stream }) => !stream);
+  for (const message of new Set([messages[0], messages.find(({ unit }) => unit.name === held.unit.name)])) {
+    const isLastData = !held.stream || !later.some(({ stream }) => stream?.flow === held.stream?.flow);
+    const isNear = message && (isLastData || message.unit.time - held.unit.time < LONGEST_LEAD_MS);
+    // The plainest data for a message to overtake is the whole of the stream just before it.
+    const isPlain =
+      !held.stream ||
+      (held === held.stream.header &&
+        !later.some(
+          ({ stream, unit }) => stream?.flow === held.stream?.flow && unit.event.seq < (message?.unit.event.seq ?? 0),
+        ));
+    if (message && isNear) yield [message, isPlain ? undefined : "in part or from further back"];
+  }
 
   for (const flow of sites.flows) {
     const own = later.filter(({ stream }) => stream?.flow === flow);
@@ -109,7 +121,8 @@ export const order: FaultKind = {
     for (const held of all) {
       // To hold any other object is to hold the last one too.
       if (held.unit.site === "object" && held !== held.stream?.objects.at(-1)) continue;
-      const later = all.filter((each) => canOvertake(each, held, sites));
+      const latest = parkingFrom(held, sites) + LONGEST_LEAD_MS;
+      const later = all.filter((each) => each.unit.time <= latest && canOvertake(each, held, sites));
       for (const [first, variant] of overtakers(held, later, sites)) yield swap(held, first, variant);
     }
   },

@@ -54,7 +54,13 @@ function* inPlaceOfAcceptance(site: Site, request: Request, sites: Sites): Itera
   const refusal = codec.compose({ role: "request-error", answers, requestId, namespace, reason: new Uint8Array() });
   if (refusal) {
     const write = answering([codec.encodeMessage(refusal)]);
-    yield { ...common, name: `refusal${suffix}`, words: `${words} is refused with ${refusal.type}`, write };
+    yield {
+      ...common,
+      isLastWord: true,
+      name: `refusal${suffix}`,
+      words: `${words} is refused with ${refusal.type}`,
+      write,
+    };
   }
   if (unit.stream === "request") {
     const reset = { ...common, name: `reset-request${suffix}` };
@@ -75,7 +81,13 @@ function* inPlaceOfAcceptance(site: Site, request: Request, sites: Sites): Itera
   const done = codec.compose({ role: "publish-done", requestId, streamCount: 0n, groupAfterLast: 0n });
   if (isSubscription && done && unit.event.raw && codec.traits.requestsEndBy === "message") {
     const write = answering([unit.event.raw, codec.encodeMessage(done)]);
-    yield { ...common, name: "empty-track", words: `${words} is accepted, and ended at once with ${done.type}`, write };
+    yield {
+      ...common,
+      isLastWord: true,
+      name: "empty-track",
+      words: `${words} is accepted, and ended at once with ${done.type}`,
+      write,
+    };
   }
 }
 

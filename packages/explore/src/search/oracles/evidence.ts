@@ -2,13 +2,17 @@
 
 import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
-import { groupBy } from "../traffic/lists.js";
+import { groupBy, highest } from "../traffic/lists.js";
 import { type Norm, played } from "../traffic/norm.js";
 import { type Request, requestsOf } from "../traffic/requests.js";
 import { endOf, type Hit, other, type Trace, type Unit } from "../traffic/trace.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
 const STALE_MS = 500;
+/** A unit that took longer to pass has been held up. */
+const WAITED_MS = 100;
+/** Time for a peer to work off what was held up. */
+const SETTLING_MS = 500;
 
 export type Expectation = Readonly<Record<string, unknown>>;
 
@@ -57,6 +61,7 @@ export class Evidence {
   readonly superseded = new Set<number>();
   /** As the peer that asked has seen them. */
   readonly requests: readonly Request[];
+  #troubled: ReadonlySet<string> | undefined;
 
   constructor(
     readonly trace: Trace,
@@ -78,6 +83,11 @@ export class Evidence {
       );
       return strike ? { ...request, endedAt: strike.time, endedBy: other(request.asked.from) } : request;
     });
+    // No message counts datagrams, so one that the track's end overtakes is as good as lost.
+    for (const { units, endedAt, endedBy } of this.requests) {
+      for (const unit of units.filter(({ site, from }) => site === "datagram" && from === endedBy))
+        if ((unit.leftAt ?? Number.POSITIVE_INFINITY) > endedAt) this.#excuse(unit);
+    }
   }
 
   /** Whether the faults leave it possible to play that track, or with no name all of them. */
@@ -94,6 +104,20 @@ export class Evidence {
     const got = watched.reduce((sum, track) => sum + played(this.trace, track).length, 0);
     const usual = watched.reduce((sum, { pooled }) => sum + pooled.count, 0);
     return this.excused.size > 0 || (got < usual && this.strikes.length > 0);
+  }
+
+  /** Whether its group started only once every fault had passed, and what they held up had come. */
+  isAfterFaults(unit: Unit): boolean {
+    this.#troubled ??= this.#troubledGroups();
+    return !this.#troubled.has(groupKey(unit));
+  }
+
+  #troubledGroups(): Set<string> {
+    const { trace, strikes } = this;
+    const passed = strikes.map(({ time, fault: { lasts, site } }) => time + (lasts ? lasts[1] - site.unit.time : 0));
+    const waited = trace.units.filter(({ time, leftAt = time }) => leftAt - time > WAITED_MS);
+    const calmAt = highest([...passed, ...waited.map(({ leftAt = 0 }) => leftAt)]) + SETTLING_MS;
+    return new Set(trace.units.filter(({ time }) => time < calmAt).map(groupKey));
   }
 
   /** A subgroup may depend on a lower one, and never on a higher. */

@@ -3,7 +3,7 @@
 import type { Side } from "@moqtap/engine";
 import { ms } from "../faults/fault.js";
 import { type GroupKey, groupWords } from "../traffic/group-words.js";
-import { groupBy, highest, sortBy } from "../traffic/lists.js";
+import { groupBy, sortBy } from "../traffic/lists.js";
 import { delivered, type Lane, laneOf, lanesOf, played, playedMatch, type TrackNorm } from "../traffic/norm.js";
 import type { Match } from "../traffic/sites.js";
 import { endOf, type Media, other, roleOf, type Unit } from "../traffic/trace.js";
@@ -55,11 +55,9 @@ export function goesOn(evidence: Evidence): Expectation | undefined {
  * A client may give up after some faults. If it stays subscribed, it owes the groups that start once all is calm again,
  * unless it lacks something that it may need to play them.
  */
-function excusedByHarm({ trace, norm, strikes, requests }: Evidence): (unit: Media) => boolean {
+function excusedByHarm(evidence: Evidence): (unit: Media) => boolean {
+  const { trace, norm, strikes, requests } = evidence;
   const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
-  const waited = trace.units.filter(({ time, leftAt = time }) => leftAt - time > PASSED_MS);
-  const calmAt = highest([...strikes.map(({ time }) => time), ...waited.map(({ leftAt = 0 }) => leftAt)]) + SILENCE_MS;
-  const early = new Set(trace.units.filter(({ time }) => time < calmAt).map(groupKey));
   const isAfterEnd = (unit: Media): boolean =>
     requests.some(({ units, endedAt }) => endedAt <= unit.time && units.includes(unit));
   return (unit) =>
@@ -68,7 +66,7 @@ function excusedByHarm({ trace, norm, strikes, requests }: Evidence): (unit: Med
       if (harm === "track" ? !isOwnTrack : unit.session.id > Math.max(session, norm.sessions)) return false;
       const isNeeded = endsRequest ? !isOwnTrack : site.stream?.isDispensable === false && site.unit.stream !== "fetch";
       const staysMs = trace.leftAt(unit.session.id, "relay", unit.name) - (unit.leftAt ?? 0);
-      return !isLawful || isNeeded || early.has(groupKey(unit)) || staysMs < STAYING_MS || isAfterEnd(unit);
+      return !isLawful || isNeeded || !evidence.isAfterFaults(unit) || staysMs < STAYING_MS || isAfterEnd(unit);
     });
 }
 

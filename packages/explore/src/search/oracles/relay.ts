@@ -2,9 +2,10 @@
 
 import { ms } from "../faults/fault.js";
 import { groupWords } from "../traffic/group-words.js";
-import { groupBy, highest } from "../traffic/lists.js";
+import { groupBy, highest, sortBy } from "../traffic/lists.js";
 import { delivered, laneOf, lanesOf, played, type TrackNorm } from "../traffic/norm.js";
-import { endOf, type Media, roleOf, type Trace, type Unit } from "../traffic/trace.js";
+import { factsOf } from "../traffic/sites.js";
+import { endOf, type Media, requestOf, roleOf, type Trace, type Unit } from "../traffic/trace.js";
 import { Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
 import { placeOf, totalOf, windowOf } from "./media.js";
 import { lasting } from "./session.js";
@@ -14,25 +15,38 @@ const RELAYING_MS = 500;
 /** A viewer has been held up if a gap in its track is this much longer than in any clean run. */
 const HELD_UP_MS = 1000;
 
+/** Which objects the relay's answer places before the start of a subscription. */
+function pastOf(asked: Unit, answers: readonly Unit[]): (unit: Media) => boolean {
+  const answer = answers.find((unit) => unit.role === "subscribe-ok" && requestOf(unit) === requestOf(asked));
+  const largest = answer && factsOf(answer)?.largest;
+  const startsInGroup = factsOf(asked)?.filter?.start === "next-object";
+  return ({ group, object = 0n }) =>
+    largest !== undefined &&
+    (group < largest.group || (group === largest.group && (!startsInGroup || object <= largest.object)));
+}
+
 /** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
-function notPassedOn(evidence: Evidence): Media[] {
+function notPassedOn(evidence: Evidence): { unit: Media; viewer: number }[] {
   const { trace, strikes } = evidence;
-  const harmed = new Set(
-    strikes.flatMap(({ fault, session }) => (fault.harm === "session" || fault.harm === "track" ? session : [])),
-  );
+  const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
+  const harmed = new Set(grave.flatMap(({ fault, session }) => (fault.lasts ? [] : session)));
+  // A subscription that outlives a stall or an outage is owed what comes after it.
+  const stalled = new Set(grave.map(({ session }) => session));
   const given = trace.media.filter(
     ({ from, leftAt, session }) => from === "client" && leftAt !== undefined && !harmed.has(session.id),
   );
   const subscriptions = trace.units.filter(
     ({ role, from, session }) => role === "subscribe" && from === "client" && !harmed.has(session.id),
   );
-  const mayEnd = harmed.size > 0 || evidence.superseded.size > 0;
+  const mayEnd = grave.length > 0 || evidence.superseded.size > 0;
 
-  return subscriptions.flatMap(({ session, name = "", leftAt: since, time }) => {
+  return subscriptions.flatMap((asked) => {
+    const { session, name = "", leftAt: since, time } = asked;
     const own = trace.units.filter((unit) => unit.session === session && unit.from === "relay" && unit.name === name);
     const ended = own.find((unit) => unit.time > time && /^(publish-done|request-error)$/.test(roleOf(unit) ?? ""));
     if (since === undefined || (ended && roleOf(ended) === "request-error") || evidence.superseded.has(session.id))
       return [];
+    const isPast = pastOf(asked, own);
     const passed = new Set(own.map(({ group, object }) => `${group}/${object}`));
     const stopped = own.filter(
       ({ event }) => event.type === "StreamEnded" && event.end.kind !== "Fin" && event.end.kind !== "Reset",
@@ -54,8 +68,10 @@ function notPassedOn(evidence: Evidence): Media[] {
     return groups
       .filter(([first]) => first.time > since && !declined.has(first.group))
       .flat()
-      .filter((unit) => !evidence.isExcused(unit))
-      .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`));
+      .filter((unit) => !evidence.isExcused(unit) && !isPast(unit))
+      .filter((unit) => evidence.isAfterFaults(unit) || !(stalled.has(session.id) || stalled.has(unit.session.id)))
+      .filter((unit) => (unit.leftAt ?? 0) < until && !passed.has(`${unit.group}/${unit.object}`))
+      .map((unit) => ({ unit, viewer: session.id }));
   });
 }
 
@@ -66,17 +82,21 @@ export const unforwarded: Oracle = (evidence) => {
   const isWhole = (clean: Trace): boolean => notPassedOn(new Evidence(clean, norm, manner, [])).length === 0;
   if (!passesAllOn.has(norm)) passesAllOn.set(norm, norm.traces.every(isWhole));
   const missed = passesAllOn.get(norm) ? notPassedOn(evidence) : [];
-  const [first] = missed;
-  const track = first && norm.tracks.find((each) => each.has({ from: "relay", name: first.name }));
-  if (!first || !track) return undefined;
+  // The track that has lost the most makes the plainest finding.
+  const [[worst] = []] = sortBy(groupBy(missed, ({ unit }) => unit.name).values(), ({ length }) => -length);
+  const track = norm.tracks.find((each) => each.has({ from: "relay", name: worst?.unit.name }));
+  if (!worst || !track) return undefined;
+  const { unit: first, viewer } = worst;
   const got = evidence.trace.media.filter(
     (unit) => track.has(unit) && unit.group === first.group && unit.object === first.object,
   );
+  // Viewers that start together get their numbers by chance, so they are counted, unless a redial adds to the count.
+  const isCounted = evidence.trace.sessions.size <= norm.sessions;
   const match = {
     ...track.match,
     group: first.group,
     object: first.object,
-    ...(got.length > 0 && { atLeast: got.length + 1 }),
+    ...(isCounted ? got.length > 0 && { atLeast: got.length + 1 } : { session: viewer }),
   };
   return {
     kind: "loss",
@@ -84,6 +104,7 @@ export const unforwarded: Oracle = (evidence) => {
     words: `the relay never passes on ${placeOf(first, "group")}${totalOf(missed.length)}, which it was sent`,
     unit: first,
     expect: [{ name: `the relay passes on group ${first.group}`, from: "relay", ...match, ...windowOf(evidence) }],
+    expectsAfter: viewer > norm.sessions ? evidence.strikes[0]?.fault : undefined,
   };
 };
 

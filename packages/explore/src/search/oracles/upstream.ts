@@ -3,6 +3,7 @@
 import { ms } from "../faults/fault.js";
 import type { TrackNorm } from "../traffic/norm.js";
 import { isSubscription, type Request } from "../traffic/requests.js";
+import type { Unit } from "../traffic/trace.js";
 import type { Evidence, Oracle, Strike, Symptom } from "./evidence.js";
 import { PATIENCE_MS, REACTION_MS } from "./renewal.js";
 
@@ -73,12 +74,15 @@ export const leftWaiting: Oracle = (evidence) => {
   return undefined;
 };
 
-/** A refusal or a track's end may be final, but a reset or a lost session says nothing of the track. */
+const forbidsRetry = ({ event }: Unit): boolean =>
+  event.type === "ControlMessage" && event.message.retryInterval === 0n;
+
+/** A track that was not there may come, and a reset or a lost session says nothing of the track at all. */
 export const neverAsksAgain: Oracle = (evidence) => {
   for (const loss of lossesOf(evidence)) {
     const { strike, track, lost, viewers, renewedAt } = loss;
     const offer = offerOf(evidence, loss);
-    if (!offer || (lost.endedBy !== undefined && strike.fault.name !== "reset-request")) continue;
+    if (!offer || strike.fault.isLastWord || lost.units.some(forbidsRetry)) continue;
     const viewer = viewers.find(({ asked }) => asked.time > offer.from + PATIENCE_MS);
     const until = (viewer?.asked.time ?? 0) + REACTION_MS;
     if (!viewer || Math.min(offer.to, renewedAt, evidence.trace.endedAt) <= until) continue;

@@ -5,10 +5,10 @@ import { groupBy, highest, sortBy } from "./lists.js";
 import { type Request, requestsOf } from "./requests.js";
 import { endOf, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
 
-const MAX_FLOWS = 6;
+const MAX_FLOWS = 9;
 const MAX_EARLY_GROUPS = 7;
 const MAX_STREAMS_PER_GROUP = 2;
-const MAX_MESSAGES = 48;
+const MAX_MESSAGES = 96;
 const MAX_MESSAGES_ALIKE = 2;
 /** Of a track that does not end. The rest shows whether the peer went on. */
 const FAULTED_SHARE = 0.5;
@@ -17,6 +17,9 @@ const REQUESTS: readonly unknown[] = ["subscribe", "fetch", "publish"];
 export type Codec = NonNullable<Unit["session"]["codec"]>;
 export type Match = Readonly<Record<string, unknown>>;
 export type Phase = "setup" | "first" | "middle" | "last" | "teardown";
+
+/** Tells which units of a run the search has not met before. */
+export type Novelty = (sample: Trace) => (unit: Unit) => boolean;
 
 export interface Site {
   /** The unit as one clean run had it, with that run's times. */
@@ -97,11 +100,8 @@ export class Sites {
   readonly #traces: readonly Trace[];
   readonly #steadyNames: ReadonlySet<unknown>;
 
-  /** Keeps what all of `traces` have, in the sessions from `firstSession` on. */
-  constructor(
-    traces: readonly [Trace, ...Trace[]],
-    readonly firstSession: number,
-  ) {
+  /** Keeps what all of `traces` have, as far as it is new. */
+  constructor(traces: readonly [Trace, ...Trace[]], novelty: Novelty = () => () => true) {
     // The quickest run is the one that the machine's load has bent least.
     this.sample = sortBy(traces, ({ media }) => media.at(-1)?.time ?? 0)[0] as Trace;
     this.requests = requestsOf(this.sample);
@@ -109,7 +109,7 @@ export class Sites {
     const names = traces.map(({ units }) => new Set(units.map(({ name }) => name)));
     this.#steadyNames = new Set([...(names[0] ?? [])].filter((name) => names.every((each) => each.has(name))));
 
-    const units = this.sample.units.filter(({ session }) => session.id >= firstSession && session.codec);
+    const units = this.sample.units.filter(novelty(this.sample)).filter(({ session }) => session.codec);
     const data = units.filter(({ site, stream }) => site === "datagram" || stream === "subgroup" || stream === "fetch");
     const flows = groupBy(
       data,
@@ -169,12 +169,6 @@ export class Sites {
     );
   }
 
-  /** Whether the track of `unit` is one, such as a catalog, whose data is followed by requests for others. */
-  leadsToOthers({ session, name }: Unit): boolean {
-    const first = this.sample.media.find((unit) => unit.session === session && unit.name === name);
-    return first !== undefined && this.precedesRequest(first);
-  }
-
   /** Whether `later` belongs to a request that was made only once `earlier` had been delivered. */
   mayFollowFrom(later: Unit, earlier: Unit): boolean {
     const first = this.requestOf(later)?.asked;
@@ -194,7 +188,9 @@ export class Sites {
   #siteOf(unit: Unit, given: readonly Key[], rest: Pick<Site, "phase" | "words" | "stream">): Site | undefined {
     const alike = ({ units }: Trace, keys: readonly Key[]): Unit[] =>
       units.filter((each) => each.site === unit.site && keys.every((key) => READERS[key](each) === READERS[key](unit)));
-    const isShared = this.firstSession > 1 || alike(this.sample, given).some(({ session }) => session !== unit.session);
+    const isShared =
+      (unit.session.id > 1 && this.sample.hits.length > 0) ||
+      alike(this.sample, given).some(({ session }) => session !== unit.session);
     const keys: readonly Key[] = isShared ? ["session", ...given] : given;
     const skip = alike(this.sample, keys).indexOf(unit);
     if (!this.#traces.every((trace) => alike(trace, keys).length > skip)) return undefined;
