@@ -3,7 +3,7 @@ import type { Evidence, Oracle, Symptom } from "./evidence.js";
 import { cutShort, unreported } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
 import { finishedInPart, heldUp, unforwarded } from "./relay.js";
-import { notAskedAgain } from "./renewal.js";
+import { idleRedial, notAskedAgain } from "./renewal.js";
 import { badClose, needlessRedial, relayCrash, storm } from "./session.js";
 import { leftWaiting, neverAsksAgain } from "./upstream.js";
 import { violation } from "./violation.js";
@@ -19,6 +19,7 @@ const ORACLES: readonly Oracle[] = [
   leftWaiting,
   neverAsksAgain,
   notAskedAgain,
+  idleRedial,
   unforwarded,
   finishedInPart,
   heldUp,

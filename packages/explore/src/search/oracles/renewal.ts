@@ -1,8 +1,9 @@
-// A subscription that a fault has ended, and that the client does not make again.
+// What a fault has ended, and the client does not ask for again.
 
 import type { Fault } from "../faults/fault.js";
 import { ms } from "../faults/fault.js";
 import { isSubscription } from "../traffic/requests.js";
+import { requestOf } from "../traffic/trace.js";
 import type { Evidence, Oracle, Strike } from "./evidence.js";
 
 /** Longer than a peer's first pause before it tries again, and shorter than a player's patience with silence. */
@@ -55,5 +56,32 @@ export const notAskedAgain: Oracle = (evidence) => {
     words: `the client stays on without ${name}, though at other times it asks again after such a fault`,
     expect: [{ name: `the client asks for ${name} again`, ...again }],
     expectsAfter: strike.fault,
+  };
+};
+
+/** A client that has left its session for a new one, and asks for nothing there. */
+export const idleRedial: Oracle = ({ trace, norm, strikes, requests }) => {
+  const cause = strikes.find(({ fault }) => fault.invitesRedial);
+  const usual = norm.traces[0].units.find(
+    (unit) => unit.session.id === cause?.session && unit.from === "client" && requestOf(unit) !== undefined,
+  );
+  const leftAt = cause && trace.endedSessions.get(cause.session);
+  if (!cause || !usual || leftAt === undefined) return undefined;
+  const leadMs = usual.time - (norm.traces[0].sessions.get(cause.session)?.time ?? 0);
+  const idle = [...trace.sessions.values()].find(({ session: { id }, time }) => {
+    const until = Math.max(time, leftAt) + leadMs + PATIENCE_MS;
+    const isUsed = requests.some(({ asked }) => asked.session.id === id && asked.time < until);
+    const isSound = strikes.every(({ session }) => session !== id);
+    return time > cause.time && isSound && !isUsed && (trace.endedSessions.get(id) ?? trace.endedAt) > until;
+  });
+  if (!idle) return undefined;
+  const { id } = idle.session;
+  return {
+    kind: "loss",
+    peer: "client",
+    detail: "an idle session",
+    words: `the client moves to session ${id}, and asks for nothing there`,
+    expect: [{ name: "the client starts again in its new session", role: usual.role, from: "client", session: id }],
+    expectsAfter: cause.fault,
   };
 };
