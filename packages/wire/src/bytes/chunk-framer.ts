@@ -7,6 +7,8 @@ import { NO_BYTES, Reader } from "./reader.js";
 import type { VarintFormat } from "./varint.js";
 import { Writer } from "./writer.js";
 
+const NO_BUFFER = NO_BYTES.buffer;
+
 export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> {
   /** The count of bytes handed on so far. */
   protected offset = 0;
@@ -20,7 +22,7 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
   #chunk = NO_BYTES;
   #position = 0;
   /** The chunk's buffer and offset. Reading them, or `subarray` on a subclass, costs more than a whole header. */
-  #buffer: ArrayBufferLike = NO_BYTES.buffer;
+  #buffer: ArrayBufferLike = NO_BUFFER;
   #byteOffset = 0;
   /** The start of a unit that crosses chunks, and the length at which it is worth parsing again. */
   #partial: Writer | undefined;
@@ -36,7 +38,9 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
   protected abstract parse(reader: Reader): Frame | undefined;
 
   push(chunk: Uint8Array): void {
-    if (chunk.length > 0) this.#arrived.push(chunk);
+    if (chunk.length === 0) return;
+    if (this.available() === 0) this.#begin(chunk);
+    else this.#arrived.push(chunk);
   }
 
   next(): Frame | FramingLost | undefined {
@@ -56,6 +60,11 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
   }
 
   takeUnframed(): Uint8Array {
+    if (!this.#partial) {
+      const available = this.available();
+      if (available === 0) return NO_BYTES;
+      if (this.#arrived.length + this.#upcoming.length === 0) return this.take(available, 0);
+    }
     const unframed = this.#partial ?? new Writer(this.#reader.format);
     this.#partial = undefined;
     while (this.available() > 0) unframed.bytes(this.#cut(this.available()));
@@ -70,11 +79,10 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
   /** The count of bytes left in the current chunk, moving to the next if it is used up. */
   protected available(): number {
     if (this.#position === this.#chunk.length) {
-      if (this.#upcoming.length === 0) [this.#upcoming, this.#arrived] = [this.#arrived.reverse(), this.#upcoming];
-      this.#chunk = this.#upcoming.pop() ?? NO_BYTES;
-      this.#position = 0;
-      this.#buffer = this.#chunk.buffer;
-      this.#byteOffset = this.#chunk.byteOffset;
+      if (this.#upcoming.length === 0 && this.#arrived.length > 0) {
+        [this.#upcoming, this.#arrived] = [this.#arrived.reverse(), this.#upcoming];
+      }
+      this.#begin(this.#upcoming.pop() ?? NO_BYTES);
     }
     return this.#chunk.length - this.#position;
   }
@@ -85,6 +93,13 @@ export abstract class ChunkFramer<Frame> implements Framer<Frame | FramingLost> 
     this.#partial = undefined;
     this.offset += bytes.length;
     return bytes;
+  }
+
+  #begin(chunk: Uint8Array): void {
+    this.#chunk = chunk;
+    this.#position = 0;
+    this.#buffer = chunk === NO_BYTES ? NO_BUFFER : chunk.buffer;
+    this.#byteOffset = chunk.byteOffset;
   }
 
   #withMessage(error: DecodeError): DecodeError {

@@ -120,7 +120,7 @@ export interface Framer<Frame> {
   push(chunk: Uint8Array): void;
   /** The next frame, or undefined for "need more". The frames' `bytes`, joined, are the input. */
   next(): Frame | undefined;
-  /** Removes and returns what was pushed and has not been handed on in a frame. */
+  /** Removes and returns what was pushed and has not been handed on in a frame. It may be a view of a chunk. */
   takeUnframed(): Uint8Array;
   /** Once `next()` needs more: why the stream may not end here, or undefined at a boundary. */
   unfinished(): DecodeError | undefined;
