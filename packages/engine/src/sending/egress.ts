@@ -130,6 +130,13 @@ export class Egress {
     return this.#stage === "open" && this.#parts.lifetime.accepting;
   }
 
+  /** The outlet, if a step would run at once and so needs no queue. */
+  get #idleOutlet(): Outlet | undefined {
+    const { lifetime } = this.#parts;
+    const isIdle = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
+    return isIdle ? this.#outlet : undefined;
+  }
+
   attach(destination: SendStream): void {
     const { guard, reporter } = this.#parts;
     this.#outlet = new Outlet(destination, reporter.totals, guard);
@@ -181,9 +188,8 @@ export class Egress {
 
   /** Calls back when everything ahead has left the socket. Never, if the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    const { lifetime } = this.#parts;
-    const isNext = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
-    if (isNext && this.#outlet) this.#outlet.whenLeft(left, this.#waits?.read());
+    const outlet = this.#idleOutlet;
+    if (outlet) outlet.whenLeft(left, this.#waits?.read());
     else this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
   }
 
@@ -193,9 +199,13 @@ export class Egress {
       listener.discarded?.();
       return;
     }
+    // A closing session learns of its progress from queues that empty.
+    const outlet = reset || this.#advancing || this.#parts.lifetime.closing ? undefined : this.#idleOutlet;
     this.#stage = "sealed";
     if (reset) this.#push({ kind: "settle", gap: "round-trip", done: false });
-    this.#push({ kind: "end", reset: reset && { ...reset, reliableBytes: this.acceptedBytes }, listener });
+    const step: EndStep = { kind: "end", reset: reset && { ...reset, reliableBytes: this.acceptedBytes }, listener };
+    if (outlet) this.#runEnd(step, outlet);
+    else this.#push(step);
   }
 
   /** Resets the stream ahead of the queue, or of all but its reliable bytes. */
