@@ -796,6 +796,9 @@ importers:
       '@moqtap/engine':
         specifier: workspace:^
         version: link:../engine
+      denque:
+        specifier: 2.1.0
+        version: 2.1.0
       hpack.js:
         specifier: 2.1.6
         version: 2.1.6

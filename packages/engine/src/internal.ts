@@ -1,5 +1,6 @@
 // For moqtap's own packages. Not public API.
 
+export { ChurnMap } from "./contract/churn-map.js";
 export { EVENT_TYPES } from "./contract/events.js";
 export { explainDiscard, explainImpairment } from "./contract/explain.js";
 export { HeldBytes } from "./contract/held-bytes.js";

@@ -23,6 +23,8 @@ export class QuicReceiveStream implements ReceiveStream {
   prefixLength = 0;
   /** Counts the prefix too. */
   bytesRead = 0;
+  /** The host's own mark: a call of `work` is due. */
+  listed = false;
   private readonly keeper = new Keeper();
   private listener: ReceiveListener | undefined;
   private paused = true;

@@ -49,6 +49,8 @@ export class QuicSendStream implements SendStream {
   priority = 0;
   ticket = 0;
   place = -1;
+  /** The host's own mark: a call of `work` is due. */
+  listed = false;
   private listener: SendListener | undefined;
   private readonly queue = new WriteQueue();
   /** Offsets up to which the caller has written, QUIC has taken and the peer has acknowledged. The prefix is below 0. */

@@ -10,6 +10,7 @@ import type {
   Liveness,
   SendStream,
 } from "@moqtap/engine";
+import Denque from "denque";
 import type { Allowances } from "./allowance.js";
 import { type CodeSpace, quicCodes, wireCode } from "./codes.js";
 import { type Link, LONGEST_TIMER_MS } from "./link.js";
@@ -55,7 +56,7 @@ export class Session implements Connection {
   readonly maxBareCode: bigint = quicCodes.max;
   private listener: ConnectionListener | undefined;
   /** Listener calls that wait for their turn. */
-  private readonly notices = new Set<(listener: ConnectionListener) => void>();
+  private readonly notices = new Denque<(listener: ConnectionListener) => void>();
   private readonly datagrams = new Keeper();
   private closing: CloseInfo | undefined;
   /** Set while written data is given time to reach the peer. */
@@ -102,7 +103,7 @@ export class Session implements Connection {
 
   /** How many announcements wait for a listener. */
   get backlog(): number {
-    return this.listener ? 0 : this.notices.size;
+    return this.listener ? 0 : this.notices.length;
   }
 
   listen(listener: ConnectionListener): void {
@@ -187,10 +188,7 @@ export class Session implements Connection {
     const { link, listener } = this;
     if (this.drainTimer && (link.closed || this.hasDrained())) this.finishClosing();
     if (!listener) return;
-    for (const notice of this.notices) {
-      this.notices.delete(notice);
-      notice(listener);
-    }
+    for (let notice = this.notices.shift(); notice; notice = this.notices.shift()) notice(listener);
     while (link.hasDatagrams) this.readDatagram(listener);
     // What arrived before the end is delivered first. A busy link has another turn coming.
     if (link.closed && !this.closeSent) link.streams.ignorePauses();
@@ -228,7 +226,7 @@ export class Session implements Connection {
   }
 
   private notify(notice: (listener: ConnectionListener) => void): void {
-    this.notices.add(notice);
+    this.notices.push(notice);
     this.link.wake();
   }
 

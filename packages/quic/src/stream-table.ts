@@ -1,3 +1,5 @@
+import { ChurnMap } from "@moqtap/engine/internal";
+import Denque from "denque";
 import type { Allowance, Allowances } from "./allowance.js";
 import { codeOf, EventKind, type FastCalls } from "./hub.js";
 import type { NativeConnection } from "./native.js";
@@ -31,11 +33,11 @@ export class StreamTable implements SendHost, ReceiveHost {
   ignoresPauses = false;
   acknowledgedBytes = 0;
   readonly turns = new Turns<QuicSendStream>();
-  private readonly senders = new Map<number, QuicSendStream>();
-  private readonly receivers = new Map<number, QuicReceiveStream>();
-  private readonly incoming = new Set<IncomingStream>();
-  private readonly toRead = new Set<QuicReceiveStream>();
-  private readonly toWork = new Set<QuicSendStream>();
+  private readonly senders = new ChurnMap<number, QuicSendStream>();
+  private readonly receivers = new ChurnMap<number, QuicReceiveStream>();
+  private readonly incoming = new Denque<IncomingStream>();
+  private readonly toRead = new Denque<QuicReceiveStream>();
+  private readonly toWork = new Denque<QuicSendStream>();
   private readonly toFlush = new Set<QuicSendStream>();
   private readonly toAllow = new Set<QuicSendStream>();
   private readonly resetting = new Set<QuicSendStream>();
@@ -54,7 +56,7 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Whether any stream has something for its listener. */
   get busy(): boolean {
-    return this.incoming.size + this.toRead.size + this.toWork.size > 0;
+    return !(this.incoming.isEmpty() && this.toRead.isEmpty() && this.toWork.isEmpty());
   }
 
   /** Whether any stream waits for room, for its bytes to leave or for an acknowledgement. QUIC has no event for those. */
@@ -110,7 +112,7 @@ export class StreamTable implements SendHost, ReceiveHost {
       case EventKind.Opened: {
         const send = id % 4 < 2 ? this.addSender(id) : undefined;
         send?.onCredit(false);
-        this.incoming.add({ receive: this.addReceiver(id), send });
+        this.incoming.push({ receive: this.addReceiver(id), send });
         break;
       }
       case EventKind.Available:
@@ -127,19 +129,14 @@ export class StreamTable implements SendHost, ReceiveHost {
 
   /** Announces, reads and writes. Each entry leaves its list first, since a listener may throw. */
   work(user: { opened(stream: IncomingStream): void }): void {
-    if (this.busy) {
-      for (const stream of this.incoming) {
-        this.incoming.delete(stream);
-        user.opened(stream);
-      }
-      for (const stream of this.toRead) {
-        this.toRead.delete(stream);
-        stream.work();
-      }
-      for (const stream of this.toWork) {
-        this.toWork.delete(stream);
-        stream.work();
-      }
+    for (let stream = this.incoming.shift(); stream; stream = this.incoming.shift()) user.opened(stream);
+    for (let stream = this.toRead.shift(); stream; stream = this.toRead.shift()) {
+      stream.listed = false;
+      stream.work();
+    }
+    for (let stream = this.toWork.shift(); stream; stream = this.toWork.shift()) {
+      stream.listed = false;
+      stream.work();
     }
     this.sendInTurns();
   }
@@ -197,12 +194,14 @@ export class StreamTable implements SendHost, ReceiveHost {
   }
 
   wantsToRead(stream: QuicReceiveStream): void {
-    this.toRead.add(stream);
+    if (!stream.listed) this.toRead.push(stream);
+    stream.listed = true;
     this.wake();
   }
 
   wantsWork(stream: QuicSendStream): void {
-    this.toWork.add(stream);
+    if (!stream.listed) this.toWork.push(stream);
+    stream.listed = true;
     this.wake();
   }
 

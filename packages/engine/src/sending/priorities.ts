@@ -2,6 +2,7 @@
 // "Priorities": the subscriber's priority, then the publisher's, then the group order, then the lower subgroup.
 
 import type { GroupOrder } from "@moqtap/wire";
+import { ChurnMap } from "../contract/churn-map.js";
 import type { Side } from "../hook/hook.js";
 import { DEFAULT_PRIORITY, type Request } from "../protocol/request.js";
 
@@ -46,7 +47,7 @@ function compare(order: GroupOrder | undefined, a: Scheduled, b: Scheduled): num
 
 /** One session's data streams that still have something to send. */
 export class Priorities {
-  readonly #queues = new Map<string | Scheduled, Queue>();
+  readonly #queues = new ChurnMap<string | Scheduled, Queue>();
 
   add(stream: Scheduled): void {
     const key = keyOf(stream);

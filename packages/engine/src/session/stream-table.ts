@@ -1,4 +1,5 @@
 import type { StreamRole } from "@moqtap/capability";
+import { ChurnMap } from "../contract/churn-map.js";
 import type { DiscardCause } from "../contract/events.js";
 import type { BidiStream, ReceiveStream, SendStream } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
@@ -18,7 +19,7 @@ export type StreamTableParts = Omit<StreamParts, "pipeOf" | "retire"> & ReaderPa
 /** Accepts a session's streams, and keeps each until nothing of it is left, here or in a transport. */
 export class StreamTable {
   readonly #parts: StreamParts & ReaderParts;
-  readonly #streams = new Map<StreamKey, Stream>();
+  readonly #streams = new ChurnMap<StreamKey, Stream>();
   /** The queues of streams that the proxy opened by itself, and where they go. */
   readonly #injected = new Map<Egress, { readonly to: Side; lose(cause: DiscardCause): void }>();
   /** By the answering direction of an injected message's stream: the other one, which ends with it. */
@@ -44,7 +45,7 @@ export class StreamTable {
 
   /** Whether any stream waits for a peer to take what it has. */
   get awaitsPeer(): boolean {
-    const queues = [...this.#streams.values()].map(({ pipe }) => pipe.egress);
+    const queues = this.#streams.values().map(({ pipe }) => pipe.egress);
     return [...queues, ...this.#injected.keys()].some((egress) => egress.awaitsPeer);
   }
 
@@ -166,23 +167,23 @@ export class StreamTable {
   }
 
   wakeAll(): void {
-    for (const { pipe } of [...this.#streams.values()]) pipe.wake();
+    for (const { pipe } of this.#streams.values()) pipe.wake();
     for (const egress of this.#injected.keys()) move(egress);
   }
 
   /** Nothing more will reach `side`. */
   loseDestination(side: Side, cause: DiscardCause): void {
-    for (const { record, pipe } of [...this.#streams.values()]) if (record.to === side) pipe.loseDestination(cause);
+    for (const { record, pipe } of this.#streams.values()) if (record.to === side) pipe.loseDestination(cause);
     for (const { to, lose } of this.#injected.values()) if (to === side) lose(cause);
   }
 
   /** Nothing more will come from `side`. */
   loseSource(side: Side): void {
-    for (const { record, pipe } of [...this.#streams.values()]) if (record.from === side) pipe.loseSource();
+    for (const { record, pipe } of this.#streams.values()) if (record.from === side) pipe.loseSource();
   }
 
   abandon(cause: DiscardCause): void {
-    for (const { pipe } of [...this.#streams.values()]) pipe.abandon(cause);
+    for (const { pipe } of this.#streams.values()) pipe.abandon(cause);
     for (const { lose } of this.#injected.values()) lose(cause);
   }
 
