@@ -1,10 +1,21 @@
-// The calls that every packet needs. Their arguments and results cross in memory that the binding shares, since Node's
+// The calls that every packet or stream needs. Their arguments and results cross in memory that the binding shares, since Node's
 // API takes longer to check an argument than most of these calls take. native/src/hub.rs is the other side.
 
 import { type NativeConnection, type NativeHub, requireBinding } from "./native.js";
 import { inbox } from "./slab.js";
 
-const Call = { Poll: 0, Transmit: 1, NextAcknowledged: 2, Read: 3, Write: 4, ReadDatagram: 5, SendDatagram: 6 };
+const Call = {
+  Poll: 0,
+  Transmit: 1,
+  NextAcknowledged: 2,
+  Read: 3,
+  Write: 4,
+  ReadDatagram: 5,
+  SendDatagram: 6,
+  Open: 7,
+  Finish: 8,
+  SetPriority: 9,
+};
 
 /** What `poll` reports. Each event is four numbers: its kind, a stream's ID, and the high and low half of a code. */
 export const EventKind = {
@@ -125,6 +136,23 @@ export class FastCalls {
     registers[2] = id;
     registers[3] = bytes.length;
     return Math.max(0, this.ask(Call.Write));
+  }
+
+  /** Returns false without stream credit. IDs are consecutive, so the caller knows them. */
+  open(uni: boolean): boolean {
+    registers[2] = uni ? 1 : 0;
+    return this.ask(Call.Open) !== NOTHING;
+  }
+
+  finish(id: number): void {
+    registers[2] = id;
+    this.ask(Call.Finish);
+  }
+
+  setPriority(id: number, priority: number): void {
+    registers[2] = id;
+    registers[3] = priority;
+    this.ask(Call.SetPriority);
   }
 
   /** Reads into `inbox`. Returns the datagram's length, or a negative number. */

@@ -43,11 +43,8 @@ export interface NativeConnection {
   divert(diverted: boolean): void;
   attend(attended: boolean): void;
   silences(): [heardMs: number, activeMs: number] | null;
-  open(uni: boolean): boolean;
   write(id: number, bytes: Uint8Array): number;
-  finish(id: number): void;
   reset(id: number, code: bigint, reliableSize: number): boolean;
-  setPriority(id: number, priority: number): void;
   unread(id: number): number;
   endArrived(id: number): boolean;
   setSessionGoneCode(code: bigint): void;

@@ -156,7 +156,7 @@ export class QuicSendStream implements SendStream {
   setPriority(priority: number): void {
     this.host.turns.remove(this);
     this.priority = Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Math.trunc(priority) || 0));
-    if (this.hasCredit) this.host.native.setPriority(this.id, this.priority);
+    if (this.hasCredit && !this.finishAcknowledged) this.host.fast.setPriority(this.id, this.priority);
     this.queueUp();
     if (this.place >= 0) this.host.wake();
   }
@@ -310,7 +310,7 @@ export class QuicSendStream implements SendStream {
   }
 
   private handOverFin(): void {
-    this.host.native.finish(this.id);
+    this.host.fast.finish(this.id);
     this.noteEndingHanded();
   }
 

@@ -241,7 +241,7 @@ export class StreamTable implements SendHost, ReceiveHost {
   }
 
   private takeCredit(opener: Opener, allowance: Allowance | undefined): boolean {
-    if (allowance?.fit(1) === 0 || !this.native.open(opener.uni)) return false;
+    if (allowance?.fit(1) === 0 || !this.fast.open(opener.uni)) return false;
     if (allowance) allowance.used++;
     return true;
   }

@@ -1,5 +1,5 @@
-//! Memory that JavaScript shares, and the one function through which it makes the calls that every packet needs.
-//! Node's API takes longer to check a call's arguments than most of these calls take.
+//! Memory that JavaScript shares, and the one function through which it makes the calls that every packet or
+//! stream needs. Node's API takes longer to check a call's arguments than most of these calls take.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use napi::bindgen_prelude::{Float64Array, Int32Array, Uint8Array};
 use napi::{Env, JsFunction, Result};
 use napi_derive::napi;
+use quinn_proto::Dir;
 
 use crate::state::Slot;
 use crate::streams::stream;
@@ -19,6 +20,9 @@ const READ: u8 = 3;
 const WRITE: u8 = 4;
 const READ_DATAGRAM: u8 = 5;
 const SEND_DATAGRAM: u8 = 6;
+const OPEN: u8 = 7;
+const FINISH: u8 = 8;
+const SET_PRIORITY: u8 = 9;
 
 /// hub.ts says what each array is for.
 #[napi(object)]
@@ -70,6 +74,13 @@ impl Board {
             WRITE => slot.with(|state| state.write(stream(a as i64), &outbox[..b as usize]) as f64),
             READ_DATAGRAM => slot.with(|state| state.read_datagram(&mut inbox[a as usize..]))?.map(|size| size as f64),
             SEND_DATAGRAM => slot.with(|state| state.send_datagram(&outbox[..a as usize]))?.then_some(0.0),
+            OPEN => {
+                slot.with(|state| state.quic.streams().open(if a != 0.0 { Dir::Uni } else { Dir::Bi }))?.map(|_| 0.0)
+            }
+            FINISH => slot.with(|state| state.quic.send_stream(stream(a as i64)).finish())?.ok().map(|()| 0.0),
+            SET_PRIORITY => {
+                slot.with(|state| state.quic.send_stream(stream(a as i64)).set_priority(b as i32))?.ok().map(|()| 0.0)
+            }
             _ => None,
         }
     }

@@ -99,21 +99,10 @@ impl State {
 
 #[napi]
 impl Connection {
-    /// Returns false without stream credit. IDs are consecutive, so the caller knows them.
-    #[napi]
-    pub fn open(&self, uni: bool) -> bool {
-        self.slot.with(|state| state.quic.streams().open(if uni { Dir::Uni } else { Dir::Bi })).flatten().is_some()
-    }
-
     /// For a write that is too large to be worth copying to the hub.
     #[napi]
     pub fn write(&self, id: i64, bytes: &[u8]) -> u32 {
         self.slot.with(|state| state.write(stream(id), bytes) as u32).unwrap_or(0)
-    }
-
-    #[napi]
-    pub fn finish(&self, id: i64) {
-        self.slot.with(|state| state.quic.send_stream(stream(id)).finish());
     }
 
     /// Returns false, and does nothing, if `reliable_size` is above zero and the peer has no RESET_STREAM_AT. Each write
@@ -123,11 +112,6 @@ impl Connection {
         let size = VarInt::from_u64(reliable_size as u64).unwrap_or(VarInt::MAX);
         let result = self.slot.with(|state| state.quic.send_stream(stream(id)).reset_at(varint(code), size));
         result != Some(Err(ResetAtError::UnsupportedByPeer))
-    }
-
-    #[napi]
-    pub fn set_priority(&self, id: i64, priority: i32) {
-        self.slot.with(|state| state.quic.send_stream(stream(id)).set_priority(priority));
     }
 
     /// What has arrived and was not read, whether or not a reset has discarded it since.
