@@ -7,6 +7,7 @@ import type { Executor } from "../decide/executor.js";
 import type { HeaderInfo, Side, StreamContext, StreamEnd } from "../hook/hook.js";
 import { otherSide } from "../hook/sides.js";
 import type { StreamKey } from "../hook/stream-action.js";
+import { headerEvent } from "../protocol/header-info.js";
 import type { Exchange, Request } from "../protocol/request.js";
 import type { Requests } from "../protocol/requests.js";
 import { Fates } from "../report/fates.js";
@@ -88,16 +89,20 @@ export class StreamRecord {
     this.#roleStated = sure;
     if (reply) reply.#opened = true;
     if (!reporter.observed) return reporter.skip();
-    const direction = this.#exchange ? "bidi" : "uni";
-    const streamRole = sure ? this.#role : undefined;
-    return reporter.emit({
+    const { from, streamId, key } = this.place;
+    const event = {
       type: "StreamOpened",
-      ...this.place,
-      direction,
+      seq: 0,
+      time: 0,
+      sessionId: reporter.sessionId,
+      from,
+      streamId,
+      key,
+      direction: this.#exchange ? "bidi" : "uni",
       replyKey: reply?.place.key,
-      streamRole,
-      ...(this.#exchange?.injected && { injected: true }),
-    });
+      streamRole: sure ? this.#role : undefined,
+    } as const;
+    return reporter.emitWhole(this.#exchange?.injected ? { ...event, injected: true } : event);
   }
 
   /** Returns the `seq` of the event that says so, if that is news. */
@@ -117,7 +122,7 @@ export class StreamRecord {
     const header = lacksPriority ? { ...read, priority: this.request?.publisherPriority } : read;
     this.#header = header;
     if (!reporter.observed) return { header, seq: reporter.skip() };
-    return { header, seq: reporter.emit({ type: "StreamHeader", ...this.place, ...header, ...this.belonging }) };
+    return { header, seq: reporter.emitWhole(headerEvent(reporter.sessionId, this.place, header, this.belonging)) };
   }
 
   /** Some headers leave the subgroup's ID to the first object. */
@@ -135,13 +140,22 @@ export class StreamRecord {
     const { cancels, means } = this.#parts.requests.streamEnded(this.from, end, exchange);
     if (!reporter.observed) return { seq: reporter.skip(), cancels };
     if (!this.#opened) this.reportOpened(false);
-    const seq = reporter.emit({
+    const { from, streamId, key } = this.place;
+    const { track, trackId, request } = this.belonging;
+    const seq = reporter.emitWhole({
       type: "StreamEnded",
-      ...this.place,
+      seq: 0,
+      time: 0,
+      sessionId: reporter.sessionId,
+      from,
+      streamId,
+      key,
       streamRole: this.#role,
       end,
       bytes,
-      ...this.belonging,
+      track,
+      trackId,
+      request,
       header: this.#header,
       cancels,
       means,
