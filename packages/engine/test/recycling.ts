@@ -5,7 +5,8 @@ function overwriting(stream) {
   const listen = stream.listen.bind(stream);
   stream.listen = (listener) =>
     listen({
-      ...listener,
+      end: () => listener.end(),
+      reset: (code, details) => listener.reset(code, details),
       data(bytes) {
         const chunk = new Uint8Array(bytes);
         listener.data(chunk);

@@ -1,6 +1,7 @@
 // The boundary between the engine and a network. One contract suite holds every transport to it.
 //
 // - Listeners are never called from inside a method of the same connection, and never after `closed`.
+// - A listener may be an instance of a class, so its functions are called as methods, and it cannot be spread.
 // - Nobody changes bytes once they are handed over, in either direction, so both sides may keep views. The one
 //   exception is a chunk that its listener gives back: see `ReceiveListener.spare`.
 // - A code that is negative or above `maxErrorCode` throws a RangeError. `write` after `finish` or `reset`, and

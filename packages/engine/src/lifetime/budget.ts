@@ -1,6 +1,10 @@
 import type { Reporter } from "../report/reporter.js";
 import type { Guard } from "./lifetime.js";
 
+interface Sleeper {
+  wake(): void;
+}
+
 /** Accounts for the bytes that a session holds, so that its readers can stop at the limit. */
 export class Budget {
   readonly #limit: number;
@@ -8,7 +12,7 @@ export class Budget {
   readonly #wakeSoon: () => void;
   readonly #onDrained: () => void;
   readonly #busyQueues = new Set<object>();
-  readonly #awaitingRoom = new Set<() => void>();
+  readonly #awaitingRoom = new Set<Sleeper>();
   #queuedBytes = 0;
   #bufferedBytes = 0;
 
@@ -47,14 +51,14 @@ export class Budget {
     if (wasFull && !this.full) this.#wakeSoon();
   }
 
-  /** Calls `resume` once, when the queues are below the limit again. */
-  whenRoom(resume: () => void): void {
-    this.#awaitingRoom.add(resume);
+  /** Wakes `reader` once, when the queues are below the limit again. */
+  whenRoom(reader: Sleeper): void {
+    this.#awaitingRoom.add(reader);
     this.#reporter.impairOnce(this, { kind: "EgressQueueFull", scope: "session" });
   }
 
-  forget(resume: () => void): void {
-    this.#awaitingRoom.delete(resume);
+  forget(reader: Sleeper): void {
+    this.#awaitingRoom.delete(reader);
   }
 
   /** Claims room to buffer one object for the hook. False if the session's other objects leave none. */
@@ -72,10 +76,10 @@ export class Budget {
   }
 
   #wakeReaders(): void {
-    for (const resume of this.#awaitingRoom) {
+    for (const reader of this.#awaitingRoom) {
       if (this.full) return;
-      this.#awaitingRoom.delete(resume);
-      resume();
+      this.#awaitingRoom.delete(reader);
+      reader.wake();
     }
   }
 }

@@ -10,7 +10,7 @@ import { SIDES } from "../hook/sides.js";
 /** The session termination code INTERNAL_ERROR, the same on every draft. */
 export const INTERNAL_ERROR = 1n;
 
-/** Wraps a callback from outside, so that an exception in it closes this session and no other. */
+/** Wraps a callback from outside, so that an exception in it goes to `Lifetime.crashed`. */
 export type Guard = <Args extends unknown[]>(callback: (...args: Args) => void) => (...args: Args) => void;
 
 export interface Ending {
@@ -110,6 +110,11 @@ export class Lifetime {
   /** Gives up on the session, and tells both peers why. */
   fail(cause: string): void {
     this.close({ by: "proxy", code: INTERNAL_ERROR, reason: `moqtap: ${cause}`, failed: true });
+  }
+
+  /** An exception in a callback from outside closes this session and no other. */
+  crashed(error: unknown): void {
+    this.fail(`internal error: ${error instanceof Error ? error.message : error}`);
   }
 
   disconnect(side: Side): void {

@@ -3,14 +3,14 @@
 
 import Denque from "denque";
 import type { Timer } from "../contract/clock.js";
-import type { Connection, SendStream } from "../contract/transport.js";
+import type { Connection, PeerLimit, SendStream } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import type { Budget } from "../lifetime/budget.js";
 import { releaseCause, type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
 import type { WaitLedger } from "../report/waits.js";
 import type { EndCode } from "./codes.js";
-import { type OnLeft, Outlet } from "./outlet.js";
+import { type OnLeft, Outlet, type OutletListener } from "./outlet.js";
 import {
   causeOfStall,
   discardStep,
@@ -39,14 +39,14 @@ export interface EgressListener {
   /** The queue can move again. */
   wake(): void;
   /** The peer sent STOP_SENDING. */
-  stopped(stop: EndCode): void;
+  destinationStopped(stop: EndCode): void;
   /** FIN or a reset has been written, or never will be. */
-  ended(): void;
+  egressEnded(): void;
   /** Nothing of the stream is left in the transport. */
-  done(): void;
+  egressDone(): void;
 }
 
-export class Egress {
+export class Egress implements OutletListener {
   readonly #parts: EgressParts;
   readonly #to: Side;
   readonly #listener: EgressListener;
@@ -138,18 +138,22 @@ export class Egress {
   }
 
   attach(destination: SendStream): void {
-    const { guard, reporter } = this.#parts;
-    this.#outlet = new Outlet(destination, reporter.totals, guard);
-    destination.listen({
-      drain: guard((heldBy) => {
-        if (heldBy) this.#outlet?.wasHeld(heldBy);
-        if (heldBy) this.#waits?.blameInsteadOfNetwork(heldBy);
-        this.#listener.wake();
-      }),
-      stopped: guard((code, bare) => this.#listener.stopped({ code, bare })),
-      finished: guard(() => this.#markDone()),
-    });
+    this.#outlet = new Outlet(destination, this.#parts, this);
+    destination.listen(this.#outlet);
     if (this.#priority !== 0) destination.setPriority(this.#priority);
+  }
+
+  outletDrained(heldBy: PeerLimit | undefined): void {
+    if (heldBy) this.#waits?.blameInsteadOfNetwork(heldBy);
+    this.#listener.wake();
+  }
+
+  outletStopped(stop: EndCode): void {
+    this.#listener.destinationStopped(stop);
+  }
+
+  outletFinished(): void {
+    this.#markDone();
   }
 
   setPriority(priority: number): void {
@@ -408,12 +412,12 @@ export class Egress {
 
   #markEnded(): void {
     this.#stage = "ended";
-    this.#listener.ended();
+    this.#listener.egressEnded();
   }
 
   #markDone(): void {
     if (this.done) return;
     this.#stage = "done";
-    this.#listener.done();
+    this.#listener.egressDone();
   }
 }

@@ -1,28 +1,42 @@
-import type { Totals } from "../contract/counters.js";
-import type { PeerLimit, ResetOptions, SendStream } from "../contract/transport.js";
-import type { Guard } from "../lifetime/lifetime.js";
+import type { PeerLimit, ResetOptions, SendListener, SendStream } from "../contract/transport.js";
+import type { Guard, Lifetime } from "../lifetime/lifetime.js";
+import type { Reporter } from "../report/reporter.js";
 import type { Handover, Reading } from "../report/waits.js";
+import type { EndCode } from "./codes.js";
 
 /** Is told that something has left the socket, and on which stream. */
 export type OnLeft = (toStreamId: bigint | undefined, handover?: Handover) => void;
 
+export interface OutletParts {
+  readonly guard: Guard;
+  readonly lifetime: Lifetime;
+  readonly reporter: Reporter;
+}
+
+/** Hears what a `SendListener` does. It may throw. */
+export interface OutletListener {
+  outletDrained(heldBy: PeerLimit | undefined): void;
+  outletStopped(stop: EndCode): void;
+  outletFinished(): void;
+}
+
 /** Writes to the peer's stream. Neighbouring views of one chunk go as a single write, with no copy. */
-export class Outlet {
+export class Outlet implements SendListener {
   readonly #stream: SendStream;
-  readonly #totals: Totals;
-  readonly #guard: Guard;
+  readonly #parts: OutletParts;
+  readonly #listener: OutletListener;
   #writtenBytes = 0;
   #run: Uint8Array | undefined;
   #runLength = 0;
   /** A new object for each time that the stream has gone on after meeting a limit of the peer's. */
   #lastHeld: { readonly by: PeerLimit } | undefined;
   /** What ends at or past this byte, and has not left, never will. */
-  #cutAt = Number.POSITIVE_INFINITY;
+  #cutAt: number | undefined;
 
-  constructor(stream: SendStream, totals: Totals, guard: Guard) {
+  constructor(stream: SendStream, parts: OutletParts, listener: OutletListener) {
     this.#stream = stream;
-    this.#totals = totals;
-    this.#guard = guard;
+    this.#parts = parts;
+    this.#listener = listener;
   }
 
   get id(): bigint | undefined {
@@ -53,8 +67,29 @@ export class Outlet {
     this.#stream.setPriority(priority);
   }
 
-  wasHeld(by: PeerLimit): void {
-    this.#lastHeld = { by };
+  drain(heldBy?: PeerLimit): void {
+    if (heldBy) this.#lastHeld = { by: heldBy };
+    try {
+      this.#listener.outletDrained(heldBy);
+    } catch (error) {
+      this.#parts.lifetime.crashed(error);
+    }
+  }
+
+  stopped(code: bigint, bare?: boolean): void {
+    try {
+      this.#listener.outletStopped({ code, bare });
+    } catch (error) {
+      this.#parts.lifetime.crashed(error);
+    }
+  }
+
+  finished(): void {
+    try {
+      this.#listener.outletFinished();
+    } catch (error) {
+      this.#parts.lifetime.crashed(error);
+    }
   }
 
   /** The bytes reach the transport at the next `commit` at the latest. */
@@ -77,7 +112,7 @@ export class Outlet {
     const heldBefore = this.#lastHeld;
     const heldAtFirst = this.heldBy;
     this.whenFlushed(() => {
-      if (endsAt >= this.#cutAt) return;
+      if (this.#cutAt !== undefined && endsAt >= this.#cutAt) return;
       const heldSince = this.#lastHeld === heldBefore ? this.heldBy : this.#lastHeld?.by;
       left(this.id, reading && { reading, cause: heldAtFirst ?? heldSince ?? "network" });
     });
@@ -86,7 +121,7 @@ export class Outlet {
   /** Calls back once what has been written so far has left the socket, or never can. */
   whenFlushed(callback: () => void): void {
     this.commit();
-    void this.#stream.flushed().then(this.#guard(callback));
+    void this.#stream.flushed().then(this.#parts.guard(callback));
   }
 
   commit(): void {
@@ -114,7 +149,7 @@ export class Outlet {
     if (!run) return;
     const length = this.#runLength;
     this.#run = undefined;
-    this.#totals.bytesOut += length;
+    this.#parts.reporter.totals.bytesOut += length;
     this.#stream.write(length === run.length ? run : new Uint8Array(run.buffer, run.byteOffset, length));
   }
 }

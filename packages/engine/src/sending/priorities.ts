@@ -21,17 +21,40 @@ export const PRIORITY = {
   padding: transportPriority(256, 0, 0),
 } as const;
 
-/** A subgroup stream, or a fetch stream with no `trackAlias`. */
-export interface Scheduled {
-  readonly from: Side;
+/** Where a subgroup stream stands, or a fetch stream with no `trackAlias`. */
+export interface Position {
   readonly trackAlias?: bigint;
   readonly groupId?: bigint;
   readonly subgroupId?: bigint;
   /** Undefined where the track's default applies. */
+  readonly priority?: number;
+}
+
+interface Origin {
+  readonly from: Side;
+  /** The request that the stream answers, as far as that is known by now. */
+  readonly request: Request | undefined;
+}
+
+export class Scheduled implements Position {
+  readonly trackAlias: bigint | undefined;
+  readonly groupId: bigint | undefined;
+  readonly subgroupId: bigint | undefined;
   readonly priority: number | undefined;
-  /** The request that it answers, as far as that is known by now. */
-  request(): Request | undefined;
-  readonly target: { setPriority(priority: number): void };
+  /** Names its queue. */
+  readonly key: string | Scheduled;
+
+  constructor(
+    readonly origin: Origin,
+    { trackAlias, groupId, subgroupId, priority }: Position,
+    readonly target: { setPriority(priority: number): void },
+  ) {
+    this.trackAlias = trackAlias;
+    this.groupId = groupId;
+    this.subgroupId = subgroupId;
+    this.priority = priority;
+    this.key = trackAlias === undefined ? this : `${origin.from}/${trackAlias}/${priority}`;
+  }
 }
 
 /** The streams of one track that have the same publisher's priority, in the order in which they should go. */
@@ -50,7 +73,7 @@ export class Priorities {
   readonly #queues = new ChurnMap<string | Scheduled, Queue>();
 
   add(stream: Scheduled): void {
-    const key = keyOf(stream);
+    const { key } = stream;
     const queue = this.#queues.get(key) ?? { streams: [], order: undefined };
     this.#queues.set(key, queue);
     const index = queue.streams.findLastIndex((other) => compare(queue.order, other, stream) <= 0) + 1;
@@ -59,7 +82,7 @@ export class Priorities {
   }
 
   remove(stream: Scheduled): void {
-    const key = keyOf(stream);
+    const { key } = stream;
     const queue = this.#queues.get(key);
     const index = queue?.streams.indexOf(stream) ?? -1;
     if (!queue || index < 0) return;
@@ -71,7 +94,7 @@ export class Priorities {
   /** A control message has changed what is known of `request`. */
   refresh(request: Request): void {
     for (const queue of this.#queues.values()) {
-      const own = queue.streams[0]?.request();
+      const own = queue.streams[0]?.origin.request;
       if (own === request || own?.updates === request) this.#apply(queue, 0, queue.streams.length);
     }
   }
@@ -79,7 +102,7 @@ export class Priorities {
   #apply(queue: Queue, start: number, end: number): void {
     const { streams } = queue;
     const first = streams[0] as Scheduled;
-    const request = first.request();
+    const { request } = first.origin;
     const order = request?.groupOrder;
     if (order !== queue.order) {
       queue.order = order;
@@ -95,8 +118,4 @@ export class Priorities {
       streams[index]?.target.setPriority(transportPriority(subscriber, publisher, rank));
     }
   }
-}
-
-function keyOf(stream: Scheduled): string | Scheduled {
-  return stream.trackAlias === undefined ? stream : `${stream.from}/${stream.trackAlias}/${stream.priority}`;
 }

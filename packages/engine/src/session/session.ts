@@ -60,7 +60,7 @@ export function startSession(id: number, shared: Shared, options: SessionOptions
   const { limits } = shared;
   const legs = { client: options.client, relay: options.relay };
   const reporter = new Reporter(id, shared.events);
-  const guard: Guard = guardedBy((cause) => lifetime.fail(`internal error: ${cause}`));
+  const guard: Guard = guardedBy((error) => lifetime.crashed(error));
   const clock = sessionClock(shared.clock, guard, reporter);
   const lifetime: Lifetime = new Lifetime(clock, {
     closing: (ending): void => closing.begin(ending),
@@ -156,13 +156,13 @@ export function startSession(id: number, shared: Shared, options: SessionOptions
   };
 }
 
-function guardedBy(fail: (cause: unknown) => void): Guard {
+function guardedBy(crashed: (error: unknown) => void): Guard {
   return (callback) =>
     (...args) => {
       try {
         callback(...args);
       } catch (error) {
-        fail(error instanceof Error ? error.message : error);
+        crashed(error);
       }
     };
 }

@@ -126,9 +126,9 @@ export class StreamTable {
     };
     const egress: Egress = new Egress(this.#parts, to, {
       wake: (): void => move(egress),
-      stopped: (): void => lose("stop"),
-      ended(): void {},
-      done: (): void => void this.#injected.delete(egress),
+      destinationStopped: (): void => lose("stop"),
+      egressEnded(): void {},
+      egressDone: (): void => void this.#injected.delete(egress),
     });
     this.#injected.set(egress, { to, lose });
     egress.attach(destination);

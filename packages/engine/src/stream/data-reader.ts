@@ -106,8 +106,8 @@ export class DataReader implements Reader {
   abandon(): number {
     this.#writer?.abandon();
     this.#revealed?.abandon();
-    const held = [this.#framer.takeUnframed(), ...(this.#takeAssembly()?.chunks ?? [])];
-    return held.reduce((sum, bytes) => sum + bytes.length, this.#parked?.bytes.length ?? 0);
+    const held = this.#framer.takeUnframed().length + (this.#parked?.bytes.length ?? 0);
+    return this.#takeAssembly()?.chunks.reduce((sum, bytes) => sum + bytes.length, held) ?? held;
   }
 
   #readHeader(frame: HeaderFrame): boolean {
@@ -124,7 +124,7 @@ export class DataReader implements Reader {
     const read = headerInfo(header);
     const { header: shown, seq } = record.reportHeader(read);
     record.fates.arrived(seq);
-    stream.schedule({ ...read, priority: read.priority });
+    stream.schedule(read);
     if (frame.violation) this.#parts.reporter.dataError(frame.violation, record.place, frame.bytes);
     if (this.#parts.requests.ids.hasInjected && pipe.intercepts && record.request?.absorbs(record.from)) {
       withhold(this.#parts.reporter, record, seq);

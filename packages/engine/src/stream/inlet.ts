@@ -2,8 +2,8 @@
 // connection ended, and the reliable part of a reset stream. The inlet keeps those in line until there is room.
 
 import Denque from "denque";
-import type { ReceiveStream } from "../contract/transport.js";
-import type { Guard } from "../lifetime/lifetime.js";
+import type { ReceiveListener, ReceiveStream, ResetDetails } from "../contract/transport.js";
+import type { Lifetime } from "../lifetime/lifetime.js";
 import type { EndCode } from "../sending/codes.js";
 import type { Reset } from "../sending/steps.js";
 
@@ -12,46 +12,30 @@ export type SourceEnd = { readonly kind: "fin" | "gone" } | { readonly kind: "re
 
 export interface InletListener {
   /** Returns true if it has kept no view of `chunk`. */
-  data(chunk: Uint8Array): boolean;
+  receive(chunk: Uint8Array): boolean;
   /** Something has joined the line. */
   wake(): void;
 }
 
-export class Inlet {
+const FIN: SourceEnd = { kind: "fin" };
+
+export class Inlet implements ReceiveListener {
   readonly #source: ReceiveStream;
+  readonly #lifetime: Lifetime;
+  readonly #listener: InletListener;
   #line: Denque<Uint8Array> | undefined;
   #end: SourceEnd | undefined;
   #open = true;
   #flowing = false;
+  #spare = false;
   #bytes = 0;
   #lostToReset = 0;
 
-  constructor(source: ReceiveStream, guard: Guard, listener: InletListener) {
+  constructor(source: ReceiveStream, lifetime: Lifetime, listener: InletListener) {
     this.#source = source;
-    let spare = false;
-    const ended = (end: SourceEnd): void => {
-      this.#end ??= end;
-      listener.wake();
-    };
-    source.listen({
-      data: guard((chunk) => {
-        spare = false;
-        this.#bytes += chunk.length;
-        if (this.#flowing && !this.#line?.length) {
-          spare = listener.data(chunk);
-        } else {
-          this.#line ??= new Denque();
-          this.#line.push(chunk);
-        }
-      }),
-      spare: (): boolean => spare,
-      end: guard(() => ended({ kind: "fin" })),
-      reset: guard((code, { bare, reliableBytes, unreadBytes = 0 } = {}) => {
-        this.#lostToReset = unreadBytes;
-        this.#bytes += unreadBytes;
-        ended({ kind: "reset", reset: { code, bare, reliableBytes } });
-      }),
-    });
+    this.#lifetime = lifetime;
+    this.#listener = listener;
+    source.listen(this);
   }
 
   /** False once the pipe has dealt with the source's end, or has given the source up. */
@@ -78,6 +62,35 @@ export class Inlet {
     return this.#open && this.#end?.kind === "reset" ? this.#end.reset : undefined;
   }
 
+  data(chunk: Uint8Array): void {
+    this.#spare = false;
+    this.#bytes += chunk.length;
+    if (!this.#flowing || this.#line?.length) {
+      this.#line ??= new Denque();
+      this.#line.push(chunk);
+      return;
+    }
+    try {
+      this.#spare = this.#listener.receive(chunk);
+    } catch (error) {
+      this.#lifetime.crashed(error);
+    }
+  }
+
+  spare(): boolean {
+    return this.#spare;
+  }
+
+  end(): void {
+    this.#ended(FIN);
+  }
+
+  reset(code: bigint, { bare, reliableBytes, unreadBytes = 0 }: ResetDetails = {}): void {
+    this.#lostToReset = unreadBytes;
+    this.#bytes += unreadBytes;
+    this.#ended({ kind: "reset", reset: { code, bare, reliableBytes } });
+  }
+
   next(): Uint8Array | SourceEnd | undefined {
     return this.#line?.shift() ?? this.#end;
   }
@@ -99,13 +112,22 @@ export class Inlet {
     if (!this.#open) return 0;
     this.#open = false;
     const inTransport = this.#end ? this.#lostToReset : (this.#source.unreadBytes ?? 0);
-    const line = this.#line?.toArray() ?? [];
+    const line = this.#line?.toArray();
     this.#line = undefined;
     if (!this.#end) this.#source.pause();
-    return line.reduce((sum, chunk) => sum + chunk.length, inTransport);
+    return line?.reduce((sum, chunk) => sum + chunk.length, inTransport) ?? inTransport;
   }
 
   stop({ code, bare }: EndCode): void {
     this.#source.stop(code, bare);
+  }
+
+  #ended(end: SourceEnd): void {
+    this.#end ??= end;
+    try {
+      this.#listener.wake();
+    } catch (error) {
+      this.#lifetime.crashed(error);
+    }
   }
 }

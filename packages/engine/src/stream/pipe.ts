@@ -10,7 +10,7 @@ import { carriableCode, type EndCode } from "../sending/codes.js";
 import { Egress, type EgressListener, type EgressParts } from "../sending/egress.js";
 import type { OnLeft } from "../sending/outlet.js";
 import type { EndListener, Pacer, Reset, WriteStyle } from "../sending/steps.js";
-import { Inlet, type SourceEnd } from "./inlet.js";
+import { Inlet, type InletListener, type SourceEnd } from "./inlet.js";
 import type { Reader } from "./reader.js";
 import type { ReportedEnd, StreamRecord } from "./stream-record.js";
 
@@ -39,7 +39,7 @@ export interface PipeOwner {
   retired(): void;
 }
 
-export class Pipe {
+export class Pipe implements InletListener, EgressListener {
   readonly egress: Egress;
   readonly #parts: PipeParts;
   readonly #record: StreamRecord;
@@ -67,14 +67,8 @@ export class Pipe {
     this.#parts = parts;
     this.#record = record;
     this.#owner = owner;
-    const listener: EgressListener = {
-      wake: this.wake,
-      stopped: (stop): void => this.destinationStopped(stop),
-      ended: (): void => this.#egressEnded(),
-      done: (): void => this.#settle(),
-    };
-    this.egress = new Egress(parts, record.to, listener, record.fates.waits);
-    this.#inlet = new Inlet(source, parts.guard, { data: (chunk) => this.#receive(chunk), wake: this.wake });
+    this.egress = new Egress(parts, record.to, this, record.fates.waits);
+    this.#inlet = new Inlet(source, parts.lifetime, this);
   }
 
   /** True if the reader decides what is forwarded. Otherwise each chunk is forwarded before the reader sees it. */
@@ -114,8 +108,24 @@ export class Pipe {
     this.#intercepts = true;
   }
 
+  receive(chunk: Uint8Array): boolean {
+    const { totals, observed, departures } = this.#parts.reporter;
+    const reader = this.#reader;
+    totals.bytesIn += chunk.length;
+    if (!reader) {
+      this.#forwardUnparsed(chunk);
+    } else {
+      reader.push(chunk);
+      if (!this.#intercepts) this.#unwritten = chunk;
+      if (!departures || this.#record.role !== "data") this.#writeObserved(chunk.length);
+    }
+    this.wake();
+    const viewsGone = this.#reader ? this.#reader.doneWithChunk === true : !reader || !(observed || this.#intercepts);
+    return viewsGone && this.egress.holdsNoBytes;
+  }
+
   /** Moves the queue, then reads as far as there is room. */
-  readonly wake = (): void => {
+  wake(): void {
     if (!this.#started) return;
     if (this.#running) {
       this.#runAgain = true;
@@ -142,7 +152,7 @@ export class Pipe {
     const { waits } = this.#record.fates;
     if (!waits || this.egress.length > 0) return;
     waits.waitsFor(flowing ? "sender" : this.#parts.lifetime.blackholed ? "blackhole" : "queue-full", waits.behind);
-  };
+  }
 
   /** A reader's output. Where the pipe does not intercept, those bytes have gone already. */
   forward(bytes: Uint8Array, style?: WriteStyle): void {
@@ -160,9 +170,10 @@ export class Pipe {
   #writeObserved(count: number): void {
     const bytes = this.#unwritten;
     if (!bytes) return;
-    this.#unwritten = count < bytes.length ? bytes.subarray(count) : undefined;
+    const whole = count >= bytes.length;
+    this.#unwritten = whole ? undefined : bytes.subarray(count);
     this.#ahead += Math.min(count, bytes.length);
-    this.write(bytes.subarray(0, count));
+    this.write(whole ? bytes : bytes.subarray(0, count));
   }
 
   write(bytes: Uint8Array, style?: WriteStyle): void {
@@ -265,6 +276,16 @@ export class Pipe {
     if (this.#inlet.open) this.#owner.ended({ kind: "Stopped", code, ...(bare && { bare }) });
   }
 
+  egressEnded(): void {
+    const gate = this.#endedGate;
+    if (gate) this.egress.whenEndLeft(() => gate.release());
+    this.#settle();
+  }
+
+  egressDone(): void {
+    this.#settle();
+  }
+
   /** Nothing more will arrive. What has arrived may still go on. */
   loseSource(): void {
     this.#inlet.connectionEnded();
@@ -299,22 +320,6 @@ export class Pipe {
     return this.#intercepts ? held : 0;
   }
 
-  #receive(chunk: Uint8Array): boolean {
-    const { totals, observed, departures } = this.#parts.reporter;
-    const reader = this.#reader;
-    totals.bytesIn += chunk.length;
-    if (!reader) {
-      this.#forwardUnparsed(chunk);
-    } else {
-      reader.push(chunk);
-      if (!this.#intercepts) this.#unwritten = chunk;
-      if (!departures || this.#record.role !== "data") this.#writeObserved(chunk.length);
-    }
-    this.wake();
-    const viewsGone = this.#reader ? this.#reader.doneWithChunk === true : !reader || !(observed || this.#intercepts);
-    return viewsGone && this.egress.holdsNoBytes;
-  }
-
   #forwardUnparsed(bytes: Uint8Array): void {
     const shapeable = this.#record.role === "data" && this.#intercepts && !this.egress.sealed;
     const pacer = shapeable ? this.#owner.paceUnparsed() : undefined;
@@ -327,7 +332,7 @@ export class Pipe {
     const overtakes = reset && (this.egress.sealed || this.egress.acceptedBytes >= (reset.reliableBytes ?? 0));
     if (!overtakes && !this.#hasRoom()) return;
     const next = overtakes ? { kind: "reset" as const, reset } : this.#inlet.next();
-    if (next instanceof Uint8Array) this.#receive(next);
+    if (next instanceof Uint8Array) this.receive(next);
     else if (next) this.#sourceEnded(next, !overtakes);
     this.#runAgain = true;
   }
@@ -356,7 +361,7 @@ export class Pipe {
     // An idle stream keeps flowing if the held data may be waiting for it.
     const awaited = this.#record.role !== "data" || this.#endedGate !== undefined;
     if (budget.full && (!awaited || length > 0)) {
-      budget.whenRoom(this.wake);
+      budget.whenRoom(this);
       return false;
     }
     if (length === 0) return true;
@@ -384,12 +389,6 @@ export class Pipe {
     this.#stallWatch = undefined;
   }
 
-  #egressEnded(): void {
-    const gate = this.#endedGate;
-    if (gate) this.egress.whenEndLeft(() => gate.release());
-    this.#settle();
-  }
-
   /** Called whenever either end has moved toward its finish. */
   #settle(): void {
     const { egress } = this;
@@ -405,7 +404,7 @@ export class Pipe {
     this.#endStallWatch();
     this.#owner.over(this.#reachedFin);
     budget.queueEmptied(this);
-    budget.forget(this.wake);
+    budget.forget(this);
     if (egress.done) this.#owner.retired();
   }
 }

@@ -76,7 +76,7 @@ export class StreamShaper {
     const pipe = this.#pipe;
     this.#queue = assignment.queue;
     return new ShapedUnit(this.#parts, assignment, {
-      wake: pipe.wake,
+      wake: (): void => pipe.wake(),
       releasedAt: (): number => pipe.egress.releasedAt,
       counted: (change): void => {
         this.#objects += change;

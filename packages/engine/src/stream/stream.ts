@@ -4,7 +4,7 @@ import type { StreamRole } from "@moqtap/capability";
 import type { ReceiveStream } from "../contract/transport.js";
 import type { Side, StreamEnd } from "../hook/hook.js";
 import type { Exchange } from "../protocol/request.js";
-import type { Priorities, Scheduled } from "../sending/priorities.js";
+import { type Position, type Priorities, Scheduled } from "../sending/priorities.js";
 import type { Pacer } from "../sending/steps.js";
 import { concludeStream, type EndingParts } from "./ending.js";
 import { Opening, type OpeningParts } from "./opening.js";
@@ -44,13 +44,11 @@ export class Stream implements PipeOwner {
   }
 
   /** Gives the stream its place among the session's data, in place of any that it had. */
-  schedule(position: Pick<Scheduled, "trackAlias" | "groupId" | "subgroupId" | "priority">): void {
-    const { record, pipe } = this;
-    const { trackAlias, groupId, subgroupId, priority } = position;
+  schedule(position: Position): void {
+    const { egress } = this.pipe;
     this.#unschedule();
-    if (pipe.egress.done) return;
-    const request: Scheduled["request"] = () => record.request;
-    this.#scheduled = { from: record.from, trackAlias, groupId, subgroupId, priority, request, target: pipe.egress };
+    if (egress.done) return;
+    this.#scheduled = new Scheduled(this.record, position, egress);
     this.#parts.priorities.add(this.#scheduled);
   }
 
