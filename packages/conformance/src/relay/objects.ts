@@ -1,6 +1,7 @@
 // Compares the objects that the relay sends in one session with those that it was sent in any.
 
 import { crc32 } from "node:zlib";
+import { ChurnMap } from "@moqtap/engine/internal";
 import type { RuleName } from "@moqtap/wire";
 import { LIMITS, recentMap } from "../leg/limits.js";
 import { placeText } from "../leg/message.js";
@@ -40,7 +41,7 @@ export class PartyObjects {
   /** Both by `trackId`. */
   readonly #sources = recentMap<number, Source>(LIMITS.aliases, () => {});
   readonly #outflows = recentMap<number, Outflow>(LIMITS.aliases, () => {});
-  readonly #streams = new Map<string, Latest>();
+  readonly #streams = new ChurnMap<string, Latest>();
 
   constructor(party: Party, tracks: Tracks, subscriptions: PartySubscriptions) {
     this.#party = party;

@@ -1,6 +1,7 @@
 // All the rules for one peer.
 
 import type { Track } from "@moqtap/engine";
+import { ChurnMap } from "@moqtap/engine/internal";
 import { GoawayRules } from "../control/goaway.js";
 import { NamespaceRules } from "../control/namespaces.js";
 import { ReplyRules } from "../control/replies.js";
@@ -31,7 +32,7 @@ export class Judge {
   readonly #tracks: TrackRules;
   readonly #fetches: FetchRules;
   /** The peer's data streams that are open. */
-  readonly #streams = new Map<string, SubgroupStream | FetchStream>();
+  readonly #streams = new ChurnMap<string, SubgroupStream | FetchStream>();
 
   constructor(
     readonly leg: Leg,
