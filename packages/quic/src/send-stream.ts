@@ -65,6 +65,7 @@ export class QuicSendStream implements SendStream {
   /** The offset up to which the stream is delivered in spite of its reset. */
   private reliable = 0;
   private lostBytes: number | undefined;
+  private toldPriority = 0;
   private hasCredit = false;
   private blocked = false;
   private stalled = true;
@@ -156,7 +157,9 @@ export class QuicSendStream implements SendStream {
   setPriority(priority: number): void {
     this.host.turns.remove(this);
     this.priority = Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Math.trunc(priority) || 0));
-    if (this.hasCredit && !this.finishAcknowledged) this.host.fast.setPriority(this.id, this.priority);
+    // What QUIC has whole needs its priority only by the next packet, and may be moved many times before that.
+    if (this.endingHanded) this.host.wantsWork(this);
+    else this.tellPriority();
     this.queueUp();
     if (this.place >= 0) this.host.wake();
   }
@@ -222,6 +225,7 @@ export class QuicSendStream implements SendStream {
 
   /** Does what needs no turn: the prefix, the ending, and news for the listener. Returns whether that was `drain`. */
   work(): boolean {
+    this.tellPriority();
     if (this.outcome !== undefined) {
       this.reportOutcome(this.outcome);
       return false;
@@ -262,6 +266,12 @@ export class QuicSendStream implements SendStream {
     }
     // QUIC does not say whose bytes it holds back. Until it holds none, only an acknowledgement tells.
     return !(unsent & Unsent.Anything) || (!flush.withEnding && this.acknowledged >= flush.bytes);
+  }
+
+  private tellPriority(): void {
+    if (this.toldPriority === this.priority || !this.hasCredit || this.finishAcknowledged) return;
+    this.toldPriority = this.priority;
+    this.host.fast.setPriority(this.id, this.priority);
   }
 
   private queueUp(): void {

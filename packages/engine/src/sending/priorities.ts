@@ -74,10 +74,10 @@ export class Priorities {
 
   add(stream: Scheduled): void {
     const { key } = stream;
-    const queue = this.#queues.get(key) ?? { streams: [], order: undefined };
-    this.#queues.set(key, queue);
+    const queue = this.#queues.get(key) ?? this.#newQueue(key);
     const index = queue.streams.findLastIndex((other) => compare(queue.order, other, stream) <= 0) + 1;
-    queue.streams.splice(index, 0, stream);
+    if (index === queue.streams.length) queue.streams.push(stream);
+    else queue.streams.splice(index, 0, stream);
     this.#apply(queue, index, Math.max(index + 1, RANKS));
   }
 
@@ -86,7 +86,8 @@ export class Priorities {
     const queue = this.#queues.get(key);
     const index = queue?.streams.indexOf(stream) ?? -1;
     if (!queue || index < 0) return;
-    queue.streams.splice(index, 1);
+    if (index === 0) queue.streams.shift();
+    else queue.streams.splice(index, 1);
     if (queue.streams.length === 0) this.#queues.delete(key);
     else this.#apply(queue, index, RANKS);
   }
@@ -97,6 +98,12 @@ export class Priorities {
       const own = queue.streams[0]?.origin.request;
       if (own === request || own?.updates === request) this.#apply(queue, 0, queue.streams.length);
     }
+  }
+
+  #newQueue(key: Scheduled["key"]): Queue {
+    const queue = { streams: [], order: undefined };
+    this.#queues.set(key, queue);
+    return queue;
   }
 
   #apply(queue: Queue, start: number, end: number): void {
