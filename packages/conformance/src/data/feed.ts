@@ -1,6 +1,7 @@
 import type { Track } from "@moqtap/engine";
 import type { Location, RuleName } from "@moqtap/wire";
 import type { Request } from "../leg/request.js";
+import { indexFrom, TrackGroups } from "./kept-groups.js";
 
 /** An object, and the event that showed it. */
 export interface Place extends Location {
@@ -28,18 +29,20 @@ export interface Sent extends Place {
 }
 
 export interface Subgroup {
+  readonly id: bigint;
   readonly seq: number;
   readonly priority: number | undefined;
-  highest?: Place;
+  highest: Place | undefined;
   /** The last object of a stream that was finished. */
-  last?: Place;
+  last: Place | undefined;
   stoppedAt?: { readonly seq: number; readonly time: number };
 }
 
+const NO_OBJECTS: readonly Sent[] = [];
+const objectIdOf = ({ object }: Sent): bigint => object;
+
+/** Many groups have one subgroup of one object, so room for more is made only when they come. */
 export class Group {
-  /** In order of ID. Nearly every object goes at the end, which is much cheaper than hashing a bigint. */
-  objects: Sent[] = [];
-  readonly subgroups = new Map<bigint, Subgroup>();
   highest: Place | undefined;
   end: Place | undefined;
   /** The first status that ends the group or its track. No object exists in its place. */
@@ -48,6 +51,12 @@ export class Group {
   gaps: Gap[] | undefined;
   /** Its objects and subgroups are no longer kept. "reported" is once that has mattered. */
   forgotten: false | "silently" | "reported" = false;
+  /** The marks of an `AgeList`. */
+  older: Group | undefined;
+  newer: Group | undefined;
+  #objects: Sent[] | undefined;
+  #firstSubgroup: Subgroup | undefined;
+  #otherSubgroups: Map<bigint, Subgroup> | undefined;
 
   constructor(
     readonly id: bigint,
@@ -56,18 +65,45 @@ export class Group {
     readonly time: number,
   ) {}
 
+  /** In order of ID. Nearly every object goes at the end, which is much cheaper than hashing a bigint. */
+  get objects(): readonly Sent[] {
+    return this.#objects ?? NO_OBJECTS;
+  }
+
+  /** How many objects and subgroups it keeps. */
+  get size(): number {
+    return this.objects.length + (this.#firstSubgroup ? 1 : 0) + (this.#otherSubgroups?.size ?? 0);
+  }
+
   /** Where in `objects` the first whose ID is at least `id` is, or would be. */
   indexFrom(id: bigint): number {
-    const { objects } = this;
-    let low = 0;
-    let high = objects.length;
-    if (high === 0 || (objects[high - 1] as Sent).object < id) return high;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((objects[middle] as Sent).object < id) low = middle + 1;
-      else high = middle;
+    return indexFrom(this.objects, id, objectIdOf);
+  }
+
+  insertObject(at: number, object: Sent): void {
+    if (!this.#objects) this.#objects = [object];
+    else if (at < this.#objects.length) this.#objects.splice(at, 0, object);
+    else this.#objects.push(object);
+  }
+
+  subgroup(id: bigint): Subgroup | undefined {
+    return this.#firstSubgroup?.id === id ? this.#firstSubgroup : this.#otherSubgroups?.get(id);
+  }
+
+  addSubgroup(subgroup: Subgroup): void {
+    if (this.#firstSubgroup) {
+      this.#otherSubgroups ??= new Map();
+      this.#otherSubgroups.set(subgroup.id, subgroup);
+    } else {
+      this.#firstSubgroup = subgroup;
     }
-    return low;
+  }
+
+  forget(): void {
+    this.#objects = undefined;
+    this.#firstSubgroup = undefined;
+    this.#otherSubgroups = undefined;
+    this.forgotten = "silently";
   }
 }
 
@@ -86,7 +122,7 @@ export class Feed {
   trackEnd: Place | undefined;
   firstOnStream: number | undefined;
   firstInDatagram: number | undefined;
-  readonly groups = new Map<bigint, Group>();
+  readonly groups = new TrackGroups<Group>();
   latestGroup: Group | undefined;
   highestForgotten = -1n;
   gaps: Gap[] | undefined;

@@ -7,6 +7,7 @@ import type { EventOf } from "../leg/requests.js";
 import type { DeliveryRules } from "./delivery.js";
 import { type Carrier, type Feed, Group, type Place, type Sent, type Subgroup } from "./feed.js";
 import type { Feeds } from "./feeds.js";
+import { AgeList } from "./kept-groups.js";
 import { checkAgainstGaps, checkProperties } from "./properties.js";
 
 /** A subgroup's stream. */
@@ -22,8 +23,8 @@ export interface SubgroupStream extends Carrier {
 type ObjectFields = Pick<EventOf<"Object">, "seq" | "groupId" | "objectId" | "status" | "payloadLength" | "extensions">;
 
 export class TrackRules {
-  /** Every group that is kept, oldest first. */
-  readonly #groups = new Set<Group>();
+  /** Every group that is kept. */
+  readonly #groups = new AgeList<Group>();
   #entries = 0;
 
   constructor(
@@ -81,7 +82,8 @@ export class TrackRules {
       const problem = `sent subgroup ${stream.subgroupId} of group ${group.id} on two streams, and reset neither`;
       this.feeds.accuse(feed, "subgroup-split", stream.seq, problem, subgroup.seq);
     }
-    if (!subgroup.last || last.object < subgroup.last.object) subgroup.last = { ...last, seq };
+    if (!subgroup.last || last.object < subgroup.last.object)
+      subgroup.last = { group: last.group, object: last.object, seq };
     this.leg.exercise("past-subgroup-end", "subgroup-split");
     this.#checkSubgroupEnd(feed, subgroup);
   }
@@ -193,10 +195,10 @@ export class TrackRules {
     const { group, seq, priority } = stream;
     const { feed } = group;
     if (subgroupId === undefined || group.forgotten) return;
-    const known = group.subgroups.get(subgroupId);
-    stream.subgroup = known ?? { seq, priority };
+    const known = group.subgroup(subgroupId);
+    stream.subgroup = known ?? { id: subgroupId, seq, priority, highest: undefined, last: undefined };
     if (!known) {
-      group.subgroups.set(subgroupId, stream.subgroup);
+      group.addSubgroup(stream.subgroup);
       this.#grow();
       return;
     }
@@ -233,8 +235,7 @@ export class TrackRules {
     const at = group.indexFrom(place.object);
     const known = at < objects.length ? objects[at] : undefined;
     if (known?.object !== place.object) {
-      if (known) objects.splice(at, 0, place);
-      else objects.push(place);
+      group.insertObject(at, place);
       this.#grow();
       return;
     }
@@ -269,11 +270,11 @@ export class TrackRules {
     if (id <= feed.highestForgotten) this.leg.forgot();
     const { now } = this.leg.surroundings;
     const group = new Group(id, feed, now);
-    feed.groups.set(id, group);
+    feed.groups.add(group);
     this.#groups.add(group);
-    for (const oldest of feed.groups.values()) {
-      if (feed.groups.size <= (now - oldest.time > RECENT_MS ? LIMITS.groupsOfTrack : LIMITS.recentGroupsOfTrack))
-        break;
+    const { all } = feed.groups;
+    for (let oldest = all[0]; oldest; oldest = all[0]) {
+      if (all.length <= (now - oldest.time > RECENT_MS ? LIMITS.groupsOfTrack : LIMITS.recentGroupsOfTrack)) break;
       this.#forget(oldest);
     }
     this.#grow();
@@ -282,18 +283,17 @@ export class TrackRules {
 
   #grow(): void {
     this.#entries++;
-    while (this.#entries > LIMITS.objects) this.#forget(this.#groups.values().next().value as Group);
+    while (this.#entries > LIMITS.objects) this.#forget(this.#groups.oldest as Group);
   }
 
+  /** `group` is the oldest of its track. */
   #forget(group: Group): void {
-    const { feed, objects, subgroups, id } = group;
-    this.#entries -= 1 + objects.length + subgroups.size;
-    this.#groups.delete(group);
-    feed.groups.delete(id);
+    const { feed, id } = group;
+    this.#entries -= 1 + group.size;
+    this.#groups.remove(group);
+    feed.groups.removeOldest();
     if (id > feed.highestForgotten) feed.highestForgotten = id;
-    group.objects = [];
-    subgroups.clear();
-    group.forgotten = "silently";
+    group.forget();
   }
 }
 

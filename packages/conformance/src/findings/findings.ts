@@ -70,7 +70,8 @@ export class SessionFindings {
 
   /** Notes that the traffic could have broken `rule`. */
   check(rule: RuleName): void {
-    if (this.has(rule)) this.#all.exercised.add(rule);
+    const { exercised } = this.#all;
+    if (!exercised.has(rule) && this.has(rule)) exercised.add(rule);
   }
 
   /** Does nothing if the draft lacks the rule. Without proof, the level is "suspect". */

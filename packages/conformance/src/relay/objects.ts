@@ -77,7 +77,7 @@ export class PartyObjects {
         : this.#relayed(event, groupId, objectId, before);
     if (key === undefined) return;
     if (latest && (before || this.#streams.size < LIMITS.streams)) this.#streams.set(key, latest);
-    else this.#streams.delete(key);
+    else if (before) this.#streams.delete(key);
   }
 
   payload({ key, unit, payload }: EventOf<"Payload">): void {
@@ -88,9 +88,11 @@ export class PartyObjects {
   }
 
   ended({ key, end, seq, header, request }: EventOf<"StreamEnded">): void {
-    const { original, outflow } = this.#streams.get(key) ?? {};
+    const latest = this.#streams.get(key);
+    if (!latest) return;
+    const { original, outflow } = latest;
     this.#streams.delete(key);
-    if (end.kind !== "Fin" || header?.streamKind !== "subgroup" || !outflow || !original?.next) return;
+    if (end.kind !== "Fin" || header?.streamKind !== "subgroup" || !outflow || !original.next) return;
     if (this.#party.filters || !this.#subscriptions.wantsEverything(request)) return;
     const deed = `finished a stream after ${placeOf(original)}, though its publisher had sent object ${original.next.objectId} next`;
     // The relay may have a reason to end the subscription that it has not given yet.
