@@ -67,10 +67,11 @@ export class StreamRecord {
   /** The request that the stream carries or answers. A data stream's may become known at any time. */
   get request(): Request | undefined {
     if (this.exchange) return this.exchange.request;
+    if (this.#request || !this.#header) return this.#request;
     const { requests } = this.#parts;
-    const { trackAlias, requestId } = this.#header ?? {};
-    if (trackAlias !== undefined) this.#request ??= requests.byAlias(this.from, trackAlias);
-    else if (requestId !== undefined) this.#request ??= requests.byRequestId(this.from, requestId);
+    const { trackAlias, requestId } = this.#header;
+    if (trackAlias !== undefined) this.#request = requests.byAlias(this.from, trackAlias);
+    else if (requestId !== undefined) this.#request = requests.byRequestId(this.from, requestId);
     return this.#request;
   }
 
