@@ -49,6 +49,8 @@ export class QuicSendStream implements SendStream {
   priority = 0;
   ticket = 0;
   place = -1;
+  /** The host's own mark: a call of `work` is due. */
+  listed = false;
   private listener: SendListener | undefined;
   private readonly queue = new WriteQueue();
   /** Offsets up to which the caller has written, QUIC has taken and the peer has acknowledged. The prefix is below 0. */
@@ -63,6 +65,7 @@ export class QuicSendStream implements SendStream {
   /** The offset up to which the stream is delivered in spite of its reset. */
   private reliable = 0;
   private lostBytes: number | undefined;
+  private toldPriority = 0;
   private hasCredit = false;
   private blocked = false;
   private stalled = true;
@@ -154,7 +157,9 @@ export class QuicSendStream implements SendStream {
   setPriority(priority: number): void {
     this.host.turns.remove(this);
     this.priority = Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Math.trunc(priority) || 0));
-    if (this.hasCredit) this.host.native.setPriority(this.id, this.priority);
+    // What QUIC has whole needs its priority only by the next packet, and may be moved many times before that.
+    if (this.endingHanded) this.host.wantsWork(this);
+    else this.tellPriority();
     this.queueUp();
     if (this.place >= 0) this.host.wake();
   }
@@ -220,6 +225,7 @@ export class QuicSendStream implements SendStream {
 
   /** Does what needs no turn: the prefix, the ending, and news for the listener. Returns whether that was `drain`. */
   work(): boolean {
+    this.tellPriority();
     if (this.outcome !== undefined) {
       this.reportOutcome(this.outcome);
       return false;
@@ -260,6 +266,12 @@ export class QuicSendStream implements SendStream {
     }
     // QUIC does not say whose bytes it holds back. Until it holds none, only an acknowledgement tells.
     return !(unsent & Unsent.Anything) || (!flush.withEnding && this.acknowledged >= flush.bytes);
+  }
+
+  private tellPriority(): void {
+    if (this.toldPriority === this.priority || !this.hasCredit || this.finishAcknowledged) return;
+    this.toldPriority = this.priority;
+    this.host.fast.setPriority(this.id, this.priority);
   }
 
   private queueUp(): void {
@@ -308,7 +320,7 @@ export class QuicSendStream implements SendStream {
   }
 
   private handOverFin(): void {
-    this.host.native.finish(this.id);
+    this.host.fast.finish(this.id);
     this.noteEndingHanded();
   }
 

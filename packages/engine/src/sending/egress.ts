@@ -3,14 +3,14 @@
 
 import Denque from "denque";
 import type { Timer } from "../contract/clock.js";
-import type { Connection, SendStream } from "../contract/transport.js";
+import type { Connection, PeerLimit, SendStream } from "../contract/transport.js";
 import type { Side } from "../hook/hook.js";
 import type { Budget } from "../lifetime/budget.js";
 import { releaseCause, type Wait, type WaitParts, whenOver } from "../lifetime/wait.js";
 import type { Reporter } from "../report/reporter.js";
 import type { WaitLedger } from "../report/waits.js";
 import type { EndCode } from "./codes.js";
-import { type OnLeft, Outlet } from "./outlet.js";
+import { type OnLeft, Outlet, type OutletListener } from "./outlet.js";
 import {
   causeOfStall,
   discardStep,
@@ -39,14 +39,14 @@ export interface EgressListener {
   /** The queue can move again. */
   wake(): void;
   /** The peer sent STOP_SENDING. */
-  stopped(stop: EndCode): void;
+  destinationStopped(stop: EndCode): void;
   /** FIN or a reset has been written, or never will be. */
-  ended(): void;
+  egressEnded(): void;
   /** Nothing of the stream is left in the transport. */
-  done(): void;
+  egressDone(): void;
 }
 
-export class Egress {
+export class Egress implements OutletListener {
   readonly #parts: EgressParts;
   readonly #to: Side;
   readonly #listener: EgressListener;
@@ -130,19 +130,30 @@ export class Egress {
     return this.#stage === "open" && this.#parts.lifetime.accepting;
   }
 
+  /** The outlet, if a step would run at once and so needs no queue. */
+  get #idleOutlet(): Outlet | undefined {
+    const { lifetime } = this.#parts;
+    const isIdle = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
+    return isIdle ? this.#outlet : undefined;
+  }
+
   attach(destination: SendStream): void {
-    const { guard, reporter } = this.#parts;
-    this.#outlet = new Outlet(destination, reporter.totals, guard);
-    destination.listen({
-      drain: guard((heldBy) => {
-        if (heldBy) this.#outlet?.wasHeld(heldBy);
-        if (heldBy) this.#waits?.blameInsteadOfNetwork(heldBy);
-        this.#listener.wake();
-      }),
-      stopped: guard((code, bare) => this.#listener.stopped({ code, bare })),
-      finished: guard(() => this.#markDone()),
-    });
+    this.#outlet = new Outlet(destination, this.#parts, this);
+    destination.listen(this.#outlet);
     if (this.#priority !== 0) destination.setPriority(this.#priority);
+  }
+
+  outletDrained(heldBy: PeerLimit | undefined): void {
+    if (heldBy) this.#waits?.blameInsteadOfNetwork(heldBy);
+    this.#listener.wake();
+  }
+
+  outletStopped(stop: EndCode): void {
+    this.#listener.destinationStopped(stop);
+  }
+
+  outletFinished(): void {
+    this.#markDone();
   }
 
   setPriority(priority: number): void {
@@ -181,9 +192,8 @@ export class Egress {
 
   /** Calls back when everything ahead has left the socket. Never, if the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    const { lifetime } = this.#parts;
-    const isNext = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
-    if (isNext && this.#outlet) this.#outlet.whenLeft(left, this.#waits?.read());
+    const outlet = this.#idleOutlet;
+    if (outlet) outlet.whenLeft(left, this.#waits?.read());
     else this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
   }
 
@@ -193,9 +203,13 @@ export class Egress {
       listener.discarded?.();
       return;
     }
+    // A closing session learns of its progress from queues that empty.
+    const outlet = reset || this.#advancing || this.#parts.lifetime.closing ? undefined : this.#idleOutlet;
     this.#stage = "sealed";
     if (reset) this.#push({ kind: "settle", gap: "round-trip", done: false });
-    this.#push({ kind: "end", reset: reset && { ...reset, reliableBytes: this.acceptedBytes }, listener });
+    const step: EndStep = { kind: "end", reset: reset && { ...reset, reliableBytes: this.acceptedBytes }, listener };
+    if (outlet) this.#runEnd(step, outlet);
+    else this.#push(step);
   }
 
   /** Resets the stream ahead of the queue, or of all but its reliable bytes. */
@@ -398,12 +412,12 @@ export class Egress {
 
   #markEnded(): void {
     this.#stage = "ended";
-    this.#listener.ended();
+    this.#listener.egressEnded();
   }
 
   #markDone(): void {
     if (this.done) return;
     this.#stage = "done";
-    this.#listener.done();
+    this.#listener.egressDone();
   }
 }
