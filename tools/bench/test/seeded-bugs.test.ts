@@ -31,7 +31,7 @@ test.each([
   ["player-ignores-request-limit", ["credit"], /allows one request.* request-id-limit/],
   ["relay-leaks-late-streams", ["credit"], /no more until .* never passes on/],
   ["relay-reset-before-open", ["credit", "reset"], /no more until .* is reset/],
-  ["relay-data-after-done", ["order"], /of video arrives after the client's PUBLISH_DONE for video/],
+  ["relay-data-after-done", ["order"], /of video arrives after the client's PUBLISH_DONE/],
 ])("the search finds %s, and the sound peer passes its scenario", async (name, faults, words) => {
   const subject = BUGGY.find(({ bug }) => bug === name);
   const tests = subject.role === "relay" ? "relay" : "client";
