@@ -29,6 +29,7 @@ test.each([
   ["player-refused-repair", ["reset", "refuse"], /is reset .* fetch of video is refused/],
   ["player-goaway-no-resubscribe", ["goaway"], /asks for nothing there/],
   ["player-ignores-request-limit", ["credit"], /allows one request.* request-id-limit/],
+  ["first-viewer-owns-track", ["credit", "close"], /^When the session is closed in place of/],
   ["relay-leaks-late-streams", ["credit"], /no more until .* never passes on/],
   ["relay-reset-before-open", ["credit", "reset"], /no more until .* is reset/],
   ["relay-data-after-done", ["order"], /of video arrives after the client's PUBLISH_DONE/],

@@ -127,6 +127,11 @@ export class Search {
     const { peer } = trial.symptom;
     const isTested = this.#peers.includes(peer);
     if (!isTested) this.#notes.add(`Some runs told nothing, since the ${peer} failed and is not under test.`);
-    this.#planner.settle(pack, new Set(isTested ? await findings.pursue(trial, pack) : []), true);
+    // A fault that has made the other peer fail by itself would only do so again.
+    this.#planner.settle(
+      pack,
+      new Set(isTested ? await findings.pursue(trial, pack) : []),
+      isTested || pack.goals.length > 1,
+    );
   }
 }

@@ -98,6 +98,13 @@ export class Shrinker {
       ? []
       : sortBy(sideEffectsOf(this.best, candidates), ({ variant }) => Number(variant !== undefined));
     if (swap) await this.fails([swap]);
+    for (const fault of this.best.faults.filter(({ plainer }) => plainer)) {
+      const plain = candidates.find(
+        ({ name, variant, site }) =>
+          name === fault.plainer && variant === undefined && site.unit.session === fault.site.unit.session,
+      );
+      if (plain) await this.fails(this.best.faults.map((each) => (each === fault ? plain : each)));
+    }
     for (const fault of this.best.faults.filter(({ variant }) => variant !== undefined)) {
       const alike = candidates.filter(
         ({ labels, variant }) => labels.family === fault.labels.family && variant === undefined,

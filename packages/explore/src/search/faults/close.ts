@@ -76,6 +76,7 @@ export const close: FaultKind = {
       yield {
         ...CLOSING,
         name: "error-close",
+        plainer: "close",
         words: `the session is closed with an error in place of ${site.words}`,
         ...doing(site, { close: { code: ERROR_CODE } }),
       };

@@ -17,6 +17,7 @@ function closedDuring(stall: Fault, afterMs: number): Fault {
     harm: "session",
     invitesRedial: true,
     lasts: undefined,
+    plainer: "close",
     write(name) {
       const parts = stall.write(name);
       const when = { rule: name, phase: "arrived", plus: ms(afterMs) };

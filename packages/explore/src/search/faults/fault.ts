@@ -47,6 +47,8 @@ export interface Fault {
   readonly isLastWord?: boolean;
   /** When it keeps a peer waiting in a clean run's time, if it then passes by itself. */
   readonly lasts?: readonly [from: number, to: number];
+  /** The name of a fault that does a part of what this one does, which may be enough. */
+  readonly plainer?: string;
   /** `name` is free in the scenario, and so is any that starts with it. */
   write(name: string): Parts;
 }
