@@ -3,6 +3,7 @@
 import type { Candidate } from "./candidates.js";
 import { groupKey } from "./oracles/evidence.js";
 import { sortBy } from "./traffic/lists.js";
+import type { Unit } from "./traffic/trace.js";
 import { type Failure, isFailure, type Trials } from "./trials.js";
 
 /** The faults that took a unit, the likeliest cause first. `isKnown` faults have failed before. */
@@ -28,21 +29,19 @@ export function suspectsOf(
 }
 
 /** The swaps with a message that happened in this run, though no rule was for them: a slow write makes data late, too. */
-export function sideEffectsOf({ faults, evidence: { trace } }: Failure, candidates: readonly Candidate[]): Candidate[] {
+export function sideEffectsOf({ faults, evidence }: Failure, candidates: readonly Candidate[]): Candidate[] {
+  const { trace } = evidence;
   return candidates.filter(({ site, until, setting, name }) => {
-    if (
-      !until ||
-      (site.stream && until.stream) ||
-      faults.some((fault) => fault.name === name || fault.setting !== setting)
-    )
-      return false;
+    const isGiven = faults.some((fault) => fault.name === name || fault.setting !== setting);
+    if (!until || (site.stream && until.stream) || isGiven) return false;
     const [held, first] = [site.unitIn(trace), until.unitIn(trace)];
-    return (
-      held &&
-      first?.leftAt !== undefined &&
-      held.time < first.time &&
-      (held.leftAt ?? Number.POSITIVE_INFINITY) > first.leftAt
-    );
+    if (!held || first?.leftAt === undefined) return false;
+    const { time, leftAt } = first;
+    // To the receiver, one late group of a track is like another.
+    const isAlike = (unit: Unit): boolean =>
+      unit.session === held.session && unit.from === held.from && unit.name === held.name && !evidence.isExcused(unit);
+    const alike = site.stream ? trace.media.filter(isAlike) : [];
+    return [held, ...alike].some((unit) => unit.time < time && (unit.leftAt ?? Number.POSITIVE_INFINITY) > leftAt);
   });
 }
 

@@ -2,7 +2,8 @@
 
 import type { Candidate } from "./candidates.js";
 import { nounOf } from "./faults/fault.js";
-import { isFinal, needsOwnRun, type Pairing } from "./pairs.js";
+import type { Pairing } from "./pairs.js";
+import { isFinal, needsOwnRun } from "./relations.js";
 import { groupBy, sortBy } from "./traffic/lists.js";
 
 /** Added to the rank of a fault that can wait until the pairs are well under way. */

@@ -37,22 +37,23 @@ function canOvertake(first: Site, held: Site, sites: Sites): boolean {
   );
 }
 
-/** The next message, the next about its own track, and of each track the start of the next stream and as much more as comes soon after. */
-function* overtakers(held: Site, later: readonly Site[], sites: Sites): Iterable<[Site, string | undefined]> {
-  const messages = later.filter(({ stream }) => !stream);
-  for (const message of new Set([messages[0], messages.find(({ unit }) => unit.name === held.unit.name)])) {
-    const isLastData = !held.stream || !later.some(({ stream }) => stream?.flow === held.stream?.flow);
-    const isNear = message && (isLastData || message.unit.time - held.unit.time < LONGEST_LEAD_MS);
-    // The plainest data for a message to overtake is the whole of the stream just before it.
-    const isPlain =
-      !held.stream ||
-      (held === held.stream.header &&
-        !later.some(
-          ({ stream, unit }) => stream?.flow === held.stream?.flow && unit.event.seq < (message?.unit.event.seq ?? 0),
-        ));
-    if (message && isNear) yield [message, isPlain ? undefined : "in part or from further back"];
-  }
+type Overtaker = [Site, variant: string | undefined];
 
+/** The next message, and the next about its own track. */
+function* overtakingMessages(held: Site, later: readonly Site[]): Iterable<Overtaker> {
+  const messages = later.filter(({ stream }) => !stream);
+  const nextData = held.stream && later.find(({ stream }) => stream?.flow === held.stream?.flow);
+  for (const message of new Set([messages[0], messages.find(({ unit }) => unit.name === held.unit.name)])) {
+    if (!message || (nextData && message.unit.time - held.unit.time >= LONGEST_LEAD_MS)) continue;
+    // The plainest data for a message to overtake is the whole of the stream just before it.
+    const isJustBefore = !nextData || nextData.unit.event.seq > message.unit.event.seq;
+    const isPlain = !held.stream || (held === held.stream.header && isJustBefore);
+    yield [message, isPlain ? undefined : "in part or from further back"];
+  }
+}
+
+/** Of each track, the start of the next stream, and as much more as comes soon after. */
+function* overtakingData(held: Site, later: readonly Site[], sites: Sites): Iterable<Overtaker> {
   for (const flow of sites.flows) {
     const own = later.filter(({ stream }) => stream?.flow === flow);
     const [next] = own;
@@ -123,7 +124,8 @@ export const order: FaultKind = {
       if (held.unit.site === "object" && held !== held.stream?.objects.at(-1)) continue;
       const latest = parkingFrom(held, sites) + LONGEST_LEAD_MS;
       const later = all.filter((each) => each.unit.time <= latest && canOvertake(each, held, sites));
-      for (const [first, variant] of overtakers(held, later, sites)) yield swap(held, first, variant);
+      for (const [first, variant] of [...overtakingMessages(held, later), ...overtakingData(held, later, sites)])
+        yield swap(held, first, variant);
     }
   },
 };

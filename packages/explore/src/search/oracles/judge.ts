@@ -1,10 +1,11 @@
 import type { Side } from "@moqtap/engine";
 import type { Evidence, Oracle, Symptom } from "./evidence.js";
-import { cutShort, unreported } from "./media.js";
+import { cutShort } from "./media.js";
 import { badExit, clientCrash, failedExit, hang, reportedFailure } from "./process.js";
 import { finishedInPart, heldUp, unforwarded } from "./relay.js";
 import { idleRedial, notAskedAgain } from "./renewal.js";
 import { badClose, needlessRedial, relayCrash, storm } from "./session.js";
+import { unreported } from "./unreported.js";
 import { leftWaiting, neverAsksAgain } from "./upstream.js";
 import { violation } from "./violation.js";
 

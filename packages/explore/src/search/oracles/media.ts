@@ -1,4 +1,4 @@
-// Media that was owed and did not get through: to the application, or at all.
+// Media that was owed, and was not delivered.
 
 import type { Side } from "@moqtap/engine";
 import { ms } from "../faults/fault.js";
@@ -11,21 +11,17 @@ import { type Evidence, type Expectation, groupKey, type Oracle, type Symptom } 
 
 /** Playing has stopped if less than this share of a clean run's objects came, in less than this share of its time. */
 const PLAYED_SHARE = 0.7;
-const SILENCE_MS = 500;
-/** A client that has gone past a group, and then leaves, owes it only if it had it this long. */
-const PASSED_MS = 100;
-/** A client that is still there this long after an object has not given up. */
-const STAYING_MS = 1000;
+export const SILENCE_MS = 500;
 
-const label = ({ name }: TrackNorm): string => name ?? "its track";
+export const label = ({ name }: TrackNorm): string => name ?? "its track";
 export const placeOf = (unit: Media, key: GroupKey): string =>
   `object ${unit.object} of ${groupWords(unit, key)} of ${unit.name}`;
 export const totalOf = (count: number): string => (count > 1 ? `, and ${count - 1} more` : "");
 
-const keyOf = (track: TrackNorm, unit: Media): GroupKey =>
+export const keyOf = (track: TrackNorm, unit: Media): GroupKey =>
   track.groupKey ?? (unit.liveIndex === undefined || track.ends ? "groupIndex" : "liveIndex");
 
-function groupMatch(track: TrackNorm, unit: Media): Match {
+export function groupMatch(track: TrackNorm, unit: Media): Match {
   const key = keyOf(track, unit);
   return { ...track.match, [key]: unit[key] };
 }
@@ -50,78 +46,6 @@ export function goesOn(evidence: Evidence): Expectation | undefined {
   const expectation = { name: `${label(track)} goes on`, to: other(track.from), ...playedMatch(track), atLeast };
   return atLeast > 0 ? { ...expectation, ...windowOf(evidence) } : undefined;
 }
-
-/**
- * A client may give up after some faults. If it stays subscribed, it owes the groups that start once all is calm again,
- * unless it lacks something that it may need to play them.
- */
-function excusedByHarm(evidence: Evidence): (unit: Media) => boolean {
-  const { trace, norm, strikes, requests } = evidence;
-  const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
-  const isAfterEnd = (unit: Media): boolean =>
-    requests.some(({ units, endedAt }) => endedAt <= unit.time && units.includes(unit));
-  return (unit) =>
-    grave.some(({ fault: { harm, site, isLawful, endsRequest }, session }) => {
-      const isOwnTrack = site.unit.name === unit.name;
-      if (harm === "track" ? !isOwnTrack : unit.session.id > Math.max(session, norm.sessions)) return false;
-      const isNeeded = endsRequest ? !isOwnTrack : site.stream?.isDispensable === false && site.unit.stream !== "fetch";
-      const staysMs = trace.leftAt(unit.session.id, "relay", unit.name) - (unit.leftAt ?? 0);
-      return !isLawful || isNeeded || !evidence.isAfterFaults(unit) || staysMs < STAYING_MS || isAfterEnd(unit);
-    });
-}
-
-export const unreported: Oracle = (evidence) => {
-  const { trace, norm } = evidence;
-  const isHarmed = excusedByHarm(evidence);
-  // QUIC lets a receiver drop what it has not yet read of a stream that is reset.
-  const cut = trace.units.filter((unit) => endOf(unit) === "Reset");
-  const wasCut = (unit: Unit): boolean =>
-    cut.some((end) => groupKey(end) === groupKey(unit) && (end.subgroup ?? 0n) <= (unit.subgroup ?? 0n));
-
-  for (const track of norm.tracks) {
-    const { reporting } = track;
-    if (!reporting) continue;
-    const media = delivered(trace, track);
-    const furthest = media.reduce(
-      (most, unit) => (unit.group > most && trace.wasReported(unit, "any") ? unit.group : most),
-      -1n,
-    );
-    const leftAt = new Map(
-      lanesOf(media).map(({ session = 0 }) => [session, trace.leftAt(session, "relay", media[0]?.name ?? "")]),
-    );
-    const hadTime = (unit: Media): boolean => {
-      if (reporting.tailMs === undefined && evidence.leavesPossible()) return true;
-      const needed = unit.group < furthest ? PASSED_MS : (reporting.tailMs ?? SILENCE_MS);
-      return (leftAt.get(unit.session.id) ?? 0) - (unit.leftAt ?? 0) > needed;
-    };
-    const missed = media.filter(
-      (unit) =>
-        !trace.wasReported(unit, reporting.part) &&
-        !(reporting.liveOnly && unit.liveIndex === undefined) &&
-        !(evidence.isExcused(unit) || wasCut(unit) || isHarmed(unit)) &&
-        hadTime(unit),
-    );
-    // A live group is there to be missed in the next run too, whatever the relay has in store by then.
-    const first = missed.find(({ liveIndex }) => track.hasBacklog && liveIndex !== undefined) ?? missed[0];
-    if (!first) continue;
-    const key = keyOf(track, first);
-    const isFirstOfGroup = media.find(({ group }) => group === first.group) === first;
-    const match = { ...groupMatch(track, first), ...((reporting.part || !isFirstOfGroup) && { object: first.object }) };
-    const name = `the client gets ${groupWords(first, key)} of ${label(track)}`;
-    return {
-      kind: "loss",
-      peer: "client",
-      words: `the client never reports ${placeOf(first, key)}${totalOf(missed.length)}, which it was sent`,
-      at: furthest > first.group ? undefined : first.leftAt,
-      unit: first,
-      expect: [
-        { name: "the group is delivered", to: "client", ...match, ...windowOf(evidence) },
-        { name, received: match, strict: true },
-      ],
-    };
-  }
-  return undefined;
-};
 
 /** Who stopped a track, and how. Undefined if a fault leaves that to them. */
 function culpritOf(
