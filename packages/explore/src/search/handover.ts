@@ -81,7 +81,8 @@ async function draftsOf({ setting, symptom }: Failure, parts: Parts): Promise<(s
   return checkScenario(await loadScenario({ drafts: open, ...parts })).length > 0 ? drafts : open;
 }
 
-export const sentenceOf = (failure: Failure): string => `When ${causeOf(failure)}, ${failure.symptom.words}.`;
+export const sentenceOf = (failure: Failure): string =>
+  `When ${causeOf(failure)}, ${failure.symptom.words.replace(/\.$/, "")}.`;
 
 /** `tests` is the peer that the scenario holds to account. */
 export async function caseOf(failure: Failure, pace: Pace, tests: Side = failure.symptom.peer): Promise<Case> {
