@@ -23,7 +23,7 @@ test.each([
   ["publisher-loss-untold", ["close"], /neither asks for .* again, nor tells its viewer/],
   ["refusal-is-cached", ["refuse"], /though a viewer still wants it/],
   ["one-waiter-per-track", ["order"], /arrives after the client's SUBSCRIBE for .* in session 3/],
-  ["group-without-readers", ["stop"], /STOP_SENDING.* STOP_SENDING/],
+  ["group-without-readers", ["stop"], /STOP_SENDING for group (\d+) .* STOP_SENDING for group \1 /],
   ["slow-viewer-blocks-all", ["credit"], /which had no fault, nothing of/],
   ["close-while-blocked", ["credit"], /closed while it waits/],
   ["player-refused-repair", ["reset", "refuse"], /is reset .* fetch of video is refused/],

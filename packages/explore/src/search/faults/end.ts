@@ -23,7 +23,7 @@ interface Playing {
 function* byPublisher({ request, requestId, answer, stream }: Playing, sites: Sites): Iterable<Fault> {
   const site = stream.header ?? stream.objects[0];
   if (!site) return;
-  const key = "liveIndex" in site.match ? "liveIndex" : "groupIndex";
+  const key = ["liveIndex", "group"].find((each) => each in site.match) ?? "groupIndex";
   const isEarlier = ({ site: on, event }: Request["asked"]): boolean =>
     on === "stream-header" && event.seq < site.unit.event.seq;
   const streamCount = key === "liveIndex" ? UNCOUNTED : BigInt(request.units.filter(isEarlier).length);

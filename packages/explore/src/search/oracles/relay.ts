@@ -83,7 +83,9 @@ export const unforwarded: Oracle = (evidence) => {
   if (!passesAllOn.has(norm)) passesAllOn.set(norm, norm.traces.every(isWhole));
   const missed = passesAllOn.get(norm) ? notPassedOn(evidence) : [];
   // The track that has lost the most makes the plainest finding.
-  const [[worst] = []] = sortBy(groupBy(missed, ({ unit }) => unit.name).values(), ({ length }) => -length);
+  const [lost = []] = sortBy(groupBy(missed, ({ unit }) => unit.name).values(), ({ length }) => -length);
+  // The first loss may race with its fault, and one in a later group does not.
+  const worst = lost.find(({ unit }) => unit.group !== lost[0]?.unit.group) ?? lost[0];
   const track = norm.tracks.find((each) => each.has({ from: "relay", name: worst?.unit.name }));
   if (!worst || !track) return undefined;
   const { unit: first, viewer } = worst;

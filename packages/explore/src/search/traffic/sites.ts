@@ -79,6 +79,7 @@ const READERS = {
   role: (unit: Unit): unknown => unit.role,
   stream: (unit: Unit): unknown => unit.stream,
   track: (unit: Unit): unknown => unit.name,
+  group: (unit: Unit): unknown => unit.group,
   groupIndex: (unit: Unit): unknown => unit.groupIndex,
   liveIndex: (unit: Unit): unknown => unit.liveIndex,
   subgroup: (unit: Unit): unknown => unit.subgroup,
@@ -229,12 +230,15 @@ export class Sites {
     };
     this.flows.push(flow);
 
+    // The group at which a second viewer joins is a matter of timing, while the IDs of a track that all start at 0 are not.
+    const startsAtZero = ({ media }: Trace): boolean => media.find(({ name }) => name === first.name)?.group === 0n;
+    const isJoinedLate = first.group !== 0n && this.sample.hits.length === 0 && this.#traces.every(startsAtZero);
     const early = Math.min(MAX_EARLY_GROUPS, ends ? usable.length : Math.ceil(usable.length * FAULTED_SHARE));
     for (const [position, group] of usable.entries()) {
       if (position >= early && !(ends && position >= usable.length - 2)) continue;
       const isLast = position === usable.length - 1;
       const phase = position === 0 ? "first" : isLast ? "last" : "middle";
-      const index = byLiveEdge && position > 0 ? "liveIndex" : "groupIndex";
+      const index = byLiveEdge && position > 0 ? "liveIndex" : isJoinedLate && position > 0 ? "group" : "groupIndex";
       const streams = [...groupBy(group, ({ key }) => key).values()];
       for (const own of streams.slice(0, MAX_STREAMS_PER_GROUP)) {
         const hasSubgroup = !isFetch && streams.length > 1 && own[0].subgroup !== undefined;
