@@ -1,4 +1,4 @@
-description: Hangs at the end if PUBLISH_DONE counts a stream that was reset before its header.
+description: Hangs at the end if PUBLISH_DONE counts a stream that was reset before its header
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Moves to a new session on GOAWAY, and subscribes to nothing there.
+description: Moves to a new session on GOAWAY, and subscribes to nothing there
 version: 1
 drafts: [16]
 tests: client

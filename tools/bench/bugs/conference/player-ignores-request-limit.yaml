@@ -1,4 +1,4 @@
-description: Sends requests beyond its limit if MAX_REQUEST_ID is late.
+description: Sends requests beyond its limit if MAX_REQUEST_ID is late
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Closes its healthy new session if the relay closes the old one after GOAWAY.
+description: Closes its healthy new session if the relay closes the old one after GOAWAY
 version: 1
 drafts: [16]
 tests: client

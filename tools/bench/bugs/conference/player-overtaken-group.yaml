@@ -1,4 +1,4 @@
-description: Crashes if a video group arrives after a newer one.
+description: Crashes if a video group arrives after a newer one
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Crashes if the FETCH with which it repairs a reset subgroup is refused.
+description: Crashes if the FETCH with which it repairs a reset subgroup is refused
 version: 1
 drafts: [16]
 tests: client

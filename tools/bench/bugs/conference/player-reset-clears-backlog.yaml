@@ -1,4 +1,4 @@
-description: Loses all of a track's early objects if one of its streams is reset before SUBSCRIBE_OK arrives.
+description: Loses all of a track's early objects if one of its streams is reset before SUBSCRIBE_OK arrives
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Crashes if a control message arrives in more than one read.
+description: Crashes if a control message arrives in more than one read
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Gives objects to the wrong track if they outrun SUBSCRIBE_OK in a session that replaces another.
+description: Gives objects to the wrong track if they outrun SUBSCRIBE_OK in a session that replaces another
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Takes no more streams once one has ended before its header.
+description: Takes no more streams once one has ended before its header
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Never dials again if the session that replaces a lost one dies during SETUP.
+description: Never dials again if the session that replaces a lost one dies during SETUP
 version: 1
 drafts: [16]
 tests: client

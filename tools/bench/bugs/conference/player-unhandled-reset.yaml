@@ -1,4 +1,4 @@
-description: Crashes if a subgroup's stream is reset after its header.
+description: Crashes if a subgroup's stream is reset after its header
 version: 1
 drafts: [16]
 tests: client

@@ -1,4 +1,4 @@
-description: Crashes if an object arrives before the SUBSCRIBE_OK that names its alias.
+description: Crashes if an object arrives before the SUBSCRIBE_OK that names its alias
 version: 1
 drafts: [16]
 tests: client

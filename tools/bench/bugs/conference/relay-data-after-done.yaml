@@ -1,4 +1,4 @@
-description: Crashes if an object from the publisher arrives after its PUBLISH_DONE.
+description: Crashes if an object from the publisher arrives after its PUBLISH_DONE
 version: 1
 drafts: [16]
 tests: relay

@@ -1,4 +1,4 @@
-description: Refuses a track for ever once the publisher has refused it once.
+description: Refuses a track for ever once the publisher has refused it once
 version: 1
 drafts: [16]
 tests: relay

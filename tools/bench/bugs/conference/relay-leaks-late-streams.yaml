@@ -1,4 +1,4 @@
-description: Never ends the streams whose credit came too late, and so runs out of credit for good.
+description: Never ends the streams whose credit came too late, and so runs out of credit for good
 version: 1
 drafts: [16]
 tests: relay

@@ -1,4 +1,4 @@
-description: Silently stops sending to every viewer of a track when one of them leaves.
+description: Silently stops sending to every viewer of a track when one of them leaves
 version: 1
 drafts: [16]
 tests: relay

@@ -1,4 +1,4 @@
-description: Crashes if the publisher resets a subgroup whose stream to a viewer is waiting for credit.
+description: Crashes if the publisher resets a subgroup whose stream to a viewer is waiting for credit
 version: 1
 drafts: [16]
 tests: relay

@@ -1,4 +1,4 @@
-description: Crashes if a viewer subscribes while a lost publisher has not yet come back.
+description: Crashes if a viewer subscribes while a lost publisher has not yet come back
 version: 1
 drafts: [16]
 tests: relay

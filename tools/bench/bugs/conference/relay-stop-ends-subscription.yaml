@@ -1,4 +1,4 @@
-description: Silently ends a viewer's subscription if that viewer stops one of its streams.
+description: Silently ends a viewer's subscription if that viewer stops one of its streams
 version: 1
 drafts: [16]
 tests: relay
