@@ -232,9 +232,9 @@ describe("a scripted upstream", () => {
     expect(result.reasons[1]).toMatch(/the relay stopped answering/);
   });
 
-  test("that throws while it is under test fails, even inside an outage", async () => {
+  test("that throws while it is under test fails, even where the verdict alone would be inconclusive", async () => {
     const upstream = (session) => Promise.all([broadcast(session), sleep(500).then(() => null.field)]);
-    const scenario = { tests: "relay", rules: [{ name: "dark", when: { plus: "100ms" }, do: { blackhole: {} } }] };
+    const scenario = { tests: "relay", rules: [{ name: "late", when: { plus: "20s" }, do: { blackhole: {} } }] };
     const result = await afterJoining(() => sleep(1000), { upstream, scenario });
     expect(result).toMatchObject({ outcome: "fail", reasons: [expect.stringMatching(/^the upstream threw/)] });
   });

@@ -1,7 +1,7 @@
 import type { Server } from "@moqtap/engine";
 import { toWebTransport } from "@moqtap/peers/web";
 import { quicTransport } from "@moqtap/quic";
-import type { SetUp } from "./set-up.js";
+import type { SetUp } from "../common/set-up.js";
 
 /** Serves a set-up's upstream on loopback. */
 export function listen({ draft, upstream }: SetUp, at: { port: number; cert: string; key: string }): Promise<Server> {

@@ -1,10 +1,10 @@
 // The peers that are searched: a player and a relay of each family, sound or with one bug.
 
+import type { Role, SetUp } from "../common/set-up.js";
 import { witnessOf } from "../common/witness.js";
 import { BUGS as BROADCAST_BUGS } from "./broadcast/bug.js";
 import { setUp as broadcast } from "./broadcast/index.js";
 import { BUGS as CONFERENCE_BUGS, setUp as conference } from "./conference/index.js";
-import type { Role, SetUp } from "./set-up.js";
 
 export interface Subject {
   readonly family: "broadcast" | "conference";

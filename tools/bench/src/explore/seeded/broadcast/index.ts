@@ -1,6 +1,6 @@
 // The two set-ups of the broadcast: a player before a sound origin, and a relay between sound clients.
 
-import type { Role, SetUp, Surroundings } from "../set-up.js";
+import type { Role, SetUp, Surroundings } from "../../common/set-up.js";
 import { Broadcast } from "./broadcast.js";
 import { type Bug, Build, ignore, sleep } from "./bug.js";
 import { Player } from "./player.js";

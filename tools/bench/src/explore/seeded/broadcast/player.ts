@@ -1,6 +1,6 @@
 // A player of the broadcast. It reads the catalog, plays each track to its end, and mends what it can.
 
-import type { Surroundings } from "../set-up.js";
+import type { Surroundings } from "../../common/set-up.js";
 import { payloadOf } from "./broadcast.js";
 import { type Build, forever, ignore, missing, sleep } from "./bug.js";
 import { Link, type Routes } from "./link.js";

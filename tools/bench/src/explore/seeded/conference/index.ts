@@ -1,9 +1,9 @@
 // A player and a relay of draft 16, each sound unless one of its seeded bugs is switched on.
 
-import type { WebTransportLike } from "@moqtap/peers/web";
+import type { Role, SetUp } from "../../common/set-up.js";
 import { Broadcast } from "./broadcast.js";
 import type { Bug } from "./bugs.js";
-import { type Context, Player } from "./player.js";
+import { Player } from "./player.js";
 import { publish } from "./publisher.js";
 import { Relay } from "./relay.js";
 import { serve } from "./serve.js";
@@ -13,13 +13,7 @@ import { ignore } from "./waiting.js";
 
 export { BUGS, type Bug } from "./bugs.js";
 
-type Accept = (session: { readonly transport: WebTransportLike }) => void;
-
-export interface SetUp {
-  readonly draft: 16;
-  readonly upstream: { start(): Accept };
-  client(context: Context): Promise<void>;
-}
+type Accept = ReturnType<SetUp["upstream"]["start"]>;
 
 function startOrigin(): Accept {
   const { find } = new Broadcast();
@@ -32,7 +26,7 @@ function startOrigin(): Accept {
 }
 
 /** What `simulate` needs to run `subject`. Every other peer is sound. */
-export function setUp(subject: "player" | "relay", bug?: Bug, viewers = 2): SetUp {
+export function setUp(subject: Role, bug?: Bug, viewers = 2): SetUp {
   if (subject === "player") {
     return { draft: 16, upstream: { start: startOrigin }, client: (context) => new Player(context, bug).play() };
   }

@@ -1,16 +1,12 @@
 // A viewer: reads the catalog, plays its tracks to their end, and moves to a new session when it must.
 
+import type { Surroundings } from "../../common/set-up.js";
 import type { Bug } from "./bugs.js";
 import { JitterBuffer } from "./jitter-buffer.js";
-import { type Connect, dial, PATIENCE_MS } from "./session.js";
+import { dial, PATIENCE_MS } from "./session.js";
 import { rangeOf, Subscriber, type Subscription } from "./subscriber.js";
 import type { MediaObject } from "./track.js";
 import { ignore, sleep, within } from "./waiting.js";
-
-export interface Context {
-  connect: Connect;
-  report(report: { received: { track: string; group: number; object: number } }): void;
-}
 
 const TICK_MS = 50;
 const RETRY_MS = 400;
@@ -35,7 +31,7 @@ export class Player {
   #heardAt = performance.now();
 
   constructor(
-    private readonly context: Context,
+    private readonly context: Surroundings,
     private readonly bug?: Bug,
   ) {
     this.#video = new JitterBuffer(bug);
