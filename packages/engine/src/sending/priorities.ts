@@ -36,7 +36,7 @@ interface Origin {
   readonly request: Request | undefined;
 }
 
-export class Scheduled implements Position {
+export class Scheduled {
   readonly trackAlias: bigint | undefined;
   readonly groupId: bigint | undefined;
   readonly subgroupId: bigint | undefined;
