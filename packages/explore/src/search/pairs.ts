@@ -1,8 +1,8 @@
 // Which two faults are worth a try together: those that meet in time, most of all on one track.
 
 import type { Candidate } from "./candidates.js";
-import { nounOf } from "./faults/fault.js";
-import { clash, groupsApart, IN_A_WAIT, isFinal, needsOwnRun, relationOf } from "./relations.js";
+import { isFinal, nounOf } from "./faults/fault.js";
+import { clash, groupsApart, IN_A_WAIT, needsOwnRun, relationOf } from "./relations.js";
 import { groupBy, sortBy } from "./traffic/lists.js";
 
 export const MAX_RULES = 3;

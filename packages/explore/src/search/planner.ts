@@ -1,8 +1,9 @@
 // Chooses each run's faults: every candidate once, several to a run; then pairs; then whatever chance gives.
 
 import type { Candidate } from "./candidates.js";
+import { isFinal } from "./faults/fault.js";
 import { MAX_RULES, type Pairing, pairsOf } from "./pairs.js";
-import { clash, isFinal } from "./relations.js";
+import { clash } from "./relations.js";
 import { ASIDE, Singles } from "./singles.js";
 import { sortBy } from "./traffic/lists.js";
 

@@ -1,12 +1,12 @@
 // How two faults stand to each other: whether both can happen, and whether they meet.
 
 import type { Candidate } from "./candidates.js";
+import { isFinal } from "./faults/fault.js";
 
 const NEAR_MS = 100;
 /** The relation of a fault to one that keeps a peer waiting at the time. */
 export const IN_A_WAIT = "while it waits";
 
-export const isFinal = ({ harm }: Candidate): boolean => harm === "session" || harm === "track";
 export const needsOwnRun = (fault: Candidate): boolean => isFinal(fault) || fault.weight === "sweeping";
 
 /** Whether they cannot both happen: one rule takes a unit, and nothing can wait for what is lost or waits for it. */

@@ -1,9 +1,9 @@
 // The order in which single faults are tried: each sort once, before any comes again in another place.
 
 import type { Candidate } from "./candidates.js";
-import { nounOf } from "./faults/fault.js";
+import { isFinal, nounOf } from "./faults/fault.js";
 import type { Pairing } from "./pairs.js";
-import { isFinal, needsOwnRun } from "./relations.js";
+import { needsOwnRun } from "./relations.js";
 import { groupBy, sortBy } from "./traffic/lists.js";
 
 /** Added to the rank of a fault that can wait until the pairs are well under way. */

@@ -53,6 +53,9 @@ export interface Fault {
   write(name: string): Parts;
 }
 
+/** Whether a peer may give up its track or its session after it. */
+export const isFinal = ({ harm }: Fault): boolean => harm === "session" || harm === "track";
+
 export interface FaultKind {
   /** What `--faults` calls it. */
   readonly name: string;

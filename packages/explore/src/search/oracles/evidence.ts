@@ -4,7 +4,7 @@ import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
 import { groupBy, highest } from "../traffic/lists.js";
 import { type Norm, played } from "../traffic/norm.js";
-import { type Request, requestsOf } from "../traffic/requests.js";
+import { belongsTo, type Request, requestsOf } from "../traffic/requests.js";
 import { endOf, type Hit, other, type Trace, type Unit } from "../traffic/trace.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
@@ -79,7 +79,7 @@ export class Evidence {
     this.#excuseStaleGroups();
     this.requests = requestsOf(trace).map((request) => {
       const strike = strikes.find(
-        ({ fault, unit }) => fault.endsRequest === "itself" && unit && request.units.includes(unit),
+        ({ fault, unit }) => fault.endsRequest === "itself" && unit && belongsTo(unit, request),
       );
       return strike ? { ...request, endedAt: strike.time, endedBy: other(request.asked.from) } : request;
     });

@@ -1,7 +1,7 @@
 // How the client itself ended.
 
 import { played } from "../traffic/norm.js";
-import type { Request } from "../traffic/requests.js";
+import { belongsTo, type Request } from "../traffic/requests.js";
 import { roleOf, type Trace } from "../traffic/trace.js";
 import type { Evidence, Oracle } from "./evidence.js";
 
@@ -63,9 +63,10 @@ function isIdle({ trace, norm, requests }: Evidence): boolean {
       run.units.filter((unit) => unit.session.id === id && unit.role === "setup" && unit.leftAt !== undefined).length;
     return setups(trace, session) < setups(norm.traces[0], 1);
   };
-  const isSatisfied = ({ asked, units }: Request): boolean => {
+  const isSatisfied = (request: Request): boolean => {
+    const { asked } = request;
     const track = norm.tracks.find((each) => each.has({ from: "relay", name: asked.name }));
-    const count = trace.media.filter((unit) => unit.leftAt !== undefined && units.includes(unit)).length;
+    const count = trace.media.filter((unit) => unit.leftAt !== undefined && belongsTo(unit, request)).length;
     return asked.role === "subscribe" && track?.ends === false && count >= track.pooled.count;
   };
   return (

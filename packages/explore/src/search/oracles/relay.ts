@@ -1,6 +1,6 @@
 // What a relay was given, beside what it passed on.
 
-import { ms } from "../faults/fault.js";
+import { isFinal, ms } from "../faults/fault.js";
 import { groupWords } from "../traffic/group-words.js";
 import { groupBy, highest, sortBy } from "../traffic/lists.js";
 import { delivered, laneOf, lanesOf, played, type TrackNorm } from "../traffic/norm.js";
@@ -28,7 +28,7 @@ function pastOf(asked: Unit, answers: readonly Unit[]): (unit: Media) => boolean
 /** What a viewer was subscribed to, and the relay was given, and the viewer was not. */
 function notPassedOn(evidence: Evidence): { unit: Media; viewer: number }[] {
   const { trace, strikes } = evidence;
-  const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
+  const grave = strikes.filter(({ fault }) => isFinal(fault));
   const harmed = new Set(grave.flatMap(({ fault, session }) => (fault.lasts ? [] : session)));
   // A subscription that outlives a stall or an outage is owed what comes after it.
   const stalled = new Set(grave.map(({ session }) => session));

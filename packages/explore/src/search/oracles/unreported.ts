@@ -1,7 +1,9 @@
 // Media that the client was sent, and that never reached its application.
 
+import { isFinal } from "../faults/fault.js";
 import { groupWords } from "../traffic/group-words.js";
 import { delivered, lanesOf } from "../traffic/norm.js";
+import { belongsTo } from "../traffic/requests.js";
 import { endOf, type Media, type Unit } from "../traffic/trace.js";
 import { type Evidence, groupKey, type Oracle } from "./evidence.js";
 import { groupMatch, keyOf, label, placeOf, SILENCE_MS, totalOf, windowOf } from "./media.js";
@@ -17,9 +19,9 @@ const STAYING_MS = 1000;
  */
 function excusedByHarm(evidence: Evidence): (unit: Media) => boolean {
   const { trace, norm, strikes, requests } = evidence;
-  const grave = strikes.filter(({ fault }) => fault.harm === "session" || fault.harm === "track");
+  const grave = strikes.filter(({ fault }) => isFinal(fault));
   const isAfterEnd = (unit: Media): boolean =>
-    requests.some(({ units, endedAt }) => endedAt <= unit.time && units.includes(unit));
+    requests.some((request) => request.endedAt <= unit.time && belongsTo(unit, request));
   return (unit) =>
     grave.some(({ fault: { harm, site, isLawful, endsRequest }, session }) => {
       const isOwnTrack = site.unit.name === unit.name;

@@ -48,3 +48,6 @@ export function requestsOf({ units, endedSessions }: Trace): Request[] {
 
 export const isSubscription = ({ asked }: Request, by: Side, name: string | undefined): boolean =>
   asked.role === "subscribe" && asked.from === by && asked.name === name;
+
+export const belongsTo = (unit: Unit, { asked }: Request): boolean =>
+  unit.session === asked.session && requestOf(unit) === requestOf(asked);

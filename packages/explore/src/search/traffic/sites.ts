@@ -2,8 +2,8 @@
 
 import { groupWords } from "./group-words.js";
 import { groupBy, highest, sortBy } from "./lists.js";
-import { type Request, requestsOf } from "./requests.js";
-import { endOf, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
+import { belongsTo, type Request, requestsOf } from "./requests.js";
+import { endOf, roleOf, type Trace, type Unit } from "./trace.js";
 
 const MAX_FLOWS = 9;
 const MAX_EARLY_GROUPS = 7;
@@ -150,7 +150,7 @@ export class Sites {
   }
 
   requestOf(unit: Unit): Request | undefined {
-    return this.requests.find(({ asked }) => asked.session === unit.session && requestOf(asked) === requestOf(unit));
+    return this.requests.find((request) => belongsTo(unit, request));
   }
 
   /** What `read` gives for a site's unit, if that is the same in every clean run. */
