@@ -18,6 +18,11 @@ const GROUP = [KEY_FRAME, ...Array.from({ length: 29 }, (_, index) => 4000 * (1 
 /** 100-byte objects, fifty to a stream. */
 export const AUDIO: Load = { sessions: 1, writesPerSecond: 1000, sizes: [100], objectsPerStream: 50 };
 
+/** Audio on streams that never end. */
+export const ENDLESS: Load = { ...AUDIO, objectsPerStream: Number.POSITIVE_INFINITY };
+
+export const TEN_MEGABITS: Load = { ...AUDIO, sizes: [1250] };
+
 /** Groups of a 500 kB frame and 29 of 4 to 20 kB, a stream each. */
 export const VIDEO: Load = { sessions: 1, writesPerSecond: 2000, sizes: GROUP, objectsPerStream: GROUP.length };
 

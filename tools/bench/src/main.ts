@@ -1,6 +1,11 @@
 // npm run bench [-- FIGURE...]: measures this proxy beside the Rust one, for docs/contributing/performance.md.
+// With --against CHECKOUT, it measures it beside that checkout's.
 
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
 import { quicUnavailableReason } from "@moqtap/quic";
+import { against, COMPARED } from "./against.js";
 import { checker } from "./figures/checker.js";
 import { audio, datagrams, network, run, streamPerObject, video } from "./figures/cpu.js";
 import { framing } from "./figures/framing.js";
@@ -9,7 +14,8 @@ import { openStreams, queuedUnits } from "./figures/scaling.js";
 import { simulation } from "./figures/simulation.js";
 import { start } from "./figures/start.js";
 import { idle, lateness } from "./figures/timing.js";
-import { type Findings, reportOf } from "./report.js";
+import { proxyMainOf } from "./proxy-process.js";
+import { type Findings, markdownOf, measuredOn, reportOf } from "./report.js";
 
 const FIGURES = new Map<string, () => Findings | Promise<Findings>>([
   ["lateness", lateness],
@@ -35,23 +41,35 @@ function refuse(cause: string): never {
   process.exit(2);
 }
 
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !FIGURES.has(name));
-if (unknown) refuse(`There is no figure "${unknown}". The figures are ${[...FIGURES.keys()].join(", ")}.`);
+async function besideRust(names: readonly string[]): Promise<string> {
+  const findings: Findings[] = [];
+  for (const [name, measure] of FIGURES) {
+    if (!names.includes(name)) continue;
+    console.error(`==> ${name} (at ${Math.round(process.uptime())} s)`);
+    try {
+      findings.push(await measure());
+    } catch (error) {
+      const measured = `not measured: ${(error as Error).message}`;
+      findings.push({ verdicts: [{ figure: name, target: "", measured, met: false }], tables: [] });
+      process.exitCode = 1;
+    }
+  }
+  return reportOf(findings);
+}
+
+async function besideCheckout(checkout: string, names: readonly string[]): Promise<string> {
+  const program = proxyMainOf(checkout);
+  if (!existsSync(program)) refuse(`There is no ${program}. Run "npm run setup" in that checkout.`);
+  return `${measuredOn()}\n\n${markdownOf(await against(checkout, names))}`;
+}
+
+const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });
+const known = values.against === undefined ? [...FIGURES.keys()] : COMPARED;
+const unknown = positionals.find((name) => !known.includes(name));
+if (unknown) refuse(`There is no figure "${unknown}". The figures are ${known.join(", ")}.`);
 if (process.platform !== "linux") refuse("The benchmarks need Linux, since they read CPU time from /proc.");
 const unavailable = quicUnavailableReason();
 if (unavailable) refuse(unavailable);
 
-const findings: Findings[] = [];
-for (const [name, measure] of FIGURES) {
-  if (asked.length > 0 && !asked.includes(name)) continue;
-  console.error(`==> ${name} (at ${Math.round(process.uptime())} s)`);
-  try {
-    findings.push(await measure());
-  } catch (error) {
-    const measured = `not measured: ${(error as Error).message}`;
-    findings.push({ verdicts: [{ figure: name, target: "", measured, met: false }], tables: [] });
-    process.exitCode = 1;
-  }
-}
-console.log(reportOf(findings));
+const asked = positionals.length > 0 ? positionals : known;
+console.log(await (values.against === undefined ? besideRust(asked) : besideCheckout(resolve(values.against), asked)));

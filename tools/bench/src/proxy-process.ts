@@ -10,7 +10,11 @@ import type { Side } from "./sides.js";
 const RUST_CRATE = join(import.meta.dirname, "../rust-proxy");
 const RUST_TARGET = join(RUST_CRATE, "target");
 const RUST_PROGRAM = join(RUST_TARGET, "release/rust-proxy");
-export const CLI: string = join(import.meta.dirname, "../node_modules/@moqtap/cli/bin/moqtap.js");
+const THIS_CHECKOUT = join(import.meta.dirname, "../../..");
+/** Codecs are found from where a program lies, so each checkout's proxy is started by that checkout's own. */
+export const cliOf = (checkout = THIS_CHECKOUT): string =>
+  join(checkout, "tools/bench/node_modules/@moqtap/cli/bin/moqtap.js");
+export const proxyMainOf = (checkout = THIS_CHECKOUT): string => join(checkout, "tools/bench/dist/proxy-main.js");
 /** Its fault loses nothing, and is over before the warm-up is. */
 export const SCENARIO: readonly string[] = ["builtin:late-keyframe", "--set", "start=0ms", "--set", "delay=1ms"];
 /** In the place of a player. It says where the proxy is, and ends with its input. */
@@ -48,12 +52,12 @@ export class ProxyProcess {
     if (isRun) {
       const upstream = ["--upstream", `moqt://127.0.0.1:${upstreamPort}`, "--insecure"];
       const flags = [...upstream, "--cert", certPath, "--key", keyPath, ...(side.mode === "run" ? [] : ["--quiet"])];
-      const args = [CLI, "run", ...SCENARIO, ...flags, "--", ...COMMAND];
+      const args = [cliOf(side.checkout), "run", ...SCENARIO, ...flags, "--", ...COMMAND];
       this.child = spawn(process.execPath, args, { env, stdio: ["pipe", "ignore", "pipe"] });
     } else {
       const args = [upstreamPort, certPath, keyPath, side.mode, side.delayMs ?? 0, side.network ?? []].flat();
       const [program, ...script] =
-        side.proxy === "rust" ? [RUST_PROGRAM] : [process.execPath, join(import.meta.dirname, "proxy-main.js")];
+        side.proxy === "rust" ? [RUST_PROGRAM] : [process.execPath, proxyMainOf(side.checkout)];
       this.child = spawn(program, [...script, ...args.map(String)], { env, stdio: ["pipe", "pipe", "inherit"] });
     }
     this.exited = once(this.child, "exit");

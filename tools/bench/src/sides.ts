@@ -10,6 +10,8 @@ export interface Side {
   readonly delayMs?: number;
   /** A preset, on the subscriber's leg. */
   readonly network?: string;
+  /** Another built checkout of this repository, whose proxy runs in the place of this one's. */
+  readonly checkout?: string;
   readonly env?: Readonly<Record<string, string>>;
 }
 

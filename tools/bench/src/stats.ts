@@ -14,6 +14,10 @@ export function median(samples: readonly number[]): number {
   return percentile(samples, 50);
 }
 
+export function mean(samples: readonly number[]): number {
+  return samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
+}
+
 /** The median of the rounds. */
 export function spreadOf(rounds: readonly number[]): Spread {
   return { value: median(rounds), least: Math.min(...rounds), most: Math.max(...rounds) };
@@ -23,6 +27,11 @@ export function spreadOf(rounds: readonly number[]): Spread {
 export function ratioOf(over: readonly number[], under: readonly number[]): Spread {
   const ratios = over.map((value, round) => value / (under[round] as number));
   return { ...spreadOf(ratios), value: median(over) / median(under) };
+}
+
+/** The ratio of two sums, so that rare costs such as a full collection count. */
+export function ratioOfTotals(over: readonly number[], under: readonly number[]): Spread {
+  return { ...ratioOf(over, under), value: mean(over) / mean(under) };
 }
 
 /** Three significant digits, and never an exponent. */

@@ -1,12 +1,11 @@
 // What a proxy with no fault adds to the time from publisher to subscriber.
 
 import { Contest } from "../contest.js";
-import { AUDIO, type Load } from "../load.js";
+import { AUDIO, type Load, TEN_MEGABITS } from "../load.js";
 import { atLeast, atMost, type Findings } from "../report.js";
 import { BUFFERING_HOOK, DIRECT, HOOK, OBSERVER, PLAIN, RUST_HOOK, RUST_PLAIN, type Side } from "../sides.js";
 import { digits, median, percentile, ratioOf } from "../stats.js";
 
-const TEN_MEGABITS: Load = { ...AUDIO, sizes: [1250] };
 /** 500 kB in 200 ms. */
 const SLOW_OBJECT: Load = { ...AUDIO, sizes: [500_000], pieceBytes: 2500, objectsPerStream: 1 };
 

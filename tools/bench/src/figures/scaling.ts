@@ -1,12 +1,10 @@
 // Whether an object costs more when more streams are open, or more objects are queued.
 
 import { Contest, cpuPerObject } from "../contest.js";
-import { AUDIO, type Load } from "../load.js";
+import { ENDLESS, type Load } from "../load.js";
 import { atMost, type Findings } from "../report.js";
 import { delaying, HOOK, type Side } from "../sides.js";
 import { ratioOf } from "../stats.js";
-
-const ENDLESS: Load = { ...AUDIO, objectsPerStream: Number.POSITIVE_INFINITY };
 
 function growth(few: Side, many: Side, load: (side: Side) => Load, figure: string): Promise<Findings> {
   return Contest.among([few, many], async (contest) => {

@@ -3,15 +3,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { CLI, SCENARIO } from "../proxy-process.js";
+import { cliOf, SCENARIO } from "../proxy-process.js";
 import { atMost, type Findings } from "../report.js";
 import { scratch } from "../scratch.js";
 import { digits, median, spreadOf } from "../stats.js";
 
 const ROUNDS = 9;
 /** The relay is not dialled until a client comes. */
-const PROXY = [CLI, "proxy", "--upstream", "moqt://127.0.0.1:4433", "--listen", "127.0.0.1:0"];
-const RUN = [CLI, "run", ...SCENARIO, ...PROXY.slice(2), "--quiet", "--", "sh", "-c", "echo started >&2"];
+const PROXY = ["proxy", "--upstream", "moqt://127.0.0.1:4433", "--listen", "127.0.0.1:0"];
+const RUN = [cliOf(), "run", ...SCENARIO, ...PROXY.slice(1), "--quiet", "--", "sh", "-c", "echo started >&2"];
 
 async function bareNodeMs(): Promise<number> {
   const start = performance.now();
@@ -19,10 +19,10 @@ async function bareNodeMs(): Promise<number> {
   return performance.now() - start;
 }
 
-async function listeningMs(cache: string): Promise<number> {
+export async function listeningMs(cache: string, checkout?: string): Promise<number> {
   const env = { ...process.env, MOQTAP_CACHE_DIR: join(scratch, cache) };
   const start = performance.now();
-  const child = spawn(process.execPath, PROXY, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(process.execPath, [cliOf(checkout), ...PROXY], { env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const [line] = await Promise.race([once(child.stdout, "data"), exited]);
   const elapsed = performance.now() - start;
