@@ -173,6 +173,54 @@ expect: [{ received: late, optional: true, within: 500ms }]`;
   });
 });
 
+describe("objects under an alias that a fault keeps from the client", () => {
+  const onReply = (action) =>
+    `rules: [{ name: r, on: control, match: { role: subscribe-ok }, times: 1, do: ${action} }]`;
+  const RECEIVED = "expect: [{ received: { track: video }, within: 1s, strict: true }]";
+  const reportAll = (r, groups) => {
+    for (const group of groups) r.run.report({ received: { track: "video", group } });
+  };
+
+  test("are not owed", async () => {
+    expectVerdict(await stream(`${onReply("drop")}\n${RECEIVED}`, undefined, 6), "inconclusive", /alias has not left/);
+  });
+
+  test("are owed where the client chose the alias", async () => {
+    const r = await playing(`${onReply("drop")}\n${RECEIVED}`, { draft: 11 });
+    await r.play([0]);
+    await r.clock.advance(1000);
+    expectVerdict(r, "fail", /video 0\/0 left for the client/);
+  });
+
+  test.each([
+    [2999, "pass", ""],
+    [3001, "fail", /video 0\/0 left for the client at 0.00 s, and it reported that only at 3.00 s/],
+  ])("are owed from when it leaves: a report at %i ms", async (ms, outcome, reason) => {
+    const r = await playing(`${onReply("{ delay: 2s }")}\n${RECEIVED}`);
+    await r.play([0]);
+    await r.clock.advance(ms);
+    reportAll(r, [0]);
+    expectVerdict(r, outcome, reason);
+  });
+
+  test.each([
+    [[1], "pass", ""],
+    [[], "fail", /video 1\/0 left for the client/],
+  ])("leave a second subscription's owed, with reports of %j", async (groups, outcome, reason) => {
+    const r = await playing(`${onReply("drop")}\n${RECEIVED}`);
+    await r.play([0]);
+    await (await r.subscribe()).play([1]);
+    reportAll(r, groups);
+    await r.clock.advance(1000);
+    expectVerdict(r, outcome, reason);
+  });
+
+  test("do not show that it keeps playing", async () => {
+    const r = await stream(`${onReply("drop")}\nexpect: [{ keepsPlaying: client, track: video, for: 1s, within: 2s }]`);
+    expectVerdict(r, "inconclusive", /own faults held back/);
+  });
+});
+
 describe("delivery", () => {
   test("shows what a lost keyframe cost, on departure and not on arrival", async () => {
     const r = await stream(LOSE, undefined, 4);

@@ -6,6 +6,7 @@ import type { Side } from "@moqtap/engine";
 import { trackLabel } from "../matching/describe.js";
 import { type Observation, type SessionFacts, shortKey, trackKey } from "../matching/observation.js";
 import { RecentMap } from "../matching/recent-map.js";
+import { requestKey, UntoldAliases } from "./untold-aliases.js";
 
 const MAX_TRACKS = 1024;
 const MAX_LISTED_RECOVERIES = 16;
@@ -192,6 +193,7 @@ function keyOfTrack({ id }: SessionFacts, trackId = -1): number {
 }
 
 export class Delivery {
+  readonly untoldAliases = new UntoldAliases();
   readonly #tracks = new Set<TrackDelivery>();
   /** By session, and then request or track number. */
   readonly #known = new RecentMap<string | number, TrackDelivery>(4 * MAX_TRACKS);
@@ -210,6 +212,7 @@ export class Delivery {
 
   observe(seen: Observation): void {
     const { event, site } = seen;
+    this.untoldAliases.observe(seen);
     if (site === "object" || site === "datagram") this.#object(seen);
     else if (seen.departed) return;
     else if (event.type === "ControlMessage") this.#message(seen, event);
@@ -265,16 +268,16 @@ export class Delivery {
     return this.tracks.filter((track) => track.session === session);
   }
 
-  #ofRequest({ session, event }: Observation): TrackDelivery | undefined {
-    return this.#known.get(`${session.id} request ${"request" in event ? event.request : ""}`);
+  #ofRequest(seen: Observation): TrackDelivery | undefined {
+    return this.#known.get(requestKey(seen));
   }
 
   #message(
     seen: Observation,
-    { role, request, requestRole, from }: Extract<Observation["event"], { type: "ControlMessage" }>,
+    { role, requestRole, from }: Extract<Observation["event"], { type: "ControlMessage" }>,
   ): void {
     if (requestRole !== "subscribe" && requestRole !== "publish") return;
-    const key = `${seen.session.id} request ${request}`;
+    const key = requestKey(seen);
     if (role === requestRole) {
       const track = this.#add(role === "publish" ? from : from === "client" ? "relay" : "client", seen);
       track.requestedAt = seen.time;

@@ -67,7 +67,8 @@ export class KeepsPlaying implements Judge, ReportListener {
     if (!departed) {
       this.#offered++;
       this.#firstOffered ??= seen;
-    } else if (this.#took) this.#newGroup ??= this.#startsNewGroup(this.#took, seen) ? seen : undefined;
+    } else if (this.#context.delivery.untoldAliases.covers(seen)) this.#withheld++;
+    else if (this.#took) this.#newGroup ??= this.#startsNewGroup(this.#took, seen) ? seen : undefined;
     else if (this.#isKnownTrack(window, seen) || ++this.#takenOnNewTracks >= OBJECTS_OF_A_NEW_TRACK) {
       this.#took = seen;
       this.#context.peers.survival(seen.session.id, time);

@@ -6,14 +6,19 @@ import type { ExpectationSpec } from "../syntax/expectations.js";
 import type { ClientReports, Received, ReportListener } from "./client-reports.js";
 import type { Delivery } from "./delivery.js";
 import { doubted, failed, type Judge, type Judgement, neverOpened, opensWindow, passed, skipped } from "./judge.js";
+import { requestKey } from "./untold-aliases.js";
 
 const MAX_TRACKS = 256;
 /** Past this many unreported groups of a track, later ones are not followed. The first is enough to fail. */
 const MAX_GROUPS = 1024;
 const MAX_OBJECTS_PER_GROUP = 256;
+/** Of one request, while its alias is kept from the client. */
+const MAX_EARLY_OBJECTS = 256;
 
 interface Delivered {
   readonly time: number;
+  /** From when the client could report it. */
+  readonly since: number;
   readonly what: string;
   readonly track: string;
   readonly session: number;
@@ -37,6 +42,8 @@ export class ReceivedCheck implements Judge, ReportListener {
   readonly #delivery: Delivery;
   /** By track: the highest group that was reported. */
   readonly #furthest = new RecentMap<string, bigint>(MAX_TRACKS);
+  /** By request: what left before its alias did. It is owed from when the alias leaves, if it ever does. */
+  readonly #early = new RecentMap<string, Observation[]>(MAX_TRACKS);
   #opensAt: number | undefined;
   #confirmed = 0;
   /** The first report that missed a deadline. */
@@ -55,10 +62,23 @@ export class ReceivedCheck implements Judge, ReportListener {
   observe(seen: Observation): void {
     if (opensWindow(this.#spec.anchor, seen)) this.#opensAt ??= seen.time;
     if (isLeaving(seen)) this.#forgive(seen);
+    const isDue = this.#opensAt !== undefined && seen.time <= this.#closesAt && this.#isDelivery(seen);
+    if (this.#delivery.untoldAliases.covers(seen)) {
+      const early = isDue ? this.#early.obtain(requestKey(seen), () => []) : undefined;
+      if (early && early.length < MAX_EARLY_OBJECTS) early.push(seen);
+      return;
+    }
+    if (this.#early.size > 0) {
+      for (const unit of this.#early.get(requestKey(seen)) ?? []) this.#owe(unit, seen.time);
+      this.#early.delete(requestKey(seen));
+    }
+    if (isDue) this.#owe(seen, seen.time);
+  }
+
+  #owe(seen: Observation, since: number): void {
     const { group, object, time } = seen;
     const track = seen.track?.name;
-    if (this.#opensAt === undefined || time > this.#closesAt || track === undefined || group === undefined) return;
-    if (!this.#isDelivery(seen)) return;
+    if (track === undefined || group === undefined) return;
     if (this.#reports.has({ track, group, object })) {
       this.#confirmed++;
       return;
@@ -68,7 +88,7 @@ export class ReceivedCheck implements Judge, ReportListener {
     const groups = this.#tracks.obtain(shortKey(track), () => new Map());
     const objects = groups.get(group) ?? new Map();
     if (groups.size >= MAX_GROUPS || objects.size >= MAX_OBJECTS_PER_GROUP || objects.has(object)) return;
-    groups.set(group, objects.set(object, { time, what: describeUnit(seen), track, session: seen.session.id }));
+    groups.set(group, objects.set(object, { time, since, what: describeUnit(seen), track, session: seen.session.id }));
   }
 
   received({ track, group, object }: Received, time: number): void {
@@ -83,9 +103,9 @@ export class ReceivedCheck implements Judge, ReportListener {
       if (!sent) continue;
       objects.delete(part);
       this.#confirmed++;
-      if (!isDeadline || time <= sent.time + withinMs) continue;
+      if (!isDeadline || time <= sent.since + withinMs) continue;
       const detail = `${sent.what} left for the client ${atTime(sent.time)}, and it reported that only ${atTime(time)}`;
-      this.#late ??= failed(detail, sent.time + withinMs);
+      this.#late ??= failed(detail, sent.since + withinMs);
     }
     if (objects.size === 0) groups?.delete(group);
   }
@@ -97,15 +117,19 @@ export class ReceivedCheck implements Judge, ReportListener {
     const [oldest] = [...this.#tracks]
       .filter(([track]) => check.strict || this.#reports.covers(track))
       .flatMap(([, groups]) => groups.values().next().value?.values().next().value ?? [])
-      .sort((a, b) => a.time - b.time);
-    const isOverdue = oldest && now >= oldest.time + check.withinMs;
+      .sort((a, b) => a.since - b.since);
+    const isOverdue = oldest && now >= oldest.since + check.withinMs;
     if (oldest && (isOverdue || check.strict)) {
       const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that${this.#hint(oldest)}`;
-      return isOverdue ? failed(detail, oldest.time + check.withinMs) : { outcome: "fail", decided: false, detail };
+      return isOverdue ? failed(detail, oldest.since + check.withinMs) : { outcome: "fail", decided: false, detail };
     }
     const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
     if (this.#confirmed > 0) return passed(`${this.#confirmed} received`, windowOver && !oldest);
     const tooLate = this.#opensAt !== undefined && now >= this.#closesAt + check.withinMs;
+    if (this.#early.size > 0 && !oldest) {
+      const why = "the message that gives the track's alias has not left for the client";
+      return check.optional ? skipped(why, tooLate) : doubted(why, tooLate);
+    }
     if (!this.#reports.anyReceived) {
       const why = "the client does not report what it receives";
       return check.optional ? skipped(why) : doubted(why, tooLate);
@@ -135,7 +159,7 @@ export class ReceivedCheck implements Judge, ReportListener {
       for (const [group, objects] of groups) {
         if (group < (this.#furthest.get(key) ?? 0n)) continue;
         for (const [object, each] of objects)
-          if (each.session === session.id && time < each.time + this.#spec.check.withinMs) objects.delete(object);
+          if (each.session === session.id && time < each.since + this.#spec.check.withinMs) objects.delete(object);
         if (objects.size === 0) groups.delete(group);
       }
     }
