@@ -20,7 +20,7 @@ import type { Pack, Planner } from "./planner.js";
 import type { Runner } from "./runner.js";
 import { Shrinker, sideEffectsOf, suspectsOf } from "./shrink.js";
 import type { Norm } from "./traffic/norm.js";
-import { other } from "./traffic/trace.js";
+import { other } from "./traffic/unit.js";
 import type { Failure, Trials } from "./trials.js";
 
 const NOT_RUN = { failed: 0, runs: 0 };

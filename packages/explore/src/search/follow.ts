@@ -1,7 +1,7 @@
 // A fault that a peer answers with a new session or a new request opens new places for faults.
 
 import { type Candidate, type Setting, settingOf } from "./candidates.js";
-import { type Request, requestsOf } from "./traffic/requests.js";
+import type { Request } from "./traffic/requests.js";
 import type { Trace } from "./traffic/trace.js";
 import type { Trial, Trials } from "./trials.js";
 
@@ -12,10 +12,10 @@ const sortOf = ({ asked: { session, from, role, name } }: Request): string => `$
 
 /** The requests of which `trace` has more than any clean run of the setting, in sessions that those have too. */
 function extraRequests(trace: Trace, { norm }: Setting): Request[] {
-  const usual = norm.traces.map((clean) => requestsOf(clean).map(sortOf));
+  const usual = norm.traces.map((clean) => clean.requests.map(sortOf));
   const countIn = (sorts: readonly string[], sort: string): number => sorts.filter((each) => each === sort).length;
   const seen: string[] = [];
-  return requestsOf(trace).filter((request) => {
+  return trace.requests.filter((request) => {
     const sort = sortOf(request);
     seen.push(sort);
     const isAboutTrack = request.asked.role === "subscribe" || request.asked.role === "fetch";

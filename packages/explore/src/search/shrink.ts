@@ -3,7 +3,7 @@
 import type { Candidate } from "./candidates.js";
 import { groupKey } from "./oracles/evidence.js";
 import { sortBy } from "./traffic/lists.js";
-import type { Unit } from "./traffic/trace.js";
+import type { Unit } from "./traffic/unit.js";
 import { type Failure, isFailure, type Trials } from "./trials.js";
 
 /** The faults that took a unit, the likeliest cause first. `isKnown` faults have failed before. */

@@ -1,7 +1,7 @@
 // A receiver may be slow to allow more streams, or more requests.
 
 import { factsOf, type Site, type Sites } from "../traffic/sites.js";
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { type Fault, type FaultKind, LONGEST_HOLD_MS, ms, ruleAt } from "./fault.js";
 
 /** How long the sender has to wait once its credit is spent. */

@@ -1,6 +1,6 @@
 // A datagram may be lost, or come twice by way of two relays.
 
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type FaultKind, harmOfLosing } from "./fault.js";
 
 export const datagram: FaultKind = {

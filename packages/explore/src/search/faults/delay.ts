@@ -1,6 +1,6 @@
 // A slow peer, a packet that had to be sent again, or a path that is down for a while.
 
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type FaultKind, ms, nounOf } from "./fault.js";
 
 const LATE_MS = 300;

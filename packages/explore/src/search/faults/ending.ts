@@ -1,7 +1,7 @@
 // What the faults that end a request have in common.
 
 import { factsOf, type Match, type Site, type Sites } from "../traffic/sites.js";
-import type { Unit } from "../traffic/trace.js";
+import type { Unit } from "../traffic/unit.js";
 import type { Harm, Parts } from "./fault.js";
 
 /** Longer than a run goes on. */

@@ -1,6 +1,6 @@
 // Bytes that no draft allows. A peer may close the session, and must not crash or hang.
 
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type FaultKind, hexOf, nounOf, SIDES } from "./fault.js";
 
 const UNKNOWN_STREAM_TYPE = 0x3fbd;

@@ -1,7 +1,7 @@
 // QUIC keeps no order between streams, so whatever is on one can be overtaken by what comes next on another.
 
 import type { Site, Sites } from "../traffic/sites.js";
-import { other, requestOf, type Unit } from "../traffic/trace.js";
+import { other, requestOf, type Unit } from "../traffic/unit.js";
 import { cueAt, type Fault, type FaultKind, LONGEST_HOLD_MS, ms, nounOf, ruleAt } from "./fault.js";
 
 /** A receiver need keep only briefly what it cannot use yet. */

@@ -2,7 +2,7 @@
 
 import type { Request } from "../traffic/requests.js";
 import { factsOf, type Site, type Sites } from "../traffic/sites.js";
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { harmOfEnding, requestIdOf, silencing } from "./ending.js";
 import { doing, type Fault, type FaultKind, hexOf, ruleAt } from "./fault.js";
 

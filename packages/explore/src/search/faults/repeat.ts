@@ -1,6 +1,6 @@
 // A message that comes twice, which no draft allows.
 
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type FaultKind, nounOf } from "./fault.js";
 
 export const repeat: FaultKind = {

@@ -1,7 +1,7 @@
 // A publisher may give up on a stream at any byte.
 
 import type { Site } from "../traffic/sites.js";
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type Fault, type FaultKind, harmOfLosing } from "./fault.js";
 
 /** No draft gives it a meaning, and WebTransport can carry it. */

@@ -1,6 +1,6 @@
 // A stream keeps no boundaries, so a read may end anywhere.
 
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type Fault, type FaultKind } from "./fault.js";
 
 /** More would make the unit late as well. */

@@ -2,7 +2,7 @@
 
 import type { Side } from "@moqtap/engine";
 import type { Codec, Site } from "../traffic/sites.js";
-import { other } from "../traffic/trace.js";
+import { other } from "../traffic/unit.js";
 import { doing, type Fault, type FaultKind, hexOf, ruleAt, SIDES } from "./fault.js";
 
 const UNUSED_ALIAS = 0x3ff1n;

@@ -4,8 +4,9 @@ import type { Side } from "@moqtap/engine";
 import type { Fault } from "../faults/fault.js";
 import { groupBy, highest } from "../traffic/lists.js";
 import { type Norm, played } from "../traffic/norm.js";
-import { belongsTo, type Request, requestsOf } from "../traffic/requests.js";
-import { endOf, type Hit, other, type Trace, type Unit } from "../traffic/trace.js";
+import { belongsTo, type Request } from "../traffic/requests.js";
+import type { Hit, Trace } from "../traffic/trace.js";
+import { endOf, other, type Unit } from "../traffic/unit.js";
 
 /** A player may skip a group that is this late, once it has a newer one. */
 const STALE_MS = 500;
@@ -77,7 +78,7 @@ export class Evidence {
     for (const unit of trace.swallowed) this.#excuse(unit);
     for (const unit of trace.units) if (this.superseded.has(unit.session.id)) this.#excuse(unit);
     this.#excuseStaleGroups();
-    this.requests = requestsOf(trace).map((request) => {
+    this.requests = trace.requests.map((request) => {
       const strike = strikes.find(
         ({ fault, unit }) => fault.endsRequest === "itself" && unit && belongsTo(unit, request),
       );

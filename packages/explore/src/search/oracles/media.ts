@@ -6,7 +6,7 @@ import { type GroupKey, groupWords } from "../traffic/group-words.js";
 import { groupBy, sortBy } from "../traffic/lists.js";
 import { delivered, type Lane, laneOf, lanesOf, played, playedMatch, type TrackNorm } from "../traffic/norm.js";
 import type { Match } from "../traffic/sites.js";
-import { endOf, type Media, other, roleOf, type Unit } from "../traffic/trace.js";
+import { endOf, type Media, other, roleOf, type Unit } from "../traffic/unit.js";
 import { type Evidence, type Expectation, groupKey, type Oracle, type Symptom } from "./evidence.js";
 
 /** Playing has stopped if less than this share of a clean run's objects came, in less than this share of its time. */

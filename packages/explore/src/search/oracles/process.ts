@@ -2,7 +2,8 @@
 
 import { played } from "../traffic/norm.js";
 import { belongsTo, type Request } from "../traffic/requests.js";
-import { roleOf, type Trace } from "../traffic/trace.js";
+import type { Trace } from "../traffic/trace.js";
+import { roleOf } from "../traffic/unit.js";
 import type { Evidence, Oracle } from "./evidence.js";
 
 /** A panic in Rust, and a shell's word for an abort, an illegal instruction, a bus error or a bad access. */

@@ -3,7 +3,7 @@
 import type { Fault } from "../faults/fault.js";
 import { ms } from "../faults/fault.js";
 import { isSubscription } from "../traffic/requests.js";
-import { requestOf } from "../traffic/trace.js";
+import { requestOf } from "../traffic/unit.js";
 import type { Evidence, Oracle, Strike } from "./evidence.js";
 
 /** Longer than a peer's first pause before it tries again, and shorter than a player's patience with silence. */

@@ -4,7 +4,7 @@ import { isFinal } from "../faults/fault.js";
 import { groupWords } from "../traffic/group-words.js";
 import { delivered, lanesOf } from "../traffic/norm.js";
 import { belongsTo } from "../traffic/requests.js";
-import { endOf, type Media, type Unit } from "../traffic/trace.js";
+import { endOf, type Media, type Unit } from "../traffic/unit.js";
 import { type Evidence, groupKey, type Oracle } from "./evidence.js";
 import { groupMatch, keyOf, label, placeOf, SILENCE_MS, totalOf, windowOf } from "./media.js";
 

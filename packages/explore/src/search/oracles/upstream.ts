@@ -3,7 +3,7 @@
 import { ms } from "../faults/fault.js";
 import type { TrackNorm } from "../traffic/norm.js";
 import { isSubscription, type Request } from "../traffic/requests.js";
-import type { Unit } from "../traffic/trace.js";
+import type { Unit } from "../traffic/unit.js";
 import type { Evidence, Oracle, Strike, Symptom } from "./evidence.js";
 import { PATIENCE_MS, REACTION_MS } from "./renewal.js";
 

@@ -1,6 +1,6 @@
 // How a finding speaks of a group, so that its words hold in every run.
 
-import type { Unit } from "./trace.js";
+import type { Unit } from "./unit.js";
 
 export type GroupKey = "group" | "groupIndex" | "liveIndex";
 

@@ -3,7 +3,8 @@
 import type { Side } from "@moqtap/engine";
 import { groupBy, highest, sortBy } from "./lists.js";
 import { type Match, patternOf } from "./sites.js";
-import { type Media, roleOf, type Trace } from "./trace.js";
+import type { Trace } from "./trace.js";
+import { type Media, roleOf } from "./unit.js";
 
 /** What was delivered of a track, in one session or in all. */
 export interface Lane {

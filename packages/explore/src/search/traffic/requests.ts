@@ -2,7 +2,7 @@
 
 import type { Side } from "@moqtap/engine";
 import { groupBy } from "./lists.js";
-import { endOf, other, requestOf, roleOf, type Trace, type Unit } from "./trace.js";
+import { endOf, other, requestOf, roleOf, type Unit } from "./unit.js";
 
 const ENDINGS: readonly unknown[] = [
   "request-error",
@@ -35,7 +35,7 @@ function enderOf(unit: Unit, all: readonly Unit[]): Side | undefined {
   return ends && unit.leftAt !== undefined ? (unit.cancel ?? unit).from : undefined;
 }
 
-export function requestsOf({ units, endedSessions }: Trace): Request[] {
+export function requestsOf(units: readonly Unit[], endedSessions: ReadonlyMap<number, number>): Request[] {
   const known = units.filter((unit) => requestOf(unit) !== undefined);
   return [...groupBy(known, (unit) => `${unit.session.id} ${requestOf(unit)}`).values()].flatMap((own) => {
     const asked = own.find(({ site }) => site === "control");

@@ -2,8 +2,9 @@
 
 import { groupWords } from "./group-words.js";
 import { groupBy, highest, sortBy } from "./lists.js";
-import { belongsTo, type Request, requestsOf } from "./requests.js";
-import { endOf, roleOf, type Trace, type Unit } from "./trace.js";
+import { belongsTo, type Request } from "./requests.js";
+import type { Trace } from "./trace.js";
+import { endOf, roleOf, type Unit } from "./unit.js";
 
 const MAX_FLOWS = 9;
 const MAX_EARLY_GROUPS = 7;
@@ -105,7 +106,7 @@ export class Sites {
   constructor(traces: readonly [Trace, ...Trace[]], novelty: Novelty = () => () => true) {
     // The quickest run is the one that the machine's load has bent least.
     this.sample = sortBy(traces, ({ media }) => media.at(-1)?.time ?? 0)[0] as Trace;
-    this.requests = requestsOf(this.sample);
+    this.requests = this.sample.requests;
     this.#traces = traces;
     const names = traces.map(({ units }) => new Set(units.map(({ name }) => name)));
     this.#steadyNames = new Set([...(names[0] ?? [])].filter((name) => names.every((each) => each.has(name))));

@@ -4,24 +4,10 @@ import type { Side } from "@moqtap/engine";
 import type { ProxyEvent } from "@moqtap/proxy";
 import type { RunReport } from "@moqtap/proxy/internal/running";
 import { type Observation, SessionView } from "@moqtap/scenario/internal";
+import { type Request, requestsOf } from "./requests.js";
+import { isMedia, type Media, roleOf, type Unit } from "./unit.js";
 
 const INSTANT_MS = 0.001;
-
-/** Something that a rule could take. Its times are in ms since the first session started. */
-export interface Unit extends Observation {
-  readonly site: NonNullable<Observation["site"]>;
-  readonly from: Side;
-  /** Its track's name, even if that became known only later. */
-  name: string | undefined;
-  /** Undefined if it never left the proxy. */
-  leftAt: number | undefined;
-}
-
-/** An object with a payload, on a stream or in a datagram. */
-export interface Media extends Unit {
-  readonly name: string;
-  readonly group: bigint;
-}
 
 export interface Close {
   readonly session: Observation["session"];
@@ -40,26 +26,10 @@ export interface Hit {
   readonly unit: Unit | undefined;
 }
 
-export const other = (side: Side): Side => (side === "client" ? "relay" : "client");
-
-/** A message's role, or that of the message which a stream's end stands for. */
-export const roleOf = (unit: Unit): Unit["role"] => unit.role ?? unit.cancel?.role;
-
-export const endOf = ({ event }: Unit): string | undefined =>
-  event.type === "StreamEnded" ? event.end.kind : undefined;
-
-export const requestOf = ({ event }: Unit): number | undefined => ("request" in event ? event.request : undefined);
-
-function isMedia(unit: Unit): unit is Media {
-  const { site, name, group, event } = unit;
-  const isStatus =
-    ("status" in event && event.status !== undefined) || ("marker" in event && event.marker !== undefined);
-  return (site === "object" || site === "datagram") && name !== undefined && group !== undefined && !isStatus;
-}
-
 export class Trace {
   readonly units: Unit[] = [];
   readonly media: readonly Media[];
+  readonly requests: readonly Request[];
   /** Each session's first event, by its ID. */
   readonly sessions = new Map<number, Observation>();
   /** The peers' closes that ended a session. */
@@ -81,6 +51,7 @@ export class Trace {
     this.#fold(events);
     this.#nameEarlyData();
     this.media = this.units.filter(isMedia);
+    this.requests = requestsOf(this.units, this.endedSessions);
     for (const { received, fail } of reports.map(Object)) {
       if (fail !== undefined) this.failures.push(String(fail));
       if (!received) continue;
