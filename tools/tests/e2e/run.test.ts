@@ -62,6 +62,15 @@ test("a pass prints only JSON, passes the path on, and writes its reports", asyn
 
 test.each([
   ["a command that fails", LOSE, [], client(2, 7), 1, "the command exited with 7"],
+  ["a command that fails where it may", `${LOSE}exit: any`, [], client(2, 7), 0, "PASS"],
+  [
+    "a command that dies of a signal where it may fail",
+    `${LOSE}exit: any`,
+    [],
+    ["sh", "-c", '"$@"; kill -KILL $$', "sh", ...client(2)],
+    1,
+    "the command was killed by SIGKILL",
+  ],
   [
     "an expectation that fails",
     `${LOSE}expect: [{ role: fetch }]`,
