@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { simulate } from "@moqtap/explore";
 import { Publisher, Subscriber } from "@moqtap/peers";
 import { Recording } from "@moqtap/recording";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { afterJoining, broadcast, forever, sleep, watch } from "./simulated-peers.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "moqtap-simulate-"));
@@ -287,6 +287,18 @@ test("a suite skips a member that does not apply, and records each run", async (
   const ran = suite.scenarios.filter(({ run }) => run);
   expect(ran.length).toBeGreaterThan(1);
   for (const { recording } of ran) expect(readFileSync(recording, "utf8")).toContain("SessionEnded");
+});
+
+test.each([
+  [14, 0],
+  [16, 1],
+  [undefined, 1],
+])("with draft %s, a rule that later drafts cannot match gives %i warnings", async (draft, count) => {
+  const printed = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  const scenario = { rules: [{ name: "r", on: "control", match: { message: "SUBSCRIBE_ERROR" }, do: "drop" }] };
+  await simulate({ scenario, upstream: broadcast, draft, client() {} });
+  expect(printed.mock.calls.filter(([line]) => /on drafts 15, 16.*could never match/.test(line))).toHaveLength(count);
 });
 
 test("a signal interrupts it", async () => {

@@ -1,4 +1,4 @@
-import { loadInstalledDrafts } from "@moqtap/capability";
+import { type DraftId, loadInstalledDrafts } from "@moqtap/capability";
 import {
   type Clock,
   type Conformance,
@@ -81,6 +81,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
 /** As `startProxy`, with the control of its scenario. Under `ui` there always is one, and it can be changed. */
 export async function launchProxy(
   given: ProxyOptions,
+  upstreamDraft?: DraftId,
 ): Promise<{ proxy: RunningProxy; control: ScenarioControl | undefined }> {
   const upstream = isReplay(given.upstream) ? undefined : parseUpstream(given.upstream);
   const address = parseListen(given.listen ?? DEFAULT_LISTEN);
@@ -104,6 +105,7 @@ export async function launchProxy(
     clock,
     live: (given.ui ?? false) !== false,
     watched: watcher !== undefined,
+    upstreamDraft,
     transports: { client: transport, relay: upstreamTransport },
     setShaping: (shaping): void => engine.setShaping(shaping),
     reportChange: (change): void => engine.reportChange(change),

@@ -142,7 +142,7 @@ export async function runOne(
     await loadInstalledDrafts();
     protocolsFor(given.draft, "quic");
   }
-  const { proxy, control } = await launchProxy(options);
+  const { proxy, control } = await launchProxy(options, typeof given.upstream === "string" ? undefined : given.draft);
   const cast = {
     stage,
     legs,

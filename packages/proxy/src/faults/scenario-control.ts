@@ -1,5 +1,6 @@
 // Joins a scenario, shaping and a packet network to a proxy. Loaded only when one is asked for.
 
+import type { DraftId } from "@moqtap/capability";
 import type {
   Clock,
   Conformance,
@@ -37,6 +38,8 @@ export interface Surroundings {
   readonly live: boolean;
   /** A page or a recording is shown the events. */
   readonly watched?: boolean;
+  /** Set where the upstream is known to speak no other. */
+  readonly upstreamDraft?: DraftId;
   setShaping(shaping: Shaping | undefined): void;
   reportChange: Engine["reportChange"];
   counters(): Counters;
@@ -68,11 +71,13 @@ export class ScenarioControl {
     scenario: Scenario,
     private readonly surroundings: Surroundings,
   ) {
-    const { clock, transports, live, watched } = surroundings;
+    const { clock, transports, live, watched, upstreamDraft } = surroundings;
     const { spec, data } = scenario;
     if (given.scenario !== undefined || (live && !given.hook)) {
       const checks = { draft: given.scenario ? given.requireDraft : undefined, maxHoldMs: given.limits?.maxHoldMs };
-      for (const warning of requireRunnable(scenario, checks)) console.error(`moqtap: warning: ${warning}`);
+      for (const { message, drafts } of requireRunnable(scenario, checks)) {
+        if (upstreamDraft === undefined || drafts.includes(upstreamDraft)) console.error(`moqtap: warning: ${message}`);
+      }
       this.run = new ScenarioRun(scenario, {
         clock,
         live,

@@ -243,9 +243,9 @@ export function checkScenario(scenario: Scenario, options: CheckOptions = {}): F
 }
 
 /** Throws a ScenarioError that lists the errors, if there are any. Returns the warnings. */
-export function requireRunnable(scenario: Scenario, options: CheckOptions): string[] {
+export function requireRunnable(scenario: Scenario, options: CheckOptions): Finding[] {
   const findings = checkScenario(scenario, options);
   const errors = findings.filter(({ severity }) => severity === "error");
   if (errors.length > 0) throw new ScenarioError(errors.map(({ message }) => message).join("\n"));
-  return findings.map(({ message }) => message);
+  return findings;
 }

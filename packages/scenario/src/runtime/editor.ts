@@ -150,7 +150,7 @@ export class RuleEditor {
     const locate = locator(spec.rules, added.length > 0 ? position : undefined, inSource);
     refuse(referenceProblems(spec), locate);
     const changed = { spec, data: { ...scenario.data, rules }, locate };
-    const warnings = requireRunnable(changed, { ...this.checks, ignoresOrder: true });
+    const warnings = requireRunnable(changed, { ...this.checks, ignoresOrder: true }).map(({ message }) => message);
 
     // What a switch or a move has brought about is a warning on its rule, and no reason to refuse this edit.
     const enabled = spliced(
