@@ -7,8 +7,9 @@ import { PATIENCE_MS } from "../leg/limits.js";
 import { type End, FIRST, fixedStart, isBefore, isPast, placeText } from "../leg/message.js";
 import type { Moment, Request } from "../leg/request.js";
 import type { ControlRules, Step } from "../leg/requests.js";
-import type { Feed, Place } from "./feed.js";
+import type { Feed } from "./feed.js";
 import type { Feeds } from "./feeds.js";
+import type { Place } from "./sent-objects.js";
 
 interface Wanted {
   /** Undefined until the reply says where a relative start falls. */

@@ -1,31 +1,14 @@
 import type { Track } from "@moqtap/engine";
-import type { Location, RuleName } from "@moqtap/wire";
+import type { RuleName } from "@moqtap/wire";
 import type { Request } from "../leg/request.js";
-import { indexFrom, TrackGroups } from "./kept-groups.js";
-
-/** An object, and the event that showed it. */
-export interface Place extends Location {
-  readonly seq: number;
-}
+import { TrackGroups } from "./kept-groups.js";
+import { type Carrier, type Place, SentObjects } from "./sent-objects.js";
 
 /** A range of IDs that an object declared not to exist. `before` is the first ID after it. */
 export interface Gap {
   readonly from: bigint;
   readonly before: bigint;
   readonly seq: number;
-}
-
-/** How objects came: on one subgroup's stream, or as a datagram. */
-export interface Carrier {
-  readonly isDatagram: boolean;
-  subgroupId: bigint | undefined;
-  readonly priority: number | undefined;
-}
-
-/** An object that was sent, with what must be the same if it is sent again. */
-export interface Sent extends Place {
-  readonly size: number;
-  readonly carrier: Carrier;
 }
 
 export interface Subgroup {
@@ -38,11 +21,8 @@ export interface Subgroup {
   stoppedAt?: { readonly seq: number; readonly time: number };
 }
 
-const NO_OBJECTS: readonly Sent[] = [];
-const objectIdOf = ({ object }: Sent): bigint => object;
-
 /** Many groups have one subgroup of one object, so room for more is made only when they come. */
-export class Group {
+export class Group extends SentObjects {
   highest: Place | undefined;
   end: Place | undefined;
   /** The first status that ends the group or its track. No object exists in its place. */
@@ -54,36 +34,21 @@ export class Group {
   /** The marks of an `AgeList`. */
   older: Group | undefined;
   newer: Group | undefined;
-  #objects: Sent[] | undefined;
   #firstSubgroup: Subgroup | undefined;
   #otherSubgroups: Map<bigint, Subgroup> | undefined;
 
   constructor(
     readonly id: bigint,
     readonly feed: Feed,
-    /** When it was first seen. */
+    /** When it was first seen, in whole ms, which V8 need not box. */
     readonly time: number,
-  ) {}
-
-  /** In order of ID. Nearly every object goes at the end, which is much cheaper than hashing a bigint. */
-  get objects(): readonly Sent[] {
-    return this.#objects ?? NO_OBJECTS;
+  ) {
+    super();
   }
 
   /** How many objects and subgroups it keeps. */
   get size(): number {
-    return this.objects.length + (this.#firstSubgroup ? 1 : 0) + (this.#otherSubgroups?.size ?? 0);
-  }
-
-  /** Where in `objects` the first whose ID is at least `id` is, or would be. */
-  indexFrom(id: bigint): number {
-    return indexFrom(this.objects, id, objectIdOf);
-  }
-
-  insertObject(at: number, object: Sent): void {
-    if (!this.#objects) this.#objects = [object];
-    else if (at < this.#objects.length) this.#objects.splice(at, 0, object);
-    else this.#objects.push(object);
+    return this.objectCount + (this.#firstSubgroup ? 1 : 0) + (this.#otherSubgroups?.size ?? 0);
   }
 
   subgroup(id: bigint): Subgroup | undefined {
@@ -99,8 +64,8 @@ export class Group {
     }
   }
 
-  forget(): void {
-    this.#objects = undefined;
+  override forget(): void {
+    super.forget();
     this.#firstSubgroup = undefined;
     this.#otherSubgroups = undefined;
     this.forgotten = "silently";
@@ -124,6 +89,8 @@ export class Feed {
   firstInDatagram: number | undefined;
   readonly groups = new TrackGroups<Group>();
   latestGroup: Group | undefined;
+  /** Datagrams of one priority share it. */
+  datagrams: Carrier | undefined;
   highestForgotten = -1n;
   gaps: Gap[] | undefined;
   /** A rule is raised once for a feed. */

@@ -5,7 +5,7 @@ import { PATIENCE_MS, REORDER_MS } from "../leg/limits.js";
 import { isBefore, isPast, placeText } from "../leg/message.js";
 import type { Request } from "../leg/request.js";
 import type { EventOf, Requests } from "../leg/requests.js";
-import type { Place } from "./feed.js";
+import type { Place } from "./sent-objects.js";
 import { TAMPERED, type Tampering } from "./tampering.js";
 
 const MAX_SUBGROUPS = 64;

@@ -4,8 +4,9 @@ import type { Extension } from "@moqtap/wire";
 import type { Leg } from "../leg/leg.js";
 import { LIMITS } from "../leg/limits.js";
 import { placeText } from "../leg/message.js";
-import type { Gap, Group, Place } from "./feed.js";
+import type { Gap, Group } from "./feed.js";
 import type { Feeds } from "./feeds.js";
+import type { Place } from "./sent-objects.js";
 
 const IMMUTABLE = 0xbn;
 const GROUP_GAP = 0x3cn;
@@ -53,7 +54,7 @@ export function checkProperties(
   const objects = sole(OBJECT_GAP, "object-gap");
   if (typeof objects !== "bigint" || objects === 0n || feed.accused.has("object-gap")) return;
   const gap = { from: place.object - objects, before: place.object, seq };
-  const next = group.objects[group.indexFrom(gap.from)];
+  const next = group.firstFrom(gap.from);
   const sent = next && within(gap, next.object) ? next : undefined;
   const flaw = (gap.from < 0n && "and there are not that many") || (sent && `and sent object ${sent.object}`);
   const against = sent?.seq;

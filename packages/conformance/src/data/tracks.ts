@@ -5,10 +5,11 @@ import { LIMITS, RECENT_MS, REORDER_MS } from "../leg/limits.js";
 import { isBefore, placeText } from "../leg/message.js";
 import type { EventOf } from "../leg/requests.js";
 import type { DeliveryRules } from "./delivery.js";
-import { type Carrier, type Feed, Group, type Place, type Sent, type Subgroup } from "./feed.js";
+import { type Feed, Group, type Subgroup } from "./feed.js";
 import type { Feeds } from "./feeds.js";
 import { AgeList } from "./kept-groups.js";
 import { checkAgainstGaps, checkProperties } from "./properties.js";
+import type { Carrier, Place, Run } from "./sent-objects.js";
 
 /** A subgroup's stream. */
 export interface SubgroupStream extends Carrier {
@@ -26,6 +27,7 @@ export class TrackRules {
   /** Every group that is kept. */
   readonly #groups = new AgeList<Group>();
   #entries = 0;
+  #sawFin = false;
 
   constructor(
     private readonly leg: Leg,
@@ -84,7 +86,8 @@ export class TrackRules {
     }
     if (!subgroup.last || last.object < subgroup.last.object)
       subgroup.last = { group: last.group, object: last.object, seq };
-    this.leg.exercise("past-subgroup-end", "subgroup-split");
+    if (!this.#sawFin) this.leg.exercise("past-subgroup-end", "subgroup-split");
+    this.#sawFin = true;
     this.#checkSubgroupEnd(feed, subgroup);
   }
 
@@ -93,18 +96,17 @@ export class TrackRules {
     if (!feed || event.groupId === undefined) return;
     this.feeds.name(feed, event.track);
     const group = this.#group(feed, event.groupId);
-    const place = this.#place(group, event as ObjectFields, {
-      isDatagram: true,
-      subgroupId: undefined,
-      priority: event.priority,
-    });
+    const { priority } = event;
+    if (!feed.datagrams || feed.datagrams.priority !== priority)
+      feed.datagrams = { isDatagram: true, subgroupId: undefined, priority };
+    const place = this.#place(group, event as ObjectFields, feed.datagrams);
     if (event.endOfGroup) this.#endGroup(group, place);
   }
 
   #place(group: Group, event: ObjectFields, carrier: Carrier): Place {
     const { feed } = group;
-    const { seq, status } = event;
-    const place = { group: group.id, object: event.objectId, seq, size: event.payloadLength, carrier };
+    const { seq, status, objectId, payloadLength: size } = event;
+    const place = { group: group.id, object: objectId, seq, size, carrier, following: undefined };
     if (status) {
       const name = this.leg.codec.codes.status.get(status);
       if (name === "END_OF_GROUP") this.#endGroup(group, place);
@@ -225,17 +227,14 @@ export class TrackRules {
     }
   }
 
-  #remember(group: Group, place: Sent): void {
+  #remember(group: Group, place: Run): void {
     if (group.forgotten) {
       if (group.forgotten === "silently") this.leg.forgot();
       group.forgotten = "reported";
       return;
     }
-    const { objects } = group;
-    const at = group.indexFrom(place.object);
-    const known = at < objects.length ? objects[at] : undefined;
-    if (known?.object !== place.object) {
-      group.insertObject(at, place);
+    const known = group.keep(place);
+    if (!known) {
       this.#grow();
       return;
     }
@@ -269,7 +268,7 @@ export class TrackRules {
     // It may have been seen before.
     if (id <= feed.highestForgotten) this.leg.forgot();
     const { now } = this.leg.surroundings;
-    const group = new Group(id, feed, now);
+    const group = new Group(id, feed, Math.ceil(now));
     feed.groups.add(group);
     this.#groups.add(group);
     const { all } = feed.groups;

@@ -11,14 +11,19 @@ export class Surroundings {
   now = 0;
   /** Traffic was held back or lost, so how long something took says nothing of a peer. */
   disturbed = false;
+  /** An inbox may have something to tell. */
+  hasMail = false;
   /** Who began the session's end. Streams now end in any order. */
   closed: { readonly by: Side | "proxy"; readonly withError: boolean } | undefined;
   readonly #questions = new TinyQueue<{ readonly due: number; readonly ask: Question }>([], (a, b) => a.due - b.due);
+  /** No question is due before this. */
+  #nextDue = Number.POSITIVE_INFINITY;
 
   /** Returns false if too many are open. */
   after(ms: number, ask: Question): boolean {
     if (this.#questions.length >= LIMITS.entries) return false;
     this.#questions.push({ due: this.now + ms, ask });
+    this.#nextDue = Math.min(this.#nextDue, this.now + ms);
     return true;
   }
 
@@ -26,16 +31,17 @@ export class Surroundings {
     return this.#questions.length > 0;
   }
 
-  /** Whether a question's wait has passed by `time`. */
-  isDue(time: number): boolean {
-    return (this.#questions.peek()?.due ?? Number.POSITIVE_INFINITY) <= time;
-  }
-
   settleDue(time: number): void {
-    while (this.isDue(time)) this.#questions.pop()?.ask(!this.disturbed && !this.closed);
+    while (this.#nextDue <= time) this.#takeNext()?.(!this.disturbed && !this.closed);
   }
 
   settleAll(): void {
-    while (this.#questions.length > 0) this.#questions.pop()?.ask(false);
+    while (this.#questions.length > 0) this.#takeNext()?.(false);
+  }
+
+  #takeNext(): Question | undefined {
+    const next = this.#questions.pop();
+    this.#nextDue = this.#questions.peek()?.due ?? Number.POSITIVE_INFINITY;
+    return next?.ask;
   }
 }

@@ -1,6 +1,7 @@
 // Compares the objects that the relay sends in one session with those that it was sent in any.
 
 import { crc32 } from "node:zlib";
+import type { Track } from "@moqtap/engine";
 import { ChurnMap } from "@moqtap/engine/internal";
 import type { RuleName } from "@moqtap/wire";
 import { LIMITS, recentMap } from "../leg/limits.js";
@@ -15,6 +16,7 @@ type ObjectEvent = EventOf<"Object" | "Datagram">;
 
 /** A track as the relay sends it to this session. */
 interface Outflow {
+  readonly trackId: number;
   readonly track: RelayedTrack;
   /** Each kind of change is raised once. */
   readonly accused: Set<string>;
@@ -42,6 +44,7 @@ export class PartyObjects {
   readonly #sources = recentMap<number, Source>(LIMITS.aliases, () => {});
   readonly #outflows = recentMap<number, Outflow>(LIMITS.aliases, () => {});
   readonly #streams = new ChurnMap<string, Latest>();
+  #latestOutflow: Outflow | undefined;
 
   constructor(party: Party, tracks: Tracks, subscriptions: PartySubscriptions) {
     this.#party = party;
@@ -70,7 +73,7 @@ export class PartyObjects {
     // A relay may say in its own way that an object does not exist, or that a group has ended.
     if (groupId === undefined || objectId === undefined || status !== 0n || marker !== undefined) return;
     const key = event.type === "Object" ? event.key : undefined;
-    const before = key === undefined ? undefined : this.#streams.get(key);
+    const before = key === undefined || this.#streams.size === 0 ? undefined : this.#streams.get(key);
     const latest =
       event.from === "client"
         ? this.#published(event, groupId, objectId, before)
@@ -130,10 +133,15 @@ export class PartyObjects {
 
   #outflowOf({ trackId, track: name }: ObjectEvent): Outflow | undefined {
     if (trackId === undefined || !name) return undefined;
-    const known = this.#outflows.get(trackId);
-    const track = known ? undefined : this.#tracks.named(this.#party, name);
-    if (!track) return known;
-    const outflow = { track, accused: new Set<string>() };
+    if (this.#latestOutflow?.trackId !== trackId)
+      this.#latestOutflow = this.#outflows.get(trackId) ?? this.#newOutflow(trackId, name);
+    return this.#latestOutflow;
+  }
+
+  #newOutflow(trackId: number, name: Track): Outflow | undefined {
+    const track = this.#tracks.named(this.#party, name);
+    if (!track) return undefined;
+    const outflow = { trackId, track, accused: new Set<string>() };
     this.#outflows.set(trackId, outflow);
     return outflow;
   }

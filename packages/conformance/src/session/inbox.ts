@@ -34,7 +34,7 @@ export class Inbox {
     slots.push(slot);
     this.#queues.set(queue, slots);
     this.#byUnit.set(unit, slot);
-    this.#stirred.add(queue);
+    this.#stir(queue);
   }
 
   has(unit: number | undefined): unit is number {
@@ -74,7 +74,6 @@ export class Inbox {
 
   /** Tells the peer all that nothing holds back. */
   flush(): void {
-    if (this.#stirred.size === 0) return;
     for (const queue of this.#stirred) this.#advance(queue);
     this.#stirred.clear();
   }
@@ -105,6 +104,11 @@ export class Inbox {
     if (!slot) return;
     this.leg.unseen += Number(change.awaitsReplacement ?? slot.awaitsReplacement) - Number(slot.awaitsReplacement);
     Object.assign(slot, change);
-    this.#stirred.add(slot.queue);
+    this.#stir(slot.queue);
+  }
+
+  #stir(queue: string): void {
+    this.#stirred.add(queue);
+    this.leg.surroundings.hasMail = true;
   }
 }

@@ -33,6 +33,8 @@ export class Judge {
   readonly #fetches: FetchRules;
   /** The peer's data streams that are open. */
   readonly #streams = new ChurnMap<string, SubgroupStream | FetchStream>();
+  #sawHeader = false;
+  #sawDatagram = false;
 
   constructor(
     readonly leg: Leg,
@@ -86,7 +88,8 @@ export class Judge {
   }
 
   header(event: EventOf<"StreamHeader">): void {
-    this.leg.exercise("stream-type", "malformed-object", "fin-inside-object");
+    if (!this.#sawHeader) this.leg.exercise("stream-type", "malformed-object", "fin-inside-object");
+    this.#sawHeader = true;
     const stream = event.streamKind === "fetch" ? this.#fetches.opened(event) : this.#tracks.opened(event);
     if (stream && this.#streams.size < LIMITS.streams) this.#streams.set(event.key, stream);
     else if (stream) this.leg.forgot();
@@ -99,7 +102,8 @@ export class Judge {
   }
 
   datagram(event: EventOf<"Datagram">): void {
-    this.leg.exercise("malformed-datagram");
+    if (!this.#sawDatagram) this.leg.exercise("malformed-datagram");
+    this.#sawDatagram = true;
     this.#tracks.datagram(event);
   }
 

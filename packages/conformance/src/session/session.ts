@@ -46,13 +46,13 @@ export class Session {
   observe(event: ProxyEvent, codec: Codec = this.findings.codec): void {
     switch (event.type) {
       case "Object":
-        this.#arrived(event).object(event);
+        this.#arrived(event.from, event.time).object(event);
         break;
       case "Datagram":
-        this.#arrived(event).datagram(event);
+        this.#arrived(event.from, event.time).datagram(event);
         break;
       case "StreamHeader":
-        this.#arrived(event).header(event);
+        this.#arrived(event.from, event.time).header(event);
         break;
       case "StreamEnded":
         this.#ended(event);
@@ -71,7 +71,7 @@ export class Session {
         this.#impaired(event);
         break;
       case "PeerClosed":
-        this.#arrived(event);
+        this.#arrived(event.from, event.time);
         this.surroundings.closed ??= { by: event.from, withError: event.code !== 0n && !event.failed };
         break;
       default:
@@ -81,11 +81,14 @@ export class Session {
 
   /** Settles the questions whose wait has passed by `time`. Call it only between the events of two units. */
   passTime(time: number): void {
-    const { client, relay } = this.#judges;
-    client.inbox.flush();
-    relay.inbox.flush();
-    this.surroundings.now = time;
-    this.surroundings.settleDue(time);
+    const { surroundings } = this;
+    if (surroundings.hasMail) {
+      surroundings.hasMail = false;
+      this.#judges.client.inbox.flush();
+      this.#judges.relay.inbox.flush();
+    }
+    surroundings.now = time;
+    surroundings.settleDue(time);
   }
 
   end(time: number): void {
@@ -93,7 +96,7 @@ export class Session {
     this.surroundings.settleAll();
   }
 
-  #arrived({ from, time }: { readonly from: Side; readonly time: number }): Judge {
+  #arrived(from: Side, time: number): Judge {
     this.passTime(time);
     return this.#judges[from];
   }
@@ -135,7 +138,7 @@ export class Session {
 
   #message(event: EventOf<"ControlMessage">, codec: Codec): void {
     const { from, key, seq, request, violation } = event;
-    const judge = this.#arrived(event);
+    const judge = this.#arrived(from, event.time);
     const other = this.#judges[otherSide(from)];
     const message = this.#read(event, event.message, codec);
     if (violation !== undefined && codec === this.findings.codec)
@@ -175,9 +178,10 @@ export class Session {
 
   #ended(event: EventOf<"StreamEnded">): void {
     const { from, key, seq, end, streamRole, request: number } = event;
-    const judge = this.#arrived(event);
-    if (this.#streams.get(key)?.awaitsFirst) judge.leg.mayHaveLostRequest = true;
-    this.#streams.delete(key);
+    const judge = this.#arrived(from, event.time);
+    const stream = this.#streams.get(key);
+    if (stream?.awaitsFirst) judge.leg.mayHaveLostRequest = true;
+    if (stream) this.#streams.delete(key);
     if (streamRole === "data") judge.dataEnded(event);
     if (streamRole === "data" || end.kind === "Cancelled" || this.surroundings.closed) return;
     const by = end.kind === "Stopped" ? otherSide(from) : from;
@@ -191,7 +195,7 @@ export class Session {
   #unreadable(event: EventOf<"ParseError">, codec: Codec): void {
     const { from, key, time, error, messageType } = event;
     if (!from) return;
-    const judge = this.#arrived({ from, time });
+    const judge = this.#arrived(from, time);
     const stream = key === undefined ? undefined : this.#streams.get(key);
     const kind = key === undefined ? "datagram" : stream?.role ? "message" : "object";
     if (codec === this.findings.codec)

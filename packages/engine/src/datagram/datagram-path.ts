@@ -60,14 +60,14 @@ export class DatagramPath {
       this.#lostBytes += bytes.length;
     } else if (lifetime.blackholed) {
       // Alone it would look forwarded, so it is shown only where its fate is.
-      const arrival = reporter.departures ? this.#reader.read(bytes) : undefined;
-      if (arrival) this.#fates.discarded(arrival.ctx.seq, "blackhole");
+      const unit = reporter.departures ? this.#reader.announce(bytes)?.seq : undefined;
+      if (unit !== undefined) this.#fates.discarded(unit, "blackhole");
     } else if (!(executor.hook?.onDatagram || shaper.active || this.#parts.requests.ids.active)) {
       // It leaves before it is read, so that an observer delays nothing.
       const result = this.#trySend(bytes);
-      const arrival = reporter.observed ? this.#reader.read(bytes) : undefined;
-      if (result !== "sent") this.#reportUnsent(bytes, result, arrival);
-      else if (arrival) this.#whenLeft(arrival, undefined);
+      const unit = reporter.observed ? this.#reader.announce(bytes)?.seq : undefined;
+      if (result !== "sent") this.#reportUnsent(bytes, result, unit);
+      else if (unit !== undefined && reporter.departures) this.#whenLeft(unit, undefined);
     } else if (detector.settled || budget.full) {
       this.#intercept(bytes);
     } else {
@@ -182,17 +182,17 @@ export class DatagramPath {
       const told = { unit, rule: decision?.subject.rule, size: first.length, object };
       this.#parts.reporter.emit({ type: "Told", from: this.#from, ...told });
     }
-    this.#whenLeft(arrival, decision, released?.since);
+    this.#whenLeft(unit, decision, arrival.ctx.arrivedAt, released?.since);
   }
 
   /** Only shaping keeps a datagram from the hook, which made it wait from `deferredAt`, if at all. */
-  #whenLeft({ ctx }: Arrival, decision: DatagramDecision, deferredAt?: number): void {
+  #whenLeft(unit: number, decision: DatagramDecision, arrivedAt?: number, deferredAt?: number): void {
     const { legs, guard, lifetime, clock, shaper } = this.#parts;
-    const left = this.#fates.departure(ctx.seq, decision?.releases);
+    const left = this.#fates.departure(unit, decision?.releases);
     if (!left) return;
     const now = clock.now();
     const decidedAt = deferredAt ?? now;
-    const shaping = shaper.active ? decidedAt - ctx.arrivedAt : 0;
+    const shaping = shaper.active ? decidedAt - (arrivedAt ?? now) : 0;
     const reading = readingAfter(now, { shaping, action: now - decidedAt });
     const report = (): void => left(undefined, { reading, cause: "network" });
     void legs[this.#to].flushed().then(guard(() => lifetime.isConnected(this.#to) && report()));
@@ -204,7 +204,7 @@ export class DatagramPath {
       return "blackhole";
     }
     const result = this.#trySend(bytes);
-    if (result !== "sent") this.#reportUnsent(bytes, result, arrival);
+    if (result !== "sent") this.#reportUnsent(bytes, result, arrival?.ctx.seq);
     return result;
   }
 
@@ -216,9 +216,8 @@ export class DatagramPath {
     return result;
   }
 
-  #reportUnsent({ length: bytes }: Uint8Array, reason: DatagramResult, arrival: Arrival | undefined): void {
+  #reportUnsent({ length: bytes }: Uint8Array, reason: DatagramResult, unit: number | undefined): void {
     const { legs, reporter } = this.#parts;
-    const unit = arrival?.ctx.seq;
     const limit = Math.min(this.#sizeCap, legs[this.#to].maxDatagramSize);
     reporter.totals.datagramsNotSent++;
     reporter.impair({ kind: "DatagramNotSent", reason, bytes, limit }, { from: this.#from, unit });

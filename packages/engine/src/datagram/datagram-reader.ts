@@ -1,11 +1,12 @@
 import type { CapCtx } from "@moqtap/capability";
 import type { Codec, FieldEdits, ObjectDatagram } from "@moqtap/wire";
-import type { ObjectEventFields } from "../contract/events.js";
+import type { Belonging, ObjectEventFields } from "../contract/events.js";
 import type { Executor } from "../decide/executor.js";
-import type { DatagramInfo, HookContext, ObjectInfo, Side } from "../hook/hook.js";
+import type { DatagramInfo, HookContext, Side } from "../hook/hook.js";
 import type { DraftDetector } from "../protocol/draft-detector.js";
 import {
   datagramEvent,
+  datagramInfo,
   editedObjectFields,
   isStatusObject,
   objectEventFields,
@@ -17,12 +18,19 @@ import type { Fates } from "../report/fates.js";
 import { headerLengthAt, type Reporter } from "../report/reporter.js";
 
 const UNDECODED: DatagramInfo = Object.freeze({ decoded: false });
+const NO_TRACK: Belonging = { track: undefined, trackId: undefined, request: undefined };
 
 export interface DatagramReaderParts {
   readonly detector: DraftDetector;
   readonly reporter: Reporter;
   readonly requests: Requests;
   readonly executor: Executor;
+}
+
+interface Announced {
+  readonly seq: number;
+  readonly decoded: ObjectDatagram | undefined;
+  readonly request: Request | undefined;
 }
 
 export interface Arrival {
@@ -48,7 +56,17 @@ export class DatagramReader {
 
   /** Undefined for padding, which is no unit. */
   read(bytes: Uint8Array): Arrival | undefined {
-    const { detector, reporter, requests, executor } = this.#parts;
+    const announced = this.announce(bytes);
+    if (!announced) return undefined;
+    const { seq, decoded, request } = announced;
+    const info = decoded ? datagramInfo(decoded, request) : UNDECODED;
+    const ctx = this.#parts.executor.contextOf(this.#place, undefined, seq, bytes, request?.track);
+    return { bytes, decoded, info, ctx };
+  }
+
+  /** As `read`, for a datagram that no hook is asked about. */
+  announce(bytes: Uint8Array): Announced | undefined {
+    const { detector, reporter, requests } = this.#parts;
     const { from } = this.#place;
     detector.useGuess();
     const result = detector.codec?.decodeDatagram(bytes);
@@ -61,22 +79,10 @@ export class DatagramReader {
     const decoded = result?.ok && result.value.kind === "object" ? result.value : undefined;
     const alias = decoded?.object.trackAlias;
     const request = alias === undefined ? undefined : requests.byAlias(from, alias);
-    const object =
-      decoded &&
-      Object.assign(objectInfo(decoded.object, decoded.payload, request), {
-        decoded: true as const,
-        endOfGroup: decoded.endOfGroup,
-      });
-    const track = request?.track;
-    const seq = reporter.observed ? this.#announce(bytes.length, object, request) : reporter.skip();
+    const seq = reporter.observed ? this.#report(bytes.length, decoded, request) : reporter.skip();
     this.#fates.arrived(seq);
     if (result && !result.ok) reporter.dataError(result.error, this.#place, bytes, headerLengthAt(result.error));
-    return {
-      bytes,
-      decoded,
-      info: object ?? UNDECODED,
-      ctx: executor.contextOf(this.#place, undefined, seq, bytes, track),
-    };
+    return { seq, decoded, request };
   }
 
   /** A datagram as its receiver must get it after an edited or injected request. Undefined if it must not. */
@@ -122,17 +128,12 @@ export class DatagramReader {
     };
   }
 
-  #announce(
-    size: number,
-    object: (ObjectInfo & { endOfGroup: boolean }) | undefined,
-    request: Request | undefined,
-  ): number {
+  #report(size: number, decoded: ObjectDatagram | undefined, request: Request | undefined): number {
     const { reporter, requests } = this.#parts;
     const { from } = this.#place;
-    const trackId = requests.trackIdOf(from, request, object?.trackAlias);
-    const belonging = { track: request?.track, trackId, request: request?.number };
-    if (object) return reporter.emitWhole(datagramEvent(reporter, from, size, object, belonging));
-    return reporter.emit({ type: "Datagram", from, decoded: false, size, ...belonging });
+    if (!decoded) return reporter.emit({ type: "Datagram", from, decoded: false, size, ...NO_TRACK });
+    const trackId = requests.trackIdOf(from, request, decoded.object.trackAlias);
+    return reporter.emitWhole(datagramEvent(reporter, from, size, decoded, request, trackId));
   }
 
   #peek(bytes: Uint8Array): ObjectDatagram | undefined {

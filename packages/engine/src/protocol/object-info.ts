@@ -1,8 +1,12 @@
-import type { EditedObject, Extension, ObjectHeader } from "@moqtap/wire";
-import type { Belonging, ObjectEventFields, Place, ProxyEvent } from "../contract/events.js";
+import type { EditedObject, Extension, ObjectDatagram, ObjectHeader } from "@moqtap/wire";
+import type { ObjectEventFields, Place, ProxyEvent } from "../contract/events.js";
 import type { Reveal } from "../contract/options.js";
-import type { ObjectInfo, Side } from "../hook/hook.js";
+import type { DatagramInfo, ObjectInfo, Side } from "../hook/hook.js";
 import type { Request } from "./request.js";
+
+function priorityOf({ priority, streamKind }: ObjectHeader, request: Request | undefined): number | undefined {
+  return priority ?? (streamKind === "fetch" ? undefined : request?.publisherPriority);
+}
 
 /** An object as a hook sees it. */
 export function objectInfo(
@@ -16,7 +20,7 @@ export function objectInfo(
     groupId: object.groupId,
     subgroupId: object.subgroupId,
     objectId: object.objectId,
-    priority: object.priority ?? (object.streamKind === "fetch" ? undefined : request?.publisherPriority),
+    priority: priorityOf(object, request),
     status: object.status,
     marker: object.marker,
     timestamp: object.timestamp,
@@ -25,6 +29,13 @@ export function objectInfo(
     indexInStream: object.indexInStream,
     extensions: (): readonly Extension[] => object.extensions(),
   };
+}
+
+export function datagramInfo(
+  { object, payload, endOfGroup }: ObjectDatagram,
+  request: Request | undefined,
+): DatagramInfo {
+  return Object.assign(objectInfo(object, payload, request), { decoded: true as const, endOfGroup });
 }
 
 /** An object as an event shows it. */
@@ -42,14 +53,18 @@ export function objectEventFields(info: ObjectInfo, reveal: Reveal | undefined):
     payloadLength: info.payloadLength,
     indexInStream: info.indexInStream,
   };
-  return withContent(fields, info, reveal);
+  return withContent(fields, info.extensions(), info.payload, reveal);
 }
 
 /** Adds what only some objects' events have. */
-function withContent<Fields extends object>(fields: Fields, info: ObjectInfo, reveal: Reveal | undefined): Fields {
-  const extensions = info.extensions();
+function withContent<Fields extends object>(
+  fields: Fields,
+  extensions: readonly Extension[],
+  payload: Uint8Array | undefined,
+  reveal: Reveal | undefined,
+): Fields {
   if (extensions.length > 0) Object.assign(fields, { extensions });
-  return reveal?.payloads ? Object.assign(fields, { payload: info.payload }) : fields;
+  return reveal?.payloads ? Object.assign(fields, { payload }) : fields;
 }
 
 interface Audience {
@@ -61,8 +76,10 @@ interface Audience {
 export function objectEvent(
   { sessionId, reveal }: Audience,
   { from, streamId, key }: Required<Place>,
-  info: ObjectInfo,
-  { track, trackId, request }: Belonging,
+  object: ObjectHeader,
+  payload: Uint8Array | undefined,
+  request: Request | undefined,
+  trackId: number | undefined,
 ): ProxyEvent {
   const event = {
     type: "Object" as const,
@@ -72,22 +89,22 @@ export function objectEvent(
     from,
     streamId,
     key,
-    streamKind: info.streamKind,
-    trackAlias: info.trackAlias,
-    groupId: info.groupId,
-    subgroupId: info.subgroupId,
-    objectId: info.objectId,
-    priority: info.priority,
-    status: info.status,
-    marker: info.marker,
-    timestamp: info.timestamp,
-    payloadLength: info.payloadLength,
-    indexInStream: info.indexInStream,
-    track,
+    streamKind: object.streamKind,
+    trackAlias: object.trackAlias,
+    groupId: object.groupId,
+    subgroupId: object.subgroupId,
+    objectId: object.objectId,
+    priority: priorityOf(object, request),
+    status: object.status,
+    marker: object.marker,
+    timestamp: object.timestamp,
+    payloadLength: object.payloadLength,
+    indexInStream: object.indexInStream,
+    track: request?.track,
     trackId,
-    request,
+    request: request?.number,
   };
-  return withContent(event, info, reveal);
+  return withContent(event, object.extensions(), payload, reveal);
 }
 
 /** As `objectEvent`. */
@@ -95,8 +112,9 @@ export function datagramEvent(
   { sessionId, reveal }: Audience,
   from: Side,
   size: number,
-  info: ObjectInfo & { readonly endOfGroup: boolean },
-  { track, trackId, request }: Belonging,
+  { object, payload, endOfGroup }: ObjectDatagram,
+  request: Request | undefined,
+  trackId: number | undefined,
 ): ProxyEvent {
   const event = {
     type: "Datagram" as const,
@@ -106,23 +124,23 @@ export function datagramEvent(
     from,
     decoded: true,
     size,
-    streamKind: info.streamKind,
-    trackAlias: info.trackAlias,
-    groupId: info.groupId,
-    subgroupId: info.subgroupId,
-    objectId: info.objectId,
-    priority: info.priority,
-    status: info.status,
-    marker: info.marker,
-    timestamp: info.timestamp,
-    payloadLength: info.payloadLength,
-    indexInStream: info.indexInStream,
-    endOfGroup: info.endOfGroup,
-    track,
+    streamKind: object.streamKind,
+    trackAlias: object.trackAlias,
+    groupId: object.groupId,
+    subgroupId: object.subgroupId,
+    objectId: object.objectId,
+    priority: priorityOf(object, request),
+    status: object.status,
+    marker: object.marker,
+    timestamp: object.timestamp,
+    payloadLength: object.payloadLength,
+    indexInStream: object.indexInStream,
+    endOfGroup: endOfGroup,
+    track: request?.track,
     trackId,
-    request,
+    request: request?.number,
   };
-  return withContent(event, info, reveal);
+  return withContent(event, object.extensions(), payload, reveal);
 }
 
 /** An edited object as the Told event shows it. */

@@ -45,6 +45,8 @@ export class Requests {
   };
   /** Injected subscriptions whose alias their publisher has yet to name. */
   readonly #unnamed = new Set<Request>();
+  /** Every datagram asks, and a bigint is slow to hash. */
+  #lastFound: { readonly publisher: Side; readonly alias: bigint; readonly request: Request | undefined } | undefined;
   #requests = 0;
   #tracks = 0;
 
@@ -110,7 +112,10 @@ export class Requests {
   }
 
   byAlias(publisher: Side, alias: bigint): Request | undefined {
-    return this.#byPublisher[publisher].get(this.ids.aliasOf(publisher, alias));
+    const own = this.ids.aliasOf(publisher, alias);
+    if (this.#lastFound?.alias !== own || this.#lastFound.publisher !== publisher)
+      this.#lastFound = { publisher, alias: own, request: this.#byPublisher[publisher].get(own) };
+    return this.#lastFound.request;
   }
 
   /** The request that a fetch stream from `publisher` answers. */
@@ -134,6 +139,7 @@ export class Requests {
       // A publisher may serve two subscriptions to a track under one alias, and the peer's own must get its data.
       const isShared = request.injected && this.#byPublisher[publisher].has(facts.trackAlias);
       if (!isShared) this.#byPublisher[publisher].set(facts.trackAlias, request);
+      this.#lastFound = undefined;
       this.trackIdOf(publisher, request, facts.trackAlias);
       this.#listener.named(publisher, facts.trackAlias);
     }

@@ -5,7 +5,7 @@ import type { FieldEdits, ObjectEdit, ObjectFrame, StreamHeader, StreamRepair } 
 import { contentVariant, type Decision, PASS, VERBATIM } from "../decide/decision.js";
 import { editedEffect, tryEdit } from "../decide/edits.js";
 import type { ActionVariant } from "../hook/action.js";
-import type { ObjectInfo } from "../hook/hook.js";
+import type { ObjectInfo, StreamContext } from "../hook/hook.js";
 import { editedObjectFields, isStatusObject, objectEvent, objectInfo } from "../protocol/object-info.js";
 import type { Reporter } from "../report/reporter.js";
 import type { SessionShaper } from "../shaping/shaper.js";
@@ -51,9 +51,7 @@ export class ObjectSite {
     const { executor, reporter, shaper, clock } = this.#parts;
     const { hook } = executor;
     reporter.totals.objectsParsed++;
-    const payload = showsPayload ? frame.bytes.subarray(frame.headerLength) : undefined;
-    const info = objectInfo(frame.object, payload, record.request);
-    const seq = this.#announce(info, frame);
+    const seq = this.#announce(frame);
     this.#lastSeq = seq;
     record.fates.arrived(seq);
     if (frame.violation) reporter.dataError(frame.violation, record.place, frame.bytes, frame.headerLength);
@@ -62,7 +60,9 @@ export class ObjectSite {
     const shaped = pipe.intercepts && shaper.active;
     if (shaper.active && !shaped) record.impair({ kind: "StreamNotShaped" });
     const size = frame.bytes.length + frame.remaining;
-    const pacer = shaped ? stream.shaper.admit(info, seq, size, () => this.#mayDrop(frame)) : undefined;
+    const pacer = shaped
+      ? stream.shaper.admit(this.#infoOf(frame, false), seq, size, () => this.#mayDrop(frame))
+      : undefined;
     if (pacer === "reset") return undefined;
     if (pacer === "dropped") {
       const unit = { seq, arrivedAt: clock.now(), remaining: frame.remaining };
@@ -71,7 +71,7 @@ export class ObjectSite {
 
     const asks = hook?.onObject !== undefined && !hook.skipObjects;
     const ctx = asks ? record.context(seq, showsPayload ? frame.bytes : undefined) : undefined;
-    const decision = ctx && executor.decide("Object", ctx, () => hook?.onObject?.(info, ctx), this.#factsOf(frame));
+    const decision = ctx && this.#decide(frame, this.#infoOf(frame, showsPayload), ctx);
     const justPasses = !decision || (decision.variant.kind === "Pass" && decision.releases.length === 0);
     if (justPasses && !pacer && (!reporter.departures || (!decision && frame.remaining === 0))) {
       decision?.applied(VERBATIM);
@@ -137,13 +137,23 @@ export class ObjectSite {
     return { ...object, trackAlias, groupId, subgroupId, priority };
   }
 
-  #announce(info: ObjectInfo, frame: ObjectFrame): number {
+  #announce(frame: ObjectFrame): number {
     const { record } = this.#stream;
     const { reporter } = this.#parts;
     if (!reporter.observed) return reporter.skip();
     const whole = reporter.reveal?.payloads && frame.remaining === 0;
-    const shown = whole ? { ...info, payload: frame.bytes.subarray(frame.headerLength) } : info;
-    return reporter.emitWhole(objectEvent(reporter, record.place, shown, record.belonging));
+    const payload = whole ? frame.bytes.subarray(frame.headerLength) : undefined;
+    const { place, request, trackId } = record;
+    return reporter.emitWhole(objectEvent(reporter, place, frame.object, payload, request, trackId));
+  }
+
+  #infoOf({ object, bytes, headerLength }: ObjectFrame, withPayload: boolean): ObjectInfo {
+    return objectInfo(object, withPayload ? bytes.subarray(headerLength) : undefined, this.#stream.record.request);
+  }
+
+  #decide(frame: ObjectFrame, info: ObjectInfo, ctx: StreamContext): Decision<ActionVariant> | undefined {
+    const { executor } = this.#parts;
+    return executor.decide("Object", ctx, () => executor.hook?.onObject?.(info, ctx), this.#factsOf(frame));
   }
 
   #factsOf({ object }: ObjectFrame): CapCtx {

@@ -75,11 +75,14 @@ export class StreamRecord {
     return this.#request;
   }
 
-  get belonging(): Belonging {
+  get trackId(): number | undefined {
     const { request } = this;
-    const trackId = this.#header
-      ? this.#parts.requests.trackIdOf(this.from, request, this.#header.trackAlias)
-      : request?.trackId;
+    if (request?.trackId !== undefined || !this.#header) return request?.trackId;
+    return this.#parts.requests.trackIdOf(this.from, request, this.#header.trackAlias);
+  }
+
+  get belonging(): Belonging {
+    const { request, trackId } = this;
     return { track: request?.track, trackId, request: request?.number };
   }
 
