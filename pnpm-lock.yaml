@@ -262,6 +262,9 @@ importers:
       '@moqtap/wire':
         specifier: workspace:^
         version: link:../wire
+      denque:
+        specifier: 2.1.0
+        version: 2.1.0
       lru-cache:
         specifier: 11.6.8
         version: 11.6.8

@@ -19,7 +19,7 @@ test("a track's groups are found by ID and leave by age, in whatever order they 
         groups.add({ id });
         model.push(id);
       }
-      expect(groups.all.map(({ id }) => id)).toEqual(model);
+      expect(groups.all().map(({ id }) => id)).toEqual(model);
     }),
   );
 });

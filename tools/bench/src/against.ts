@@ -12,7 +12,8 @@ import { digits, mean, median, ratioOfTotals, show } from "./stats.js";
 const PROCESSES = 2;
 const ROUNDS = 8;
 const TRIAL_SECONDS = 0.5;
-const WARM_UP_SECONDS = 6;
+const WARM_UP_SECONDS = 5;
+const LIGHT_RATE = 1000;
 const STARTS = 15;
 const DELAY_MS = 10.5;
 
@@ -41,9 +42,9 @@ const CASES: readonly Case[] = [
   timeCase("lateness", AUDIO, [delaying(HOOK, DELAY_MS)], DELAY_MS),
   timeCase("latency", TEN_MEGABITS, [PLAIN, HOOK, OBSERVER]),
   cpuCase("video", onTen(VIDEO), 2000, [PLAIN, HOOK, BUFFERING_HOOK, OBSERVER]),
-  ...[1000, 50_000].map((rate) => cpuCase("audio", onTen(AUDIO), rate)),
-  ...[1000, 25_000].map((rate) => cpuCase("datagrams", onTen(DATAGRAMS), rate)),
-  ...[1000, 10_000].map((rate) => cpuCase("stream-per-object", onTen(STREAM_PER_OBJECT), rate)),
+  ...[LIGHT_RATE, 50_000].map((rate) => cpuCase("audio", onTen(AUDIO), rate)),
+  ...[LIGHT_RATE, 25_000].map((rate) => cpuCase("datagrams", onTen(DATAGRAMS), rate)),
+  ...[LIGHT_RATE, 10_000].map((rate) => cpuCase("stream-per-object", onTen(STREAM_PER_OBJECT), rate)),
   cpuCase("open-streams", { ...ENDLESS, streams: 2000 }, 10_000, [HOOK]),
   cpuCase("queued-units", { ...ENDLESS, streams: 10 }, 10_000, [delaying(HOOK, 200)]),
 ];
@@ -54,13 +55,22 @@ function rowOf(title: string, side: string, here: readonly number[], there: read
   return [title, side, digits(mean(here)), digits(mean(there)), show(ratioOfTotals(here, there), "×")];
 }
 
+/** V8 compiles what has run often, so a light load starts with a burst. Only a light one can run on both sides at once. */
+async function warmUp(contest: Contest, load: Load): Promise<void> {
+  if (load.writesPerSecond > LIGHT_RATE) {
+    await contest.measure(load, WARM_UP_SECONDS, 0);
+    return;
+  }
+  await contest.warmUp({ ...load, writesPerSecond: 4 * load.writesPerSecond }, WARM_UP_SECONDS);
+  await contest.warmUp(load, 2 * WARM_UP_SECONDS);
+}
+
 async function compare({ title, load, cost }: Case, side: Side, checkout: string): Promise<string[]> {
   const other = { ...side, checkout };
   const [here, there]: [number[], number[]] = [[], []];
   for (let started = 0; started < PROCESSES; started++) {
     await Contest.among(started % 2 === 0 ? [side, other] : [other, side], async (contest) => {
-      if (load.writesPerSecond <= 1000) await contest.warmUp(load, 2 * WARM_UP_SECONDS);
-      else await contest.measure(load, WARM_UP_SECONDS / 2, 1);
+      await warmUp(contest, load);
       const results = await contest.takeTurns(TRIAL_SECONDS, ROUNDS);
       here.push(...results.of(side, cost));
       there.push(...results.of(other, cost));

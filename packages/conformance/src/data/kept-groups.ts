@@ -1,22 +1,33 @@
 // The groups that the checker remembers. A track may begin one for every object, so nothing here hashes a bigint or
 // searches for the oldest.
 
+import Denque from "denque";
+
 interface Identified {
   readonly id: bigint;
 }
 
 /** One track's groups. They leave in the order in which they came. */
 export class TrackGroups<Group extends Identified> {
-  readonly #byAge: Group[] = [];
-  readonly #byId: Group[] = [];
+  readonly #byAge = new Denque<Group>();
+  readonly #byId = new Denque<Group>();
+  readonly #idAt = (index: number): bigint => (this.#byId.get(index) as Group).id;
+
+  get size(): number {
+    return this.#byAge.length;
+  }
+
+  get oldest(): Group | undefined {
+    return this.#byAge.peekFront();
+  }
 
   /** Oldest first. */
-  get all(): readonly Group[] {
-    return this.#byAge;
+  all(): Group[] {
+    return this.#byAge.toArray();
   }
 
   get(id: bigint): Group | undefined {
-    const group = this.#byId.at(this.#indexFrom(id));
+    const group = this.#byId.get(this.#indexFrom(id));
     return group?.id === id ? group : undefined;
   }
 
@@ -29,26 +40,23 @@ export class TrackGroups<Group extends Identified> {
 
   removeOldest(): void {
     const group = this.#byAge.shift();
-    if (group === this.#byId[0]) this.#byId.shift();
-    else if (group) this.#byId.splice(this.#indexFrom(group.id), 1);
+    if (group === this.#byId.peekFront()) this.#byId.shift();
+    else if (group) this.#byId.removeOne(this.#indexFrom(group.id));
   }
 
-  /** Where in `#byId` the first whose ID is at least `id` is, or would be. */
   #indexFrom(id: bigint): number {
-    return indexFrom(this.#byId, id, idOf);
+    return indexFrom(this.#byId.length, id, this.#idAt);
   }
 }
 
-const idOf = ({ id }: Identified): bigint => id;
-
-/** Where in `sorted` the first whose key is at least `key` is, or would be. That is nearly always the end. */
-export function indexFrom<Item>(sorted: readonly Item[], key: bigint, keyOf: (item: Item) => bigint): number {
+/** Where among `length` sorted keys the first that is at least `key` is, or would be. That is nearly always the end. */
+export function indexFrom(length: number, key: bigint, keyAt: (index: number) => bigint): number {
   let low = 0;
-  let high = sorted.length;
-  if (high === 0 || keyOf(sorted[high - 1] as Item) < key) return high;
+  let high = length;
+  if (high === 0 || keyAt(high - 1) < key) return high;
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (keyOf(sorted[middle] as Item) < key) low = middle + 1;
+    if (keyAt(middle) < key) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -39,7 +39,7 @@ export function checkProperties(
   const groups = sole(GROUP_GAP, "group-gap");
   if (typeof groups === "bigint" && group.gapBefore?.from !== group.id - groups) {
     const gap = { from: group.id - groups, before: group.id, seq };
-    const sent = feed.groups.all.find(({ id, highest }) => highest && within(gap, id));
+    const sent = feed.groups.all().find(({ id, highest }) => highest && within(gap, id));
     const flaw =
       (gap.from < 0n && "and there are not that many") ||
       (group.gapBefore && "and had given another number") ||

@@ -32,6 +32,11 @@ const NO_RUNS: readonly Run[] = [];
 const lengthOf = ({ following }: Run): number => 1 + (following?.length ?? 0) / 2;
 const lastIdOf = (run: Run): bigint => run.object + BigInt(lengthOf(run) - 1);
 
+/** Where the first run that reaches `id` is, or would be. */
+function indexOfRun(runs: readonly Run[], id: bigint): number {
+  return indexFrom(runs.length, id, (index) => lastIdOf(runs[index] as Run));
+}
+
 export class SentObjects {
   #count = 0;
   #highestRun: Run | undefined;
@@ -45,7 +50,7 @@ export class SentObjects {
   /** The first object whose ID is at least `id`. */
   firstFrom(id: bigint): Sent | undefined {
     const lower = this.#lowerRuns ?? NO_RUNS;
-    const run = lower.at(indexFrom(lower, id, lastIdOf)) ?? this.#highestRun;
+    const run = lower.at(indexOfRun(lower, id)) ?? this.#highestRun;
     if (!run || id <= run.object) return run;
     const at = 2 * (Number(id - run.object) - 1);
     const [seq, size = 0] = run.following?.slice(at, at + 2) ?? [];
@@ -69,7 +74,7 @@ export class SentObjects {
       } else {
         const known = this.firstFrom(sent.object);
         if (known?.object === sent.object) return known;
-        this.#lowerRuns.splice(indexFrom(this.#lowerRuns, sent.object, lastIdOf), 0, sent);
+        this.#lowerRuns.splice(indexOfRun(this.#lowerRuns, sent.object), 0, sent);
       }
     }
     this.#count++;

@@ -271,9 +271,9 @@ export class TrackRules {
     const group = new Group(id, feed, Math.ceil(now));
     feed.groups.add(group);
     this.#groups.add(group);
-    const { all } = feed.groups;
-    for (let oldest = all[0]; oldest; oldest = all[0]) {
-      if (all.length <= (now - oldest.time > RECENT_MS ? LIMITS.groupsOfTrack : LIMITS.recentGroupsOfTrack)) break;
+    const { groups } = feed;
+    for (let { oldest } = groups; oldest; oldest = groups.oldest) {
+      if (groups.size <= (now - oldest.time > RECENT_MS ? LIMITS.groupsOfTrack : LIMITS.recentGroupsOfTrack)) break;
       this.#forget(oldest);
     }
     this.#grow();

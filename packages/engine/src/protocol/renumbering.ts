@@ -59,7 +59,7 @@ export class Renumbering {
 
   /** The alias on data from `publisher`, as the subscriber knows it. */
   aliasOf(publisher: Side, alias: bigint): bigint {
-    if (!this.#active || this.#traits?.aliasChosenBy !== "subscriber") return alias;
+    if (!this.#active || this.#traits()?.aliasChosenBy !== "subscriber") return alias;
     return this.#of(otherSide(publisher)).trackAlias.toOwn(alias);
   }
 
@@ -126,21 +126,21 @@ export class Renumbering {
     this.#hasInjected = true;
   }
 
-  get #traits(): Traits | undefined {
+  #traits(): Traits | undefined {
     return this.#detector.codec?.traits;
   }
 
   #of(side: Side): Record<NewNumber, IdLedger> {
-    const traits = this.#traits;
+    const traits = this.#traits();
     if (!this.#ledgers || this.#ledgers.traits !== traits)
       this.#ledgers = { traits, of: perSide((each) => this.#ledgersFor(each)) };
     return this.#ledgers.of[side];
   }
 
   #ledgersFor(side: Side): Record<NewNumber, IdLedger> {
-    const byParity = this.#traits?.requestIds === "by-parity";
+    const byParity = this.#traits()?.requestIds === "by-parity";
     // Requests on streams of their own arrive in any order, so their receiver cannot count on turns.
-    const inTurn = this.#traits?.requestStreams !== "all";
+    const inTurn = this.#traits()?.requestStreams !== "all";
     const requests = { first: byParity && side === "relay" ? 1n : 0n, step: byParity ? 2n : 1n, inTurn };
     return {
       requestId: new IdLedger(requests, (own) => this.#known.requestId(side, own)),
@@ -149,7 +149,7 @@ export class Renumbering {
   }
 
   #newIn(facts: MessageFacts): NewNumber[] {
-    const traits = this.#traits;
+    const traits = this.#traits();
     // An update that says by other means what it updates has an ID of its own.
     const isUpdate =
       facts.role === "request-update" && (facts.relatedRequestId !== undefined || traits?.requestStreams === "all");
@@ -172,13 +172,13 @@ export class Renumbering {
 
   /** Parity tells whose a number is, unless an edit gave it the wrong one. */
   #ownerOf(id: bigint, presumed: Side, holder: Side): Side {
-    if (this.#traits?.requestIds !== "by-parity") return presumed;
+    if (this.#traits()?.requestIds !== "by-parity") return presumed;
     if (presumed !== holder && this.#of(presumed).requestId.isTaken(id)) return presumed;
     return id % 2n === 0n ? "client" : "relay";
   }
 
   #isAnsweredByName(facts: MessageFacts): boolean {
-    return startsRequest(facts) && facts.requestId === undefined && this.#traits?.requestStreams === "none";
+    return startsRequest(facts) && facts.requestId === undefined && this.#traits()?.requestStreams === "none";
   }
 
   #name(requester: Side, told: Name, sent: Name | undefined): void {

@@ -39,7 +39,7 @@ export class Request {
   }
 
   get subscriberPriority(): number | undefined {
-    return this.#original.#subscriberPriority;
+    return this.#original().#subscriberPriority;
   }
 
   /** The subscriber's priority for the fetch stream that answers this. */
@@ -49,16 +49,16 @@ export class Request {
 
   /** The priority of objects that carry none. */
   get publisherPriority(): number {
-    return (this.#original.describedBy ?? this.#original).#publisherPriority;
+    return (this.#original().describedBy ?? this.#original()).#publisherPriority;
   }
 
   /** The order in which the subscription's groups should be sent. */
   get groupOrder(): GroupOrder | undefined {
-    return this.#original.#subscriberOrder ?? this.publisherOrder;
+    return this.#original().#subscriberOrder ?? this.publisherOrder;
   }
 
   get publisherOrder(): GroupOrder | undefined {
-    return (this.#original.describedBy ?? this.#original).#publisherOrder;
+    return (this.#original().describedBy ?? this.#original()).#publisherOrder;
   }
 
   get reachedPublisher(): boolean {
@@ -75,13 +75,13 @@ export class Request {
     return this.injected && from !== this.by;
   }
 
-  get #original(): Request {
+  #original(): Request {
     return this.updates ?? this;
   }
 
   /** `fromPeer` is false for a message that the proxy wrote, which does not change how the publisher sends. */
   learn(facts: MessageFacts, fromPeer: boolean): void {
-    const original = this.#original;
+    const original = this.#original();
     original.#subscriberPriority = facts.subscriberPriority ?? original.#subscriberPriority;
     original.#subscriberOrder = facts.groupOrder ?? original.#subscriberOrder;
     original.#publisherPriority = facts.defaultPriority ?? original.#publisherPriority;

@@ -126,14 +126,15 @@ export class Egress implements OutletListener {
     return this.length === 0 && this.#outlet?.copiedAll === true;
   }
 
-  get #accepting(): boolean {
+  /** Not a getter: V8 calls a private one through its runtime, each time. */
+  #accepting(): boolean {
     return this.#stage === "open" && this.#parts.lifetime.accepting;
   }
 
   /** The outlet, if a step would run at once and so needs no queue. */
-  get #idleOutlet(): Outlet | undefined {
+  #idleOutlet(): Outlet | undefined {
     const { lifetime } = this.#parts;
-    const isIdle = this.length === 0 && this.#accepting && !lifetime.blackholed && lifetime.reaches(this.#to);
+    const isIdle = this.length === 0 && this.#accepting() && !lifetime.blackholed && lifetime.reaches(this.#to);
     return isIdle ? this.#outlet : undefined;
   }
 
@@ -163,7 +164,7 @@ export class Egress implements OutletListener {
   }
 
   write(bytes: Uint8Array, style?: WriteStyle): void {
-    if (bytes.length === 0 || !this.#accepting) return;
+    if (bytes.length === 0 || !this.#accepting()) return;
     if (!style && this.length === 0 && this.#outlet?.writable && !this.#parts.lifetime.blackholed) {
       this.#outlet.write(bytes);
       return;
@@ -181,30 +182,30 @@ export class Egress implements OutletListener {
   }
 
   wait(wait: Wait, listener?: WaitListener): void {
-    if (this.#accepting) this.#push({ kind: "wait", wait, listener });
+    if (this.#accepting()) this.#push({ kind: "wait", wait, listener });
     else listener?.discarded();
   }
 
   /** Calls back when everything ahead has been handed to the transport. */
   call(callback: () => void): void {
-    if (this.#accepting) this.#push({ kind: "call", callback });
+    if (this.#accepting()) this.#push({ kind: "call", callback });
   }
 
   /** Calls back when everything ahead has left the socket. Never, if the stream is cut first. */
   whenLeft(left: OnLeft): void {
-    const outlet = this.#idleOutlet;
+    const outlet = this.#idleOutlet();
     if (outlet) outlet.whenLeft(left, this.#waits?.read());
     else this.call(() => this.#outlet?.whenLeft(left, this.#waits?.read()));
   }
 
   /** Queues FIN or, with a code, a reset that lets the bytes ahead of it arrive. */
   end(reset: EndCode | undefined, listener: EndListener): void {
-    if (!this.#accepting) {
+    if (!this.#accepting()) {
       listener.discarded?.();
       return;
     }
     // A closing session learns of its progress from queues that empty.
-    const outlet = reset || this.#advancing || this.#parts.lifetime.closing ? undefined : this.#idleOutlet;
+    const outlet = reset || this.#advancing || this.#parts.lifetime.closing ? undefined : this.#idleOutlet();
     this.#stage = "sealed";
     if (reset) this.#push({ kind: "settle", gap: "round-trip", done: false });
     const step: EndStep = { kind: "end", reset: reset && { ...reset, reliableBytes: this.acceptedBytes }, listener };

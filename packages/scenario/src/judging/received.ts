@@ -55,14 +55,14 @@ export class ReceivedCheck implements Judge, ReportListener {
     this.#reports = reports;
   }
 
-  get #closesAt(): number {
+  #closesAt(): number {
     return (this.#opensAt ?? 0) + (this.#spec.windowMs ?? Number.POSITIVE_INFINITY);
   }
 
   observe(seen: Observation): void {
     if (opensWindow(this.#spec.anchor, seen)) this.#opensAt ??= seen.time;
     if (isLeaving(seen)) this.#forgive(seen);
-    const isDue = this.#opensAt !== undefined && seen.time <= this.#closesAt && this.#isDelivery(seen);
+    const isDue = this.#opensAt !== undefined && seen.time <= this.#closesAt() && this.#isDelivery(seen);
     if (this.#delivery.untoldAliases.covers(seen)) {
       const early = isDue ? this.#early.obtain(requestKey(seen), () => []) : undefined;
       if (early && early.length < MAX_EARLY_OBJECTS) early.push(seen);
@@ -123,9 +123,9 @@ export class ReceivedCheck implements Judge, ReportListener {
       const detail = `${oldest.what} left for the client ${atTime(oldest.time)}, and it never reported receiving that${this.#hint(oldest)}`;
       return isOverdue ? failed(detail, oldest.since + check.withinMs) : { outcome: "fail", decided: false, detail };
     }
-    const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt);
+    const windowOver = windowMs === undefined || (this.#opensAt !== undefined && now >= this.#closesAt());
     if (this.#confirmed > 0) return passed(`${this.#confirmed} received`, windowOver && !oldest);
-    const tooLate = this.#opensAt !== undefined && now >= this.#closesAt + check.withinMs;
+    const tooLate = this.#opensAt !== undefined && now >= this.#closesAt() + check.withinMs;
     if (this.#early.size > 0 && !oldest) {
       const why = "the message that gives the track's alias has not left for the client";
       return check.optional ? skipped(why, tooLate) : doubted(why, tooLate);
