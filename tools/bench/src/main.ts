@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { quicUnavailableReason } from "@moqtap/quic";
-import { against, COMPARED } from "./against.js";
+import { against, COMPARED } from "./figures/against.js";
 import { checker } from "./figures/checker.js";
 import { audio, datagrams, network, run, streamPerObject, video } from "./figures/cpu.js";
 import { framing } from "./figures/framing.js";

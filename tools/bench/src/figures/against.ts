@@ -1,12 +1,12 @@
 // This proxy beside the one in another checkout, to show what a change has cost.
 
-import { Contest, cpuPerObject } from "./contest.js";
-import { listeningMs } from "./figures/start.js";
-import { AUDIO, DATAGRAMS, ENDLESS, type Load, STREAM_PER_OBJECT, TEN_MEGABITS, VIDEO } from "./load.js";
-import type { Table } from "./report.js";
-import type { Trial } from "./route.js";
-import { BUFFERING_HOOK, delaying, HOOK, OBSERVER, PLAIN, type Side } from "./sides.js";
-import { digits, mean, median, ratioOfTotals, show } from "./stats.js";
+import { Contest, cpuPerObject } from "../contest.js";
+import { AUDIO, DATAGRAMS, ENDLESS, type Load, STREAM_PER_OBJECT, TEN_MEGABITS, VIDEO } from "../load.js";
+import type { Table } from "../report.js";
+import type { Trial } from "../route.js";
+import { BUFFERING_HOOK, delaying, HOOK, OBSERVER, PLAIN, type Side } from "../sides.js";
+import { digits, mean, median, ratioOfTotals, show } from "../stats.js";
+import { listeningMs } from "./start.js";
 
 /** Two processes of one program can differ by several percent for as long as they live. */
 const PROCESSES = 2;
