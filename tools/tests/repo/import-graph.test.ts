@@ -1,27 +1,19 @@
 import { isBuiltin } from "node:module";
-import { draftOf, drafts, entryPointsOf, packageNamed, published, SCOPE } from "@moqtap/packaging/workspace";
+import { drafts, entryPointsOf, packageNamed, published, SCOPE } from "@moqtap/packaging/workspace";
 import { describe, expect, it } from "vitest";
+import { firstTableOf } from "./markdown.js";
 import { follow, importsOf, type Module, parseModule, pathOf, sourcesOf, visit } from "./modules.js";
 
-/** What lies directly below each package. It may import those, and whatever lies below them. */
-const BELOW = {
-  wire: [],
-  capability: ["wire"],
-  draft: ["capability"],
-  engine: ["capability"],
-  quic: ["engine"],
-  webtransport: ["engine"],
-  scenario: ["engine"],
-  peers: ["recording"],
-  conformance: ["engine"],
-  recording: ["engine"],
-  dashboard: ["recording"],
-  proxy: ["quic", "webtransport", "scenario", "conformance", "dashboard", "peers"],
-  explore: ["proxy"],
-  cli: ["explore"],
-};
+const namesIn = (cell) => [...cell.matchAll(/`(.+?)`/g)].map(([, name]) => name);
 
-const layerOf = (each) => (draftOf(each) === undefined ? each.manifest.name.slice(SCOPE.length) : "draft");
+/** What lies directly below each package. It may import those, and whatever lies below them. */
+const BELOW = Object.fromEntries(
+  firstTableOf("docs/architecture.md").flatMap(([packages, imports]) =>
+    namesIn(packages).map((name) => [name, namesIn(imports)]),
+  ),
+);
+
+const layerOf = (each) => each.manifest.name.slice(SCOPE.length).replace(/\d+$/, "NN");
 const reachableFrom = (layer) => BELOW[layer].flatMap((next) => [SCOPE + next, ...reachableFrom(next)]);
 const packageOf = (specifier) => specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
 const isRelative = (specifier) => specifier.startsWith(".");

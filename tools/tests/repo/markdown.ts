@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import GithubSlugger from "github-slugger";
-import { marked, type Token } from "marked";
+import { marked, type Token, type Tokens } from "marked";
 
 export const ROOT = join(import.meta.dirname, "../../..");
 
@@ -46,6 +46,12 @@ export function blocksOf(page: string): Block[] {
   return tokensOf(page).flatMap((token) =>
     token.type === "code" ? [{ page, language: token.lang ?? "", text: token.text }] : [],
   );
+}
+
+/** Each row's cells, as they are written. */
+export function firstTableOf(page: string): string[][] {
+  const table = tokensOf(page).find((token): token is Tokens.Table => token.type === "table");
+  return table?.rows.map((row) => row.map(({ text }) => text)) ?? [];
 }
 
 /** The commands of a shell block. */
