@@ -59,7 +59,7 @@ async function besideRust(names: readonly string[]): Promise<string> {
 
 async function besideCheckout(checkout: string, names: readonly string[]): Promise<string> {
   const program = proxyMainOf(checkout);
-  if (!existsSync(program)) refuse(`There is no ${program}. Run "npm run setup" in that checkout.`);
+  if (!existsSync(program)) refuse(`There is no ${program}. Run "npm run build" in that checkout.`);
   return `${measuredOn()}\n\n${markdownOf(await against(checkout, names))}`;
 }
 

@@ -14,6 +14,7 @@ const ROUNDS = 8;
 const TRIAL_SECONDS = 0.5;
 const WARM_UP_SECONDS = 5;
 const LIGHT_RATE = 1000;
+const LIGHT_TRIAL_SECONDS = 2;
 const STARTS = 15;
 const DELAY_MS = 10.5;
 
@@ -71,7 +72,10 @@ async function compare({ title, load, cost }: Case, side: Side, checkout: string
   for (let started = 0; started < PROCESSES; started++) {
     await Contest.among(started % 2 === 0 ? [side, other] : [other, side], async (contest) => {
       await warmUp(contest, load);
-      const results = await contest.takeTurns(TRIAL_SECONDS, ROUNDS);
+      // At once, a change in the machine's speed falls on both alike. Only CPU time is blind to the wait for a core.
+      const results = await (cost === cpuPerObject && load.writesPerSecond <= LIGHT_RATE
+        ? contest.together((route) => route.run(LIGHT_TRIAL_SECONDS), ROUNDS)
+        : contest.takeTurns(TRIAL_SECONDS, ROUNDS));
       here.push(...results.of(side, cost));
       there.push(...results.of(other, cost));
     });
