@@ -49,8 +49,9 @@ export class Checker {
   }
 
   observe(event: CheckedEvent): void {
-    if (event.type === "Violation") return;
-    if (event.type === "EventsLost") {
+    const { type } = event;
+    if (type === "Violation") return;
+    if (type === "EventsLost") {
       this.#giveUp();
       return;
     }
@@ -58,7 +59,7 @@ export class Checker {
     if (event.time >= this.#nextSweep) this.#sweep(event);
     this.#relay.observe(event);
     const session = this.#sessions.get(event.sessionId);
-    if (event.type === "SessionEnded") this.#end(event.sessionId, event);
+    if (type === "SessionEnded") this.#end(event.sessionId, event);
     else if (session) session.observe(event);
     else this.#beforeAgreement(event);
   }

@@ -54,13 +54,13 @@ export class LiveChecker {
 
   /** Any event of a session may have begun a wait. */
   #keepTime(event: ProxyEvent | undefined): void {
-    if (event?.sessionId === 0) return;
     if ((!event || event.type === "SessionEnded") && (this.#hasFailed || !this.#checker.isWaiting)) {
       this.#timer?.cancel();
       this.#timer = undefined;
       return;
     }
-    this.#timer ??= this.#clock.deadline(this.#clock.now() + TICK_MS, () => {
+    if (this.#timer || event?.sessionId === 0) return;
+    this.#timer = this.#clock.deadline(this.#clock.now() + TICK_MS, () => {
       this.#timer = undefined;
       for (const finding of this.#check()) this.#report(finding);
     });

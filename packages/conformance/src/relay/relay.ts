@@ -49,10 +49,12 @@ export class RelayRules {
   }
 
   observe(event: ProxyEvent): void {
-    const session = event.type === "SessionStarted" ? this.#begin(event) : this.#sessions.get(event.sessionId);
+    const { type } = event;
+    if (type === "StreamOpened" || type === "StreamHeader" || type === "Forwarded") return;
+    const session = type === "SessionStarted" ? this.#begin(event) : this.#sessions.get(event.sessionId);
     if (!session) return;
     const { party, objects, subscriptions } = session;
-    switch (event.type) {
+    switch (type) {
       case "Object":
       case "Datagram":
         objects.object(event);

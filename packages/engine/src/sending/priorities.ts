@@ -8,6 +8,7 @@ import { DEFAULT_PRIORITY, type Request } from "../protocol/request.js";
 
 /** Only a track's first streams are told apart. The others wait behind them in any case. */
 const RANKS = 256;
+const SMALL_ALIASES = 2n ** 32n;
 
 /** The transport sends the highest first. A stream that has not been read yet has 0. */
 function transportPriority(subscriber: number, publisher: number, rank: number): number {
@@ -36,13 +37,19 @@ interface Origin {
   readonly request: Request | undefined;
 }
 
+/** A number where one is exact, since text has to be joined and hashed for each stream. */
+function queueKey(from: Side, trackAlias: bigint, priority = 256): number | string {
+  const kind = 2 * priority + Number(from === "client");
+  return trackAlias < SMALL_ALIASES ? 1024 * Number(trackAlias) + kind : `${trackAlias}/${kind}`;
+}
+
 export class Scheduled {
   readonly trackAlias: bigint | undefined;
   readonly groupId: bigint | undefined;
   readonly subgroupId: bigint | undefined;
   readonly priority: number | undefined;
   /** Names its queue. */
-  readonly key: string | Scheduled;
+  readonly key: number | string | Scheduled;
 
   constructor(
     readonly origin: Origin,
@@ -53,7 +60,7 @@ export class Scheduled {
     this.groupId = groupId;
     this.subgroupId = subgroupId;
     this.priority = priority;
-    this.key = trackAlias === undefined ? this : `${origin.from}/${trackAlias}/${priority}`;
+    this.key = trackAlias === undefined ? this : queueKey(origin.from, trackAlias, priority);
   }
 }
 
@@ -70,7 +77,7 @@ function compare(order: GroupOrder | undefined, a: Scheduled, b: Scheduled): num
 
 /** One session's data streams that still have something to send. */
 export class Priorities {
-  readonly #queues = new ChurnMap<string | Scheduled, Queue>();
+  readonly #queues = new ChurnMap<Scheduled["key"], Queue>();
 
   add(stream: Scheduled): void {
     const { key } = stream;

@@ -228,8 +228,10 @@ export class StreamTable {
   #remove(stream: Stream): void {
     const { from, place } = stream.record;
     if (!this.#streams.delete(place.key)) return;
-    this.#outwardOf.get(stream)?.end(undefined, {});
-    this.#outwardOf.delete(stream);
+    if (!stream.opening) {
+      this.#outwardOf.get(stream)?.end(undefined, {});
+      this.#outwardOf.delete(stream);
+    }
     if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.#holdCredit(from, this, false);
   }
 }
