@@ -63,6 +63,14 @@ test("the publisher's priority counts with no subscription in sight", async () =
   expect(await finishingOrder(r, [{ priority: 200 }, { priority: 1, trackAlias: 2n }])).toEqual([1, 0]);
 });
 
+test.each([2n, 2n ** 60n])("tracks with the aliases %s and the next keep their own priorities", async (alias) => {
+  const r = await established();
+  await (await subscribe(r, alias, { priority: 200 }))();
+  await (await subscribe(r, alias + 1n, { priority: 100 }))();
+  const headers = [alias, alias + 1n].map((trackAlias, group) => ({ trackAlias, groupId: BigInt(group) }));
+  expect(await finishingOrder(r, headers)).toEqual([1, 0]);
+});
+
 test("a long backlog keeps the group order", async () => {
   const r = await established();
   await (await subscribe(r, 1n, { order: "descending" }))();
