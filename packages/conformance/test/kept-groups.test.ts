@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { AgeList, TrackGroups } from "../src/data/kept-groups.js";
 
 test("a track's groups are found by ID and leave by age, in whatever order they came", () => {
-  const steps = fc.array(fc.option(fc.bigInt(0n, 20n), { freq: 3 }), { size: "medium" });
+  const steps = fc.array(fc.option(fc.bigInt(0n, 80n), { freq: 4 }), { maxLength: 300, size: "max" });
   fc.assert(
     fc.property(steps, (ids) => {
       const groups = new TrackGroups<{ id: bigint }>();
@@ -20,6 +20,7 @@ test("a track's groups are found by ID and leave by age, in whatever order they 
         model.push(id);
       }
       expect(groups.all().map(({ id }) => id)).toEqual(model);
+      expect(model.map((id) => groups.get(id)?.id)).toEqual(model);
     }),
   );
 });

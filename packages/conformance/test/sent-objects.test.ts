@@ -26,3 +26,13 @@ test("runs of objects answer as a plain list would, at any size of ID", () => {
     }),
   );
 });
+
+test("an object that outlives its forgotten group keeps no others alive", () => {
+  const objects = new SentObjects();
+  const fields = { group: 0n, seq: 1, size: 1, carrier: CARRIERS[0], following: undefined };
+  const sent = [0n, 1n, 5n, 6n].map((object) => ({ ...fields, object }));
+  for (const each of sent) objects.keep(each);
+  expect(sent.filter(({ following }) => following)).toHaveLength(2);
+  objects.forget();
+  expect(sent.filter(({ following }) => following)).toEqual([]);
+});

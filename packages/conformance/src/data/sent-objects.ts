@@ -82,6 +82,9 @@ export class SentObjects {
   }
 
   forget(): void {
+    // A run's first object may live on as its track's lowest.
+    for (const run of this.#lowerRuns ?? NO_RUNS) run.following = undefined;
+    if (this.#highestRun) this.#highestRun.following = undefined;
     this.#count = 0;
     this.#highestRun = undefined;
     this.#lowerRuns = undefined;
