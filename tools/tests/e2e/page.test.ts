@@ -89,6 +89,20 @@ describeUnless(noChromium, "the live page", () => {
     await shows(".rule:has-text('duplicate-subscribe-ok') label", "1×");
   });
 
+  test("a link that is followed just as the page writes its address still leads there", async () => {
+    const { proxy, deliver, events } = await watched();
+    await deliver(0);
+    const { seq } = await events.first("Object", ({ objectId }) => objectId === 2n);
+    const { page, shows } = await open(proxy.uiUrl);
+    await shows(".tabs", "Control messages");
+    await page.evaluate((select) => {
+      location.hash = `#session=1&select=${select}`;
+      history.replaceState(null, "", "#session=1");
+    }, seq);
+    await shows(".inspector", "Group 0, object 2");
+    expect(new URL(page.url()).hash).toBe(`#session=1&select=${seq}`);
+  });
+
   test("a gate holds twice, and every wait and loss has its cause", async () => {
     const late = { name: "late", on: "object", match: { group: 2, object: 1 }, do: { delay: "150ms" } };
     const dark = { name: "dark", on: "object", match: { group: 3, object: 1 }, do: { blackhole: { for: "100ms" } } };

@@ -35,9 +35,12 @@ export class Navigation {
   constructor(isLive: boolean, redraw: () => void) {
     this.#isLive = isLive;
     this.#redraw = redraw;
-    this.#read();
-    addEventListener("hashchange", () => {
-      this.#read();
+    this.#read(location.hash);
+    addEventListener("hashchange", ({ newURL }) => {
+      // The event comes a moment after the change, and a write that was due may have come between.
+      const { hash } = new URL(newURL);
+      this.#read(hash);
+      if (hash !== location.hash) this.#write();
       redraw();
     });
   }
@@ -73,9 +76,9 @@ export class Navigation {
     history.replaceState(null, "", hashOf({ session, select, range, tab }) || location.pathname + location.search);
   }
 
-  #read(): void {
+  #read(hash: string): void {
     clearTimeout(this.#timer);
-    const query = new URLSearchParams(location.hash.slice(1));
+    const query = new URLSearchParams(hash.slice(1));
     const [session, select, from, to] = ["session", "select", "from", "to"].map((key) => {
       const value = Number(query.get(key) || Number.NaN);
       return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : undefined;
