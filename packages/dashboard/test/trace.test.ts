@@ -4,7 +4,7 @@ import { TraceBuilder } from "../src/trace/builder.js";
 import { offersFor } from "../src/trace/offers.js";
 import { pack, unpack } from "../src/trace/packing.js";
 import { search } from "../src/trace/search.js";
-import { Fate, faultsUntil, Mark } from "../src/trace/trace.js";
+import { Fate, faultsUntil, Mark, waitsOf } from "../src/trace/trace.js";
 import { seriesOf } from "../src/ui/timeline/draw-charts.js";
 import { groupBands } from "../src/ui/timeline/group-bands.js";
 import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
@@ -74,6 +74,19 @@ describe("an object's fate", () => {
     expect(session().objects.more).toEqual([0, { why: "the sender reset the stream" }, 0]);
     expect(session().objects.fate).toEqual([Fate.Forwarded, Fate.Withheld, Fate.Waiting]);
     expect(session().notes).toMatchObject([{ text: "Stream reset by the relay with code 5 (stream 3)", lane: 0 }]);
+  });
+
+  test("each wait is kept, and one for the network alone takes no room from other objects", () => {
+    const network = { cause: "network", ms: 21.8 };
+    const delay = { cause: "action", ms: 80, behind: 1 };
+    const given = [[network], undefined, [delay], [network, delay]];
+    const { add, object, session } = feed();
+    for (const [id, waits] of given.entries()) add(2, "Forwarded", { unit: object(1, id), waits });
+    expect(given.map((_, index) => waitsOf(session().objects, index))).toEqual(given);
+
+    const busy = feed(1000);
+    for (let id = 0; id < 900; id++) busy.add(2, "Forwarded", { unit: busy.object(1, id), waits: [network] });
+    expect(busy.builder.trace.trimmed).toBe(false);
   });
 
   test("lost events make it unknown", () => {

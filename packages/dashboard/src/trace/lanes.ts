@@ -1,11 +1,17 @@
+import type { Side } from "@moqtap/engine";
 import type { EventOf } from "@moqtap/recording";
 import { trackLabel } from "../shared/text.js";
 import type { Lane, SessionTrace } from "./trace.js";
 
+/** A number, since a string would be built and hashed for every object. */
+function keyOf(from: Side, trackId: number | undefined, fetched: boolean): number {
+  return 4 * (trackId ?? -1) + (from === "relay" ? 2 : 0) + (fetched ? 1 : 0);
+}
+
 /** Gives each track of a session a lane, and another for what is fetched from it. */
 export class Lanes {
   readonly #session: SessionTrace;
-  readonly #lanes = new Map<string, Lane>();
+  readonly #lanes = new Map<number, Lane>();
   #nextId = 0;
 
   constructor(session: SessionTrace) {
@@ -14,7 +20,7 @@ export class Lanes {
 
   of({ seq, from, track, trackId, trackAlias }: EventOf<"StreamHeader" | "Object" | "Datagram">): Lane {
     const fetched = trackAlias === undefined;
-    const key = `${from} ${trackId} ${fetched}`;
+    const key = keyOf(from, trackId, fetched);
     let lane = this.#lanes.get(key);
     if (!lane) {
       const label = fetched ? "unknown track" : `alias ${trackAlias}`;
@@ -31,8 +37,8 @@ export class Lanes {
   }
 
   /** The lane of a track's subscription. */
-  find(from: string, trackId: number | undefined): Lane | undefined {
-    return this.#lanes.get(`${from} ${trackId} false`);
+  find(from: Side, trackId: number | undefined): Lane | undefined {
+    return this.#lanes.get(keyOf(from, trackId, false));
   }
 
   /** Lets go of the lanes that have had nothing since `seq`. */

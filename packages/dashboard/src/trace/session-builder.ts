@@ -53,7 +53,7 @@ export class SessionBuilder {
   #settledBefore = 0;
 
   constructor(id: number, time: number) {
-    const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
+    const times = { seq: [], arrival: [], end: [], fate: [], mark: [], networkWait: [] };
     const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
     const lists = { lanes: [], messages: [], notes: [] };
     this.session = { id, startedAt: time, lastAt: time, longestStay: 0, faults: 0, incidents: 0, objects, ...lists };
@@ -178,6 +178,7 @@ export class SessionBuilder {
     objects.group.push(idOf(groupId));
     objects.object.push(idOf(objectId));
     objects.size.push(size);
+    objects.networkWait.push(0);
     // A copy, since a slice of a string keeps the whole of it alive.
     const moreJson = more && JSON.stringify(more);
     objects.more.push(moreJson && JSON.parse(moreJson));
@@ -203,8 +204,12 @@ export class SessionBuilder {
   }
 
   #addDeparture({ unit, waits }: EventOf<"Forwarded">): number {
-    this.#settle(unit, Fate.Forwarded);
+    const index = this.#settle(unit, Fate.Forwarded);
     if (!waits) return 0;
+    if (index !== undefined && waits.length === 1 && waits[0]?.cause === "network") {
+      this.session.objects.networkWait[index] = waits[0].ms;
+      return 0;
+    }
     this.#explain(unit, { waits });
     if (waits.some(({ cause }) => cause === "blackhole")) this.#mark(unit, Mark.Held);
     return 1 + waits.length / 2;
@@ -283,15 +288,17 @@ export class SessionBuilder {
     return 2 + note.text.length / OBJECT_BYTES;
   }
 
-  #settle(unit: number, fate: Fate): void {
+  /** Returns the unit's index, if it is an object. */
+  #settle(unit: number, fate: Fate): number | undefined {
     const { session } = this;
     const index = objectIndex(session, unit);
     if (index !== undefined) {
       this.#settleObject(index, fate);
-      return;
+      return index;
     }
     const message = messageOf(session, unit);
     if (message && message.fate !== Fate.Forwarded) Object.assign(message, { fate, end: session.lastAt });
+    return undefined;
   }
 
   #settleObject(index: number, fate: Fate): void {

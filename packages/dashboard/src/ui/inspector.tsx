@@ -7,7 +7,16 @@ import type { DraftInfo } from "../shared/contract.js";
 import { printable } from "../shared/text.js";
 import { formatCode, formatCount, formatDuration, formatTime } from "../trace/format.js";
 import { offersFor } from "../trace/offers.js";
-import { type Causes, DATAGRAM, Fate, messageOf, objectIndex, placeOf, type SessionTrace } from "../trace/trace.js";
+import {
+  type Causes,
+  DATAGRAM,
+  Fate,
+  messageOf,
+  objectIndex,
+  placeOf,
+  type SessionTrace,
+  waitsOf,
+} from "../trace/trace.js";
 import { type Fact, Facts, HexDump, MessageDetail, ToldDetail } from "./fields.js";
 import { laneLabel, MarkChip, NoteText, subjectOf } from "./note-list.js";
 import type { Editing } from "./rule-editor.js";
@@ -98,7 +107,7 @@ function ObjectDetail(props: Props & { index: number }): JSX.Element {
     <>
       <h3>{undecoded ? "Datagram that did not decode" : `Group ${group[index]}, object ${object[index]}`}</h3>
       <Facts facts={facts} />
-      <Waits {...props} waits={waits} />
+      <Waits {...props} waits={waitsOf(session.objects, index)} />
       {ahead !== undefined && (
         <p class="wait">
           It is <Behind {...props} unit={ahead} />.
