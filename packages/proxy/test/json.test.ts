@@ -8,3 +8,16 @@ test("JSON escapes every character that the page and the terminal spell out, and
   expect(json.filter((text) => printable(text) !== text)).toEqual([]);
   expect(json.map((text) => JSON.parse(text))).toEqual(everything);
 });
+
+test("JSON spells out integers and bytes at any depth, and leaves its input alone", () => {
+  const value = () => ({
+    list: [2n ** 62n, { bytes: Buffer.from([1, 255]).subarray(1), none: null, absent: undefined }],
+    date: new Date(0),
+    ["__proto__"]: { id: 1n },
+  });
+  const given = value();
+  expect(toJson(given)).toBe(
+    '{"list":["4611686018427387904",{"bytes":"ff","none":null}],"date":"1970-01-01T00:00:00.000Z","__proto__":{"id":"1"}}',
+  );
+  expect(given).toEqual(value());
+});

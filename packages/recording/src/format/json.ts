@@ -5,16 +5,24 @@ export function toHex(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("hex");
 }
 
-// Reads the holder's own value, since a Buffer has been through its `toJSON` by now.
-function plain(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const own = this[key];
-  if (typeof own === "bigint") return own.toString();
-  return own instanceof Uint8Array ? toHex(own) : value;
+/** A copy that JSON can hold. It costs much less than a replacer, which V8 must call for every field. */
+function plain(value: unknown): unknown {
+  if (typeof value === "bigint") return value.toString();
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Uint8Array) return toHex(value);
+  if (Array.isArray(value)) return value.map(plain);
+  if ("toJSON" in value && typeof value.toJSON === "function") return plain(value.toJSON());
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in copy) {
+    const field = copy[key];
+    if (typeof field === "bigint" || typeof field === "object") copy[key] = plain(field);
+  }
+  return copy;
 }
 
 /** One line of JSON that is safe on a terminal. A bigint is a decimal string, and bytes are hex. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value, plain).replace(
+  return JSON.stringify(plain(value)).replace(
     TERMINAL_CONTROLS,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );

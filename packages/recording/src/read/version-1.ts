@@ -72,9 +72,9 @@ class Session {
       case "Object":
       case "Datagram":
         this.#arrived(event);
-        return [{ ...event, trackId: this.#trackIdOf(event) }];
+        return [this.#addTrackId(event)];
       case "StreamHeader":
-        return [{ ...event, trackId: this.#trackIdOf(event) }];
+        return [this.#addTrackId(event)];
       case "Forwarded":
         this.#settle(event.unit);
         return [event];
@@ -118,6 +118,12 @@ class Session {
       const place = this.#settle(unit);
       return place ? [{ type: "Discarded", seq, time, sessionId, ...place, unit, cause, inferred: true }] : [];
     });
+  }
+
+  /** In place, since a copy costs more than parsing the line did. */
+  #addTrackId(event: OnTrack): OnTrack {
+    (event as { trackId?: number }).trackId = this.#trackIdOf(event);
+    return event;
   }
 
   /** A stream keeps its track, even if its alias is given to another. */
