@@ -18,6 +18,7 @@ const COMMAND = fileURLToPath(new URL("../../../../packages/cli/bin/moqtap.js", 
 const VIEWPORT = { width: 1440, height: 900 };
 const OPEN_TARGET_MS = 5000;
 const FRAMES = 80;
+const PATIENCE_MS = 120_000;
 
 function megabytes(bytes: number): string {
   return `${(bytes / 1e6).toFixed(1)} MB`;
@@ -105,17 +106,27 @@ export async function benchOpening(browser: Browser, path: string): Promise<void
   await page.close();
 }
 
+/** The page reads events only from a proxy that has told it its status. */
+async function statusOfAProxy(): Promise<string> {
+  const traffic = await startTraffic({ ui: true });
+  const status = await (await fetch(new URL("api/status", traffic.uiUrl))).text();
+  await traffic.close();
+  return status;
+}
+
 /** Plays the recording to the live page as its event stream, as fast as the page takes it. */
 export async function benchLiveMemory(browser: Browser, path: string): Promise<void> {
+  const status = await statusOfAProxy();
   const server = createServer((request, response) => {
     if (request.url?.startsWith("/api/events")) server.emit("reader", response);
+    else if (request.url === "/api/status") response.end(status);
     else if (request.url === "/") response.end(livePage);
     else response.writeHead(404).end();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const page = await browser.newPage({ viewport: VIEWPORT });
   const devtools = await page.context().newCDPSession(page);
-  const reader = once(server, "reader") as Promise<[ServerResponse]>;
+  const reader = once(server, "reader", { signal: AbortSignal.timeout(PATIENCE_MS) }) as Promise<[ServerResponse]>;
   await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
   const [stream] = await reader;
 
@@ -125,7 +136,7 @@ export async function benchLiveMemory(browser: Browser, path: string): Promise<v
     if (++count === 0) continue;
     if (!stream.write(`${line}\n`)) await once(stream, "drain");
     if (count % 250_000 !== 0) continue;
-    await page.getByText(`${count.toLocaleString("en")} events`).waitFor({ timeout: 120_000 });
+    await page.getByText(`${count.toLocaleString("en")} events`).waitFor({ timeout: PATIENCE_MS });
     await devtools.send("HeapProfiler.collectGarbage");
     heaps.push((await devtools.send("Runtime.getHeapUsage")).usedSize);
   }
