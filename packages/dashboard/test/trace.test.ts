@@ -4,7 +4,7 @@ import { TraceBuilder } from "../src/trace/builder.js";
 import { offersFor } from "../src/trace/offers.js";
 import { pack, unpack } from "../src/trace/packing.js";
 import { search } from "../src/trace/search.js";
-import { Fate, faultsUntil, Mark, waitsOf } from "../src/trace/trace.js";
+import { Fate, faultsUntil, Mark, moreOf } from "../src/trace/trace.js";
 import { seriesOf } from "../src/ui/timeline/draw-charts.js";
 import { groupBands } from "../src/ui/timeline/group-bands.js";
 import { stepFault, unitAt } from "../src/ui/timeline/pick.js";
@@ -82,7 +82,11 @@ describe("an object's fate", () => {
     const given = [[network], undefined, [delay], [network, delay]];
     const { add, object, session } = feed();
     for (const [id, waits] of given.entries()) add(2, "Forwarded", { unit: object(1, id), waits });
-    expect(given.map((_, index) => waitsOf(session().objects, index))).toEqual(given);
+    expect(given.map((_, index) => moreOf(session().objects, index).waits)).toEqual(given);
+    add(3, "Payload", { unit: session().objects.seq[0], payload: "ff" });
+    add(4, "Forwarded", { unit: object(3, 4, { status: "3" }), waits: [network] });
+    expect(moreOf(session().objects, 0)).toEqual({ waits: [network], payload: "ff" });
+    expect(moreOf(session().objects, 4)).toMatchObject({ waits: [network], status: "3" });
 
     const busy = feed(1000);
     for (let id = 0; id < 900; id++) busy.add(2, "Forwarded", { unit: busy.object(1, id), waits: [network] });

@@ -2,7 +2,7 @@
 
 import type { TrackLine } from "@moqtap/recording";
 import { printable } from "../shared/text.js";
-import { DATAGRAM, messageOf, objectIndex, type SessionTrace } from "./trace.js";
+import { DATAGRAM, messageOf, moreOf, objectIndex, type SessionTrace } from "./trace.js";
 
 export interface Offer {
   readonly label: string;
@@ -44,9 +44,9 @@ function subjectOf(
     return { name: type.toLowerCase().replace(/[^a-z\d]+/g, "-"), site: "control", match, last: "Duplicate" };
   }
   const index = objectIndex(session, seq);
-  const { lane, stream, group, object, more } = session.objects;
+  const { lane, stream, group, object } = session.objects;
   const { from, track, alias } = session.lanes.find(({ id }) => id === lane[index ?? -1]) ?? {};
-  const { undecoded } = more[index ?? -1] || {};
+  const { undecoded } = moreOf(session.objects, index ?? -1);
   if (index === undefined || from === undefined || undecoded) return undefined;
   const match = [
     `from: ${from}`,

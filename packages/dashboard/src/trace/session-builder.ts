@@ -12,6 +12,7 @@ import {
   type Lane,
   Mark,
   messageOf,
+  moreOf,
   type Note,
   objectIndex,
   type SessionTrace,
@@ -53,7 +54,7 @@ export class SessionBuilder {
   #settledBefore = 0;
 
   constructor(id: number, time: number) {
-    const times = { seq: [], arrival: [], end: [], fate: [], mark: [], networkWait: [] };
+    const times = { seq: [], arrival: [], end: [], fate: [], mark: [] };
     const objects = { ...times, lane: [], stream: [], group: [], object: [], size: [], more: [] };
     const lists = { lanes: [], messages: [], notes: [] };
     this.session = { id, startedAt: time, lastAt: time, longestStay: 0, faults: 0, incidents: 0, objects, ...lists };
@@ -178,7 +179,6 @@ export class SessionBuilder {
     objects.group.push(idOf(groupId));
     objects.object.push(idOf(objectId));
     objects.size.push(size);
-    objects.networkWait.push(0);
     // A copy, since a slice of a string keeps the whole of it alive.
     const moreJson = more && JSON.stringify(more);
     objects.more.push(moreJson && JSON.parse(moreJson));
@@ -189,9 +189,9 @@ export class SessionBuilder {
   #addPayload(event: EventOf<"Payload">): number {
     const index = objectIndex(this.session, event.unit);
     if (index === undefined) return 0;
-    const { more } = this.session.objects;
+    const { objects } = this.session;
     const payload = structuredClone(event.payload.slice(0, MAX_PAYLOAD_DIGITS));
-    more[index] = { ...(more[index] || {}), payload };
+    objects.more[index] = { ...moreOf(objects, index), payload };
     return (100 + payload.length) / OBJECT_BYTES;
   }
 
@@ -206,8 +206,9 @@ export class SessionBuilder {
   #addDeparture({ unit, waits }: EventOf<"Forwarded">): number {
     const index = this.#settle(unit, Fate.Forwarded);
     if (!waits) return 0;
-    if (index !== undefined && waits.length === 1 && waits[0]?.cause === "network") {
-      this.session.objects.networkWait[index] = waits[0].ms;
+    const { more } = this.session.objects;
+    if (index !== undefined && !more[index] && waits.length === 1 && waits[0]?.cause === "network") {
+      more[index] = waits[0].ms;
       return 0;
     }
     this.#explain(unit, { waits });
@@ -228,9 +229,9 @@ export class SessionBuilder {
 
   #explain(unit: number, causes: Causes): void {
     const index = objectIndex(this.session, unit);
-    const { more } = this.session.objects;
+    const { objects } = this.session;
     if (index === undefined) Object.assign(messageOf(this.session, unit) ?? {}, causes);
-    else more[index] = { ...(more[index] || {}), ...causes };
+    else objects.more[index] = { ...moreOf(objects, index), ...causes };
   }
 
   #markOf(unit: number | undefined): Mark | undefined {

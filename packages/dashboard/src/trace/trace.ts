@@ -42,10 +42,16 @@ export interface Objects {
   readonly group: Id[];
   readonly object: Id[];
   readonly size: number[];
-  /** In ms, if it waited for the network and nothing else, as most objects do under load. Read it with `waitsOf`. */
-  readonly networkWait: number[];
-  /** Rarer fields, such as a status or extensions. */
-  readonly more: ((Readonly<Record<string, unknown>> & Causes) | 0)[];
+  /** Under load most objects wait for the network and have nothing else to tell, so a number is that wait, in ms. */
+  readonly more: (More | number)[];
+}
+
+/** An object's rarer fields, such as a status or extensions. */
+type More = Readonly<Record<string, unknown>> & Causes;
+
+export function moreOf({ more }: Objects, index: number): More {
+  const kept = more[index] || {};
+  return typeof kept === "number" ? { waits: [{ cause: "network", ms: kept }] } : kept;
 }
 
 export interface Causes {
@@ -178,11 +184,6 @@ export function countBefore(entries: readonly { readonly seq: number }[], seq: n
 export function objectIndex({ objects }: SessionTrace, seq: number): number | undefined {
   const index = countBelow(objects.seq, seq);
   return objects.seq[index] === seq ? index : undefined;
-}
-
-export function waitsOf({ networkWait, more }: Objects, index: number): readonly Waited[] | undefined {
-  const ms = networkWait[index];
-  return ms ? [{ cause: "network", ms }] : (more[index] || undefined)?.waits;
 }
 
 export function messageOf({ messages }: SessionTrace, seq: number): Message | undefined {

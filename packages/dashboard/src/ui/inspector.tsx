@@ -12,10 +12,10 @@ import {
   DATAGRAM,
   Fate,
   messageOf,
+  moreOf,
   objectIndex,
   placeOf,
   type SessionTrace,
-  waitsOf,
 } from "../trace/trace.js";
 import { type Fact, Facts, HexDump, MessageDetail, ToldDetail } from "./fields.js";
 import { laneLabel, MarkChip, NoteText, subjectOf } from "./note-list.js";
@@ -87,8 +87,8 @@ function firstInLine({ objects }: SessionTrace, index: number): number | undefin
 
 function ObjectDetail(props: Props & { index: number }): JSX.Element {
   const { session, draft, index } = props;
-  const { arrival, end, fate, lane, stream, group, object, size, more } = session.objects;
-  const { payload, undecoded, status, extensions, why, waits, ...rest } = more[index] || {};
+  const { arrival, end, fate, lane, stream, group, object, size } = session.objects;
+  const { payload, undecoded, status, extensions, why, waits, ...rest } = moreOf(session.objects, index);
   const bytes = size[index] ?? 0;
   const rare = {
     ...rest,
@@ -107,7 +107,7 @@ function ObjectDetail(props: Props & { index: number }): JSX.Element {
     <>
       <h3>{undecoded ? "Datagram that did not decode" : `Group ${group[index]}, object ${object[index]}`}</h3>
       <Facts facts={facts} />
-      <Waits {...props} waits={waitsOf(session.objects, index)} />
+      <Waits {...props} waits={waits} />
       {ahead !== undefined && (
         <p class="wait">
           It is <Behind {...props} unit={ahead} />.
