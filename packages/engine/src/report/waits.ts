@@ -6,12 +6,26 @@ import type { WaitCause, Waited } from "../contract/events.js";
 const LEAST_STAY_MS = 5;
 const LEAST_PART_MS = 1;
 
+type Totals = Readonly<Record<WaitCause, number>>;
+
+const NO_TIME: Totals = {
+  action: 0,
+  shaping: 0,
+  blackhole: 0,
+  sender: 0,
+  "queue-full": 0,
+  "stream-credit": 0,
+  "flow-control": 0,
+  network: 0,
+};
+const CAUSES = Object.keys(NO_TIME) as WaitCause[];
+
 /** A time in which one cause held. */
 interface Stretch {
   cause: WaitCause | undefined;
   readonly since: number;
   /** The totals of all earlier stretches. */
-  readonly before: Readonly<Partial<Record<WaitCause, number>>>;
+  readonly before: Totals;
   /** The latest unit whose delay or hold stopped the queue. */
   readonly behind: number | undefined;
 }
@@ -27,18 +41,23 @@ export interface Handover {
   readonly cause: WaitCause;
 }
 
-function totalsAt({ at, stretch: { cause, since, before } }: Reading): Stretch["before"] {
-  return cause ? { ...before, [cause]: (before[cause] ?? 0) + at - since } : before;
+function totalAt({ at, stretch }: Reading, cause: WaitCause): number {
+  return stretch.before[cause] + (cause === stretch.cause ? at - stretch.since : 0);
+}
+
+function totalsAt(reading: Reading): Totals {
+  const { cause, before } = reading.stretch;
+  return cause ? { ...before, [cause]: totalAt(reading, cause) } : before;
 }
 
 /** For a datagram, which is in no queue and so has waits of its own. */
-export function readingAfter(at: number, before: Stretch["before"]): Reading {
-  return { at, stretch: { cause: undefined, since: at, before, behind: undefined } };
+export function readingAfter(at: number, totals: Partial<Totals>): Reading {
+  return { at, stretch: { cause: undefined, since: at, before: { ...NO_TIME, ...totals }, behind: undefined } };
 }
 
 export class WaitLedger {
   readonly #clock: { now(): number };
-  #stretch: Stretch = { cause: undefined, since: 0, before: {}, behind: undefined };
+  #stretch: Stretch = { cause: undefined, since: 0, before: NO_TIME, behind: undefined };
 
   constructor(clock: { now(): number }) {
     this.#clock = clock;
@@ -68,14 +87,14 @@ export class WaitLedger {
   waitsOf(unit: number, arrival: Reading, { reading, cause: last }: Handover): Waited[] | undefined {
     const now = this.#clock.now();
     if (now - arrival.at < LEAST_STAY_MS) return undefined;
-    const [start, queued] = [totalsAt(arrival), totalsAt(reading)];
-    const end = { ...queued, [last]: (queued[last] ?? 0) + now - reading.at };
     const { behind } = reading.stretch;
-    const waits = (Object.entries(end) as [WaitCause, number][]).flatMap(([cause, total]): Waited[] => {
-      const ms = Math.round((total - (start[cause] ?? 0)) * 10) / 10;
-      if (ms < LEAST_PART_MS) return [];
-      return [cause === "action" && behind !== undefined && behind !== unit ? { cause, ms, behind } : { cause, ms }];
-    });
+    const waits: Waited[] = [];
+    for (const cause of CAUSES) {
+      const end = totalAt(reading, cause) + (cause === last ? now - reading.at : 0);
+      const ms = Math.round((end - totalAt(arrival, cause)) * 10) / 10;
+      if (ms < LEAST_PART_MS) continue;
+      waits.push(cause === "action" && behind !== undefined && behind !== unit ? { cause, ms, behind } : { cause, ms });
+    }
     return waits.length > 0 ? waits.sort((a, b) => b.ms - a.ms) : undefined;
   }
 }

@@ -1,5 +1,5 @@
 import type { ProxyEvent, Track } from "@moqtap/engine";
-import { toHex, toJson } from "./json.js";
+import { plainFields, plainToJson, toHex, toJson } from "./json.js";
 import type { EventOf, TrackLine } from "./lines.js";
 
 const REPLACEMENT = "\ufffd";
@@ -13,16 +13,17 @@ function bytePaths(value: unknown, path: string): string[] {
 /** A track with its bytes, where its text has lost some of them. */
 export function trackLine(track: Track): TrackLine {
   const { namespace, name, namespaceBytes, nameBytes } = track;
-  if (!name?.includes(REPLACEMENT) && !namespace.some((part) => part.includes(REPLACEMENT))) return track;
+  if (!name?.includes(REPLACEMENT) && !namespace.some((part) => part.includes(REPLACEMENT))) return { namespace, name };
   return { namespace, name, bytes: [...namespaceBytes, ...(nameBytes ? [nameBytes] : [])].map(toHex) };
 }
 
 /** An event as JSON, timed to the microsecond. A message says which fields are bytes: "1234" could be a number. */
 export function eventLine(event: ProxyEvent): string {
-  const track = "track" in event && event.track ? trackLine(event.track) : undefined;
-  const byteFields = "message" in event && event.message ? bytePaths(event.message, "") : undefined;
-  const time = Math.round(event.time * 1000) / 1000;
-  return `${toJson(track || byteFields ? { ...event, time, track, byteFields } : { ...event, time })}\n`;
+  const line = plainFields(event);
+  line.time = Math.round(event.time * 1000) / 1000;
+  if ("track" in event && event.track) line.track = trackLine(event.track);
+  if ("message" in event && event.message) line.byteFields = bytePaths(event.message, "");
+  return `${plainToJson(line)}\n`;
 }
 
 type Message = Extract<ProxyEvent, { type: "ControlMessage" }>["message"];

@@ -11,7 +11,10 @@ function plain(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Uint8Array) return toHex(value);
   if (Array.isArray(value)) return value.map(plain);
-  if ("toJSON" in value && typeof value.toJSON === "function") return plain(value.toJSON());
+  return "toJSON" in value && typeof value.toJSON === "function" ? plain(value.toJSON()) : plainFields(value);
+}
+
+export function plainFields(value: object): Record<string, unknown> {
   const copy: Record<string, unknown> = { ...value };
   for (const key in copy) {
     const field = copy[key];
@@ -22,7 +25,12 @@ function plain(value: unknown): unknown {
 
 /** One line of JSON that is safe on a terminal. A bigint is a decimal string, and bytes are hex. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(plain(value)).replace(
+  return plainToJson(plain(value));
+}
+
+/** As `toJson`, for a value that has no bigint or bytes left. */
+export function plainToJson(value: unknown): string {
+  return JSON.stringify(value).replace(
     TERMINAL_CONTROLS,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
