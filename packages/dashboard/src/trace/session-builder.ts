@@ -208,7 +208,7 @@ export class SessionBuilder {
     if (!waits) return 0;
     const { more } = this.session.objects;
     if (index !== undefined && !more[index] && waits.length === 1 && waits[0]?.cause === "network") {
-      more[index] = waits[0].ms;
+      more[index] = Math.round(waits[0].ms * 1000);
       return 0;
     }
     this.#explain(unit, { waits });

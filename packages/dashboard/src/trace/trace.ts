@@ -42,7 +42,7 @@ export interface Objects {
   readonly group: Id[];
   readonly object: Id[];
   readonly size: number[];
-  /** Under load most objects wait for the network and have nothing else to tell, so a number is that wait, in ms. */
+  /** Under load most objects wait for the network and have nothing else to tell, so a number is that wait, in µs. */
   readonly more: (More | number)[];
 }
 
@@ -51,7 +51,7 @@ type More = Readonly<Record<string, unknown>> & Causes;
 
 export function moreOf({ more }: Objects, index: number): More {
   const kept = more[index] || {};
-  return typeof kept === "number" ? { waits: [{ cause: "network", ms: kept }] } : kept;
+  return typeof kept === "number" ? { waits: [{ cause: "network", ms: kept / 1000 }] } : kept;
 }
 
 export interface Causes {
