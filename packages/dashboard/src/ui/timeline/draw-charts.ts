@@ -45,8 +45,12 @@ export function seriesOf(scene: Scene): Series {
     const rate = bytes * 8000 * binsPerMs;
     add(arriving, (since - firstBinAt) * binsPerMs, rate);
     if (fate[index] === Fate.Forwarded) add(leaving, (until - firstBinAt) * binsPerMs, rate);
-    add(queued, since < start ? 0 : (since - start) * pixelsPerMs, bytes);
-    add(queued, until < start ? 0 : (until - start) * pixelsPerMs, -bytes);
+    const enters = Math.floor(Math.max(since - start, 0) * pixelsPerMs);
+    const leaves = Math.floor(Math.max(until - start, 0) * pixelsPerMs);
+    // In a crowd, most come and go within one pixel.
+    if (enters === leaves) continue;
+    add(queued, enters, bytes);
+    add(queued, leaves, -bytes);
   }
   for (let x = 1; x < queued.length; x++) add(queued, x, queued[x - 1] as number);
   return { firstBinAt, binMs, arriving, leaving, queued };
