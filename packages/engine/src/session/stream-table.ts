@@ -228,10 +228,8 @@ export class StreamTable {
   #remove(stream: Stream): void {
     const { from, place } = stream.record;
     if (!this.#streams.delete(place.key)) return;
-    if (!stream.opening) {
-      this.#outwardOf.get(stream)?.end(undefined, {});
-      this.#outwardOf.delete(stream);
-    }
+    this.#outwardOf.get(stream)?.end(undefined, {});
+    this.#outwardOf.delete(stream);
     if (this.#counts[from]-- === this.#parts.limits.maxOpenStreams + 1) this.#holdCredit(from, this, false);
   }
 }
