@@ -41,7 +41,7 @@ test("a finding comes with a command that fails until the bug is mended", async 
   const flags = `${await relayFlags()} --faults goaway --first --out found --json --junit found.xml`;
   const search = await shell(`moqtap explore ${flags} -- ${CLIENT} quits-at-goaway`);
   const { findings, ...rest } = lastLine(search);
-  expect([search.status, rest]).toMatchObject([1, { type: "Explored", outcome: "found" }]);
+  expect([search.status, rest]).toMatchObject([1, { type: "Explored", outcome: "found", reasons: [] }]);
   expect(findings).toMatchObject([
     { scenario: "found/goaway.yaml", recording: "found/goaway.jsonl", without: { failed: 0, runs: 5 } },
   ]);
